@@ -1,0 +1,93 @@
+package localdb
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+)
+
+// watchdogScript stops its process group once its input ends, which the kernel
+// sees to when the writer dies. INT is Postgres's fast shutdown; TERM catches a
+// program so young that it still ignores INT, as a shell's background jobs do.
+const watchdogScript = `trap '' TERM; read -r _; kill -TERM 0; kill -INT 0`
+
+// A dirFlag is a command-line flag that names a directory of the account's.
+type dirFlag struct{ name, dir string }
+
+// command returns a Postgres program that is set to write to the cluster's log.
+func (c *cluster) command(bin, program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(bin, program), args...)
+	c.account.confine(cmd)
+	cmd.Stdout, cmd.Stderr = c.log, c.log
+	return cmd
+}
+
+// run adds dirs to cmd's arguments and runs it until it exits or ctx ends.
+func (c *cluster) run(ctx context.Context, cmd *exec.Cmd, dirs ...dirFlag) error {
+	defer func() {
+		for _, f := range cmd.ExtraFiles {
+			f.Close()
+		}
+	}()
+	for _, d := range dirs {
+		path, err := c.account.share(cmd, d.dir)
+		if err != nil {
+			return err
+		}
+		cmd.Args = append(cmd.Args, d.name, path)
+	}
+	if err := runTethered(ctx, cmd); err != nil {
+		return fmt.Errorf("%s: %w; %s ends:\n%s", cmd.Path, err, c.log.Name(), tail(c.log))
+	}
+	return nil
+}
+
+// runTethered runs cmd, and interrupts it if ctx ends or this process dies. cmd
+// joins the process group of a watchdog, out of reach of the terminal's Ctrl-C.
+func runTethered(ctx context.Context, cmd *exec.Cmd) error {
+	watchdog := exec.Command("/bin/sh", "-c", watchdogScript)
+	watchdog.Env = []string{}
+	watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	tether, err := watchdog.StdinPipe()
+	if err != nil {
+		return err
+	}
+	if err := watchdog.Start(); err != nil {
+		return err
+	}
+	defer func() {
+		tether.Close()
+		_ = watchdog.Wait() // it dies of its own signal
+	}()
+
+	cmd.SysProcAttr.Setpgid = true
+	cmd.SysProcAttr.Pgid = watchdog.Process.Pid
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() {
+		_ = cmd.Process.Signal(os.Interrupt) // in case the watchdog was killed
+		tether.Close()
+	})()
+	return cmd.Wait()
+}
+
+// tail returns the last lines of f, or as much of them as can be read.
+func tail(f *os.File) []byte {
+	info, err := f.Stat()
+	if err != nil {
+		return nil
+	}
+	buf := make([]byte, 2048)
+	offset := max(0, info.Size()-int64(len(buf)))
+	n, _ := f.ReadAt(buf, offset)
+	text := bytes.TrimSpace(buf[:n])
+	if _, whole, ok := bytes.Cut(text, []byte("\n")); ok && offset > 0 {
+		return whole
+	}
+	return text
+}
