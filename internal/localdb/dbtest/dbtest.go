@@ -66,26 +66,26 @@ func Main(m *testing.M) int {
 
 // New returns the URL of a fresh, empty database. The database is dropped when
 // the test ends, even if connections to it are still open.
-func New(t testing.TB) string {
-	t.Helper()
+func New(tb testing.TB) string {
+	tb.Helper()
 	if server == nil {
-		t.Fatal("dbtest: TestMain must call dbtest.Main")
+		tb.Fatal("dbtest: TestMain must call dbtest.Main")
 	}
 	s, err := server()
 	if err != nil {
-		t.Fatalf("dbtest: %v", err)
+		tb.Fatalf("dbtest: %v", err)
 	}
 	u, err := url.Parse(s.URL())
 	if err != nil {
-		t.Fatalf("dbtest: %v", err)
+		tb.Fatalf("dbtest: %v", err)
 	}
 	name := fmt.Sprintf("test_%d", databases.Add(1))
 	if err := execute(s, "CREATE DATABASE "+name); err != nil {
-		t.Fatalf("dbtest: create %s: %v", name, err)
+		tb.Fatalf("dbtest: create %s: %v", name, err)
 	}
-	t.Cleanup(func() {
+	tb.Cleanup(func() {
 		if err := execute(s, "DROP DATABASE "+name+" WITH (FORCE)"); err != nil {
-			t.Errorf("dbtest: drop %s: %v", name, err)
+			tb.Errorf("dbtest: drop %s: %v", name, err)
 		}
 	})
 	u.Path = "/" + name
