@@ -1,0 +1,135 @@
+// Package agent is the local cluster's Mesos agent. It runs command tasks,
+// delivers their statuses until they are acknowledged, and serves their files.
+//
+// An agent's state lives on the cluster's loop. Each task has one goroutine for
+// its I/O, which enters the loop to record what happened. The master calls the
+// methods that are marked "on the loop" and hears back through Updates.
+package agent
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+
+	"github.com/tender-scheduler/tender/internal/localcluster/fetcher"
+	"github.com/tender-scheduler/tender/internal/localcluster/loop"
+	"github.com/tender-scheduler/tender/internal/localcluster/process"
+	"github.com/tender-scheduler/tender/internal/localcluster/resource"
+	"github.com/tender-scheduler/tender/internal/localcluster/wire"
+)
+
+// A Host is what the agents of a cluster share.
+type Host struct {
+	Loop         *loop.Loop
+	Watchdog     *process.Watchdog
+	Fetcher      *fetcher.Fetcher
+	FetchTimeout time.Duration
+	Logger       *slog.Logger
+}
+
+// A Spec is what an agent advertises.
+type Spec struct {
+	Hostname   string
+	Resources  resource.Set
+	Attributes []mesos.Attribute
+}
+
+// Info is what the master knows of an agent.
+type Info struct {
+	Spec
+	ID      mesos.AgentID
+	Address netip.AddrPort
+}
+
+// PID returns the agent's address in the form that Mesos calls a pid.
+func (i Info) PID() string { return "slave(1)@" + i.Address.String() }
+
+// A TaskKey identifies a task across frameworks.
+type TaskKey struct {
+	Framework mesos.FrameworkID
+	Task      mesos.TaskID
+}
+
+// An Agent runs tasks on this machine.
+type Agent struct {
+	host        Host
+	info        Info
+	log         *slog.Logger
+	listener    net.Listener
+	sandboxes   sandboxes
+	checkpoints checkpoints
+
+	ctx     context.Context // ends when the agent closes
+	cancel  context.CancelFunc
+	running sync.WaitGroup // the tasks' goroutines
+
+	master func(Update)
+	tasks  map[TaskKey]*task // until the end is acknowledged
+}
+
+// Open starts the agent that keeps its files in dir. It has the id, and the
+// unacknowledged tasks, of the agent that last used dir.
+func Open(host Host, dir string, spec Spec) (*Agent, error) {
+	a := &Agent{
+		host:        host,
+		log:         host.Logger.With("agent", spec.Hostname),
+		sandboxes:   sandboxes(filepath.Join(dir, "sandboxes")),
+		checkpoints: checkpoints(filepath.Join(dir, "checkpoints")),
+		tasks:       map[TaskKey]*task{},
+	}
+	for _, dir := range []string{string(a.sandboxes), string(a.checkpoints)} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, err
+		}
+	}
+	recovered, err := a.checkpoints.load()
+	if err != nil {
+		return nil, fmt.Errorf("recover tasks: %w", err)
+	}
+	for run, c := range recovered {
+		if c.End.Timestamp == nil { // Nobody saw the task end.
+			c.End.Timestamp = wire.Timestamp(host.Loop.Now())
+		}
+		key := TaskKey{c.Framework, c.End.TaskID}
+		a.tasks[key] = &task{key: key, run: run, phase: ended, unacknowledged: []mesos.TaskStatus{c.End}}
+	}
+	if a.listener, a.info, err = identify(filepath.Join(dir, "identity.json"), spec); err != nil {
+		return nil, err
+	}
+	a.ctx, a.cancel = context.WithCancel(context.Background())
+	return a, nil
+}
+
+// Info describes the agent.
+func (a *Agent) Info() Info { return a.info }
+
+// Listener returns the loopback listener at which Handler must be served.
+func (a *Agent) Listener() net.Listener { return a.listener }
+
+// Connect returns the agent's tasks, and from now on sends their updates to
+// master. It runs on the loop, and so does master.
+func (a *Agent) Connect(master func(Update)) []TaskKey {
+	a.master = master
+	for _, t := range a.tasks {
+		a.forward(t, firstResend)
+	}
+	return slices.Collect(maps.Keys(a.tasks))
+}
+
+// Close kills the tasks' processes and waits for them. Those tasks get no
+// status now: their checkpoints report them after the next Open.
+func (a *Agent) Close() {
+	a.listener.Close()
+	a.host.Loop.Do(a.cancel) // on the loop, so that no Launch is under way
+	a.running.Wait()
+}

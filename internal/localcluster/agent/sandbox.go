@@ -1,0 +1,91 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+)
+
+// retention is how long a sandbox outlives its task, as on Mesos.
+const retention = 7 * 24 * time.Hour
+
+// sandboxes is a directory that holds FRAMEWORK/TASK for each task.
+type sandboxes string
+
+// A sandbox is a task's working directory, with its output files open.
+type sandbox struct {
+	dir            string
+	stdout, stderr *os.File
+}
+
+func (dir sandboxes) path(key TaskKey) string {
+	return filepath.Join(string(dir), key.Framework.Value, key.Task.Value)
+}
+
+// create replaces the sandbox of any earlier task with this key. The caller
+// closes the result, even after an error.
+func (dir sandboxes) create(key TaskKey) (box sandbox, err error) {
+	box.dir = dir.path(key)
+	if err := os.RemoveAll(box.dir); err != nil {
+		return box, err
+	}
+	if err := os.MkdirAll(box.dir, 0o750); err != nil {
+		return box, err
+	}
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	if box.stdout, err = os.OpenFile(filepath.Join(box.dir, "stdout"), flags, 0o644); err != nil {
+		return box, err
+	}
+	box.stderr, err = os.OpenFile(filepath.Join(box.dir, "stderr"), flags, 0o644)
+	return box, err
+}
+
+// explain tells the reader of the task's stderr why it did not run.
+func (box sandbox) explain(message string) { fmt.Fprintln(box.stderr, message) }
+
+// close may be called more than once.
+func (box sandbox) close() {
+	box.stdout.Close()
+	box.stderr.Close()
+}
+
+// CollectSandboxes removes the sandboxes of tasks that ended over a week ago,
+// now and then hourly until ctx ends.
+func (a *Agent) CollectSandboxes(ctx context.Context) {
+	for ticks := time.Tick(time.Hour); ; {
+		frameworks, _ := os.ReadDir(string(a.sandboxes)) // What cannot be read waits for the next round.
+		for _, framework := range frameworks {
+			a.collect(ctx, mesos.FrameworkID{Value: framework.Name()})
+		}
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (a *Agent) collect(ctx context.Context, framework mesos.FrameworkID) {
+	boxes, _ := os.ReadDir(a.sandboxes.path(TaskKey{Framework: framework}))
+	for _, box := range boxes {
+		if ctx.Err() != nil {
+			return
+		}
+		if info, err := box.Info(); err != nil || time.Since(info.ModTime()) < retention {
+			continue
+		}
+		key := TaskKey{framework, mesos.TaskID{Value: box.Name()}}
+		var inUse bool
+		a.host.Loop.Do(func() { inUse = a.tasks[key] != nil })
+		if inUse {
+			continue
+		}
+		if err := os.RemoveAll(a.sandboxes.path(key)); err != nil {
+			a.log.Warn("cannot remove an old sandbox", "error", err)
+		}
+	}
+}

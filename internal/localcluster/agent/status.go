@@ -1,0 +1,70 @@
+package agent
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+)
+
+// fromExecutor returns a status that on Mesos comes from the command executor.
+func fromExecutor(state mesos.TaskState) mesos.TaskStatus {
+	return mesos.TaskStatus{State: &state, Source: mesos.SOURCE_EXECUTOR.Enum()}
+}
+
+func fromAgent(state mesos.TaskState, reason mesos.TaskStatus_Reason, message string) mesos.TaskStatus {
+	return mesos.TaskStatus{State: &state, Source: mesos.SOURCE_AGENT.Enum(), Reason: &reason, Message: &message}
+}
+
+func cutShort() mesos.TaskStatus {
+	return fromAgent(mesos.TASK_GONE, mesos.REASON_AGENT_RESTARTED, "The local cluster stopped before the task ended")
+}
+
+func killedDuringLaunch() mesos.TaskStatus {
+	return fromAgent(mesos.TASK_KILLED, mesos.REASON_TASK_KILLED_DURING_LAUNCH, "Killed before delivery to the executor")
+}
+
+func launchFailed(err error) mesos.TaskStatus {
+	message := "Failed to launch container: " + err.Error()
+	if errors.Is(err, errOtherUser) {
+		return fromAgent(mesos.TASK_DROPPED, mesos.REASON_EXECUTOR_TERMINATED, message)
+	}
+	return fromAgent(mesos.TASK_FAILED, mesos.REASON_CONTAINER_LAUNCH_FAILED, message)
+}
+
+// commandEnded words its message exactly as Mesos does, because frameworks find
+// the exit code nowhere else.
+func commandEnded(how syscall.WaitStatus, v verdict) mesos.TaskStatus {
+	status := fromExecutor(mesos.TASK_FAILED)
+	switch {
+	case v == outOfTime:
+		status.Reason = mesos.REASON_MAX_COMPLETION_TIME_REACHED.Enum()
+	case v == killed:
+		status.State = mesos.TASK_KILLED.Enum()
+	case how.ExitStatus() == 0:
+		status.State = mesos.TASK_FINISHED.Enum()
+	}
+	if how.Signaled() {
+		name := how.Signal().String()
+		status.Message = new("Command terminated with signal " + strings.ToUpper(name[:1]) + name[1:])
+	} else {
+		status.Message = new(fmt.Sprintf("Command exited with status %d", how.ExitStatus()))
+	}
+	return status
+}
+
+// stamp makes status an update of t that can be acknowledged.
+func (a *Agent) stamp(t *task, status mesos.TaskStatus) mesos.TaskStatus {
+	status.TaskID = t.key.Task
+	status.AgentID = &a.info.ID
+	status.ExecutorID = &mesos.ExecutorID{Value: t.key.Task.Value}
+	status.ContainerStatus = &mesos.ContainerStatus{ContainerID: &mesos.ContainerID{Value: t.run}}
+	status.UUID = make([]byte, 16)
+	rand.Read(status.UUID)
+	status.UUID[6] = status.UUID[6]&0x0f | 0x40 // version 4
+	status.UUID[8] = status.UUID[8]&0x3f | 0x80 // the standard variant
+	return status
+}

@@ -1,0 +1,158 @@
+// Package localcluster is a Mesos cluster in one process: a master and agents
+// that speak the v1 HTTP APIs and run real commands in real sandboxes.
+//
+// Package master decides who is offered what and keeps the frameworks; package
+// agent runs tasks and delivers their statuses. Both take turns on one loop.
+// docs/local-cluster.md lists where the cluster differs from Mesos.
+package localcluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tender-scheduler/tender/internal/hostguard"
+	"github.com/tender-scheduler/tender/internal/localcluster/agent"
+	"github.com/tender-scheduler/tender/internal/localcluster/fetcher"
+	"github.com/tender-scheduler/tender/internal/localcluster/loop"
+	"github.com/tender-scheduler/tender/internal/localcluster/master"
+	"github.com/tender-scheduler/tender/internal/localcluster/process"
+	"github.com/tender-scheduler/tender/internal/localcluster/resource"
+)
+
+// cacheBytes is the size of the fetcher's cache, as on Mesos.
+const cacheBytes = 2 << 30
+
+// Config describes a cluster. Only Dir is required.
+type Config struct {
+	// Dir holds sandboxes, checkpoints and the fetcher's cache. A cluster that
+	// starts on a used Dir carries on from the last one.
+	Dir string
+	// Agents defaults to one agent the size of this machine.
+	Agents []Agent
+	// AllocationInterval is the time between rounds of offers. Zero offers
+	// resources as soon as they are free; Mesos has one second.
+	AllocationInterval time.Duration
+	// HeartbeatInterval defaults to 15 seconds.
+	HeartbeatInterval time.Duration
+	// OfferTimeout is how long a framework may hold an offer. Zero is for ever.
+	OfferTimeout time.Duration
+	// FetchTimeout bounds the fetching of a task's URIs. It defaults to a minute.
+	FetchTimeout time.Duration
+	// Logger defaults to one that discards.
+	Logger *slog.Logger
+}
+
+// Run serves the master on listener until ctx ends, and closes listener. It
+// returns nil after a clean stop, once every process of every task is gone.
+func Run(ctx context.Context, listener net.Listener, cfg Config) error {
+	return run(ctx, listener, cfg, loop.WallClock{})
+}
+
+func run(ctx context.Context, listener net.Listener, cfg Config, clock loop.Clock) (err error) {
+	defer listener.Close()
+	address, err := netip.ParseAddrPort(listener.Addr().String())
+	if err != nil {
+		return fmt.Errorf("the master needs a TCP listener: %w", err)
+	}
+	if cfg, err = cfg.prepare(); err != nil {
+		return err
+	}
+	unlock, err := lock(cfg.Dir)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	watchdog, err := process.StartWatchdog(filepath.Join(cfg.Dir, "watchdog.lock"))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, watchdog.Close()) }()
+	fetch, err := fetcher.New(filepath.Join(cfg.Dir, "cache"), cacheBytes)
+	if err != nil {
+		return err
+	}
+	events := loop.New(clock)
+	defer events.Stop()
+
+	m := master.New(events, master.Config{
+		Address:            address,
+		AllocationInterval: cfg.AllocationInterval,
+		HeartbeatInterval:  cfg.HeartbeatInterval,
+		OfferTimeout:       cfg.OfferTimeout,
+		Logger:             cfg.Logger,
+	})
+	host := agent.Host{Loop: events, Watchdog: watchdog, Fetcher: fetch, FetchTimeout: cfg.FetchTimeout, Logger: cfg.Logger}
+	agents := make([]*agent.Agent, len(cfg.Agents))
+	for i, spec := range cfg.Agents {
+		if agents[i], err = spec.open(host, cfg.Dir); err != nil {
+			return fmt.Errorf("agent %s: %w", spec.Hostname, err)
+		}
+		defer agents[i].Close()
+		m.Register(agents[i])
+	}
+
+	servers, ctx := errgroup.WithContext(ctx)
+	servers.Go(func() error { return serve(ctx, listener, m.Handler()) })
+	for _, a := range agents {
+		servers.Go(func() error { return serve(ctx, a.Listener(), a.Handler()) })
+		servers.Go(func() error { a.CollectSandboxes(ctx); return nil })
+	}
+	return servers.Wait()
+}
+
+// prepare creates the directory and returns cfg with its defaults.
+func (cfg Config) prepare() (_ Config, err error) {
+	if cfg.Dir == "" {
+		return cfg, errors.New("the local cluster needs a directory")
+	}
+	if min(cfg.AllocationInterval, cfg.HeartbeatInterval, cfg.OfferTimeout, cfg.FetchTimeout) < 0 {
+		return cfg, errors.New("the local cluster's intervals and timeouts must not be negative")
+	}
+	cfg.HeartbeatInterval = cmp.Or(cfg.HeartbeatInterval, 15*time.Second)
+	cfg.FetchTimeout = cmp.Or(cfg.FetchTimeout, time.Minute)
+	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	if cfg.Dir, err = filepath.Abs(cfg.Dir); err != nil {
+		return cfg, err
+	}
+	if err := os.MkdirAll(cfg.Dir, 0o700); err != nil {
+		return cfg, err
+	}
+	size, err := measure(cfg.Dir)
+	if err != nil {
+		return cfg, err
+	}
+	cfg.Agents, err = size.complete(cfg.Agents)
+	return cfg, err
+}
+
+func (a Agent) open(host agent.Host, clusterDir string) (*agent.Agent, error) {
+	total, err := resource.FromWire(a.Resources)
+	if err != nil {
+		return nil, err
+	}
+	spec := agent.Spec{Hostname: a.Hostname, Resources: total, Attributes: a.Attributes}
+	return agent.Open(host, filepath.Join(clusterDir, "agents", a.Hostname), spec)
+}
+
+// serve cuts all connections when ctx ends, since event streams never finish.
+func serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	server := &http.Server{Handler: hostguard.Wrap(handler), ReadHeaderTimeout: time.Minute}
+	defer server.Close()
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}

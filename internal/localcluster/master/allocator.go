@@ -1,0 +1,110 @@
+package master
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
+
+	"github.com/tender-scheduler/tender/internal/localcluster/resource"
+)
+
+// An allocator knows which agents are worth a look, so that a round costs what
+// has changed and not the size of the cluster.
+type allocator struct {
+	due      nodeSet // for the next round
+	declined nodeSet // due at the next tick: at once would be a busy loop
+	unwanted nodeSet // have resources that no seat took; due when a seat changes
+
+	seats      []*seat // in line: an offer sends a seat to the back
+	posted     bool    // a round follows the current event
+	offersMade int
+}
+
+type nodeSet map[*node]struct{}
+
+func (s nodeSet) add(n *node) { s[n] = struct{}{} }
+
+func (s nodeSet) moveTo(other nodeSet) {
+	maps.Copy(other, s)
+	clear(s)
+}
+
+func inOrder(nodes iter.Seq[*node]) []*node {
+	return slices.SortedFunc(nodes, func(a, b *node) int { return cmp.Compare(a.position, b.position) })
+}
+
+func (m *Master) startAllocator() {
+	m.allocator = allocator{due: nodeSet{}, declined: nodeSet{}, unwanted: nodeSet{}}
+	m.loop.Every(cmp.Or(m.cfg.AllocationInterval, time.Second), func() {
+		m.allocator.declined.moveTo(m.allocator.due)
+		m.allocate()
+	})
+}
+
+// release makes resources of n available again.
+func (m *Master) release(n *node, resources resource.Set) {
+	n.free = n.free.Plus(resources)
+	m.review(n)
+}
+
+// review puts n into the next round.
+func (m *Master) review(n *node) {
+	m.allocator.due.add(n)
+	if m.cfg.AllocationInterval == 0 {
+		m.allocateSoon()
+	}
+}
+
+// reconsider puts all free resources into the next round, as a seat may want more now.
+func (m *Master) reconsider() {
+	m.allocator.declined.moveTo(m.allocator.due)
+	m.allocator.unwanted.moveTo(m.allocator.due)
+	if m.cfg.AllocationInterval == 0 {
+		m.allocateSoon()
+	}
+}
+
+// allocateSoon holds a round after the current event, without waiting for the tick.
+func (m *Master) allocateSoon() {
+	if !m.allocator.posted {
+		m.allocator.posted = true
+		m.loop.Post(m.allocate)
+	}
+}
+
+// allocate is one round. Each framework gets its offers in one event.
+func (m *Master) allocate() {
+	due := inOrder(maps.Keys(m.allocator.due))
+	m.allocator.due, m.allocator.posted = nodeSet{}, false
+	made := map[*framework][]mesos.Offer{}
+	for _, n := range due {
+		for _, s := range slices.Clone(m.allocator.seats) {
+			if resources, ok := s.wants(n); ok {
+				made[s.framework] = append(made[s.framework], m.offer(s, n, resources))
+				m.allocator.seats = append(without(m.allocator.seats, s), s)
+			}
+		}
+		delete(m.allocator.declined, n)
+		delete(m.allocator.unwanted, n)
+		if worthOffering(n.free) {
+			m.allocator.unwanted.add(n)
+		}
+	}
+	for f, offers := range made {
+		f.send(&scheduler.Event{Type: scheduler.Event_OFFERS, Offers: &scheduler.Event_Offers{Offers: offers}})
+	}
+}
+
+// worthOffering applies Mesos's minimum of 0.01 cpus or 32 MiB.
+func worthOffering(resources resource.Set) bool {
+	return resources.Thousandths("cpus") >= 10 || resources.Thousandths("mem") >= 32_000
+}
+
+func without[T comparable](items []T, item T) []T {
+	return slices.DeleteFunc(items, func(other T) bool { return other == item })
+}

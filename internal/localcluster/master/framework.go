@@ -1,0 +1,77 @@
+package master
+
+import (
+	"slices"
+	"time"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
+
+	"github.com/tender-scheduler/tender/internal/localcluster/loop"
+	"github.com/tender-scheduler/tender/internal/localcluster/resource"
+)
+
+type framework struct {
+	id       mesos.FrameworkID
+	info     *mesos.FrameworkInfo // nil while it is known only from an agent's tasks
+	stream   *stream              // nil while it is not subscribed
+	failover *loop.Timer
+	seats    map[string]*seat // by role
+	offers   map[mesos.OfferID]*offer
+	tasks    map[mesos.TaskID]*task // until the end is acknowledged
+}
+
+// framework returns the record with this id, which it creates if need be.
+func (m *Master) framework(id mesos.FrameworkID) *framework {
+	if m.frameworks[id] == nil {
+		m.frameworks[id] = &framework{
+			id:     id,
+			seats:  map[string]*seat{},
+			offers: map[mesos.OfferID]*offer{},
+			tasks:  map[mesos.TaskID]*task{},
+		}
+	}
+	return m.frameworks[id]
+}
+
+// send drops the event if the framework is not subscribed.
+func (f *framework) send(event *scheduler.Event) {
+	if f.stream != nil {
+		f.stream.push(event)
+	}
+}
+
+func (f *framework) sendStatus(status mesos.TaskStatus) {
+	finer := []mesos.TaskState{mesos.TASK_DROPPED, mesos.TASK_GONE, mesos.TASK_UNKNOWN}
+	if slices.Contains(finer, status.GetState()) && !capable(f.info, mesos.FrameworkInfo_Capability_PARTITION_AWARE) {
+		status.State = mesos.TASK_LOST.Enum()
+	}
+	f.send(&scheduler.Event{Type: scheduler.Event_UPDATE, Update: &scheduler.Event_Update{Status: status}})
+}
+
+func capable(info *mesos.FrameworkInfo, of mesos.FrameworkInfo_Capability_Type) bool {
+	return slices.ContainsFunc(info.GetCapabilities(), func(c mesos.FrameworkInfo_Capability) bool { return c.Type == of })
+}
+
+func rolesOf(info *mesos.FrameworkInfo) []string {
+	if capable(info, mesos.FrameworkInfo_Capability_MULTI_ROLE) {
+		return info.Roles
+	}
+	return []string{info.GetRole()}
+}
+
+// format returns how f expects resources that are allocated to role.
+func (f *framework) format(role string) resource.Format {
+	format := resource.Format{Refined: capable(f.info, mesos.FrameworkInfo_Capability_RESERVATION_REFINEMENT)}
+	if capable(f.info, mesos.FrameworkInfo_Capability_MULTI_ROLE) {
+		format.AllocatedTo = role
+	}
+	return format
+}
+
+// seconds converts a time from the wire. It caps it at a year, as Mesos does
+// with filters, so that it cannot overflow.
+func seconds(s float64) time.Duration {
+	const year = 365 * 24 * time.Hour
+	return time.Duration(min(s, year.Seconds()) * float64(time.Second))
+}

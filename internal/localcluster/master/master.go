@@ -1,0 +1,108 @@
+// Package master is the local cluster's Mesos master. It keeps the frameworks,
+// offers them the agents' resources, and relays tasks and statuses.
+//
+// Like a real master it stores nothing: agents tell it of their tasks when they
+// register. All its state lives on the cluster's loop, which only the HTTP
+// handlers, New and Register have to enter.
+package master
+
+import (
+	"crypto/rand"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"time"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+
+	"github.com/tender-scheduler/tender/internal/localcluster/agent"
+	"github.com/tender-scheduler/tender/internal/localcluster/loop"
+	"github.com/tender-scheduler/tender/internal/localcluster/resource"
+	"github.com/tender-scheduler/tender/internal/localcluster/wire"
+)
+
+// version is the Mesos release whose API the cluster speaks.
+const version = "1.11.0"
+
+// Config holds a master's settings.
+type Config struct {
+	Address netip.AddrPort
+	// AllocationInterval is the time between rounds of offers; zero offers at once.
+	AllocationInterval time.Duration
+	// HeartbeatInterval must be positive.
+	HeartbeatInterval time.Duration
+	// OfferTimeout is how long an offer stands; zero is for ever.
+	OfferTimeout time.Duration
+	Logger       *slog.Logger
+}
+
+// A Master serves the scheduler and operator APIs.
+type Master struct {
+	cfg  Config
+	loop *loop.Loop
+	id   string
+
+	nodes      map[mesos.AgentID]*node
+	frameworks map[mesos.FrameworkID]*framework
+	removed    []mesos.FrameworkID // the latest, which may not subscribe again
+	allocator  allocator
+
+	frameworksMinted int
+}
+
+// A node is the master's record of an agent.
+type node struct {
+	agent.Info
+	agent      *agent.Agent
+	position   int // in the order of registration
+	registered time.Time
+	free       resource.Set // neither offered nor used
+}
+
+// New returns a master with no agents.
+func New(events *loop.Loop, cfg Config) *Master {
+	m := &Master{
+		cfg:        cfg,
+		loop:       events,
+		id:         rand.Text(),
+		nodes:      map[mesos.AgentID]*node{},
+		frameworks: map[mesos.FrameworkID]*framework{},
+	}
+	events.Do(m.startAllocator)
+	return m
+}
+
+// Register adds an agent to the cluster.
+func (m *Master) Register(a *agent.Agent) {
+	m.loop.Do(func() {
+		n := &node{Info: a.Info(), agent: a, position: len(m.nodes), registered: m.loop.Now()}
+		m.nodes[n.ID] = n
+		for _, key := range a.Connect(m.update) {
+			m.framework(key.Framework).tasks[key.Task] = &task{key: key, node: n}
+		}
+		m.release(n, n.Resources)
+	})
+}
+
+// Handler serves the master's APIs.
+func (m *Master) Handler() http.Handler {
+	mux := http.NewServeMux()
+	for _, prefix := range []string{"", "/master"} {
+		mux.Handle("POST "+prefix+"/api/v1/scheduler", wire.Handler(m.serveScheduler))
+		mux.Handle("POST "+prefix+"/api/v1", wire.Handler(m.serveOperator))
+		mux.HandleFunc("GET "+prefix+"/health", func(http.ResponseWriter, *http.Request) {})
+	}
+	return mux
+}
+
+func (m *Master) info() *mesos.MasterInfo {
+	ip, port := m.cfg.Address.Addr().String(), m.cfg.Address.Port()
+	return &mesos.MasterInfo{
+		ID:       m.id,
+		Port:     new(uint32(port)),
+		PID:      new("master@" + m.cfg.Address.String()),
+		Hostname: &ip,
+		Version:  new(version),
+		Address:  &mesos.Address{Hostname: &ip, IP: &ip, Port: int32(port)},
+	}
+}

@@ -1,0 +1,77 @@
+package master
+
+import (
+	"maps"
+	"net/http"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	masterapi "github.com/mesos/mesos-go/api/v1/lib/master"
+
+	"github.com/tender-scheduler/tender/internal/localcluster/resource"
+	"github.com/tender-scheduler/tender/internal/localcluster/wire"
+)
+
+func (m *Master) serveOperator(w http.ResponseWriter, r *http.Request) *wire.Refusal {
+	var call masterapi.Call
+	if refusal := wire.Read(r, &call); refusal != nil {
+		return refusal
+	}
+	if call.Type != masterapi.Call_GET_AGENTS {
+		return wire.Unimplemented(call.Type)
+	}
+	agents := new(masterapi.Response_GetAgents)
+	m.loop.Do(func() { agents.Agents = m.describeAgents() })
+	return wire.Reply(w, r, &masterapi.Response{Type: masterapi.Response_GET_AGENTS, GetAgents: agents})
+}
+
+func (m *Master) describeAgents() []masterapi.Response_GetAgents_Agent {
+	used, offered := ledger{}, ledger{}
+	for _, f := range m.frameworks {
+		for _, t := range f.tasks {
+			used.add(t.node, t.role, t.resources)
+		}
+		for _, o := range f.offers {
+			offered.add(o.node, o.seat.role, o.resources)
+		}
+	}
+	var agents []masterapi.Response_GetAgents_Agent
+	for _, n := range inOrder(maps.Values(m.nodes)) {
+		total := n.Resources.Wire(resource.Format{})
+		agents = append(agents, masterapi.Response_GetAgents_Agent{
+			AgentInfo: mesos.AgentInfo{
+				ID:         &n.ID,
+				Hostname:   n.Hostname,
+				Port:       new(int32(n.Address.Port())),
+				Resources:  total,
+				Attributes: n.Attributes,
+			},
+			Active:             true,
+			Deactivated:        new(false),
+			Version:            version,
+			PID:                new(n.PID()),
+			RegisteredTime:     &mesos.TimeInfo{Nanoseconds: n.registered.UnixNano()},
+			TotalResources:     total,
+			AllocatedResources: used.wire(n),
+			OfferedResources:   offered.wire(n),
+		})
+	}
+	return agents
+}
+
+// A ledger sums resources by agent and role.
+type ledger map[*node]map[string]resource.Set
+
+func (l ledger) add(n *node, role string, resources resource.Set) {
+	if l[n] == nil {
+		l[n] = map[string]resource.Set{}
+	}
+	l[n][role] = l[n][role].Plus(resources)
+}
+
+func (l ledger) wire(n *node) []mesos.Resource {
+	var all []mesos.Resource
+	for role, resources := range l[n] {
+		all = append(all, resources.Wire(resource.Format{AllocatedTo: role})...)
+	}
+	return all
+}

@@ -1,0 +1,105 @@
+package master
+
+import (
+	"fmt"
+	"net/http"
+
+	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
+
+	"github.com/tender-scheduler/tender/internal/localcluster/wire"
+)
+
+const streamIDHeader = "Mesos-Stream-Id"
+
+func (m *Master) serveScheduler(w http.ResponseWriter, r *http.Request) *wire.Refusal {
+	var call scheduler.Call
+	if refusal := wire.Read(r, &call); refusal != nil {
+		return refusal
+	}
+	if err := validateCall(&call); err != nil {
+		return wire.BadRequest("Failed to validate scheduler::Call: " + err.Error())
+	}
+	if call.Type == scheduler.Call_SUBSCRIBE {
+		return m.serveSubscription(w, r, call.Subscribe)
+	}
+	var refusal *wire.Refusal
+	m.loop.Do(func() {
+		f := m.frameworks[*call.FrameworkID]
+		if refusal = checkCaller(f, r.Header.Get(streamIDHeader)); refusal == nil {
+			refusal = m.handle(f, &call)
+		}
+	})
+	if refusal == nil && call.Type != scheduler.Call_UPDATE_FRAMEWORK { // which alone answers 200
+		w.WriteHeader(http.StatusAccepted)
+	}
+	return refusal
+}
+
+func (m *Master) serveSubscription(w http.ResponseWriter, r *http.Request, call *scheduler.Call_Subscribe) *wire.Refusal {
+	mediaType, refusal := wire.Accepted(r)
+	if refusal != nil {
+		return refusal
+	}
+	if r.Header.Get(streamIDHeader) != "" {
+		return wire.BadRequest("Subscribe calls should not include the 'Mesos-Stream-Id' header")
+	}
+	s := newStream()
+	var f *framework
+	m.loop.Do(func() { f = m.subscribe(call, s) })
+	if err := s.serve(r.Context(), w, mediaType, m.cfg.HeartbeatInterval); err != nil {
+		m.cfg.Logger.Debug("event stream broke", "error", err)
+	}
+	if f != nil {
+		m.loop.Do(func() { m.disconnect(f, s) })
+	}
+	return nil
+}
+
+// checkCaller admits only the calls of f's current subscription.
+func checkCaller(f *framework, streamID string) *wire.Refusal {
+	switch {
+	case f == nil:
+		return wire.BadRequest("Framework cannot be found")
+	case f.stream == nil:
+		return &wire.Refusal{Status: http.StatusForbidden, Text: "Framework is not subscribed"}
+	case streamID == "":
+		return wire.BadRequest("All non-subscribe calls should include the 'Mesos-Stream-Id' header")
+	case streamID != f.stream.id:
+		return wire.BadRequest(fmt.Sprintf(
+			"The stream ID '%s' included in this request didn't match the stream ID currently associated with framework ID %s",
+			streamID, f.id.Value))
+	}
+	return nil
+}
+
+func (m *Master) handle(f *framework, call *scheduler.Call) *wire.Refusal {
+	switch call.Type {
+	case scheduler.Call_ACCEPT:
+		return m.accept(f, call.Accept)
+	case scheduler.Call_DECLINE:
+		m.decline(f, call.Decline)
+	case scheduler.Call_REVIVE:
+		m.revive(f, call.Revive.GetRoles())
+	case scheduler.Call_SUPPRESS:
+		f.suppress(call.Suppress.GetRoles())
+	case scheduler.Call_KILL:
+		m.kill(f, call.Kill)
+	case scheduler.Call_ACKNOWLEDGE:
+		m.acknowledge(f, call.Acknowledge)
+	case scheduler.Call_RECONCILE:
+		m.reconcile(f, call.Reconcile.Tasks)
+	case scheduler.Call_UPDATE_FRAMEWORK:
+		update := call.UpdateFramework
+		if err := validateFramework(&update.FrameworkInfo, f.info, update.SuppressedRoles); err != nil {
+			return wire.BadRequest(err.Error())
+		}
+		m.configure(f, &update.FrameworkInfo, update.SuppressedRoles)
+	case scheduler.Call_TEARDOWN:
+		m.detach(f)
+		m.remove(f)
+	case scheduler.Call_REQUEST: // Mesos ignores it too.
+	default:
+		return wire.Unimplemented(call.Type)
+	}
+	return nil
+}

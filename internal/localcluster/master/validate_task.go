@@ -1,0 +1,83 @@
+package master
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+
+	"github.com/tender-scheduler/tender/internal/localcluster/resource"
+	"github.com/tender-scheduler/tender/internal/localcluster/wire"
+)
+
+// validateTask returns the resources that a task takes from o, or why it cannot run there.
+func validateTask(info *mesos.TaskInfo, o *offer) (resource.Set, error) {
+	if err := cmp.Or(validateFields(info, o.node.ID), validateEnvironment(info.Command.GetEnvironment()), checkSupported(info)); err != nil {
+		return resource.Set{}, err
+	}
+	for _, r := range info.Resources {
+		if role := cmp.Or(r.AllocationInfo.GetRole(), o.seat.role); role != o.seat.role {
+			return resource.Set{}, fmt.Errorf("resource %q is allocated to role %q, and the offer to %q", r.Name, role, o.seat.role)
+		}
+	}
+	resources, err := resource.FromWire(info.Resources)
+	if err == nil && !o.resources.Contains(resources) {
+		err = fmt.Errorf("the task needs %s, which is more than the available %s", resources, o.resources)
+	}
+	return resources, err
+}
+
+func validateFields(info *mesos.TaskInfo, agentID mesos.AgentID) error {
+	if err := wire.CheckID(info.TaskID.Value); err != nil {
+		return fmt.Errorf("task ID %w", err)
+	}
+	switch {
+	case info.AgentID != agentID:
+		return fmt.Errorf("task uses invalid agent %s while agent %s is expected", info.AgentID.Value, agentID.Value)
+	case info.KillPolicy.GetGracePeriod().GetNanoseconds() < 0:
+		return errors.New("task's 'kill_policy.grace_period' must be non-negative")
+	case info.MaxCompletionTime.GetNanoseconds() < 0:
+		return errors.New("task's 'max_completion_time' must be non-negative")
+	case len(info.Resources) == 0:
+		return errors.New("task uses no resources")
+	case (info.Command == nil) == (info.Executor == nil):
+		return errors.New("task should have either a command or an executor")
+	}
+	return nil
+}
+
+func validateEnvironment(env *mesos.Environment) error {
+	for _, v := range env.GetVariables() {
+		secret := v.GetType() == mesos.Environment_Variable_SECRET
+		switch {
+		case secret && (v.Secret == nil || v.Value != nil):
+			return fmt.Errorf("environment variable %q of type SECRET must have a secret and no value", v.Name)
+		case !secret && (v.Value == nil || v.Secret != nil):
+			return fmt.Errorf("environment variable %q of type VALUE must have a value and no secret", v.Name)
+		case bytes.IndexByte(v.Secret.GetValue().GetData(), 0) >= 0:
+			return fmt.Errorf("environment variable %q has a secret with a null byte", v.Name)
+		}
+	}
+	return nil
+}
+
+// checkSupported refuses a task that is valid on Mesos, where running it without
+// the feature would mislead.
+func checkSupported(info *mesos.TaskInfo) error {
+	var feature string
+	switch container := info.Container; {
+	case container.GetDocker() != nil || container.GetMesos().GetImage() != nil:
+		feature = "container images"
+	case len(container.GetVolumes()) > 0:
+		feature = "volumes"
+	case info.Executor != nil:
+		feature = "custom executors"
+	case info.HealthCheck != nil || info.Check != nil:
+		feature = "health checks"
+	default:
+		return nil
+	}
+	return fmt.Errorf("the local cluster does not support %s: this task needs a real Mesos cluster", feature)
+}
