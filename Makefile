@@ -1,0 +1,39 @@
+# Generators and linters are pinned under tools/, each in a module of its own so
+# that their dependencies meet neither the product's nor each other's.
+TOOLS := $(CURDIR)/.bin
+GENERATED := gen services/job-queue/internal/store/db
+
+.PHONY: build test lint generate check-generated
+
+build:
+	go build -o bin/ ./cmd/...
+
+test:
+	go test -race -timeout 15m ./...
+
+lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
+	go vet ./...
+	GOOS=darwin go vet ./cmd/...
+	go mod tidy -diff
+	$(TOOLS)/golangci-lint run --allow-parallel-runners ./...
+	cd tools/protogen && GOWORK=off $(TOOLS)/golangci-lint run --allow-parallel-runners ./...
+	$(TOOLS)/buf lint
+	$(TOOLS)/buf format --diff --exit-code proto
+
+generate: .bin/buf.stamp .bin/sqlc.stamp .deps/stamp
+	$(TOOLS)/buf generate
+	rm -rf services/job-queue/internal/store/db
+	$(TOOLS)/sqlc generate --file services/job-queue/internal/store/sqlc.yaml
+
+check-generated: generate
+	@git add --intent-to-add $(GENERATED)
+	@git diff --exit-code --stat -- $(GENERATED) || \
+		{ echo "Generated code is stale: run 'make generate' and commit it."; exit 1; }
+
+.bin/%.stamp: tools/%/go.mod
+	cd tools/$* && GOWORK=off GOBIN=$(TOOLS) go install tool
+	@touch $@
+
+.deps/stamp: .bin/protogen.stamp
+	$(TOOLS)/protodeps .deps
+	@touch $@
