@@ -11,6 +11,9 @@ import (
 	"strings"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	"github.com/mesos/mesos-go/api/v1/lib/encoding/codecs"
+	"github.com/mesos/mesos-go/api/v1/lib/encoding/framing"
+	"github.com/mesos/mesos-go/api/v1/lib/recordio"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler/calls"
 )
@@ -87,16 +90,14 @@ func (p *player) send(who, method, url string, headers map[string]*string, body 
 	}
 	response, err := http.DefaultClient.Do(request)
 	check(p.t, err)
+	p.t.Cleanup(func() { response.Body.Close() })
 	r := reply{status: response.StatusCode, streamID: response.Header.Get(streamIDHeader)}
 	if r.streamID != "" {
 		p.hangUp[who] = cancel
-		go func() {
-			defer response.Body.Close()
-			p.inbox.fill(who, r.streamID, response.Body)
-		}()
+		records := func() framing.Reader { return recordio.NewReader(response.Body) }
+		go p.inbox.fill(who, r.streamID, codecs.ByMediaType[codecs.MediaTypeJSON].NewDecoder(records))
 		return r
 	}
-	defer response.Body.Close()
 	r.body, err = io.ReadAll(response.Body)
 	check(p.t, err)
 	return r

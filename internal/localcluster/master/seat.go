@@ -2,6 +2,7 @@ package master
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
@@ -57,7 +58,7 @@ func (m *Master) refuse(s *seat, n *node, refused resource.Set, filters *mesos.F
 	if wait == 0 || !worthOffering(refused) {
 		return
 	}
-	if wait < 0 {
+	if wait < 0 || math.IsNaN(wait) {
 		wait = mesos.Default_Filters_RefuseSeconds
 	}
 	f := &filter{refused: refused}

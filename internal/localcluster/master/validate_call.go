@@ -3,7 +3,6 @@ package master
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -31,8 +30,6 @@ func validateCall(call *scheduler.Call) error {
 		return errors.New("'framework_id' differs from 'update_framework.framework_info.id'")
 	case call.Type == scheduler.Call_ACKNOWLEDGE && len(call.Acknowledge.UUID) != 16:
 		return errors.New("not a valid UUID")
-	case math.IsNaN(call.Accept.GetFilters().GetRefuseSeconds() + call.Decline.GetFilters().GetRefuseSeconds()):
-		return errors.New("'refuse_seconds' is not a number")
 	}
 	return nil
 }

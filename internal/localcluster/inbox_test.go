@@ -1,7 +1,6 @@
 package localcluster
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +10,7 @@ import (
 	"testing"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
-	"github.com/mesos/mesos-go/api/v1/lib/recordio"
+	"github.com/mesos/mesos-go/api/v1/lib/encoding"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 )
 
@@ -40,7 +39,7 @@ type letter struct {
 	topic topic
 }
 
-// An inbox holds the events of all streams until the player expects them.
+// An inbox holds the events of all streams until a test expects them.
 type inbox struct {
 	mu      sync.Mutex
 	letters []letter
@@ -49,23 +48,21 @@ type inbox struct {
 
 func newInbox() *inbox { return &inbox{latest: map[mesos.FrameworkID]subscription{}} }
 
-func (in *inbox) fill(who, streamID string, stream io.Reader) {
+func (in *inbox) fill(who, streamID string, stream encoding.Decoder) {
 	s := subscription{who: who, streamID: streamID}
-	for records := recordio.NewReader(stream); ; {
+	for {
 		event := new(scheduler.Event)
-		record, err := records.ReadFrame()
+		err := stream.Decode(event)
 		if errors.Is(err, io.EOF) {
 			in.put(letter{event, s, endOfStream})
 		}
-		if err != nil || json.Unmarshal(record, event) != nil {
+		if err != nil {
 			return
 		}
 		if event.Type == scheduler.Event_SUBSCRIBED {
 			s.framework = *event.Subscribed.FrameworkID
 		}
-		if event.Type != scheduler.Event_HEARTBEAT {
-			in.put(letter{event, s, topicOf(event)})
-		}
+		in.put(letter{event, s, topicOf(event)})
 	}
 }
 
@@ -99,11 +96,14 @@ func (in *inbox) index(who string, about topic) int {
 	return slices.IndexFunc(in.letters, func(l letter) bool { return l.who == who && l.topic == about })
 }
 
+// unread leaves out heartbeats.
 func (in *inbox) unread() (descriptions []string) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for _, l := range in.letters {
-		descriptions = append(descriptions, fmt.Sprintf("%s got %s: %v", l.who, l.topic, l.Event))
+		if l.Type != scheduler.Event_HEARTBEAT {
+			descriptions = append(descriptions, fmt.Sprintf("%s got %s: %v", l.who, l.topic, l.Event))
+		}
 	}
 	return descriptions
 }
