@@ -103,9 +103,11 @@ func TestOldSandboxesAreRemoved(t *testing.T) {
 
 func TestDirectoryIsLocked(t *testing.T) {
 	t.Parallel()
-	cfg := Config{Dir: t.TempDir()}
-	startCluster(t, cfg, loop.WallClock{})
-	if err := Run(t.Context(), listen(t), cfg); err == nil || !strings.Contains(err.Error(), "another local cluster is using "+cfg.Dir) {
-		t.Fatalf("a second cluster returned %v", err)
+	for _, start := range endings { // in this process and in another
+		dir := t.TempDir()
+		start(t, dir).agents()
+		if err := Run(t.Context(), listen(t), Config{Dir: dir}); err == nil || !strings.Contains(err.Error(), "another local cluster is using "+dir) {
+			t.Fatalf("a second cluster returned %v", err)
+		}
 	}
 }
