@@ -219,7 +219,9 @@ type WatchEventsRequest struct {
 	// Start after the newest stored event.
 	NewOnly bool `protobuf:"varint,4,opt,name=new_only,json=newOnly,proto3" json:"new_only,omitempty"`
 	// End the stream after the newest stored event.
-	StoredOnly    bool `protobuf:"varint,5,opt,name=stored_only,json=storedOnly,proto3" json:"stored_only,omitempty"`
+	StoredOnly bool `protobuf:"varint,5,opt,name=stored_only,json=storedOnly,proto3" json:"stored_only,omitempty"`
+	// Only events of these types.
+	Type          []EventType `protobuf:"varint,6,rep,packed,name=type,proto3,enum=tender.v1.EventType" json:"type,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -289,6 +291,13 @@ func (x *WatchEventsRequest) GetStoredOnly() bool {
 	return false
 }
 
+func (x *WatchEventsRequest) GetType() []EventType {
+	if x != nil {
+		return x.Type
+	}
+	return nil
+}
+
 // The response of WatchEvents.
 type WatchEventsResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -347,14 +356,15 @@ const file_tender_v1_event_service_proto_rawDesc = "" +
 	"\x05queue\x18\x05 \x01(\tR\x05queue\x120\n" +
 	"\tjob_state\x18\x06 \x01(\x0e2\x13.tender.v1.JobStateR\bjobState\x12-\n" +
 	"\x06counts\x18\a \x01(\v2\x15.tender.v1.TaskCountsR\x06counts\x12#\n" +
-	"\x04task\x18\b \x01(\v2\x0f.tender.v1.TaskR\x04task\"\xc3\x01\n" +
+	"\x04task\x18\b \x01(\v2\x0f.tender.v1.TaskR\x04task\"\xfe\x01\n" +
 	"\x12WatchEventsRequest\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\tR\x05jobId\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\"\n" +
 	"\x05after\x18\x03 \x01(\x03B\a\xbaH\x04\"\x02(\x00H\x00R\x05after\x88\x01\x01\x12\x19\n" +
 	"\bnew_only\x18\x04 \x01(\bR\anewOnly\x12\x1f\n" +
 	"\vstored_only\x18\x05 \x01(\bR\n" +
-	"storedOnly:\x16\xbaH\x13\"\x11\n" +
+	"storedOnly\x129\n" +
+	"\x04type\x18\x06 \x03(\x0e2\x14.tender.v1.EventTypeB\x0f\xbaH\f\x92\x01\t\x10@\"\x05\x82\x01\x02\x10\x01R\x04type:\x16\xbaH\x13\"\x11\n" +
 	"\x05after\n" +
 	"\bnew_onlyB\b\n" +
 	"\x06_after\"=\n" +
@@ -407,14 +417,15 @@ var file_tender_v1_event_service_proto_depIdxs = []int32{
 	5, // 2: tender.v1.Event.job_state:type_name -> tender.v1.JobState
 	6, // 3: tender.v1.Event.counts:type_name -> tender.v1.TaskCounts
 	7, // 4: tender.v1.Event.task:type_name -> tender.v1.Task
-	1, // 5: tender.v1.WatchEventsResponse.event:type_name -> tender.v1.Event
-	2, // 6: tender.v1.EventService.WatchEvents:input_type -> tender.v1.WatchEventsRequest
-	3, // 7: tender.v1.EventService.WatchEvents:output_type -> tender.v1.WatchEventsResponse
-	7, // [7:8] is the sub-list for method output_type
-	6, // [6:7] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	0, // 5: tender.v1.WatchEventsRequest.type:type_name -> tender.v1.EventType
+	1, // 6: tender.v1.WatchEventsResponse.event:type_name -> tender.v1.Event
+	2, // 7: tender.v1.EventService.WatchEvents:input_type -> tender.v1.WatchEventsRequest
+	3, // 8: tender.v1.EventService.WatchEvents:output_type -> tender.v1.WatchEventsResponse
+	8, // [8:9] is the sub-list for method output_type
+	7, // [7:8] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_event_service_proto_init() }

@@ -76,8 +76,10 @@ func (LogStream) EnumDescriptor() ([]byte, []int) {
 
 // The request of SubmitJob.
 type SubmitJobRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Spec          *JobSpec               `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Spec  *JobSpec               `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
+	// A random id that makes this request safe to repeat, with no `idempotency_key`.
+	RequestId     string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -117,6 +119,13 @@ func (x *SubmitJobRequest) GetSpec() *JobSpec {
 		return x.Spec
 	}
 	return nil
+}
+
+func (x *SubmitJobRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
 }
 
 // The response of SubmitJob.
@@ -166,8 +175,10 @@ func (x *SubmitJobResponse) GetJob() *Job {
 
 // The request of BatchSubmitJobs.
 type BatchSubmitJobsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Specs         []*JobSpec             `protobuf:"bytes,1,rep,name=specs,proto3" json:"specs,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Specs []*JobSpec             `protobuf:"bytes,1,rep,name=specs,proto3" json:"specs,omitempty"`
+	// A random id that makes this request safe to repeat, with no `idempotency_key`.
+	RequestId     string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -207,6 +218,13 @@ func (x *BatchSubmitJobsRequest) GetSpecs() []*JobSpec {
 		return x.Specs
 	}
 	return nil
+}
+
+func (x *BatchSubmitJobsRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
 }
 
 // The response of BatchSubmitJobs.
@@ -1051,13 +1069,17 @@ var File_tender_v1_job_service_proto protoreflect.FileDescriptor
 
 const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1btender/v1/job_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x13tender/v1/job.proto\x1a\x14tender/v1/spec.proto\"B\n" +
+	"\x1btender/v1/job_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x13tender/v1/job.proto\x1a\x14tender/v1/spec.proto\"j\n" +
 	"\x10SubmitJobRequest\x12.\n" +
-	"\x04spec\x18\x01 \x01(\v2\x12.tender.v1.JobSpecB\x06\xbaH\x03\xc8\x01\x01R\x04spec\"5\n" +
+	"\x04spec\x18\x01 \x01(\v2\x12.tender.v1.JobSpecB\x06\xbaH\x03\xc8\x01\x01R\x04spec\x12&\n" +
+	"\n" +
+	"request_id\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18@R\trequestId\"5\n" +
 	"\x11SubmitJobResponse\x12 \n" +
-	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"O\n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"w\n" +
 	"\x16BatchSubmitJobsRequest\x125\n" +
-	"\x05specs\x18\x01 \x03(\v2\x12.tender.v1.JobSpecB\v\xbaH\b\x92\x01\x05\b\x01\x10\xe8\aR\x05specs\"=\n" +
+	"\x05specs\x18\x01 \x03(\v2\x12.tender.v1.JobSpecB\v\xbaH\b\x92\x01\x05\b\x01\x10\xe8\aR\x05specs\x12&\n" +
+	"\n" +
+	"request_id\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18@R\trequestId\"=\n" +
 	"\x17BatchSubmitJobsResponse\x12\"\n" +
 	"\x04jobs\x18\x01 \x03(\v2\x0e.tender.v1.JobR\x04jobs\"'\n" +
 	"\rGetJobRequest\x12\x16\n" +

@@ -56,7 +56,9 @@ type JobServiceClient interface {
 	ListTasks(ctx context.Context, in *ListTasksRequest, opts ...grpc.CallOption) (*ListTasksResponse, error)
 	// Reads one attempt.
 	GetAttempt(ctx context.Context, in *GetAttemptRequest, opts ...grpc.CallOption) (*GetAttemptResponse, error)
-	// Streams an attempt's stdout or stderr from its sandbox.
+	// Streams an attempt's stdout or stderr from its sandbox. One that cannot be
+	// read is FAILED_PRECONDITION. The response's header `tender-attempt` is the
+	// attempt's number.
 	ReadLog(ctx context.Context, in *ReadLogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadLogResponse], error)
 }
 
@@ -193,7 +195,9 @@ type JobServiceServer interface {
 	ListTasks(context.Context, *ListTasksRequest) (*ListTasksResponse, error)
 	// Reads one attempt.
 	GetAttempt(context.Context, *GetAttemptRequest) (*GetAttemptResponse, error)
-	// Streams an attempt's stdout or stderr from its sandbox.
+	// Streams an attempt's stdout or stderr from its sandbox. One that cannot be
+	// read is FAILED_PRECONDITION. The response's header `tender-attempt` is the
+	// attempt's number.
 	ReadLog(*ReadLogRequest, grpc.ServerStreamingServer[ReadLogResponse]) error
 	mustEmbedUnimplementedJobServiceServer()
 }

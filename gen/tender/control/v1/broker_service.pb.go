@@ -183,8 +183,10 @@ type Calls struct {
 	Kills            []*TaskRef         `protobuf:"bytes,5,rep,name=kills,proto3" json:"kills,omitempty"`
 	Acknowledgements []*Acknowledgement `protobuf:"bytes,6,rep,name=acknowledgements,proto3" json:"acknowledgements,omitempty"`
 	Reconciles       []*TaskRef         `protobuf:"bytes,7,rep,name=reconciles,proto3" json:"reconciles,omitempty"`
+	// Ask for the state of every task that Mesos knows.
+	ReconcileAll bool `protobuf:"varint,8,opt,name=reconcile_all,json=reconcileAll,proto3" json:"reconcile_all,omitempty"`
 	// How long Mesos should hold back what `accepts` and `declines` leave unused.
-	Refuse        *durationpb.Duration `protobuf:"bytes,8,opt,name=refuse,proto3" json:"refuse,omitempty"`
+	Refuse        *durationpb.Duration `protobuf:"bytes,9,opt,name=refuse,proto3" json:"refuse,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -266,6 +268,13 @@ func (x *Calls) GetReconciles() []*TaskRef {
 		return x.Reconciles
 	}
 	return nil
+}
+
+func (x *Calls) GetReconcileAll() bool {
+	if x != nil {
+		return x.ReconcileAll
+	}
+	return false
 }
 
 func (x *Calls) GetRefuse() *durationpb.Duration {
@@ -1434,7 +1443,7 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x04Open\x12)\n" +
 	"\fframework_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\vframeworkId\x12\x1d\n" +
 	"\x05epoch\x18\x02 \x01(\x03B\a\xbaH\x04\"\x02(\x01R\x05epoch\x12\x1e\n" +
-	"\x05roles\x18\x03 \x03(\tB\b\xbaH\x05\x92\x01\x02\b\x01R\x05roles\"\xfd\x02\n" +
+	"\x05roles\x18\x03 \x03(\tB\b\xbaH\x05\x92\x01\x02\b\x01R\x05roles\"\xa2\x03\n" +
 	"\x05Calls\x12\x1a\n" +
 	"\bsuppress\x18\x01 \x03(\tR\bsuppress\x123\n" +
 	"\aaccepts\x18\x02 \x03(\v2\x19.tender.control.v1.AcceptR\aaccepts\x12\x1a\n" +
@@ -1444,8 +1453,9 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x10acknowledgements\x18\x06 \x03(\v2\".tender.control.v1.AcknowledgementR\x10acknowledgements\x12:\n" +
 	"\n" +
 	"reconciles\x18\a \x03(\v2\x1a.tender.control.v1.TaskRefR\n" +
-	"reconciles\x121\n" +
-	"\x06refuse\x18\b \x01(\v2\x19.google.protobuf.DurationR\x06refuse\"w\n" +
+	"reconciles\x12#\n" +
+	"\rreconcile_all\x18\b \x01(\bR\freconcileAll\x121\n" +
+	"\x06refuse\x18\t \x01(\v2\x19.google.protobuf.DurationR\x06refuse\"w\n" +
 	"\x06Accept\x12\x19\n" +
 	"\bagent_id\x18\x01 \x01(\tR\aagentId\x12\x1b\n" +
 	"\toffer_ids\x18\x02 \x03(\tR\bofferIds\x125\n" +

@@ -1,0 +1,84 @@
+// Package jobspec says what a valid job spec means: its defaults, and the parts of
+// it that the state machine and the matcher work from.
+package jobspec
+
+import (
+	"cmp"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/resources"
+)
+
+// DefaultQueue always exists.
+const DefaultQueue = "default"
+
+// WithDefaults returns a copy of spec with its defaults filled in. Jobs are stored
+// that way, so a job keeps the defaults that it was submitted under.
+func WithDefaults(spec *tenderv1.JobSpec) *tenderv1.JobSpec {
+	s := proto.CloneOf(spec)
+	s.Queue = cmp.Or(s.Queue, DefaultQueue)
+	s.Count = cmp.Or(s.Count, new(int32(1)))
+
+	s.Resources = cmp.Or(s.Resources, &tenderv1.Resources{})
+	s.Resources.Cpus = cmp.Or(s.Resources.Cpus, new(1.0))
+	s.Resources.Memory = cmp.Or(s.Resources.Memory, "128MiB")
+
+	s.Retry = cmp.Or(s.Retry, &tenderv1.RetryPolicy{})
+	s.Retry.MaxBackoff = cmp.Or(s.Retry.MaxBackoff, durationpb.New(max(time.Minute, s.Retry.Backoff.AsDuration())))
+	s.Retry.Backoff = cmp.Or(s.Retry.Backoff, durationpb.New(min(time.Second, s.Retry.MaxBackoff.AsDuration())))
+
+	for _, uri := range s.Uris {
+		uri.Extract = cmp.Or(uri.Extract, new(true))
+	}
+	return s
+}
+
+// Policy is what the state machine needs of a spec that has its defaults.
+func Policy(spec *tenderv1.JobSpec) lifecycle.Policy {
+	return lifecycle.Policy{
+		Count:       spec.GetCount(),
+		MaxParallel: spec.GetMaxParallel(),
+		MaxFailures: spec.GetMaxFailures(),
+		RetryLimit:  spec.GetRetry().GetLimit(),
+		Backoff:     spec.GetRetry().GetBackoff().AsDuration(),
+		MaxBackoff:  spec.GetRetry().GetMaxBackoff().AsDuration(),
+		Timeout:     spec.GetTimeout().AsDuration(),
+		AtMostOnce:  spec.GetAtMostOnce(),
+	}
+}
+
+// Shape is what the matcher needs of a spec that has its defaults.
+func Shape(spec *tenderv1.JobSpec) *controlv1.Shape {
+	return &controlv1.Shape{
+		Amounts:     Amounts(spec.GetResources(), 0).Proto(),
+		Ports:       spec.GetResources().GetPorts(),
+		Constraints: spec.GetConstraints(),
+	}
+}
+
+// Amounts counts valid resources. What they leave out counts as absent.
+func Amounts(r *tenderv1.Resources, absent resources.Milli) resources.Amounts {
+	a := resources.Amounts{CPUs: absent, Memory: absent, Disk: absent, GPUs: absent}
+	if r == nil {
+		return a
+	}
+	if r.Cpus != nil {
+		a.CPUs = resources.Round(r.GetCpus())
+	}
+	if memory, err := resources.ParseSize(r.GetMemory()); err == nil {
+		a.Memory = memory
+	}
+	if disk, err := resources.ParseSize(r.GetDisk()); err == nil {
+		a.Disk = disk
+	}
+	if r.Gpus != nil {
+		a.GPUs = resources.Round(float64(r.GetGpus()))
+	}
+	return a
+}

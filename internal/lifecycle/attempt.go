@@ -1,0 +1,178 @@
+package lifecycle
+
+import (
+	"fmt"
+	"time"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+const (
+	// SilenceLimit is how long an attempt that is starting or unreachable goes
+	// before Mesos is asked about it.
+	SilenceLimit = 30 * time.Second
+	// KillInterval is how often a kill is sent until the attempt ends.
+	KillInterval = 5 * time.Second
+	// UnreachableGrace is how long an unreachable attempt has to come back.
+	UnreachableGrace = 5 * time.Minute
+)
+
+// Assigned gives an attempt to a task that is Ready, or is the next to begin, of a
+// job with Startable tasks.
+type Assigned struct {
+	Place Place
+	Nonce uint32
+}
+
+func (f Assigned) apply(t *Transition) {
+	job, task := &t.Job, &t.Task
+	if task.Phase == Ready {
+		job.Ready--
+	} else {
+		job.Begun++
+	}
+	job.Counts.Pending--
+	job.Counts.Running++
+	task.Phase = Open
+	task.Attempt = Attempt{Number: task.Attempt.Number + 1, Nonce: f.Nonce, Place: f.Place, AssignedAt: t.now}
+	if job.StartedAt.IsZero() {
+		job.StartedAt = t.now
+		t.emit(tenderv1.EventType_EVENT_TYPE_JOB_STARTED)
+	}
+	t.watch()
+	t.emitAttempt(tenderv1.EventType_EVENT_TYPE_ATTEMPT_ASSIGNED)
+}
+
+// Observed is a status from Mesos about the task's open attempt.
+type Observed struct {
+	Status Status
+}
+
+func (f Observed) apply(t *Transition) {
+	attempt := &t.Task.Attempt
+	verdict := Judge(f.Status)
+	switch verdict.Sign {
+	case Over:
+		t.end(t.blame(verdict, f.Status), t.clamp(f.Status.Time))
+	case Unreachable:
+		if attempt.UnreachableAt.IsZero() {
+			attempt.UnreachableAt = t.now
+			t.watch()
+			t.emitAttempt(tenderv1.EventType_EVENT_TYPE_ATTEMPT_UNREACHABLE)
+		}
+	case Staging, Running, Ending:
+		if !attempt.UnreachableAt.IsZero() {
+			attempt.UnreachableAt = time.Time{}
+			t.watch()
+			t.emitAttempt(tenderv1.EventType_EVENT_TYPE_ATTEMPT_REACHABLE)
+		}
+		if verdict.Sign == Running && attempt.StartedAt.IsZero() {
+			attempt.StartedAt = t.clamp(f.Status.Time)
+			t.watch()
+			t.emitAttempt(tenderv1.EventType_EVENT_TYPE_ATTEMPT_STARTED)
+		}
+	case Unheard:
+	}
+}
+
+// clamp keeps another machine's clock from putting an attempt's times out of order.
+func (t *Transition) clamp(at time.Time) time.Time {
+	if at.IsZero() || at.After(t.now) {
+		at = t.now
+	}
+	for _, floor := range []time.Time{t.Task.Attempt.AssignedAt, t.Task.Attempt.StartedAt} {
+		if at.Before(floor) {
+			at = floor
+		}
+	}
+	return at
+}
+
+// blame adds to a verdict what only Tender knows: whether it asked for the kill,
+// and whether the attempt had started.
+func (t *Transition) blame(verdict Verdict, status Status) End {
+	end := verdict.End
+	switch {
+	case status.Killed() && !t.Job.Stopped() && t.overdue():
+		end = End{
+			Outcome: tenderv1.Outcome_OUTCOME_TIMED_OUT,
+			Reason:  fmt.Sprintf("timed out after %v", t.Job.Policy.Timeout),
+		}
+	case status.Killed() && t.Job.Stopped():
+		end = End{Outcome: tenderv1.Outcome_OUTCOME_KILLED, Reason: stopReasons[t.Job.Stop]}
+	case end.Outcome == tenderv1.Outcome_OUTCOME_DROPPED && !t.Task.Attempt.StartedAt.IsZero():
+		end = End{Outcome: tenderv1.Outcome_OUTCOME_LOST, Reason: lost.explain(status)}
+	}
+	if (Attempt{End: end}).State() == tenderv1.AttemptState_ATTEMPT_STATE_FAILED {
+		end.StderrTail = status.StderrTail
+	}
+	return end
+}
+
+var stopReasons = map[tenderv1.StopCause]string{
+	tenderv1.StopCause_STOP_CAUSE_KILLED:       "killed with its job",
+	tenderv1.StopCause_STOP_CAUSE_MAX_FAILURES: "killed because its job reached max_failures",
+}
+
+// Woken says that the task's WakeAt has come.
+type Woken struct{}
+
+func (Woken) apply(t *Transition) {
+	task := &t.Task
+	switch {
+	case !t.reached(task.WakeAt):
+	case task.Phase == Backoff && !t.Job.Stopped():
+		t.makeReady()
+	case task.Phase != Open:
+	case t.reached(t.graceEnd()):
+		t.end(End{
+			Outcome: tenderv1.Outcome_OUTCOME_LOST,
+			Reason:  fmt.Sprintf("its agent was unreachable for %v", UnreachableGrace),
+		}, t.now)
+	default:
+		t.Order = Reconcile
+		t.watch()
+	}
+}
+
+// watch orders the open attempt killed if it is not wanted, and sets when to look
+// at it again.
+func (t *Transition) watch() {
+	wake := t.deadline()
+	switch {
+	case t.Job.Stopped() || t.overdue():
+		t.Order = Kill
+		wake = t.now.Add(KillInterval)
+	case t.Task.Attempt.State() != tenderv1.AttemptState_ATTEMPT_STATE_RUNNING:
+		wake = earlier(wake, t.now.Add(SilenceLimit))
+	}
+	t.Task.WakeAt = earlier(wake, t.graceEnd())
+}
+
+func (t *Transition) overdue() bool { return t.reached(t.deadline()) }
+
+// deadline is when the open attempt times out. Zero is never.
+func (t *Transition) deadline() time.Time {
+	if t.Job.Policy.Timeout == 0 || t.Task.Attempt.StartedAt.IsZero() {
+		return time.Time{}
+	}
+	return t.Task.Attempt.StartedAt.Add(t.Job.Policy.Timeout)
+}
+
+// graceEnd is when an unreachable attempt is given up. Zero is never.
+func (t *Transition) graceEnd() time.Time {
+	if t.Task.Attempt.UnreachableAt.IsZero() {
+		return time.Time{}
+	}
+	return t.Task.Attempt.UnreachableAt.Add(UnreachableGrace)
+}
+
+func (t *Transition) reached(at time.Time) bool { return !at.IsZero() && !t.now.Before(at) }
+
+// earlier takes zero for never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,156 @@
+package lifecycle
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+// Batch applies facts to the jobs and tasks of one transaction.
+type Batch struct {
+	now          time.Time
+	before, jobs map[JobID]Job
+	tasks        map[TaskID]Task
+	ready        map[JobID][]TaskID
+	changed      map[TaskID]struct{}
+	changes      Changes
+}
+
+// Changes is what to store after a batch, in the order of its fields, and what to
+// tell Mesos once that is committed.
+type Changes struct {
+	Jobs []JobChange
+	// Tasks have changed. Those that are no longer live are to be forgotten.
+	Tasks []Task
+	// Ended holds each attempt that ended, in its task as that left it.
+	Ended []Task
+	// Stopped jobs' other live tasks need not be loaded, however many they are.
+	// The store ends the waiting ones as Killed and sets WakeAt of the open ones to now.
+	Stopped []JobID
+	// Retried jobs' Failed and Killed tasks are to be made Ready, with no failures
+	// and no free retries counted.
+	Retried []JobID
+	Events  []Event
+
+	Kills, Reconciles []Ref
+}
+
+// JobChange is a job as it was loaded and as it is now.
+type JobChange struct {
+	Before, After Job
+}
+
+// Ref names a task to Mesos.
+type Ref struct {
+	TaskID, AgentID string
+}
+
+// NewBatch starts from stored jobs and some of their live tasks. Ready tasks are
+// assigned in the order given.
+func NewBatch(now time.Time, jobs []Job, tasks []Task) *Batch {
+	b := &Batch{
+		now:     now,
+		jobs:    make(map[JobID]Job, len(jobs)),
+		tasks:   make(map[TaskID]Task, len(tasks)),
+		ready:   map[JobID][]TaskID{},
+		changed: map[TaskID]struct{}{},
+	}
+	for _, job := range jobs {
+		b.jobs[job.ID] = job
+	}
+	b.before = maps.Clone(b.jobs)
+	for _, task := range tasks {
+		b.tasks[task.ID] = task
+		if task.Phase == Ready {
+			b.ready[task.ID.Job] = append(b.ready[task.ID.Job], task.ID)
+		}
+	}
+	return b
+}
+
+// Apply applies Submitted, KillAsked or RetryAsked to a loaded job.
+func (b *Batch) Apply(id JobID, fact Fact) { b.step(id, Task{}, fact) }
+
+// Assign opens an attempt for the job's next task. It reports false if the job has
+// none to start.
+func (b *Batch) Assign(id JobID, place Place, nonce uint32) (AttemptID, bool) {
+	job := b.jobs[id]
+	task := Task{ID: TaskID{id, job.Begun}}
+	switch retries, fresh := job.Startable(); {
+	case retries > 0 && len(b.ready[id]) > 0:
+		task, b.ready[id] = b.tasks[b.ready[id][0]], b.ready[id][1:]
+	case fresh == 0:
+		return AttemptID{}, false
+	}
+	return b.step(id, task, Assigned{place, nonce}).AttemptID(), true
+}
+
+// Observe applies a status. Unless that is of an open attempt it changes nothing,
+// and if it shows a task to be alive, that task is killed.
+func (b *Batch) Observe(status Status) {
+	id, ok := ParseAttemptID(status.TaskID)
+	if task := b.tasks[id.TaskID]; ok && task.Phase == Open && task.AttemptID() == id {
+		b.step(id.Job, task, Observed{status})
+	} else if sign := Judge(status).Sign; sign == Staging || sign == Running {
+		b.changes.Kills = append(b.changes.Kills, Ref{status.TaskID, status.AgentID})
+	}
+}
+
+// Wake applies Woken to a loaded task.
+func (b *Batch) Wake(id TaskID) { b.step(id.Job, b.tasks[id], Woken{}) }
+
+func (b *Batch) step(id JobID, task Task, fact Fact) Task {
+	t := Step(State{b.jobs[id], task}, fact, b.now)
+	b.jobs[id] = t.Job
+	// A task changes only with an event or a new time to wake.
+	if t.Task.Phase != "" && (len(t.Events) > 0 || !t.Task.WakeAt.Equal(task.WakeAt)) {
+		b.tasks[task.ID] = t.Task
+		b.changed[task.ID] = struct{}{}
+	}
+	b.record(t)
+	return t.Task
+}
+
+func (b *Batch) record(t Transition) {
+	c := &b.changes
+	c.Events = append(c.Events, t.Events...)
+	for _, event := range t.Events {
+		switch event.Type {
+		case tenderv1.EventType_EVENT_TYPE_ATTEMPT_ENDED:
+			c.Ended = append(c.Ended, event.Task)
+		case tenderv1.EventType_EVENT_TYPE_JOB_STOPPING:
+			c.Stopped = append(c.Stopped, event.Job.ID)
+		case tenderv1.EventType_EVENT_TYPE_JOB_RETRIED:
+			c.Retried = append(c.Retried, event.Job.ID)
+		default:
+		}
+	}
+	switch t.Order {
+	case Kill:
+		c.Kills = append(c.Kills, t.Task.Ref())
+	case Reconcile:
+		c.Reconciles = append(c.Reconciles, t.Task.Ref())
+	case NoOrder:
+	}
+}
+
+// Ref names the task's latest attempt to Mesos.
+func (t Task) Ref() Ref { return Ref{t.AttemptID().String(), t.Attempt.AgentID} }
+
+// Changes is what the facts so far have done.
+func (b *Batch) Changes() Changes {
+	c := b.changes
+	for _, id := range slices.Sorted(maps.Keys(b.jobs)) {
+		if b.jobs[id] != b.before[id] {
+			c.Jobs = append(c.Jobs, JobChange{b.before[id], b.jobs[id]})
+		}
+	}
+	byID := func(x, y TaskID) int { return cmp.Or(cmp.Compare(x.Job, y.Job), cmp.Compare(x.Index, y.Index)) }
+	for _, id := range slices.SortedFunc(maps.Keys(b.changed), byID) {
+		c.Tasks = append(c.Tasks, b.tasks[id])
+	}
+	return c
+}

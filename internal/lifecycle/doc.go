@@ -1,0 +1,14 @@
+// Package lifecycle is the state machine of jobs, tasks and attempts. It does no
+// I/O and reads no clock.
+//
+// Every change is one call of [Step]. A [Batch] strings steps together for one
+// transaction. Its caller
+//
+//  1. loads the jobs and live tasks that the facts are about,
+//  2. applies the facts,
+//  3. stores the batch's [Changes] and commits,
+//  4. and only then tells Mesos anything.
+//
+// A task is live from its first attempt until it ends. Tasks that have not begun
+// are only a number in their job, so a million of them cost no more than one.
+package lifecycle

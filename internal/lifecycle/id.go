@@ -1,0 +1,40 @@
+package lifecycle
+
+import (
+	"fmt"
+	"strconv"
+)
+
+// JobID names a job. Ids grow in order of arrival.
+type JobID int64
+
+func (id JobID) String() string { return strconv.FormatInt(int64(id), 10) }
+
+// TaskID names one index of a job.
+type TaskID struct {
+	Job   JobID
+	Index int32
+}
+
+// AttemptID names an attempt. The nonce keeps a database that was restored from a
+// backup from giving Mesos an id that it has seen.
+type AttemptID struct {
+	TaskID
+	Number int32
+	Nonce  uint32
+}
+
+const mesosIDFormat = "%d.%d.%d.%08x"
+
+// String is the attempt's task id in Mesos.
+func (id AttemptID) String() string {
+	return fmt.Sprintf(mesosIDFormat, int64(id.Job), id.Index, id.Number, id.Nonce)
+}
+
+// ParseAttemptID reads a Mesos task id. It reports false for one that Tender
+// could not have made.
+func ParseAttemptID(text string) (AttemptID, bool) {
+	var id AttemptID
+	_, err := fmt.Sscanf(text, mesosIDFormat, &id.Job, &id.Index, &id.Number, &id.Nonce)
+	return id, err == nil && id.String() == text
+}

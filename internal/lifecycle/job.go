@@ -1,0 +1,86 @@
+package lifecycle
+
+import (
+	"time"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+// Policy is the part of a job's spec that the state machine obeys. A zero cap or
+// timeout is none.
+type Policy struct {
+	Count       int32
+	MaxParallel int32
+	MaxFailures int32
+	RetryLimit  int32 // −1 is for ever
+	Backoff     time.Duration
+	MaxBackoff  time.Duration
+	Timeout     time.Duration
+	AtMostOnce  bool
+}
+
+// Counts is a job's tasks by state. They add up to its Policy.Count.
+type Counts struct {
+	Pending, Running, Succeeded, Failed, Killed int32
+}
+
+// Job is the state of a job.
+type Job struct {
+	ID     JobID
+	Policy Policy
+	Counts Counts
+	// Begun is how many tasks have had an attempt. Tasks begin in order of index.
+	Begun int32
+	// Ready is how many tasks are in the phase Ready.
+	Ready int32
+	// Stop is the stored wish that the job should end.
+	Stop               tenderv1.StopCause
+	StartedAt, EndedAt time.Time
+}
+
+// Stopped reports whether the job was killed or reached its MaxFailures.
+func (j Job) Stopped() bool { return j.Stop != tenderv1.StopCause_STOP_CAUSE_UNSPECIFIED }
+
+// Ended reports whether all of the job's tasks have ended.
+func (j Job) Ended() bool { return j.Counts.Pending+j.Counts.Running == 0 }
+
+// Stopping reports whether the job waits for its attempts to be killed.
+func (j Job) Stopping() bool { return j.Stopped() && !j.Ended() }
+
+// State is where the job stands.
+func (j Job) State() tenderv1.JobState {
+	switch {
+	case !j.Ended() && j.StartedAt.IsZero():
+		return tenderv1.JobState_JOB_STATE_QUEUED
+	case !j.Ended():
+		return tenderv1.JobState_JOB_STATE_RUNNING
+	case j.Counts.Succeeded == j.Policy.Count:
+		return tenderv1.JobState_JOB_STATE_SUCCEEDED
+	case j.Stop == tenderv1.StopCause_STOP_CAUSE_KILLED:
+		return tenderv1.JobState_JOB_STATE_KILLED
+	default:
+		return tenderv1.JobState_JOB_STATE_FAILED
+	}
+}
+
+// Startable is how many of the job's tasks could start now: ready ones first, then
+// ones that have not begun.
+func (j Job) Startable() (retries, fresh int32) {
+	if j.Stopped() {
+		return 0, 0
+	}
+	room := j.Counts.Pending
+	if j.Policy.MaxParallel > 0 {
+		room = min(room, j.Policy.MaxParallel-j.Counts.Running)
+	}
+	retries = min(j.Ready, room)
+	return retries, min(j.Policy.Count-j.Begun, room-retries)
+}
+
+// UnbegunState is the state of the tasks that have had no attempt.
+func (j Job) UnbegunState() tenderv1.TaskState {
+	if j.Stopped() {
+		return tenderv1.TaskState_TASK_STATE_KILLED
+	}
+	return tenderv1.TaskState_TASK_STATE_PENDING
+}

@@ -1,0 +1,81 @@
+package lifecycle
+
+import (
+	"time"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+// MaxFreeRetries is how often the cluster may fail a task before that counts
+// against the task's own retry limit.
+const MaxFreeRetries = 20
+
+const (
+	freeBackoff    = 100 * time.Millisecond
+	maxFreeBackoff = time.Minute
+)
+
+// end closes the open attempt and decides what becomes of its task.
+func (t *Transition) end(end End, at time.Time) {
+	job, task := &t.Job, &t.Task
+	task.Attempt.End, task.Attempt.EndedAt = end, at
+	task.WakeAt = time.Time{}
+	job.Counts.Running--
+
+	state := task.Attempt.State()
+	switch {
+	case state == tenderv1.AttemptState_ATTEMPT_STATE_SUCCEEDED:
+		task.Phase = Succeeded
+		job.Counts.Succeeded++
+	case job.Stopped() && state != tenderv1.AttemptState_ATTEMPT_STATE_FAILED:
+		task.Phase = Killed
+		job.Counts.Killed++
+	case job.Stopped() || !t.retry():
+		task.Phase = Failed
+		job.Counts.Failed++
+	}
+	t.emitAttempt(tenderv1.EventType_EVENT_TYPE_ATTEMPT_ENDED)
+
+	if job.Policy.MaxFailures > 0 && job.Counts.Failed >= job.Policy.MaxFailures {
+		t.stop(tenderv1.StopCause_STOP_CAUSE_MAX_FAILURES)
+	}
+}
+
+// retry makes the task wait for another attempt, if it may have one.
+func (t *Transition) retry() bool {
+	task, policy := &t.Task, t.Job.Policy
+	outcome := task.Attempt.End.Outcome
+	var wait time.Duration
+	switch {
+	case outcome == tenderv1.Outcome_OUTCOME_INVALID,
+		outcome == tenderv1.Outcome_OUTCOME_LOST && policy.AtMostOnce:
+		return false
+	case task.Attempt.State() == tenderv1.AttemptState_ATTEMPT_STATE_LOST && task.FreeRetries < MaxFreeRetries:
+		wait = doubled(freeBackoff, task.FreeRetries, maxFreeBackoff)
+		task.FreeRetries++
+	case policy.RetryLimit < 0 || task.Failures < policy.RetryLimit:
+		wait = doubled(policy.Backoff, task.Failures, policy.MaxBackoff)
+		task.Failures++
+	default:
+		return false
+	}
+	t.Job.Counts.Pending++
+	task.Phase, task.WakeAt = Backoff, t.now.Add(wait)
+	if wait == 0 {
+		t.makeReady()
+	}
+	return true
+}
+
+func (t *Transition) makeReady() {
+	t.Task.Phase, t.Task.WakeAt = Ready, time.Time{}
+	t.Job.Ready++
+}
+
+// doubled is wait × 2^times, or limit if that is less.
+func doubled(wait time.Duration, times int32, limit time.Duration) time.Duration {
+	if wait > limit>>times {
+		return limit
+	}
+	return wait << times
+}

@@ -1,0 +1,146 @@
+package lifecycle
+
+import (
+	"regexp"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+type (
+	states  = []controlv1.MesosState
+	reasons = []controlv1.MesosReason
+)
+
+var (
+	dropped = over(tenderv1.Outcome_OUTCOME_DROPPED, "dropped before it ran: $message")
+	lost    = over(tenderv1.Outcome_OUTCOME_LOST, "lost by the cluster: $message")
+)
+
+func over(outcome tenderv1.Outcome, words string) Meaning { return Meaning{Over, outcome, words} }
+
+// Rules gives every Mesos status its meaning. The first rule that matches counts.
+var Rules = []Rule{
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_STAGING},
+		Meaning: Meaning{Sign: Staging},
+	},
+	{
+		States: states{
+			controlv1.MesosState_MESOS_STATE_STARTING,
+			controlv1.MesosState_MESOS_STATE_RUNNING,
+			controlv1.MesosState_MESOS_STATE_KILLING,
+		},
+		Meaning: Meaning{Sign: Running},
+	},
+	{
+		States: states{
+			controlv1.MesosState_MESOS_STATE_UNREACHABLE,
+			controlv1.MesosState_MESOS_STATE_UNKNOWN,
+		},
+		Meaning: Meaning{Sign: Unreachable},
+	},
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_FINISHED},
+		Meaning: over(tenderv1.Outcome_OUTCOME_SUCCEEDED, "exit code 0"),
+	},
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_ERROR},
+		Meaning: over(tenderv1.Outcome_OUTCOME_INVALID, "Mesos refused the task: $message"),
+	},
+	// The master repeats an end without its exit code or reason. The agent has
+	// those, and resends them until they are acknowledged.
+	{
+		States: states{
+			controlv1.MesosState_MESOS_STATE_FAILED,
+			controlv1.MesosState_MESOS_STATE_KILLED,
+		},
+		Reasons: reasons{
+			controlv1.MesosReason_MESOS_REASON_RECONCILIATION,
+			controlv1.MesosReason_MESOS_REASON_AGENT_REREGISTERED,
+		},
+		Meaning: Meaning{Sign: Ending},
+	},
+	{
+		States: states{controlv1.MesosState_MESOS_STATE_FAILED},
+		Reasons: reasons{
+			controlv1.MesosReason_MESOS_REASON_CONTAINER_LIMITATION,
+			controlv1.MesosReason_MESOS_REASON_CONTAINER_LIMITATION_DISK,
+			controlv1.MesosReason_MESOS_REASON_CONTAINER_LIMITATION_MEMORY,
+		},
+		Meaning: over(tenderv1.Outcome_OUTCOME_OVER_LIMIT, "used more than it asked for: $message"),
+	},
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_FAILED},
+		Reasons: reasons{controlv1.MesosReason_MESOS_REASON_CONTAINER_LAUNCH_FAILED},
+		Message: regexp.MustCompile(`Failed to fetch|Could not fetch`),
+		Meaning: over(tenderv1.Outcome_OUTCOME_FETCH_FAILED, "fetch failed: $message"),
+	},
+	{
+		States: states{controlv1.MesosState_MESOS_STATE_FAILED},
+		Reasons: reasons{
+			controlv1.MesosReason_MESOS_REASON_CONTAINER_LAUNCH_FAILED,
+			controlv1.MesosReason_MESOS_REASON_EXECUTOR_REGISTRATION_TIMEOUT,
+		},
+		Meaning: over(tenderv1.Outcome_OUTCOME_FAILED, "could not start: $message"),
+	},
+	{
+		States: states{controlv1.MesosState_MESOS_STATE_FAILED},
+		Reasons: reasons{
+			controlv1.MesosReason_MESOS_REASON_AGENT_RESTARTED,
+			controlv1.MesosReason_MESOS_REASON_CONTAINER_PREEMPTED,
+			controlv1.MesosReason_MESOS_REASON_CONTAINER_UPDATE_FAILED,
+			controlv1.MesosReason_MESOS_REASON_EXECUTOR_REREGISTRATION_TIMEOUT,
+			controlv1.MesosReason_MESOS_REASON_IO_SWITCHBOARD_EXITED,
+		},
+		Meaning: lost,
+	},
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_FAILED},
+		Message: regexp.MustCompile(`^(?:Command|Container) exited with status (\d{1,9})\b`),
+		Meaning: over(tenderv1.Outcome_OUTCOME_EXITED, "exit code $1"),
+	},
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_FAILED},
+		Message: regexp.MustCompile(`^(?:Command|Container) terminated with signal (.+)`),
+		Meaning: over(tenderv1.Outcome_OUTCOME_SIGNALED, "ended by a signal: $1"),
+	},
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_FAILED},
+		Meaning: over(tenderv1.Outcome_OUTCOME_FAILED, "failed: $message"),
+	},
+	// This is how an agent reports a Unix user that it does not have.
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_DROPPED},
+		Reasons: reasons{controlv1.MesosReason_MESOS_REASON_EXECUTOR_TERMINATED},
+		Meaning: over(tenderv1.Outcome_OUTCOME_FAILED, "could not start: $message"),
+	},
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_DROPPED},
+		Meaning: dropped,
+	},
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_KILLED},
+		Reasons: reasons{controlv1.MesosReason_MESOS_REASON_TASK_KILLED_DURING_LAUNCH},
+		Meaning: dropped,
+	},
+	// An agent remembers a task until its end is acknowledged, so it never had this one.
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_GONE},
+		Reasons: reasons{controlv1.MesosReason_MESOS_REASON_RECONCILIATION},
+		Message: regexp.MustCompile(`unknown to the agent`),
+		Meaning: dropped,
+	},
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_KILLED},
+		Meaning: over(tenderv1.Outcome_OUTCOME_LOST, "killed by the cluster: $message"),
+	},
+	{
+		States: states{
+			controlv1.MesosState_MESOS_STATE_LOST,
+			controlv1.MesosState_MESOS_STATE_GONE,
+			controlv1.MesosState_MESOS_STATE_GONE_BY_OPERATOR,
+		},
+		Meaning: lost,
+	},
+}

@@ -1,0 +1,114 @@
+package lifecycle
+
+import (
+	"time"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+// State is what a fact is about: a job and, for some facts, one of its tasks.
+type State struct {
+	Job  Job
+	Task Task
+}
+
+// A Fact is something that has happened: Submitted, KillAsked, RetryAsked,
+// Assigned, Observed or Woken.
+type Fact interface {
+	apply(t *Transition)
+}
+
+// Event is a change worth telling, with the state just after it. A job's own
+// events have no Task.
+type Event struct {
+	Type tenderv1.EventType
+	State
+}
+
+// AboutAttempt reports whether the event has a Task.
+func (e Event) AboutAttempt() bool { return e.Task.Phase != "" }
+
+// Order is what Mesos should be told about an attempt.
+type Order int
+
+// The orders.
+const (
+	NoOrder Order = iota
+	Kill
+	Reconcile
+)
+
+// Transition is the result of a step: the new state and what follows from it.
+type Transition struct {
+	State
+	Events []Event
+	Order  Order
+	now    time.Time
+}
+
+// Step applies a fact. A fact that is repeated or out of date changes nothing.
+func Step(state State, fact Fact, now time.Time) Transition {
+	t := Transition{State: state, now: now}
+	fact.apply(&t)
+	if t.Job.Ended() && t.Job.EndedAt.IsZero() {
+		t.Job.EndedAt = now
+		t.emit(tenderv1.EventType_EVENT_TYPE_JOB_ENDED)
+	}
+	return t
+}
+
+func (t *Transition) emit(event tenderv1.EventType) {
+	t.Events = append(t.Events, Event{event, State{Job: t.Job}})
+}
+
+func (t *Transition) emitAttempt(event tenderv1.EventType) {
+	t.Events = append(t.Events, Event{event, t.State})
+}
+
+// Submitted begins a job that has only its ID and Policy.
+type Submitted struct{}
+
+func (Submitted) apply(t *Transition) {
+	t.Job.Counts.Pending = t.Job.Policy.Count
+	t.emit(tenderv1.EventType_EVENT_TYPE_JOB_SUBMITTED)
+}
+
+// KillAsked is a user's wish that a job should end.
+type KillAsked struct{}
+
+func (KillAsked) apply(t *Transition) { t.stop(tenderv1.StopCause_STOP_CAUSE_KILLED) }
+
+// stop counts the pending tasks as killed at once. See Changes.Stopped.
+func (t *Transition) stop(cause tenderv1.StopCause) {
+	job := &t.Job
+	if job.Stopped() || job.Ended() {
+		return
+	}
+	job.Stop = cause
+	job.Counts.Killed += job.Counts.Pending
+	job.Counts.Pending, job.Ready = 0, 0
+	t.emit(tenderv1.EventType_EVENT_TYPE_JOB_STOPPING)
+}
+
+// RetryAsked is a user's wish that a job's failed and killed tasks should run
+// again. It has no effect on a job that is stopping. See Changes.Retried.
+type RetryAsked struct{}
+
+func (RetryAsked) apply(t *Transition) {
+	job := &t.Job
+	again := job.Counts.Failed + job.Counts.Killed
+	if again == 0 || job.Stopping() {
+		return
+	}
+	job.Ready += again
+	if job.Stopped() {
+		job.Ready -= job.Policy.Count - job.Begun
+	}
+	if job.Ended() {
+		job.StartedAt, job.EndedAt = time.Time{}, time.Time{}
+	}
+	job.Stop = tenderv1.StopCause_STOP_CAUSE_UNSPECIFIED
+	job.Counts.Pending += again
+	job.Counts.Failed, job.Counts.Killed = 0, 0
+	t.emit(tenderv1.EventType_EVENT_TYPE_JOB_RETRIED)
+}

@@ -1,0 +1,108 @@
+package lifecycle
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+// Status is what Mesos says of a task.
+type Status struct {
+	TaskID, AgentID string
+	State           controlv1.MesosState
+	Reason          controlv1.MesosReason
+	Message         string
+	Time            time.Time
+	StderrTail      string
+}
+
+// StatusFromProto reads a status as the offer-broker sends it.
+func StatusFromProto(s *controlv1.Status) Status {
+	status := Status{
+		TaskID: s.GetTaskId(), AgentID: s.GetAgentId(), State: s.GetState(), Reason: s.GetReason(),
+		Message: s.GetMessage(), StderrTail: s.GetStderrTail(),
+	}
+	if s.GetTime() != nil {
+		status.Time = s.GetTime().AsTime()
+	}
+	return status
+}
+
+// Killed reports whether a kill ended the task, whoever sent it.
+func (s Status) Killed() bool { return s.State == controlv1.MesosState_MESOS_STATE_KILLED }
+
+// Sign is what a status shows of an attempt.
+type Sign int
+
+// The signs.
+const (
+	Unheard     Sign = iota // nothing that this release understands
+	Staging                 // Mesos knows it, and it has not started
+	Running                 // it has started
+	Ending                  // it has ended, and the agent's own status will say how
+	Unreachable             // it may or may not be running
+	Over                    // it has ended
+)
+
+// Verdict is the meaning of a status. End is set if the Sign is Over.
+type Verdict struct {
+	Sign Sign
+	End  End
+}
+
+// Judge finds the meaning of a status in Rules.
+func Judge(status Status) Verdict {
+	i := slices.IndexFunc(Rules, func(r Rule) bool { return r.matches(status) })
+	if i < 0 {
+		return Verdict{}
+	}
+	rule := Rules[i]
+	verdict := Verdict{Sign: rule.Sign}
+	if rule.Sign == Over {
+		verdict.End = End{Outcome: rule.Outcome, Reason: rule.explain(status)}
+	}
+	if rule.Outcome == tenderv1.Outcome_OUTCOME_EXITED {
+		code, _ := strconv.ParseInt(rule.Message.FindStringSubmatch(status.Message)[1], 10, 32) // the pattern admits only what parses
+		verdict.End.ExitCode = int32(code)
+	}
+	return verdict
+}
+
+// Rule gives a meaning to the statuses that have one of its states and, where it
+// names any, one of its reasons and a message that matches.
+type Rule struct {
+	States  []controlv1.MesosState
+	Reasons []controlv1.MesosReason
+	Message *regexp.Regexp
+	Meaning
+}
+
+// Meaning is a sign and, for the sign Over, an outcome and the words for it. In
+// Words, $message is Mesos's message and $1 the group of the rule's pattern.
+type Meaning struct {
+	Sign    Sign
+	Outcome tenderv1.Outcome
+	Words   string
+}
+
+func (r Rule) matches(s Status) bool {
+	return slices.Contains(r.States, s.State) &&
+		(r.Reasons == nil || slices.Contains(r.Reasons, s.Reason)) &&
+		(r.Message == nil || r.Message.MatchString(s.Message))
+}
+
+func (r Rule) explain(s Status) string {
+	if strings.Contains(r.Words, "$1") {
+		return strings.Replace(r.Words, "$1", r.Message.FindStringSubmatch(s.Message)[1], 1)
+	}
+	return r.Meaning.explain(s)
+}
+
+func (m Meaning) explain(s Status) string {
+	return strings.TrimSuffix(strings.Replace(m.Words, "$message", s.Message, 1), ": ")
+}
