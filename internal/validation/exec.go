@@ -1,0 +1,68 @@
+package validation
+
+import (
+	"fmt"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+// Linux refuses to exec a single argument or variable of more than 128 KiB, and
+// Mesos passes a task's whole command and environment as one, in JSON. It does the
+// same with the URIs. The limit leaves room for what Mesos and Tender add.
+const (
+	maxExecBytes = 112 << 10
+	argOverhead  = 4
+	varOverhead  = 64
+	uriOverhead  = 192
+)
+
+// checkExec blames the longest part of what is too long together.
+func (e *Error) checkExec(path string, spec *tenderv1.JobSpec) {
+	var command, uris execSize
+	command.add("command", escapedLen(spec.GetCommand(), 1))
+	for i, arg := range spec.GetArgs() {
+		command.add(Index("args", i), escapedLen(arg, 1)+argOverhead)
+	}
+	for name, value := range spec.GetEnv() {
+		// The environment is JSON inside JSON on its way to the executor.
+		command.add(Key("env", name), escapedLen(name, 2)+escapedLen(value, 2)+varOverhead)
+	}
+	for i, uri := range spec.GetUris() {
+		uris.add(Index("uris", i), escapedLen(uri.GetUrl(), 1)+escapedLen(uri.GetOutputFile(), 1)+uriOverhead)
+	}
+	const tooLong = "too long to exec: %s come to %d bytes as Mesos passes them, and the limit is %d"
+	if command.total > maxExecBytes {
+		e.Add(Join(path, command.longestField), fmt.Sprintf(tooLong, "command, args and env", command.total, maxExecBytes))
+	}
+	if uris.total > maxExecBytes {
+		e.Add(Join(path, uris.longestField), fmt.Sprintf(tooLong, "the uris", uris.total, maxExecBytes))
+	}
+}
+
+type execSize struct {
+	total, longest int
+	longestField   string
+}
+
+func (s *execSize) add(field string, size int) {
+	s.total += size
+	if size > s.longest {
+		s.longest, s.longestField = size, field
+	}
+}
+
+// escapedLen is the most that text takes after depth rounds of JSON escaping.
+func escapedLen(text string, depth int) int {
+	size := 0
+	for _, b := range []byte(text) {
+		switch {
+		case b == '"' || b == '\\' || b == '/' || b == '\n' || b == '\t' || b == '\r':
+			size += 1 << depth
+		case b < ' ' || b == 0x7f:
+			size += len(`\u0000`) + depth - 1
+		default:
+			size++
+		}
+	}
+	return size
+}

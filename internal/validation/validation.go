@@ -1,0 +1,88 @@
+// Package validation checks requests, and names each field that is wrong.
+//
+// Most rules stand in the .proto files. This package adds those that need code.
+package validation
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"buf.build/go/protovalidate"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+// MaxRequestBytes is the size limit of a request, and of a job file.
+const MaxRequestBytes = 4 << 20
+
+// Check returns an Error if msg breaks a rule.
+func Check(msg proto.Message) error {
+	var problems Error
+	var broken *protovalidate.ValidationError
+	if err := protovalidate.Validate(msg); errors.As(err, &broken) {
+		for _, v := range broken.Violations {
+			problems.Add(protovalidate.FieldPathString(v.Proto.GetField()), v.Proto.GetMessage())
+		}
+	} else if err != nil {
+		return err
+	}
+	problems.checkMessage("", msg.ProtoReflect())
+	return problems.OrNil()
+}
+
+func (e *Error) checkMessage(path string, msg protoreflect.Message) {
+	if unknown := msg.GetUnknown(); len(unknown) > 0 {
+		// Dropping a newer client's field could run the wrong thing.
+		number, _, _ := protowire.ConsumeTag(unknown)
+		e.Add(path, fmt.Sprintf("unknown field number %d: the client may be newer than the server", number))
+	}
+	fields := msg.Descriptor().Fields()
+	for i := range fields.Len() {
+		if field := fields.Get(i); msg.Has(field) {
+			e.checkField(Join(path, string(field.Name())), field, msg.Get(field))
+		}
+	}
+	switch msg := msg.Interface().(type) {
+	case *tenderv1.JobSpec:
+		e.checkSpec(path, msg)
+	case *tenderv1.Resources:
+		e.checkResources(path, msg)
+	case *tenderv1.RetryPolicy:
+		e.checkRetry(path, msg)
+	case *tenderv1.Constraint:
+		e.checkConstraint(path, msg)
+	case *tenderv1.Uri:
+		e.checkURI(path, msg)
+	case *tenderv1.Queue:
+		e.checkQueue(path, msg)
+	}
+}
+
+func (e *Error) checkField(path string, field protoreflect.FieldDescriptor, value protoreflect.Value) {
+	switch {
+	case field.IsList():
+		for i := range value.List().Len() {
+			e.checkValue(Index(path, i), field, value.List().Get(i))
+		}
+	case field.IsMap():
+		for key, entry := range value.Map().Range {
+			e.checkValue(Key(path, key.String()), field.MapKey(), key.Value())
+			e.checkValue(Key(path, key.String()), field.MapValue(), entry)
+		}
+	default:
+		e.checkValue(path, field, value)
+	}
+}
+
+func (e *Error) checkValue(path string, field protoreflect.FieldDescriptor, value protoreflect.Value) {
+	if field.Message() != nil {
+		e.checkMessage(path, value.Message())
+	} else if field.Kind() == protoreflect.StringKind && strings.ContainsRune(value.String(), 0) {
+		// Neither exec nor Postgres can carry one.
+		e.Add(path, "must not contain a NUL byte")
+	}
+}

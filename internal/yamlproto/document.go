@@ -1,0 +1,97 @@
+// Package yamlproto reads YAML and JSON, as people write them, into API messages.
+//
+// Beyond what protobuf's own JSON takes, it reads several documents from one file,
+// anchors, field names in any letter case, numbers for text, durations such as
+// 1h30m, and 500m for half a cpu. Each error names its field, and a Document can
+// say on which line a field stands.
+package yamlproto
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tender-scheduler/tender/internal/validation"
+)
+
+// Document is one message's worth of a file.
+type Document struct {
+	root  *yaml.Node
+	lines map[string]int // by field path
+}
+
+// Parse splits data into its documents, and leaves out the empty ones.
+func Parse(data []byte) ([]*Document, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || !utf8.Valid(data) {
+		return nil, errors.New("the text is not UTF-8: save it as that")
+	}
+	if json.Valid(data) {
+		data = jsonAsYAML(data)
+	}
+	var documents []*Document
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var file yaml.Node
+		if err := decoder.Decode(&file); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if root := file.Content[0]; !isNull(root) {
+			documents = append(documents, &Document{root: root})
+		}
+	}
+}
+
+var jsonStringOrTab = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\t`)
+
+// jsonAsYAML rewrites what the YAML parser would refuse or read differently in
+// valid JSON: tabs, surrogate pairs, and some characters in strings. Lines stay.
+func jsonAsYAML(data []byte) []byte {
+	return jsonStringOrTab.ReplaceAllFunc(data, func(token []byte) []byte {
+		var text string
+		if json.Unmarshal(token, &text) != nil {
+			return []byte(" ")
+		}
+		return strconv.AppendQuoteToASCII(nil, text)
+	})
+}
+
+// Items is a document for each item if d is a list, and otherwise d alone.
+func (d *Document) Items() []*Document {
+	if d.root.Kind != yaml.SequenceNode {
+		return []*Document{d}
+	}
+	items := make([]*Document, len(d.root.Content))
+	for i, item := range d.root.Content {
+		items[i] = &Document{root: item}
+	}
+	return items
+}
+
+// Unmarshal fills msg. Its error is a validation.Error.
+func (d *Document) Unmarshal(msg proto.Message) error {
+	dec := decoder{lines: map[string]int{}, budget: 2 * validation.MaxRequestBytes}
+	dec.message("", d.root, msg.ProtoReflect())
+	d.lines = dec.lines
+	return dec.problems.OrNil()
+}
+
+// Line is where Unmarshal read a field or, if it is absent, what would hold it.
+func (d *Document) Line(field string) int {
+	for ; field != ""; field = field[:len(field)-1] {
+		if line, ok := d.lines[field]; ok {
+			return line
+		}
+	}
+	return d.root.Line
+}

@@ -1,0 +1,72 @@
+package yamlproto
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/tender-scheduler/tender/internal/resources"
+)
+
+func isDuration(field protoreflect.FieldDescriptor) bool {
+	return field.Message() != nil && field.Message().FullName() == "google.protobuf.Duration"
+}
+
+// parseScalar reads a value's text by the field's type, not by YAML's guess at one.
+func parseScalar(node *yaml.Node, field protoreflect.FieldDescriptor) (protoreflect.Value, error) {
+	text := strings.TrimSpace(node.Value)
+	switch kind := field.Kind(); {
+	case kind == protoreflect.StringKind && isNull(node) && text != "":
+		return protoreflect.Value{}, fmt.Errorf("%s means no value: put it in quotes if it is text", text)
+	case kind == protoreflect.StringKind:
+		return protoreflect.ValueOfString(node.Value), nil
+	case kind == protoreflect.BoolKind:
+		var value bool
+		if (&yaml.Node{Kind: yaml.ScalarNode, Value: strings.ToLower(text)}).Decode(&value) != nil {
+			return protoreflect.Value{}, fmt.Errorf("%q is not true or false", text)
+		}
+		return protoreflect.ValueOfBool(value), nil
+	case kind == protoreflect.Int32Kind:
+		value, err := parseWhole(text, math.MaxInt32)
+		return protoreflect.ValueOfInt32(int32(value)), err
+	case kind == protoreflect.Int64Kind:
+		value, err := parseWhole(text, 1<<53)
+		return protoreflect.ValueOfInt64(value), err
+	case field.FullName() == "tender.v1.Resources.cpus":
+		value, err := resources.ParseCPUs(text)
+		return protoreflect.ValueOfFloat64(value), err
+	case kind == protoreflect.DoubleKind:
+		value, err := strconv.ParseFloat(text, 64)
+		if err != nil {
+			err = fmt.Errorf("%q is not a number", text)
+		}
+		return protoreflect.ValueOfFloat64(value), err
+	case isDuration(field):
+		value, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
+		if err != nil {
+			err = fmt.Errorf("%q is not a duration: give a unit of ms, s, m or h, as in 90s or 1h30m", text)
+		}
+		return protoreflect.ValueOfMessage(durationpb.New(value).ProtoReflect()), err
+	default:
+		return protoreflect.Value{}, errors.New("this field cannot be set from text")
+	}
+}
+
+// parseWhole also takes 4.0 and 1e6, which some JSON writers produce.
+func parseWhole(text string, limit float64) (int64, error) {
+	value, err := strconv.ParseFloat(text, 64)
+	switch {
+	case math.Abs(value) > limit:
+		return 0, fmt.Errorf("%s is too large", text)
+	case err != nil || value != math.Trunc(value):
+		return 0, fmt.Errorf("%q is not a whole number", text)
+	}
+	return int64(value), nil
+}
