@@ -1,0 +1,105 @@
+package jobqueue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/tender-scheduler/tender/internal/backoff"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
+)
+
+// database looks after the store's connection, and tells callers when it is away.
+type database struct {
+	store    *store.Store
+	log      *slog.Logger
+	migrated atomic.Bool
+}
+
+// maintain migrates the schema, and then listens for notifications until ctx ends.
+func (d *database) maintain(ctx context.Context) {
+	for pause := (backoff.Backoff{Max: 2 * time.Second}); ; {
+		var err error
+		if !d.migrated.Load() {
+			err = d.store.Migrate(ctx)
+			d.migrated.Store(err == nil)
+		}
+		if err == nil {
+			err = d.store.Listen(ctx)
+		}
+		if !pause.Wait(ctx) {
+			return
+		}
+		d.log.Warn("cannot use Postgres; trying again", "error", err)
+	}
+}
+
+func (d *database) ready(ctx context.Context) error {
+	if err := d.store.Ping(ctx); err != nil {
+		return fmt.Errorf("no connection to Postgres: %w", err)
+	}
+	if !d.migrated.Load() {
+		return errors.New("the schema in Postgres is not up to date yet")
+	}
+	return nil
+}
+
+func (d *database) interceptors() []grpc.ServerOption {
+	return []grpc.ServerOption{
+		grpc.ChainUnaryInterceptor(func(ctx context.Context, req any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (resp any, err error) {
+			err = d.guard(ctx, info.FullMethod, func() error {
+				resp, err = handler(ctx, req)
+				return err
+			})
+			return resp, err
+		}),
+		grpc.ChainStreamInterceptor(func(srv any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+			return d.guard(stream.Context(), info.FullMethod, func() error { return handler(srv, stream) })
+		}),
+	}
+}
+
+// guard runs a call once the schema is there, and gives Postgres's errors a status.
+// Their text stays in the log.
+func (d *database) guard(ctx context.Context, method string, call func() error) error {
+	if !strings.HasPrefix(method, "/tender.") {
+		return call()
+	}
+	if !d.migrated.Load() {
+		return status.Error(codes.Unavailable, "the job-queue is waiting for Postgres")
+	}
+	err := call()
+	if _, isStatus := status.FromError(err); isStatus {
+		return err
+	}
+	switch {
+	case ctx.Err() != nil:
+		return status.FromContextError(ctx.Err()).Err()
+	case passing(err):
+		d.log.Warn("Postgres did not answer", "method", method, "error", err)
+		return status.Error(codes.Unavailable, "the job-queue cannot reach Postgres")
+	default:
+		d.log.Error("call failed", "method", method, "error", err)
+		return status.Error(codes.Internal, "Postgres refused the call: see the job-queue's log")
+	}
+}
+
+// passing reports whether the same call may succeed later.
+func passing(err error) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	if _, connecting := errors.AsType[*pgconn.ConnectError](err); connecting || !ok {
+		return true
+	}
+	// Classes: connection, transaction state (read-only, idle), rollback, resources, shutdown.
+	return slices.Contains([]string{"08", "25", "40", "53", "57"}, refusal.Code[:2])
+}

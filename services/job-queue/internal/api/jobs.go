@@ -1,0 +1,104 @@
+package api
+
+import (
+	"context"
+	"math"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/validation"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
+)
+
+// anonymous owns the jobs of callers who are not authenticated.
+const anonymous = "anonymous"
+
+type jobService struct {
+	tenderv1.UnimplementedJobServiceServer
+	store  *store.Store
+	broker controlv1.BrokerServiceClient
+}
+
+func (s *jobService) SubmitJob(ctx context.Context, req *tenderv1.SubmitJobRequest) (*tenderv1.SubmitJobResponse, error) {
+	jobs, err := s.store.Submit(ctx, anonymous, req.GetRequestId(), []store.Submission{{Spec: req.GetSpec(), Path: "spec"}})
+	if err != nil {
+		return nil, err
+	}
+	return &tenderv1.SubmitJobResponse{Job: jobs[0]}, nil
+}
+
+func (s *jobService) BatchSubmitJobs(ctx context.Context, req *tenderv1.BatchSubmitJobsRequest) (*tenderv1.BatchSubmitJobsResponse, error) {
+	submissions := make([]store.Submission, len(req.GetSpecs()))
+	for i, spec := range req.GetSpecs() {
+		submissions[i] = store.Submission{Spec: spec, Path: validation.Index("specs", i)}
+	}
+	jobs, err := s.store.Submit(ctx, anonymous, req.GetRequestId(), submissions)
+	return &tenderv1.BatchSubmitJobsResponse{Jobs: jobs}, err
+}
+
+func (s *jobService) GetJob(ctx context.Context, req *tenderv1.GetJobRequest) (*tenderv1.GetJobResponse, error) {
+	job, err := withJob(ctx, req.GetId(), s.store.GetJob)
+	return &tenderv1.GetJobResponse{Job: job}, err
+}
+
+func (s *jobService) KillJob(ctx context.Context, req *tenderv1.KillJobRequest) (*tenderv1.KillJobResponse, error) {
+	job, err := withJob(ctx, req.GetId(), s.store.KillJob)
+	return &tenderv1.KillJobResponse{Job: job}, err
+}
+
+func (s *jobService) RetryJob(ctx context.Context, req *tenderv1.RetryJobRequest) (*tenderv1.RetryJobResponse, error) {
+	job, err := withJob(ctx, req.GetId(), s.store.RetryJob)
+	return &tenderv1.RetryJobResponse{Job: job}, err
+}
+
+func withJob(ctx context.Context, text string, do func(context.Context, lifecycle.JobID) (*tenderv1.Job, error)) (*tenderv1.Job, error) {
+	id, err := parseJobID(text)
+	if err != nil {
+		return nil, err
+	}
+	return do(ctx, id)
+}
+
+func (s *jobService) ListJobs(ctx context.Context, req *tenderv1.ListJobsRequest) (*tenderv1.ListJobsResponse, error) {
+	before, err := parsePageToken(req.GetPageToken(), int64(math.MaxInt64))
+	if err != nil {
+		return nil, err
+	}
+	filter := store.JobFilter{Queue: req.GetQueue(), State: req.GetState(), Labels: req.GetLabel()}
+	jobs, next, err := s.store.ListJobs(ctx, filter, before, pageSize(req.GetPageSize()))
+	return &tenderv1.ListJobsResponse{Jobs: jobs, NextPageToken: pageToken(next)}, err
+}
+
+func (s *jobService) ListTasks(ctx context.Context, req *tenderv1.ListTasksRequest) (*tenderv1.ListTasksResponse, error) {
+	id, err := parseJobID(req.GetId())
+	if err != nil {
+		return nil, err
+	}
+	first, err := parsePageToken(req.GetPageToken(), int32(0))
+	if err != nil {
+		return nil, err
+	}
+	tasks, next, err := s.store.ListTasks(ctx, id, req.GetState(), first, pageSize(req.GetPageSize()))
+	return &tenderv1.ListTasksResponse{Tasks: tasks, NextPageToken: pageToken(next)}, err
+}
+
+func (s *jobService) GetAttempt(ctx context.Context, req *tenderv1.GetAttemptRequest) (*tenderv1.GetAttemptResponse, error) {
+	id, err := parseJobID(req.GetId())
+	if err != nil {
+		return nil, err
+	}
+	task := lifecycle.TaskID{Job: id, Index: req.GetIndex()}
+	attempt, err := s.store.FindAttempt(ctx, task, req.GetNumber())
+	if err == nil && attempt == nil {
+		err = noAttemptYet(task, req.GetNumber())
+	}
+	return &tenderv1.GetAttemptResponse{Attempt: attempt}, err
+}
+
+func noAttemptYet(task lifecycle.TaskID, number int32) error {
+	return status.Errorf(codes.NotFound, "task %d of job %v has no attempt %d yet", task.Index, task.Job, max(number, 1))
+}

@@ -1,0 +1,121 @@
+package api
+
+import (
+	"context"
+	"math"
+	"strconv"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+)
+
+const (
+	// followInterval is how often a growing file is read: agents cannot stream one.
+	followInterval = 200 * time.Millisecond
+	// attemptHeader tells a reader which attempt the latest is, so that it can resume.
+	attemptHeader = "tender-attempt"
+)
+
+var errNoBroker = status.Error(codes.FailedPrecondition, "the job-queue has no --offer-broker")
+
+type logStream = grpc.ServerStreamingServer[tenderv1.ReadLogResponse]
+
+func (s *jobService) ReadLog(req *tenderv1.ReadLogRequest, stream logStream) error {
+	ctx := stream.Context()
+	id, err := parseJobID(req.GetId())
+	if err != nil {
+		return err
+	}
+	task := lifecycle.TaskID{Job: id, Index: req.GetIndex()}
+	attempt, err := s.awaitAttempt(ctx, task, req)
+	if err != nil {
+		return err
+	}
+	file, err := s.logFile(ctx, attempt, req)
+	if err != nil {
+		return err
+	}
+	if err := stream.SetHeader(metadata.Pairs(attemptHeader, strconv.Itoa(int(attempt.GetNumber())))); err != nil {
+		return err
+	}
+	for {
+		// The attempt was read before the file, so if it has ended the file is whole.
+		err := s.sendRest(file, stream)
+		following := req.GetFollow() && attempt.GetEndedAt() == nil
+		switch {
+		case err == nil:
+		case following && s.broker != nil: // the agent may be back before the attempt ends
+		case file.Name == "stderr" && file.Offset == 0 && attempt.GetStderrTail() != "":
+			return stream.Send(&tenderv1.ReadLogResponse{Data: []byte(attempt.GetStderrTail()), TailOnly: true})
+		case status.Code(err) == codes.NotFound && attempt.GetStartedAt() == nil: // it wrote nothing
+		default:
+			return status.Errorf(codes.FailedPrecondition,
+				"cannot read the sandbox on %s: %s", attempt.GetHostname(), status.Convert(err).Message())
+		}
+		if !following {
+			return nil
+		}
+		if err := await(ctx, nil, followInterval); err != nil {
+			return err
+		}
+		if attempt, err = s.store.FindAttempt(ctx, task, attempt.GetNumber()); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *jobService) awaitAttempt(ctx context.Context, task lifecycle.TaskID, req *tenderv1.ReadLogRequest) (*tenderv1.Attempt, error) {
+	for {
+		attempt, err := s.store.FindAttempt(ctx, task, req.GetAttempt())
+		switch {
+		case attempt != nil || err != nil:
+			return attempt, err
+		case !req.GetFollow():
+			return nil, noAttemptYet(task, req.GetAttempt())
+		}
+		if err := await(ctx, nil, followInterval); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *jobService) logFile(ctx context.Context, attempt *tenderv1.Attempt, req *tenderv1.ReadLogRequest) (*controlv1.ReadFileRequest, error) {
+	framework, err := s.store.FrameworkID(ctx)
+	file := &controlv1.ReadFileRequest{
+		FrameworkId: framework,
+		Task:        &controlv1.TaskRef{TaskId: attempt.GetMesosTaskId(), AgentId: attempt.GetAgentId()},
+		Name:        "stdout",
+		Offset:      req.GetOffset(),
+	}
+	if req.GetStream() == tenderv1.LogStream_LOG_STREAM_STDERR {
+		file.Name = "stderr"
+	}
+	return file, err
+}
+
+// sendRest sends what the file now holds past its offset, and advances that. It does
+// not chase a file that grows faster than it is read.
+func (s *jobService) sendRest(file *controlv1.ReadFileRequest, stream logStream) error {
+	if s.broker == nil {
+		return errNoBroker
+	}
+	for size := int64(math.MaxInt64); file.Offset < size; {
+		chunk, err := s.broker.ReadFile(stream.Context(), file)
+		if err != nil || len(chunk.GetData()) == 0 {
+			return err
+		}
+		if err := stream.Send(&tenderv1.ReadLogResponse{Data: chunk.GetData(), Offset: file.Offset}); err != nil {
+			return err
+		}
+		file.Offset += int64(len(chunk.GetData()))
+		size = min(size, chunk.GetSize())
+	}
+	return nil
+}

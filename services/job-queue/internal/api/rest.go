@@ -1,0 +1,91 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"reflect"
+
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/hostguard"
+	"github.com/tender-scheduler/tender/internal/validation"
+	"github.com/tender-scheduler/tender/internal/yamlproto"
+)
+
+// NewREST translates REST to gRPC calls on conn, so both pass the same checks. It
+// answers to IP addresses, localhost and hosts.
+func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string) (http.Handler, error) {
+	codec := &bodyCodec{runtime.JSONPb{MarshalOptions: protojson.MarshalOptions{EmitDefaultValues: true}}}
+	mux := runtime.NewServeMux(
+		runtime.WithMarshalerOption(runtime.MIMEWildcard, codec),
+		runtime.WithForwardResponseOption(beginWatch),
+	)
+	err := errors.Join(
+		tenderv1.RegisterJobServiceHandler(ctx, mux, conn),
+		tenderv1.RegisterQueueServiceHandler(ctx, mux, conn),
+		tenderv1.RegisterEventServiceHandler(ctx, mux, conn),
+	)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		if err := hostguard.Check(r, hosts); err != nil {
+			runtime.HTTPError(r.Context(), mux, codec, w, r, status.Error(codes.PermissionDenied, err.Error()))
+			return
+		}
+		r.Body = http.MaxBytesReader(w, r.Body, validation.MaxRequestBytes)
+		mux.ServeHTTP(w, r)
+	}), err
+}
+
+// beginWatch answers a watcher at once. The gateway would wait for the first event.
+func beginWatch(ctx context.Context, w http.ResponseWriter, response proto.Message) error {
+	md, _ := runtime.ServerMetadataFromContext(ctx)
+	if response != nil || len(md.HeaderMD.Get(afterHeader)) == 0 {
+		return nil
+	}
+	w.Header().Set("Content-Type", "application/json")
+	return http.NewResponseController(w).Flush()
+}
+
+// bodyCodec writes the gateway's usual JSON, and reads bodies as job files are read.
+type bodyCodec struct{ runtime.JSONPb }
+
+func (*bodyCodec) NewDecoder(body io.Reader) runtime.Decoder {
+	return runtime.DecoderFunc(func(target any) error {
+		data, err := io.ReadAll(body)
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			return fmt.Errorf("the body is larger than the limit of %d bytes", validation.MaxRequestBytes)
+		} else if err != nil {
+			return err
+		}
+		documents, err := yamlproto.Parse(data)
+		switch {
+		case err != nil:
+			return fmt.Errorf("the body is not JSON or YAML: %w", err)
+		case len(documents) == 0:
+			return io.EOF
+		case len(documents) > 1:
+			return fmt.Errorf("the body holds %d documents, and may hold one", len(documents))
+		}
+		return documents[0].Unmarshal(messageAt(target))
+	})
+}
+
+// messageAt is the message that the gateway wants filled: a request, or one that a
+// nil field of a request is made to point to.
+func messageAt(target any) proto.Message {
+	if msg, ok := target.(proto.Message); ok {
+		return msg
+	}
+	field := reflect.ValueOf(target).Elem()
+	field.Set(reflect.New(field.Type().Elem()))
+	return field.Interface().(proto.Message)
+}

@@ -1,0 +1,100 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+)
+
+const eventsPerPage = 500
+
+func (w *writer) saveEvents(ctx context.Context, c lifecycle.Changes) error {
+	if len(c.Events) == 0 {
+		return nil
+	}
+	newest, err := w.EventLogAdvance(ctx, int64(len(c.Events)))
+	if err != nil {
+		return err
+	}
+	rows := make([]db.EventInsertParams, len(c.Events))
+	for i, event := range c.Events {
+		job := w.jobs[int64(event.Job.ID)]
+		rows[i] = db.EventInsertParams{
+			Cursor: newest - int64(len(rows)-1-i), HappenedAt: zeronull.Timestamptz(w.now),
+			JobID: job.ID, Queue: job.Queue, Type: int16(event.Type),
+		}
+		if rows[i].Event, err = proto.Marshal(eventMessage(event)); err != nil {
+			return err
+		}
+	}
+	if _, err := w.EventInsert(ctx, rows); err != nil {
+		return err
+	}
+	return w.WriterNotify(ctx, eventsChannel)
+}
+
+// EventCursors is the cursor before the oldest event that is kept, and the newest's.
+func (s *Store) EventCursors(ctx context.Context) (expired, newest int64, err error) {
+	log, err := db.New(s.pool).EventLogGet(ctx)
+	return log.Expired, log.Newest, err
+}
+
+// EventFilter picks events. What is zero lets all pass.
+type EventFilter struct {
+	Job   lifecycle.JobID
+	Queue string
+	Types []tenderv1.EventType
+}
+
+// EventPage is a stretch of the log.
+type EventPage struct {
+	Events []*tenderv1.Event
+	// End is the cursor that the stretch reaches, which may be past its last event.
+	End int64
+	// More is set if the log goes on.
+	More bool
+}
+
+// ListEvents reads the stretch of the log that follows a cursor.
+func (s *Store) ListEvents(ctx context.Context, filter EventFilter, after int64) (page EventPage, err error) {
+	err = s.read(ctx, func(q *db.Queries) error {
+		log, err := q.EventLogGet(ctx)
+		if err != nil {
+			return err
+		}
+		if after < log.Expired || after > log.Newest {
+			return status.Errorf(codes.OutOfRange,
+				"cursor %d is outside the log, which can resume after %d to %d", after, log.Expired, log.Newest)
+		}
+		rows, err := q.EventList(ctx, db.EventListParams{
+			After: after, JobID: int64(filter.Job), Queue: filter.Queue, PageSize: eventsPerPage,
+			Types: each(filter.Types, func(t tenderv1.EventType) int16 { return int16(t) }),
+		})
+		if err != nil {
+			return err
+		}
+		page = EventPage{End: log.Newest, More: len(rows) == eventsPerPage}
+		if page.More {
+			page.End = rows[len(rows)-1].Cursor
+		}
+		for _, row := range rows {
+			var event tenderv1.Event
+			if err := proto.Unmarshal(row.Event, &event); err != nil {
+				return err
+			}
+			event.Cursor, event.Time = row.Cursor, timestamp(time.Time(row.HappenedAt))
+			event.JobId, event.Queue, event.Type = lifecycle.JobID(row.JobID).String(), row.Queue, tenderv1.EventType(row.Type)
+			page.Events = append(page.Events, &event)
+		}
+		return nil
+	})
+	return page, err
+}

@@ -1,0 +1,227 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+)
+
+// maxPageBytes keeps a page under the 4 MiB that gRPC clients take by default.
+const maxPageBytes = 3 << 20
+
+// NoSuchJob is the error for an id that names no job.
+func NoSuchJob(id string) error { return status.Errorf(codes.NotFound, "there is no job %.64q", id) }
+
+// GetJob reads one job.
+func (s *Store) GetJob(ctx context.Context, id lifecycle.JobID) (job *tenderv1.Job, err error) {
+	err = s.read(ctx, func(q *db.Queries) error {
+		job, err = readJob(ctx, q, id)
+		return err
+	})
+	return job, err
+}
+
+// JobFilter picks jobs. What is zero lets all pass.
+type JobFilter struct {
+	Queue  string
+	State  tenderv1.JobState
+	Labels []string // key=value, or key
+}
+
+// ListJobs reads a page of the jobs before an id, newest first. It returns the id
+// to go on before, or 0 after the last page.
+func (s *Store) ListJobs(ctx context.Context, filter JobFilter, before int64, size int32) (jobs []*tenderv1.Job, next int64, err error) {
+	params := db.JobListParams{
+		Before: before, Queue: filter.Queue, State: int16(filter.State), PageSize: size + 1,
+		LabelKeys: []string{}, Labels: [][]byte{},
+	}
+	for _, label := range filter.Labels {
+		key, value, hasValue := strings.Cut(label, "=")
+		params.LabelKeys = append(params.LabelKeys, key)
+		if hasValue {
+			pair, err := json.Marshal(map[string]string{key: value})
+			if err != nil {
+				return nil, 0, err
+			}
+			params.Labels = append(params.Labels, pair)
+		}
+	}
+	err = s.read(ctx, func(q *db.Queries) error {
+		rows, err := q.JobList(ctx, params)
+		if err != nil {
+			return err
+		}
+		bytes := 0
+		for i, row := range rows {
+			if bytes += int(row.SpecBytes); i == int(size) || bytes > maxPageBytes {
+				rows, next = rows[:i], rows[i-1].ID
+				break
+			}
+		}
+		jobs, err = describe(ctx, q, rows)
+		return err
+	})
+	return jobs, next, err
+}
+
+// KillJob stores the wish that a job should end.
+func (s *Store) KillJob(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job, error) {
+	return s.ask(ctx, id, lifecycle.KillAsked{}, func(*writer, db.Job) error { return nil })
+}
+
+// RetryJob makes a job's failed and killed tasks pending again.
+func (s *Store) RetryJob(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job, error) {
+	return s.ask(ctx, id, lifecycle.RetryAsked{}, func(w *writer, row db.Job) error {
+		if jobOf(row).Stopping() {
+			return status.Errorf(codes.FailedPrecondition, "job %v is still stopping: retry it once it has ended", id)
+		}
+		queues, err := readQueues(ctx, w.Queries, []string{row.Queue})
+		if err == nil && len(queues) == 0 {
+			return status.Errorf(codes.FailedPrecondition, "job %v's queue %s was deleted: create it again first", id, row.Queue)
+		}
+		return err
+	})
+}
+
+// ask applies a user's wish to a job that passes check.
+func (s *Store) ask(ctx context.Context, id lifecycle.JobID, wish lifecycle.Fact, check func(*writer, db.Job) error) (job *tenderv1.Job, err error) {
+	err = s.write(ctx, func(w *writer) error {
+		batch, err := w.begin(ctx, []int64{int64(id)}, nil)
+		if err != nil {
+			return err
+		}
+		row, ok := w.jobs[int64(id)]
+		if !ok {
+			return NoSuchJob(id.String())
+		}
+		if err := check(w, row); err != nil {
+			return err
+		}
+		batch.Apply(id, wish)
+		if err := w.save(ctx, batch.Changes()); err != nil {
+			return err
+		}
+		if job, err = readJob(ctx, w.Queries, id); err != nil {
+			return err
+		}
+		return w.WriterNotify(ctx, demandChannel)
+	})
+	return job, err
+}
+
+func readJobRow(ctx context.Context, q *db.Queries, id lifecycle.JobID) (db.Job, error) {
+	rows, err := q.JobListByID(ctx, []int64{int64(id)})
+	if err != nil {
+		return db.Job{}, err
+	}
+	if len(rows) == 0 {
+		return db.Job{}, NoSuchJob(id.String())
+	}
+	return rows[0], nil
+}
+
+func readJob(ctx context.Context, q *db.Queries, id lifecycle.JobID) (*tenderv1.Job, error) {
+	row, err := readJobRow(ctx, q, id)
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := describe(ctx, q, []db.Job{row})
+	if err != nil {
+		return nil, err
+	}
+	return jobs[0], nil
+}
+
+// readJobs reads jobs that exist, in the order of ids.
+func readJobs(ctx context.Context, q *db.Queries, ids []int64) ([]*tenderv1.Job, error) {
+	rows, err := q.JobListByID(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	byID := make(map[int64]db.Job, len(rows))
+	for _, row := range rows {
+		byID[row.ID] = row
+	}
+	return describe(ctx, q, each(ids, func(id int64) db.Job { return byID[id] }))
+}
+
+type ownedSpec struct {
+	owner string
+	spec  *tenderv1.JobSpec
+}
+
+func readSpecs(ctx context.Context, q *db.Queries, ids []int64) (map[int64]ownedSpec, error) {
+	rows, err := q.JobSpecListByID(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	specs := make(map[int64]ownedSpec, len(rows))
+	for _, row := range rows {
+		specs[row.JobID] = ownedSpec{row.Owner, &tenderv1.JobSpec{}}
+		if err := proto.Unmarshal(row.Spec, specs[row.JobID].spec); err != nil {
+			return nil, fmt.Errorf("spec of job %d: %w", row.JobID, err)
+		}
+	}
+	return specs, nil
+}
+
+// describe makes rows into the API's jobs.
+func describe(ctx context.Context, q *db.Queries, rows []db.Job) ([]*tenderv1.Job, error) {
+	specs, err := readSpecs(ctx, q, each(rows, func(row db.Job) int64 { return row.ID }))
+	if err != nil {
+		return nil, err
+	}
+	queues, err := readQueues(ctx, q, each(rows, func(row db.Job) string { return row.Queue }))
+	if err != nil {
+		return nil, err
+	}
+	lease, err := q.LeaseGet(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return each(rows, func(row db.Job) *tenderv1.Job {
+		job := jobOf(row)
+		return &tenderv1.Job{
+			Id:          job.ID.String(),
+			Owner:       specs[row.ID].owner,
+			Spec:        specs[row.ID].spec,
+			State:       job.State(),
+			Counts:      countsMessage(job.Counts),
+			WaitReason:  waitReason(job, queues[row.Queue], lease.Subscribed),
+			StopCause:   job.Stop,
+			SubmittedAt: timestamp(time.Time(row.SubmittedAt)),
+			StartedAt:   timestamp(job.StartedAt),
+			EndedAt:     timestamp(job.EndedAt),
+		}
+	}), nil
+}
+
+func waitReason(job lifecycle.Job, queue db.Queue, subscribed bool) string {
+	retries, fresh := job.Startable()
+	switch {
+	case job.Counts.Pending == 0:
+		return ""
+	case queue.Paused:
+		return fmt.Sprintf("queue %s is paused", queue.Name)
+	case !subscribed:
+		return "no launcher is connected to Mesos"
+	case retries+fresh > 0 && len(queue.Quota) > 0:
+		return fmt.Sprintf("waiting for an agent with room, within the quota of queue %s", queue.Name)
+	case retries+fresh > 0:
+		return "waiting for an agent with room"
+	case job.Policy.MaxParallel > 0 && job.Counts.Running >= job.Policy.MaxParallel:
+		return fmt.Sprintf("at its max_parallel of %d", job.Policy.MaxParallel)
+	default:
+		return "backing off before a retry"
+	}
+}

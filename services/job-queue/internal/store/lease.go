@@ -1,0 +1,71 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+)
+
+// leaseTerm bounds how long a dead launcher keeps its standby waiting.
+const leaseTerm = 3 * time.Second
+
+var (
+	errLeaseHeld = status.Error(codes.FailedPrecondition, "another launcher holds the lease")
+	errDeposed   = status.Error(codes.FailedPrecondition, "the lease has moved on to a later epoch")
+)
+
+// AcquireLease begins a new epoch for holder, unless another holder's still runs.
+func (s *Store) AcquireLease(ctx context.Context, holder string) (*controlv1.AcquireLeaseResponse, error) {
+	lease, err := db.New(s.pool).LeaseAcquire(ctx, holder, leaseTerm)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, errLeaseHeld
+	} else if err != nil {
+		return nil, err
+	}
+	return &controlv1.AcquireLeaseResponse{
+		Epoch: lease.Epoch, FrameworkId: lease.FrameworkID, Term: durationpb.New(leaseTerm),
+	}, nil
+}
+
+// RenewLease extends an epoch's lease, even one that ran out while nobody took it.
+func (s *Store) RenewLease(ctx context.Context, epoch int64, subscribed bool) error {
+	return deposedUnless(db.New(s.pool).LeaseRenew(ctx, subscribed, leaseTerm, epoch))
+}
+
+// ReleaseLease lets the next launcher acquire at once.
+func (s *Store) ReleaseLease(ctx context.Context, epoch int64) error {
+	return deposedUnless(db.New(s.pool).LeaseRelease(ctx, epoch))
+}
+
+func deposedUnless(updated int64, err error) error {
+	if err == nil && updated == 0 {
+		return errDeposed
+	}
+	return err
+}
+
+// FrameworkID is Tender's id in Mesos.
+func (s *Store) FrameworkID(ctx context.Context) (string, error) {
+	lease, err := db.New(s.pool).LeaseGet(ctx)
+	return lease.FrameworkID, err
+}
+
+// writeAs is write for a launcher: no later epoch begins until it has committed.
+func (s *Store) writeAs(ctx context.Context, epoch int64, fn func(*writer) error) error {
+	return s.write(ctx, func(w *writer) error {
+		if _, err := w.LeaseHold(ctx, epoch); errors.Is(err, pgx.ErrNoRows) {
+			return errDeposed
+		} else if err != nil {
+			return err
+		}
+		return fn(w)
+	})
+}

@@ -1,0 +1,36 @@
+-- name: DemandPut :exec
+INSERT INTO demand (job_id, retry, line, priority, tasks, since)
+SELECT unnest(@job_id::bigint[]), unnest(@retry::boolean[]), unnest(@line::bigint[]),
+       unnest(@priority::integer[]), unnest(@tasks::integer[]), @now::timestamptz
+ON CONFLICT (job_id, retry) DO UPDATE SET tasks = excluded.tasks;
+
+-- name: DemandDelete :exec
+DELETE FROM demand
+USING (SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@retry::boolean[]) AS retry) AS gone
+WHERE demand.job_id = gone.job_id AND demand.retry = gone.retry;
+
+-- Hops along the index from the front of one line to the next, so it costs the
+-- number of lines and not their length.
+-- name: DemandLines :many
+WITH RECURSIVE fronts AS (
+    (SELECT line, retry, job_id FROM demand ORDER BY line, priority DESC, job_id LIMIT 1)
+    UNION ALL
+    SELECT next.line, next.retry, next.job_id
+    FROM fronts, LATERAL (
+        SELECT demand.line, demand.retry, demand.job_id FROM demand
+        WHERE demand.line > fronts.line
+        ORDER BY demand.line, demand.priority DESC, demand.job_id
+        LIMIT 1
+    ) AS next
+)
+SELECT line, retry,
+       (SELECT queue FROM jobs WHERE id = fronts.job_id)::text AS queue,
+       (SELECT shape FROM job_specs WHERE job_specs.job_id = fronts.job_id)::bytea AS shape
+FROM fronts;
+
+-- name: DemandFronts :many
+SELECT front.line, front.job_id, front.priority, front.tasks, front.since
+FROM (SELECT unnest(@line::bigint[]) AS line, unnest(@depth::integer[]) AS depth) AS wanted, LATERAL (
+    SELECT * FROM demand WHERE demand.line = wanted.line ORDER BY demand.priority DESC, demand.job_id LIMIT wanted.depth
+) AS front
+ORDER BY front.line, front.priority DESC, front.job_id;

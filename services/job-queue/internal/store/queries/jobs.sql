@@ -1,0 +1,54 @@
+-- name: JobNewIDs :many
+SELECT nextval('job_ids')::bigint FROM generate_series(1, @count::integer);
+
+-- name: JobInsert :copyfrom
+INSERT INTO jobs (
+    id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit,
+    backoff, max_backoff, timeout, at_most_once, state, pending, submitted_at
+) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16);
+
+-- name: JobSpecInsert :copyfrom
+INSERT INTO job_specs (job_id, owner, idempotency_key, labels, shape, spec) VALUES ($1, $2, $3, $4, $5, $6);
+
+-- name: JobListByID :many
+SELECT * FROM jobs WHERE id = ANY(@ids::bigint[]);
+
+-- name: JobSpecListByID :many
+SELECT job_id, owner, spec FROM job_specs WHERE job_id = ANY(@ids::bigint[]);
+
+-- name: JobSpecListByKey :many
+SELECT job_id, idempotency_key, spec FROM job_specs
+WHERE owner = @owner AND idempotency_key = ANY(@keys::text[]) AND idempotency_key <> '';
+
+-- name: JobList :many
+SELECT jobs.* FROM jobs
+WHERE id < @before
+  AND (@queue::text = '' OR queue = @queue)
+  AND (@state::smallint = 0 OR state = @state)
+  AND (cardinality(@label_keys::text[]) = 0 OR id IN (
+      SELECT job_id FROM job_specs WHERE labels <> '{}' AND labels ?& @label_keys AND labels @> ALL(@labels::jsonb[])
+  ))
+ORDER BY id DESC
+LIMIT @page_size;
+
+-- name: JobUpdate :exec
+UPDATE jobs
+SET state = new.state, stop_cause = new.stop_cause, pending = new.pending, running = new.running,
+    succeeded = new.succeeded, failed = new.failed, killed = new.killed, begun = new.begun, ready = new.ready,
+    started_at = new.started_at, ended_at = new.ended_at
+FROM (
+    SELECT
+        unnest(@id::bigint[]) AS id,
+        unnest(@state::smallint[]) AS state,
+        unnest(@stop_cause::smallint[]) AS stop_cause,
+        unnest(@pending::integer[]) AS pending,
+        unnest(@running::integer[]) AS running,
+        unnest(@succeeded::integer[]) AS succeeded,
+        unnest(@failed::integer[]) AS failed,
+        unnest(@killed::integer[]) AS killed,
+        unnest(@begun::integer[]) AS begun,
+        unnest(@ready::integer[]) AS ready,
+        unnest(@started_at::timestamptz[]) AS started_at,
+        unnest(@ended_at::timestamptz[]) AS ended_at
+) AS new
+WHERE jobs.id = new.id;

@@ -1,0 +1,18 @@
+-- name: LeaseGet :one
+SELECT framework_id, (subscribed AND expires_at > clock_timestamp())::boolean AS subscribed FROM lease;
+
+-- name: LeaseAcquire :one
+UPDATE lease
+SET epoch = epoch + 1, holder = @holder, subscribed = false, expires_at = clock_timestamp() + @term::interval
+WHERE holder = @holder OR expires_at <= clock_timestamp()
+RETURNING epoch, framework_id;
+
+-- name: LeaseRenew :execrows
+UPDATE lease SET subscribed = @subscribed, expires_at = clock_timestamp() + @term::interval
+WHERE epoch = @epoch AND holder <> '';
+
+-- name: LeaseRelease :execrows
+UPDATE lease SET holder = '', subscribed = false, expires_at = clock_timestamp() WHERE epoch = @epoch;
+
+-- name: LeaseHold :one
+SELECT epoch FROM lease WHERE epoch = @epoch FOR KEY SHARE;

@@ -1,0 +1,91 @@
+-- name: LiveTaskListByID :many
+SELECT live_tasks.* FROM live_tasks
+JOIN (SELECT DISTINCT unnest(@job_id::bigint[]) AS job_id, unnest(@index::integer[]) AS index) AS wanted
+  ON live_tasks.job_id = wanted.job_id AND live_tasks.index = wanted.index;
+
+-- name: LiveTaskListReady :many
+SELECT live_tasks.* FROM live_tasks
+WHERE (job_id, index) IN (
+    SELECT ready.job_id, ready.index
+    FROM (SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@count::integer[]) AS count) AS wanted, LATERAL (
+        SELECT t.job_id, t.index FROM live_tasks AS t
+        WHERE t.job_id = wanted.job_id AND t.phase = 'ready'
+        ORDER BY t.index
+        LIMIT wanted.count
+    ) AS ready
+)
+ORDER BY job_id, index;
+
+-- name: LiveTaskListDue :many
+SELECT * FROM live_tasks WHERE wake_at <= @now ORDER BY wake_at LIMIT @batch_size;
+
+-- name: LiveTaskNextWake :one
+SELECT (wake_at - clock_timestamp())::interval FROM live_tasks WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT 1;
+
+-- name: LiveTaskListOpen :many
+SELECT sqlc.embed(live_tasks),
+       (SELECT queue FROM jobs WHERE id = live_tasks.job_id)::text AS queue,
+       (SELECT shape FROM job_specs WHERE job_specs.job_id = live_tasks.job_id)::bytea AS shape
+FROM live_tasks
+WHERE phase = 'open' AND (live_tasks.job_id, live_tasks.index) > (@after_job::bigint, @after_index::integer)
+ORDER BY live_tasks.job_id, live_tasks.index
+LIMIT @page_size;
+
+-- name: LiveTaskListIndexes :many
+SELECT index FROM live_tasks
+WHERE job_id = @job_id AND index >= @first AND (phase = 'open') = @open::boolean
+ORDER BY index
+LIMIT @page_size;
+
+-- Each item of ports is an array's text, since an array of arrays must be square.
+-- name: LiveTaskPut :exec
+INSERT INTO live_tasks (
+    job_id, index, phase, failures, free_retries, wake_at,
+    attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at
+)
+SELECT
+    unnest(@job_id::bigint[]),
+    unnest(@index::integer[]),
+    unnest(@phase::text[]),
+    unnest(@failures::integer[]),
+    unnest(@free_retries::integer[]),
+    unnest(@wake_at::timestamptz[]),
+    unnest(@attempt::integer[]),
+    unnest(@nonce::bigint[]),
+    unnest(@agent_id::text[]),
+    unnest(@hostname::text[]),
+    unnest(@ports::text[])::integer[],
+    unnest(@assigned_at::timestamptz[]),
+    unnest(@started_at::timestamptz[]),
+    unnest(@unreachable_at::timestamptz[])
+ON CONFLICT (job_id, index) DO UPDATE
+SET phase = excluded.phase, failures = excluded.failures, free_retries = excluded.free_retries,
+    wake_at = excluded.wake_at, attempt = excluded.attempt, nonce = excluded.nonce, agent_id = excluded.agent_id,
+    hostname = excluded.hostname, ports = excluded.ports, assigned_at = excluded.assigned_at,
+    started_at = excluded.started_at, unreachable_at = excluded.unreachable_at;
+
+-- name: LiveTaskDelete :exec
+DELETE FROM live_tasks
+USING (SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@index::integer[]) AS index) AS gone
+WHERE live_tasks.job_id = gone.job_id AND live_tasks.index = gone.index;
+
+-- name: LiveTaskKillWaiting :exec
+WITH killed AS (
+    DELETE FROM live_tasks WHERE live_tasks.job_id = ANY(@job_id::bigint[]) AND phase <> 'open'
+    RETURNING live_tasks.job_id, live_tasks.index, live_tasks.attempt
+)
+UPDATE attempts SET task_end = 'killed'
+FROM killed
+WHERE attempts.job_id = killed.job_id AND attempts.index = killed.index AND attempts.attempt = killed.attempt;
+
+-- name: LiveTaskWakeOpen :exec
+UPDATE live_tasks SET wake_at = @now WHERE job_id = ANY(@job_id::bigint[]) AND phase = 'open';
+
+-- name: LiveTaskRevive :exec
+WITH revived AS (
+    UPDATE attempts SET task_end = ''
+    WHERE attempts.job_id = ANY(@job_id::bigint[]) AND task_end IN ('failed', 'killed')
+    RETURNING *
+)
+INSERT INTO live_tasks (job_id, index, phase, attempt, nonce, agent_id, hostname, ports, assigned_at)
+SELECT revived.job_id, index, 'ready', attempt, nonce, agent_id, hostname, ports, assigned_at FROM revived;

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"time"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+)
+
+func jobOf(row db.Job) lifecycle.Job {
+	return lifecycle.Job{
+		ID: lifecycle.JobID(row.ID),
+		Policy: lifecycle.Policy{
+			Count: row.Count, MaxParallel: row.MaxParallel, MaxFailures: row.MaxFailures,
+			RetryLimit: row.RetryLimit, Backoff: row.Backoff, MaxBackoff: row.MaxBackoff,
+			Timeout: row.Timeout, AtMostOnce: row.AtMostOnce,
+		},
+		Counts: lifecycle.Counts{
+			Pending: row.Pending, Running: row.Running, Succeeded: row.Succeeded, Failed: row.Failed, Killed: row.Killed,
+		},
+		Begun:     row.Begun,
+		Ready:     row.Ready,
+		Stop:      tenderv1.StopCause(row.StopCause),
+		StartedAt: time.Time(row.StartedAt),
+		EndedAt:   time.Time(row.EndedAt),
+	}
+}
+
+func liveTaskOf(row db.LiveTask) lifecycle.Task {
+	return lifecycle.Task{
+		ID:          lifecycle.TaskID{Job: lifecycle.JobID(row.JobID), Index: row.Index},
+		Phase:       lifecycle.Phase(row.Phase),
+		Failures:    row.Failures,
+		FreeRetries: row.FreeRetries,
+		WakeAt:      time.Time(row.WakeAt),
+		Attempt: lifecycle.Attempt{
+			Number:        row.Attempt,
+			Nonce:         uint32(row.Nonce),
+			Place:         lifecycle.Place{AgentID: row.AgentID, Hostname: row.Hostname, Ports: row.Ports},
+			AssignedAt:    time.Time(row.AssignedAt),
+			StartedAt:     time.Time(row.StartedAt),
+			UnreachableAt: time.Time(row.UnreachableAt),
+		},
+	}
+}
+
+func endedAttemptOf(row db.Attempt) lifecycle.Attempt {
+	return lifecycle.Attempt{
+		Number:     row.Attempt,
+		Nonce:      uint32(row.Nonce),
+		Place:      lifecycle.Place{AgentID: row.AgentID, Hostname: row.Hostname, Ports: row.Ports},
+		AssignedAt: time.Time(row.AssignedAt),
+		StartedAt:  time.Time(row.StartedAt),
+		EndedAt:    time.Time(row.EndedAt),
+		End: lifecycle.End{
+			Outcome: tenderv1.Outcome(row.Outcome), ExitCode: row.ExitCode, Reason: row.Reason, StderrTail: row.StderrTail,
+		},
+	}
+}
+
+// each maps rows, or takes one column from them.
+func each[In, Out any](items []In, convert func(In) Out) []Out {
+	out := make([]Out, len(items))
+	for i, item := range items {
+		out[i] = convert(item)
+	}
+	return out
+}

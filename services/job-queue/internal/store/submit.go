@@ -1,0 +1,213 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/jobspec"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/validation"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+)
+
+// Submission is a valid spec, and its path in the request for errors to name.
+type Submission struct {
+	Spec *tenderv1.JobSpec
+	Path string
+}
+
+// submission is a job to be, or the one that its idempotency key already names.
+type submission struct {
+	Submission
+	key string // under which a repeat finds it; may be empty
+	id  int64
+}
+
+// Submit stores all of the jobs or none, and returns them in order.
+func (s *Store) Submit(ctx context.Context, owner, requestID string, submissions []Submission) ([]*tenderv1.Job, error) {
+	all := each(submissions, func(s Submission) *submission {
+		return &submission{Submission: Submission{jobspec.WithDefaults(s.Spec), s.Path}, key: keyOf(s, requestID)}
+	})
+	var jobs []*tenderv1.Job
+	err := s.write(ctx, func(w *writer) error {
+		fresh, err := w.resolveKeys(ctx, owner, all)
+		if err != nil {
+			return err
+		}
+		if len(fresh) > 0 {
+			if err := w.admit(ctx, fresh); err != nil {
+				return err
+			}
+			if err := w.insert(ctx, owner, fresh); err != nil {
+				return err
+			}
+		}
+		jobs, err = readJobs(ctx, w.Queries, each(all, func(s *submission) int64 { return s.id }))
+		return err
+	})
+	return jobs, err
+}
+
+func keyOf(s Submission, requestID string) string {
+	switch {
+	case s.Spec.GetIdempotencyKey() != "":
+		return "key:" + s.Spec.GetIdempotencyKey()
+	case requestID != "":
+		return "request:" + requestID + ":" + s.Path
+	default:
+		return ""
+	}
+}
+
+// resolveKeys makes each repeat in all point to the first submission with its key,
+// and returns the submissions that are new.
+func (w *writer) resolveKeys(ctx context.Context, owner string, all []*submission) ([]*submission, error) {
+	first, err := w.storedByKey(ctx, owner, all)
+	if err != nil {
+		return nil, err
+	}
+	var fresh []*submission
+	for i, s := range all {
+		switch earlier := first[s.key]; {
+		case s.key == "" || earlier == nil:
+			first[s.key] = s
+			fresh = append(fresh, s)
+		case proto.Equal(earlier.Spec, s.Spec):
+			all[i] = earlier
+		default:
+			return nil, keyTaken(s, earlier)
+		}
+	}
+	return fresh, nil
+}
+
+func keyTaken(s, earlier *submission) error {
+	field, taker := "request_id", earlier.Path
+	if key := s.Spec.GetIdempotencyKey(); key != "" {
+		field = fmt.Sprintf("%s %q", validation.Join(s.Path, "idempotency_key"), key)
+	}
+	if earlier.id != 0 {
+		taker = fmt.Sprintf("job %d", earlier.id)
+	}
+	return status.Errorf(codes.AlreadyExists, "%s already names %s, which has another spec", field, taker)
+}
+
+func (w *writer) storedByKey(ctx context.Context, owner string, all []*submission) (map[string]*submission, error) {
+	stored := map[string]*submission{}
+	keys := each(all, func(s *submission) string { return s.key })
+	if keys = slices.DeleteFunc(keys, func(key string) bool { return key == "" }); len(keys) == 0 {
+		return stored, nil
+	}
+	rows, err := w.JobSpecListByKey(ctx, owner, keys)
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range rows {
+		var spec tenderv1.JobSpec
+		if err := proto.Unmarshal(row.Spec, &spec); err != nil {
+			return nil, err
+		}
+		// A later release may have defaults for fields that the first job lacks.
+		stored[row.IdempotencyKey] = &submission{Submission: Submission{Spec: jobspec.WithDefaults(&spec)}, id: row.JobID}
+	}
+	return stored, nil
+}
+
+// admit checks that the jobs' queues exist and have room.
+func (w *writer) admit(ctx context.Context, fresh []*submission) error {
+	arriving := map[string]int64{}
+	for _, s := range fresh {
+		arriving[s.Spec.GetQueue()] += int64(s.Spec.GetCount())
+	}
+	queues, err := readQueues(ctx, w.Queries, slices.Collect(maps.Keys(arriving)))
+	if err != nil {
+		return err
+	}
+	var unknown validation.Error
+	for _, s := range fresh {
+		if _, ok := queues[s.Spec.GetQueue()]; !ok {
+			unknown.Add(validation.Join(s.Path, "queue"), fmt.Sprintf("there is no queue %q", s.Spec.GetQueue()))
+		}
+	}
+	if len(unknown) > 0 {
+		return unknown
+	}
+	for name, queue := range queues {
+		if queue.MaxPending > 0 && queue.Pending+arriving[name] > queue.MaxPending {
+			return status.Errorf(codes.ResourceExhausted,
+				"queue %s is full: %d tasks are pending, %d more were submitted, and its max_pending is %d",
+				name, queue.Pending, arriving[name], queue.MaxPending)
+		}
+	}
+	return nil
+}
+
+func (w *writer) insert(ctx context.Context, owner string, fresh []*submission) error {
+	ids, err := w.JobNewIDs(ctx, int32(len(fresh)))
+	if err != nil {
+		return err
+	}
+	jobs := make([]lifecycle.Job, len(fresh))
+	specs := make([]db.JobSpecInsertParams, len(fresh))
+	for i, s := range fresh {
+		s.id = ids[i]
+		jobs[i] = lifecycle.Job{ID: lifecycle.JobID(s.id), Policy: jobspec.Policy(s.Spec)}
+		if specs[i], err = specRow(owner, s); err != nil {
+			return err
+		}
+		w.jobs[s.id] = db.Job{
+			ID: s.id, Queue: s.Spec.GetQueue(), Priority: s.Spec.GetPriority(),
+			Line: lineOf(s.id, s.Spec, specs[i].Shape), SpecBytes: int32(len(specs[i].Spec)),
+		}
+	}
+	if _, err := w.JobSpecInsert(ctx, specs); err != nil {
+		return err
+	}
+	batch := lifecycle.NewBatch(w.now, jobs, nil)
+	for _, job := range jobs {
+		batch.Apply(job.ID, lifecycle.Submitted{})
+	}
+	if err := w.inOrder(ctx, batch.Changes(), w.insertJobs, w.saveDemand, w.saveQueueCounts, w.saveEvents); err != nil {
+		return err
+	}
+	return w.WriterNotify(ctx, demandChannel)
+}
+
+func specRow(owner string, s *submission) (row db.JobSpecInsertParams, err error) {
+	spec := s.Spec
+	row = db.JobSpecInsertParams{JobID: s.id, Owner: owner, IdempotencyKey: s.key, Labels: []byte("{}")}
+	if len(spec.GetLabels()) > 0 {
+		if row.Labels, err = json.Marshal(spec.GetLabels()); err != nil {
+			return row, err
+		}
+	}
+	if row.Shape, err = proto.Marshal(jobspec.Shape(spec)); err != nil {
+		return row, err
+	}
+	row.Spec, err = proto.Marshal(spec)
+	return row, err
+}
+
+func (w *writer) insertJobs(ctx context.Context, c lifecycle.Changes) error {
+	_, err := w.JobInsert(ctx, each(c.Jobs, func(change lifecycle.JobChange) db.JobInsertParams {
+		job, policy := change.After, change.After.Policy
+		row := w.jobs[int64(job.ID)]
+		return db.JobInsertParams{
+			ID: row.ID, Queue: row.Queue, Priority: row.Priority, Line: row.Line, SpecBytes: row.SpecBytes,
+			Count: policy.Count, MaxParallel: policy.MaxParallel, MaxFailures: policy.MaxFailures,
+			RetryLimit: policy.RetryLimit, Backoff: policy.Backoff, MaxBackoff: policy.MaxBackoff,
+			Timeout: policy.Timeout, AtMostOnce: policy.AtMostOnce,
+			State: int16(job.State()), Pending: job.Counts.Pending, SubmittedAt: zeronull.Timestamptz(w.now),
+		}
+	}))
+	return err
+}

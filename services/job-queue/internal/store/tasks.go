@@ -1,0 +1,164 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+)
+
+const (
+	attemptsPerTask = 100
+	attemptsPerPage = 5000
+)
+
+// ListTasks reads a page of a job's tasks from index first on, in one state if that
+// is specified. It returns the index to go on from, or 0 after the last page.
+func (s *Store) ListTasks(
+	ctx context.Context, id lifecycle.JobID, state tenderv1.TaskState, first, size int32,
+) (tasks []*tenderv1.Task, next int32, err error) {
+	err = s.read(ctx, func(q *db.Queries) error {
+		row, err := readJobRow(ctx, q, id)
+		if err != nil {
+			return err
+		}
+		job := jobOf(row)
+		indexes, err := findIndexes(ctx, q, job, state, first, size+1)
+		if err != nil {
+			return err
+		}
+		if tasks, err = readTasks(ctx, q, job, indexes[:min(int(size), len(indexes))]); err != nil {
+			return err
+		}
+		if len(tasks) < len(indexes) {
+			next = indexes[len(tasks)]
+		}
+		return nil
+	})
+	return tasks, next, err
+}
+
+func findIndexes(ctx context.Context, q *db.Queries, job lifecycle.Job, state tenderv1.TaskState, first, size int32) ([]int32, error) {
+	live := func(open bool) ([]int32, error) {
+		return q.LiveTaskListIndexes(ctx, db.LiveTaskListIndexesParams{JobID: int64(job.ID), First: first, Open: open, PageSize: size})
+	}
+	ended := func(end lifecycle.Phase) ([]int32, error) {
+		return q.AttemptListIndexes(ctx, db.AttemptListIndexesParams{JobID: int64(job.ID), First: first, TaskEnd: string(end), PageSize: size})
+	}
+	var indexes []int32
+	var err error
+	switch state {
+	case tenderv1.TaskState_TASK_STATE_UNSPECIFIED:
+		return appendRange(nil, first, job.Policy.Count, size), nil
+	case tenderv1.TaskState_TASK_STATE_PENDING:
+		indexes, err = live(false)
+	case tenderv1.TaskState_TASK_STATE_RUNNING:
+		indexes, err = live(true)
+	case tenderv1.TaskState_TASK_STATE_SUCCEEDED:
+		indexes, err = ended(lifecycle.Succeeded)
+	case tenderv1.TaskState_TASK_STATE_FAILED:
+		indexes, err = ended(lifecycle.Failed)
+	case tenderv1.TaskState_TASK_STATE_KILLED:
+		indexes, err = ended(lifecycle.Killed)
+	}
+	if state == job.UnbegunState() {
+		indexes = appendRange(indexes, max(first, job.Begun), job.Policy.Count, size)
+	}
+	return indexes, err
+}
+
+// appendRange counts from first up to end, until there are size indexes.
+func appendRange(indexes []int32, first, end, size int32) []int32 {
+	for index := first; index < end && len(indexes) < int(size); index++ {
+		indexes = append(indexes, index)
+	}
+	return indexes
+}
+
+// readTasks reads the tasks at rising indexes, or as many of them as fill a page.
+func readTasks(ctx context.Context, q *db.Queries, job lifecycle.Job, indexes []int32) ([]*tenderv1.Task, error) {
+	ended, err := q.AttemptListLatest(ctx, db.AttemptListLatestParams{
+		JobID: int64(job.ID), Index: indexes, PerTask: attemptsPerTask, Most: attemptsPerPage,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(ended) == attemptsPerPage { // the last task's attempts may be cut short
+		indexes = indexes[:slices.Index(indexes, ended[len(ended)-1].Index)]
+	}
+	liveRows, err := q.LiveTaskListByID(ctx, slices.Repeat([]int64{int64(job.ID)}, len(indexes)), indexes)
+	if err != nil {
+		return nil, err
+	}
+	live := make(map[int32]lifecycle.Task, len(liveRows))
+	for _, row := range liveRows {
+		live[row.Index] = liveTaskOf(row)
+	}
+
+	var tasks []*tenderv1.Task
+	bytes := 0
+	for _, index := range indexes {
+		id := lifecycle.TaskID{Job: job.ID, Index: index}
+		task := &tenderv1.Task{Index: index, State: job.UnbegunState()}
+		var attempts []*tenderv1.Attempt
+		for ; len(ended) > 0 && ended[0].Index == index; ended = ended[1:] {
+			attempts = append(attempts, attemptMessage(id, endedAttemptOf(ended[0])))
+			task.State = lifecycle.Phase(ended[0].TaskEnd).State()
+		}
+		if t, ok := live[index]; ok {
+			if task = taskMessage(t); t.Phase == lifecycle.Open {
+				attempts = append(attempts, attemptMessage(id, t.Attempt))
+			}
+		}
+		task.Attempts = attempts[max(0, len(attempts)-attemptsPerTask):]
+		if bytes += proto.Size(task); bytes > maxPageBytes {
+			break
+		}
+		tasks = append(tasks, task)
+	}
+	return tasks, nil
+}
+
+// FindAttempt reads a task's attempt by number, or its latest for 0. If the task has
+// not ended and may yet have that attempt, it returns nil and no error.
+func (s *Store) FindAttempt(ctx context.Context, id lifecycle.TaskID, number int32) (attempt *tenderv1.Attempt, err error) {
+	err = s.read(ctx, func(q *db.Queries) error {
+		row, err := readJobRow(ctx, q, id.Job)
+		if err != nil {
+			return err
+		}
+		if id.Index >= row.Count {
+			return status.Errorf(codes.NotFound, "job %v has no task %d: its last is %d", id.Job, id.Index, row.Count-1)
+		}
+		tasks, err := readTasks(ctx, q, jobOf(row), []int32{id.Index})
+		if err != nil {
+			return err
+		}
+		task := tasks[0]
+		for _, candidate := range task.GetAttempts() {
+			if number == 0 || candidate.GetNumber() == number {
+				attempt = candidate
+			}
+		}
+		if attempt != nil {
+			return nil
+		}
+		if early, err := q.AttemptGet(ctx, row.ID, id.Index, number); !errors.Is(err, pgx.ErrNoRows) {
+			attempt = attemptMessage(id, endedAttemptOf(early))
+			return err
+		}
+		if task.GetState() == tenderv1.TaskState_TASK_STATE_PENDING || task.GetState() == tenderv1.TaskState_TASK_STATE_RUNNING {
+			return nil
+		}
+		return status.Errorf(codes.NotFound, "task %d of job %v ended without an attempt %d", id.Index, id.Job, max(number, 1))
+	})
+	return attempt, err
+}

@@ -1,0 +1,170 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+)
+
+// writer is a transaction that has its turn.
+type writer struct {
+	*db.Queries
+	now  time.Time // by the database's clock
+	jobs map[int64]db.Job
+}
+
+// begin loads jobs, by ids that may repeat or not exist, into a batch with tasks.
+func (w *writer) begin(ctx context.Context, jobIDs []int64, tasks []db.LiveTask) (*lifecycle.Batch, error) {
+	rows, err := w.JobListByID(ctx, slices.Compact(slices.Sorted(slices.Values(jobIDs))))
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range rows {
+		w.jobs[row.ID] = row
+	}
+	return lifecycle.NewBatch(w.now, each(rows, jobOf), each(tasks, liveTaskOf)), nil
+}
+
+// save stores a batch's changes, one statement for each kind.
+func (w *writer) save(ctx context.Context, c lifecycle.Changes) error {
+	return w.inOrder(ctx, c, w.saveJobs, w.saveDemand, w.saveQueueCounts, w.saveTasks, w.saveAttempts, w.sweep, w.saveEvents)
+}
+
+func (w *writer) inOrder(ctx context.Context, c lifecycle.Changes, steps ...func(context.Context, lifecycle.Changes) error) error {
+	for _, step := range steps {
+		if err := step(ctx, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) saveJobs(ctx context.Context, c lifecycle.Changes) error {
+	if len(c.Jobs) == 0 {
+		return nil
+	}
+	var p db.JobUpdateParams
+	for _, change := range c.Jobs {
+		job := change.After
+		p.ID = append(p.ID, int64(job.ID))
+		p.State = append(p.State, int16(job.State()))
+		p.StopCause = append(p.StopCause, int16(job.Stop))
+		p.Pending = append(p.Pending, job.Counts.Pending)
+		p.Running = append(p.Running, job.Counts.Running)
+		p.Succeeded = append(p.Succeeded, job.Counts.Succeeded)
+		p.Failed = append(p.Failed, job.Counts.Failed)
+		p.Killed = append(p.Killed, job.Counts.Killed)
+		p.Begun = append(p.Begun, job.Begun)
+		p.Ready = append(p.Ready, job.Ready)
+		p.StartedAt = append(p.StartedAt, zeronull.Timestamptz(job.StartedAt))
+		p.EndedAt = append(p.EndedAt, zeronull.Timestamptz(job.EndedAt))
+	}
+	return w.JobUpdate(ctx, p)
+}
+
+func (w *writer) saveQueueCounts(ctx context.Context, c lifecycle.Changes) error {
+	pending, running := map[string]int64{}, map[string]int64{}
+	for _, change := range c.Jobs {
+		queue := w.jobs[int64(change.After.ID)].Queue
+		pending[queue] += int64(change.After.Counts.Pending - change.Before.Counts.Pending)
+		running[queue] += int64(change.After.Counts.Running - change.Before.Counts.Running)
+	}
+	if len(pending) == 0 {
+		return nil
+	}
+	names := slices.Collect(maps.Keys(pending))
+	return w.QueueAddCounts(ctx, names,
+		each(names, func(name string) int64 { return pending[name] }),
+		each(names, func(name string) int64 { return running[name] }))
+}
+
+func (w *writer) saveTasks(ctx context.Context, c lifecycle.Changes) error {
+	var p db.LiveTaskPutParams
+	var endedJobs []int64
+	var endedIndexes []int32
+	for _, task := range c.Tasks {
+		if !task.Phase.Live() {
+			endedJobs, endedIndexes = append(endedJobs, int64(task.ID.Job)), append(endedIndexes, task.ID.Index)
+			continue
+		}
+		attempt := task.Attempt
+		p.JobID = append(p.JobID, int64(task.ID.Job))
+		p.Index = append(p.Index, task.ID.Index)
+		p.Phase = append(p.Phase, string(task.Phase))
+		p.Failures = append(p.Failures, task.Failures)
+		p.FreeRetries = append(p.FreeRetries, task.FreeRetries)
+		p.WakeAt = append(p.WakeAt, zeronull.Timestamptz(task.WakeAt))
+		p.Attempt = append(p.Attempt, attempt.Number)
+		p.Nonce = append(p.Nonce, int64(attempt.Nonce))
+		p.AgentID = append(p.AgentID, attempt.AgentID)
+		p.Hostname = append(p.Hostname, attempt.Hostname)
+		p.Ports = append(p.Ports, arrayText(attempt.Ports))
+		p.AssignedAt = append(p.AssignedAt, zeronull.Timestamptz(attempt.AssignedAt))
+		p.StartedAt = append(p.StartedAt, zeronull.Timestamptz(attempt.StartedAt))
+		p.UnreachableAt = append(p.UnreachableAt, zeronull.Timestamptz(attempt.UnreachableAt))
+	}
+	if len(p.JobID) > 0 {
+		if err := w.LiveTaskPut(ctx, p); err != nil {
+			return err
+		}
+	}
+	if len(endedJobs) == 0 {
+		return nil
+	}
+	return w.LiveTaskDelete(ctx, endedJobs, endedIndexes)
+}
+
+func arrayText(numbers []int32) string {
+	return "{" + strings.Join(each(numbers, func(n int32) string { return strconv.Itoa(int(n)) }), ",") + "}"
+}
+
+func (w *writer) saveAttempts(ctx context.Context, c lifecycle.Changes) error {
+	if len(c.Ended) == 0 {
+		return nil
+	}
+	_, err := w.AttemptInsert(ctx, each(c.Ended, func(task lifecycle.Task) db.AttemptInsertParams {
+		a := task.Attempt
+		row := db.AttemptInsertParams{
+			JobID: int64(task.ID.Job), Index: task.ID.Index, Attempt: a.Number, Nonce: int64(a.Nonce),
+			AgentID: a.AgentID, Hostname: a.Hostname, Ports: append([]int32{}, a.Ports...),
+			AssignedAt: zeronull.Timestamptz(a.AssignedAt),
+			StartedAt:  zeronull.Timestamptz(a.StartedAt),
+			EndedAt:    zeronull.Timestamptz(a.EndedAt),
+			Outcome:    int16(a.End.Outcome), ExitCode: a.End.ExitCode,
+			Reason: storable(a.End.Reason), StderrTail: storable(a.End.StderrTail),
+		}
+		if !task.Phase.Live() {
+			row.TaskEnd = string(task.Phase)
+		}
+		return row
+	}))
+	return err
+}
+
+// storable replaces the one character that Postgres refuses in text.
+func storable(text string) string { return strings.ReplaceAll(text, "\x00", "\uFFFD") }
+
+// sweep carries a stop or a retry to the job's tasks that the batch did not load.
+func (w *writer) sweep(ctx context.Context, c lifecycle.Changes) error {
+	number := func(id lifecycle.JobID) int64 { return int64(id) }
+	if stopped := each(c.Stopped, number); len(stopped) > 0 {
+		if err := w.LiveTaskKillWaiting(ctx, stopped); err != nil {
+			return err
+		}
+		if err := w.LiveTaskWakeOpen(ctx, zeronull.Timestamptz(w.now), stopped); err != nil {
+			return err
+		}
+	}
+	if len(c.Retried) == 0 {
+		return nil
+	}
+	return w.LiveTaskRevive(ctx, each(c.Retried, number))
+}

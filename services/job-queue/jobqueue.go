@@ -1,0 +1,82 @@
+// Package jobqueue is the service that keeps Tender's jobs in Postgres and serves
+// the public API. Any number of replicas may share a database.
+package jobqueue
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"math"
+	"net"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/test/bufconn"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/serve"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/api"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/control"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
+)
+
+// Config is a job-queue's settings.
+type Config struct {
+	// Database is a Postgres URL.
+	Database string
+	// Listener serves users, and ControlListener the launcher.
+	Listener, ControlListener net.Listener
+	// OfferBroker is the address that logs are read through. It may be empty.
+	OfferBroker string
+	// AllowedHosts are the names that REST answers to, besides localhost and IP addresses.
+	AllowedHosts []string
+	// Logger defaults to slog's.
+	Logger *slog.Logger
+}
+
+// Run serves until ctx ends. It waits for a database that is away.
+func Run(ctx context.Context, cfg Config) error {
+	s, err := store.Open(ctx, cfg.Database)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	db := &database{store: s, log: cmp.Or(cfg.Logger, slog.Default())}
+
+	var broker controlv1.BrokerServiceClient
+	if cfg.OfferBroker != "" {
+		conn, err := serve.Dial(cfg.OfferBroker)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		broker = controlv1.NewBrokerServiceClient(conn)
+	}
+	public := api.NewServer(s, broker, db.interceptors()...)
+
+	// REST reaches the gRPC server through memory.
+	pipe := bufconn.Listen(64 << 10)
+	conn, err := grpc.NewClient("passthrough:rest",
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return pipe.DialContext(ctx) }),
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	rest, err := api.NewREST(ctx, conn, cfg.AllowedHosts)
+	if err != nil {
+		return err
+	}
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { db.maintain(ctx); return nil })
+	group.Go(func() error {
+		return serve.Server{GRPC: public, HTTP: rest, Ready: db.ready}.Run(ctx, cfg.Listener, pipe)
+	})
+	group.Go(func() error {
+		return serve.Server{GRPC: control.NewServer(s, db.interceptors()...), Ready: db.ready}.Run(ctx, cfg.ControlListener)
+	})
+	return group.Wait()
+}
