@@ -1,0 +1,169 @@
+// Package session is what a launcher does under one epoch and one Mesos
+// subscription: relay statuses, match, kill and reconcile.
+//
+// One goroutine owns a Session. It passes in what it hears, and calls Step whenever
+// Due has come. A session reads no clock and starts no goroutine.
+//
+// Every error ends the session, since what the failed call did is unknown. The next
+// session has a new epoch, which fences this one's writes, and a new subscription,
+// which voids its offers and has Mesos resend what it did not acknowledge.
+package session
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/matcher"
+	"github.com/tender-scheduler/tender/internal/resources"
+)
+
+const (
+	// batchSize bounds a report, a round's placements and a page of reconciliation.
+	batchSize = 1000
+	// pollInterval stands behind the job-queue's hints, which can be lost.
+	pollInterval = 5 * time.Second
+)
+
+// Config is what a session works with.
+type Config struct {
+	Queue controlv1.SchedulingServiceClient
+	// Send passes calls to Mesos, where they arrive in order.
+	Send  func(*controlv1.Calls) error
+	Epoch int64
+	// Roles are those of the subscription, which starts with all suppressed.
+	Roles []string
+	// Agents are those known when the subscription began.
+	Agents []*controlv1.Agent
+}
+
+// Session is a launcher's state under one epoch.
+type Session struct {
+	Config
+	open       map[string]matcher.Holding // by Mesos task id
+	usage      *matcher.Usage
+	offers     map[matcher.OfferID]matcher.Offer
+	statuses   []*controlv1.Status
+	depths     map[int64]int32 // of the lines that the last round went far along
+	appetite   appetite
+	reconciler reconciler
+	// When to report and to match next, even with no status or offer. Zero is now.
+	reportAt, matchAt time.Time
+}
+
+// Roles lists the roles that a subscription needs.
+func Roles(ctx context.Context, queue controlv1.SchedulingServiceClient) ([]string, error) {
+	demand, err := queue.GetDemand(ctx, &controlv1.GetDemandRequest{Depth: 1})
+	return rolesOf(demand), err
+}
+
+func rolesOf(demand *controlv1.GetDemandResponse) []string {
+	var roles []string
+	for _, queue := range demand.GetQueues() {
+		roles = append(roles, queue.GetRole())
+	}
+	slices.Sort(roles)
+	return slices.Compact(roles)
+}
+
+// Open loads the attempts that earlier sessions left open.
+func Open(ctx context.Context, cfg Config) (*Session, error) {
+	s := &Session{
+		Config:     cfg,
+		open:       map[string]matcher.Holding{},
+		usage:      matcher.NewUsage(),
+		offers:     map[matcher.OfferID]matcher.Offer{},
+		appetite:   appetite{freed: map[lifecycle.JobID]bool{}},
+		reconciler: reconciler{unheard: map[string]bool{}},
+	}
+	for _, agent := range cfg.Agents {
+		s.usage.Meet(agentOf(agent))
+	}
+	pages, err := cfg.Queue.ListOpenAttempts(ctx, &controlv1.ListOpenAttemptsRequest{})
+	if err != nil {
+		return nil, err
+	}
+	for {
+		page, err := pages.Recv()
+		if errors.Is(err, io.EOF) {
+			return s, nil
+		} else if err != nil {
+			return nil, err
+		}
+		for _, a := range page.GetAttempts() {
+			s.hold(a.GetTask().GetTaskId(), matcher.Holding{
+				Job: lifecycle.JobID(a.GetJobId()), Queue: a.GetQueue(),
+				AgentID: a.GetTask().GetAgentId(), Amounts: resources.FromProto(a.GetAmounts()),
+			})
+		}
+	}
+}
+
+func (s *Session) hold(taskID string, h matcher.Holding) {
+	s.open[taskID] = h
+	s.usage.Add(h)
+}
+
+// Hear notes an event for the next Step.
+func (s *Session) Hear(event *controlv1.MesosEvent) {
+	switch event := event.GetEvent().(type) {
+	case *controlv1.MesosEvent_Offers:
+		for _, o := range event.Offers.GetOffers() {
+			offer := offerOf(o)
+			s.offers[offer.ID] = offer
+			s.usage.Meet(offer.Agent)
+		}
+	case *controlv1.MesosEvent_Rescind:
+		delete(s.offers, matcher.OfferID(event.Rescind.GetOfferId()))
+	case *controlv1.MesosEvent_Status:
+		s.statuses = append(s.statuses, event.Status)
+		s.reconciler.heard(event.Status.GetTaskId())
+	case *controlv1.MesosEvent_Failure:
+		if event.Failure.GetExecutorId() == "" {
+			s.usage.Forget(event.Failure.GetAgentId())
+			s.reconciler.recheck(s.open, event.Failure.GetAgentId())
+		}
+	}
+}
+
+// Full reports whether the session should Step before it hears more.
+func (s *Session) Full() bool { return len(s.statuses) >= batchSize }
+
+// Hint notes that a user has changed what should run.
+func (s *Session) Hint() { s.reportAt, s.matchAt = time.Time{}, time.Time{} }
+
+// Due is when Step next has work. It may be in the past.
+func (s *Session) Due() time.Time {
+	if len(s.statuses)+len(s.offers) > 0 {
+		return time.Time{}
+	}
+	return slices.MinFunc([]time.Time{s.reportAt, s.matchAt, s.reconciler.due()}, time.Time.Compare)
+}
+
+// Step does a bounded share of each kind of work that is due.
+func (s *Session) Step(ctx context.Context, now time.Time) error {
+	if len(s.statuses) > 0 || !now.Before(s.reportAt) {
+		if err := s.report(ctx, now); err != nil {
+			return err
+		}
+	}
+	if len(s.offers) > 0 || !now.Before(s.matchAt) {
+		if err := s.schedule(ctx, now); err != nil {
+			return err
+		}
+	}
+	return s.send(s.reconciler.next(s.open, now))
+}
+
+func (s *Session) send(calls *controlv1.Calls) error {
+	if proto.Size(calls) == 0 {
+		return nil
+	}
+	return s.Send(calls)
+}

@@ -1,0 +1,64 @@
+package session
+
+import (
+	"cmp"
+	"fmt"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/jobspec"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/matcher"
+	"github.com/tender-scheduler/tender/internal/resources"
+)
+
+func agentOf(a *controlv1.Agent) matcher.Agent {
+	return matcher.Agent{ID: a.GetId(), Hostname: a.GetHostname(), Attributes: a.GetAttributes()}
+}
+
+func offerOf(o *controlv1.Offer) matcher.Offer {
+	offer := matcher.Offer{
+		ID: matcher.OfferID(o.GetId()), Agent: agentOf(o.GetAgent()), Role: o.GetRole(), Amounts: resources.FromProto(o.GetAmounts()),
+	}
+	for _, r := range o.GetPorts() {
+		offer.Ports = append(offer.Ports, resources.Range{Begin: r.GetBegin(), End: r.GetEnd()})
+	}
+	return offer
+}
+
+func linesOf(demand *controlv1.GetDemandResponse) ([]matcher.Line, error) {
+	queues := make(map[string]matcher.Queue, len(demand.GetQueues()))
+	for _, q := range demand.GetQueues() {
+		queues[q.GetName()] = matcher.Queue{
+			Name: q.GetName(), Priority: q.GetPriority(), Role: q.GetRole(), Quota: resources.FromProto(q.GetQuota()),
+		}
+	}
+	lines := make([]matcher.Line, len(demand.GetLines()))
+	for i, l := range demand.GetLines() {
+		shape, err := matcher.ShapeFromProto(l.GetShape())
+		if err != nil {
+			return nil, err
+		}
+		lines[i] = matcher.Line{ID: matcher.LineID(l.GetId()), Queue: queues[l.GetQueue()], Shape: shape, Retry: l.GetRetry(), More: l.GetMore()}
+		for _, w := range l.GetJobs() {
+			lines[i].Jobs = append(lines[i].Jobs, matcher.Waiting{Job: lifecycle.JobID(w.GetJobId()), Priority: w.GetPriority(), Tasks: w.GetTasks()})
+		}
+	}
+	return lines, nil
+}
+
+func launchOf(spec *tenderv1.JobSpec, a *controlv1.Assignment, p matcher.Placement) *controlv1.Launch {
+	attempt := lifecycle.AttemptID{TaskID: lifecycle.TaskID{Job: p.Job, Index: a.GetTaskIndex()}, Number: a.GetAttempt()}
+	return &controlv1.Launch{
+		TaskId:    a.GetTaskId(),
+		Name:      fmt.Sprintf("%s[%d]", cmp.Or(spec.GetName(), "job "+p.Job.String()), attempt.Index),
+		Amounts:   p.Line.Shape.Amounts.Proto(),
+		Ports:     p.Ports,
+		Command:   spec.GetCommand(),
+		Args:      spec.GetArgs(),
+		Env:       jobspec.Env(spec, attempt, p.Ports),
+		Uris:      spec.GetUris(),
+		Container: spec.GetContainer(),
+		Labels:    spec.GetLabels(),
+	}
+}

@@ -1,0 +1,131 @@
+// Package launcher is the service that matches the job-queue's tasks with the
+// offer-broker's offers. Of any number of replicas, the one with the lease works.
+package launcher
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/backoff"
+	"github.com/tender-scheduler/tender/internal/serve"
+	"github.com/tender-scheduler/tender/services/launcher/internal/session"
+)
+
+// standbyInterval is how often a standby asks for the lease.
+const standbyInterval = 200 * time.Millisecond
+
+// Config is a launcher's settings.
+type Config struct {
+	// JobQueue is the address of the job-queue's control listener.
+	JobQueue    string
+	OfferBroker string
+	// Listener serves probes and metrics.
+	Listener net.Listener
+	// Logger defaults to slog's.
+	Logger *slog.Logger
+}
+
+// Run works until ctx ends. It waits for peers that are away.
+func Run(ctx context.Context, cfg Config) error {
+	queue, err := serve.Dial(cfg.JobQueue)
+	if err != nil {
+		return err
+	}
+	defer queue.Close()
+	broker, err := serve.Dial(cfg.OfferBroker)
+	if err != nil {
+		return err
+	}
+	defer broker.Close()
+
+	l := &launcher{
+		holder: rand.Text(),
+		queue:  controlv1.NewSchedulingServiceClient(queue),
+		broker: controlv1.NewBrokerServiceClient(broker),
+		log:    cmp.Or(cfg.Logger, slog.Default()),
+	}
+	l.trouble.Store(new(errors.New("starting")))
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { l.run(ctx); return nil })
+	group.Go(func() error {
+		return serve.Server{Ready: func(context.Context) error { return *l.trouble.Load() }}.Run(ctx, cfg.Listener)
+	})
+	return group.Wait()
+}
+
+type launcher struct {
+	holder string
+	queue  controlv1.SchedulingServiceClient
+	broker controlv1.BrokerServiceClient
+	log    *slog.Logger
+	// trouble points to nil while the launcher is subscribed or standing by.
+	trouble atomic.Pointer[error]
+}
+
+func (l *launcher) run(ctx context.Context) {
+	for pause := (backoff.Backoff{Max: 2 * time.Second}); ; {
+		began := time.Now()
+		err := l.takeTurn(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if time.Since(began) > pause.Max {
+			pause.Reset()
+		}
+		if !errors.Is(err, session.ErrRolesChanged) {
+			if last := *l.trouble.Swap(&err); last == nil || last.Error() != err.Error() {
+				l.log.Warn("not launching; trying again", "error", err)
+			}
+		}
+		if !pause.Wait(ctx) {
+			return
+		}
+	}
+}
+
+// takeTurn waits for the lease, leads until something fails, and gives the lease up,
+// since another launcher may fare better.
+func (l *launcher) takeTurn(ctx context.Context) error {
+	lease, err := l.acquire(ctx)
+	if err != nil {
+		return fmt.Errorf("asking the job-queue for the lease: %w", err)
+	}
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		// If this fails, the lease runs out.
+		_, _ = l.queue.ReleaseLease(ctx, &controlv1.ReleaseLeaseRequest{Epoch: lease.GetEpoch()})
+	}()
+	return l.lead(ctx, lease)
+}
+
+func (l *launcher) acquire(ctx context.Context) (*controlv1.AcquireLeaseResponse, error) {
+	for {
+		call, cancel := context.WithTimeout(ctx, callTimeout)
+		lease, err := l.queue.AcquireLease(call, &controlv1.AcquireLeaseRequest{Holder: l.holder})
+		cancel()
+		if status.Code(err) != codes.FailedPrecondition {
+			return lease, err
+		}
+		if last := *l.trouble.Swap(new(error)); last != nil {
+			l.log.Info("standing by: another launcher holds the lease")
+		}
+		select {
+		case <-time.After(standbyInterval):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package mesos
+
+import (
+	"context"
+	"fmt"
+
+	mesosv1 "github.com/mesos/mesos-go/api/v1/lib"
+	"github.com/mesos/mesos-go/api/v1/lib/httpcli"
+	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
+	"github.com/mesos/mesos-go/api/v1/lib/scheduler/calls"
+	"golang.org/x/sync/errgroup"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+)
+
+// Do makes a batch's calls, each once. After an error, what Mesos got is unknown,
+// and the subscription must be closed.
+func (s *Subscription) Do(batch *controlv1.Calls) error {
+	for _, stage := range s.stages(batch) {
+		group, ctx := errgroup.WithContext(s.ctx)
+		group.SetLimit(maxCalls)
+		for _, call := range stage {
+			group.Go(func() error { return s.call(ctx, call) })
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stages groups the calls that may overtake each other.
+func (s *Subscription) stages(batch *controlv1.Calls) [][]*scheduler.Call {
+	var suppress, answers, revive, kills, acknowledgements, reconcile []*scheduler.Call
+	if roles := batch.GetSuppress(); len(roles) > 0 {
+		suppress = append(suppress, calls.SuppressWith(roles))
+	}
+	refuse := calls.RefuseSeconds(batch.GetRefuse().AsDuration())
+	for _, accept := range batch.GetAccepts() {
+		ids, offered := s.answer(accept.GetOfferIds())
+		launch := calls.OpLaunch(taskInfos(accept, offered)...)
+		answers = append(answers, calls.Accept(calls.OfferOperations{launch}.WithOffers(ids...)).With(refuse))
+	}
+	if ids, _ := s.answer(batch.GetDeclines()); len(ids) > 0 {
+		answers = append(answers, calls.Decline(ids...).With(refuse))
+	}
+	if roles := batch.GetRevive(); len(roles) > 0 {
+		revive = append(revive, calls.ReviveWith(roles))
+	}
+	for _, task := range batch.GetKills() {
+		kills = append(kills, calls.Kill(task.GetTaskId(), task.GetAgentId()))
+	}
+	for _, ack := range batch.GetAcknowledgements() {
+		acknowledgements = append(acknowledgements, calls.Acknowledge(ack.GetTask().GetAgentId(), ack.GetTask().GetTaskId(), ack.GetUuid()))
+	}
+	if tasks := batch.GetReconciles(); len(tasks) > 0 {
+		agents := make(map[string]string, len(tasks))
+		for _, task := range tasks {
+			agents[task.GetTaskId()] = task.GetAgentId()
+		}
+		reconcile = append(reconcile, calls.Reconcile(calls.ReconcileTasks(agents)))
+	}
+	if batch.GetReconcileAll() {
+		reconcile = append(reconcile, calls.Reconcile())
+	}
+	return [][]*scheduler.Call{suppress, answers, revive, kills, acknowledgements, reconcile}
+}
+
+func (s *Subscription) call(ctx context.Context, call *scheduler.Call) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	call.FrameworkID = &mesosv1.FrameworkID{Value: s.Subscribed.GetFrameworkId()}
+	resp, err := s.client.send(ctx, s.master, schedulerPath, call, httpcli.Header(streamIDHeader, s.streamID))
+	if err != nil {
+		return fmt.Errorf("master %s: %v: %w", s.master.Host, call.GetType(), err)
+	}
+	return resp.Close()
+}

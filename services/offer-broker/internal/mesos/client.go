@@ -1,0 +1,140 @@
+// Package mesos speaks Mesos's v1 HTTP APIs, and translates between its messages
+// and Tender's.
+package mesos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	mesosv1 "github.com/mesos/mesos-go/api/v1/lib"
+	"github.com/mesos/mesos-go/api/v1/lib/client"
+	"github.com/mesos/mesos-go/api/v1/lib/encoding"
+	"github.com/mesos/mesos-go/api/v1/lib/encoding/framing"
+	"github.com/mesos/mesos-go/api/v1/lib/httpcli"
+	"github.com/mesos/mesos-go/api/v1/lib/httpcli/apierrors"
+	"github.com/mesos/mesos-go/api/v1/lib/master/calls"
+	"github.com/mesos/mesos-go/api/v1/lib/recordio"
+)
+
+const (
+	schedulerPath = "/api/v1/scheduler"
+	operatorPath  = "/api/v1"
+
+	callTimeout  = 15 * time.Second
+	maxRedirects = 5
+	// maxCalls is how many calls may be in flight at once.
+	maxCalls = 16
+	// maxEventBytes allows for one event with an offer from each of 50,000 agents.
+	maxEventBytes = 64 << 20
+)
+
+// Client reaches a cluster's leading master and its agents.
+type Client struct {
+	master url.URL
+	leader atomic.Pointer[url.URL] // where the last redirect led
+	http   *http.Client
+	agents agentBook
+}
+
+// NewClient takes a master's URL, or its host and port.
+func NewClient(master string) (*Client, error) {
+	if !strings.Contains(master, "://") {
+		master = "http://" + master
+	}
+	u, err := url.Parse(master)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || u.User != nil {
+		return nil, errors.New("the Mesos master is not a URL such as http://host:5050")
+	}
+	return &Client{
+		master: url.URL{Scheme: u.Scheme, Host: u.Host},
+		http: &http.Client{
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+			Transport: &http.Transport{
+				DialContext:           (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+				ResponseHeaderTimeout: callTimeout,
+				MaxIdleConnsPerHost:   maxCalls,
+				IdleConnTimeout:       time.Minute,
+			},
+		},
+	}, nil
+}
+
+// Close drops the idle connections.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// redirectError is a standby master's pointer to the leader.
+type redirectError struct{ host string }
+
+func (e redirectError) Error() string { return "redirected to " + e.host }
+
+// sendToLeader follows redirects, and returns the master that answered. It never
+// repeats a call that a master may have acted on.
+func (c *Client) sendToLeader(ctx context.Context, path string, call encoding.Marshaler) (*httpcli.Response, url.URL, error) {
+	master := c.master
+	if leader := c.leader.Load(); leader != nil {
+		master = *leader
+	}
+	for redirects := 0; ; redirects++ {
+		resp, err := c.send(ctx, master, path, call)
+		if redirect, ok := errors.AsType[redirectError](err); ok && redirects < maxRedirects {
+			master.Host = redirect.host
+			continue
+		}
+		if err != nil {
+			c.leader.Store(nil)
+			return nil, master, fmt.Errorf("master %s: %w", master.Host, err)
+		}
+		c.leader.Store(&master)
+		return resp, master, nil
+	}
+}
+
+// send makes one call. The caller closes the response if there is no error.
+func (c *Client) send(ctx context.Context, server url.URL, path string, call encoding.Marshaler, options ...httpcli.RequestOpt) (*httpcli.Response, error) {
+	server.Path = path
+	var response *httpcli.Response
+	_, err := httpcli.New(
+		httpcli.Endpoint(server.String()),
+		httpcli.Do(c.http.Do),
+		httpcli.HandleResponse(func(res *http.Response, _ client.ResponseClass, err error) (mesosv1.Response, error) {
+			if err == nil {
+				response, err = openResponse(res, path == schedulerPath)
+			}
+			return response, err
+		}),
+	).Do(call, append(options, httpcli.Context(ctx))...)
+	return response, err
+}
+
+// openResponse replaces mesos-go's handler, which cannot read an event over 4 MiB.
+func openResponse(res *http.Response, stream bool) (*httpcli.Response, error) {
+	if location, err := res.Location(); res.StatusCode == http.StatusTemporaryRedirect && err == nil {
+		res.Body.Close()
+		return nil, redirectError{location.Host}
+	}
+	if err := apierrors.FromResponse(res); err != nil {
+		return nil, fmt.Errorf("%s: %w", res.Status, err)
+	}
+	source := encoding.SourceReader(res.Body)
+	if stream && res.StatusCode == http.StatusOK {
+		frames := recordio.NewReader(res.Body, recordio.MaxMessageSize(maxEventBytes))
+		source = func() framing.Reader { return frames }
+	}
+	return &httpcli.Response{Closer: res.Body, Header: res.Header, Decoder: httpcli.DefaultCodec.NewDecoder(source)}, nil
+}
+
+// Ping checks that there is a leading master.
+func (c *Client) Ping(ctx context.Context) error {
+	resp, _, err := c.sendToLeader(ctx, operatorPath, calls.GetHealth())
+	if err != nil {
+		return err
+	}
+	return resp.Close()
+}

@@ -1,0 +1,99 @@
+package mesos
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	mesosv1 "github.com/mesos/mesos-go/api/v1/lib"
+	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+)
+
+const maxMessageBytes = 1 << 10
+
+// translateEvent returns nil for an event that Tender has no use for.
+func translateEvent(event *scheduler.Event) *controlv1.MesosEvent {
+	var out controlv1.MesosEvent
+	switch event.GetType() {
+	case scheduler.Event_OFFERS:
+		var offers controlv1.Offers
+		for _, offer := range event.GetOffers().GetOffers() {
+			offers.Offers = append(offers.Offers, translateOffer(&offer))
+		}
+		out.Event = &controlv1.MesosEvent_Offers{Offers: &offers}
+	case scheduler.Event_RESCIND:
+		out.Event = &controlv1.MesosEvent_Rescind{Rescind: &controlv1.Rescind{OfferId: event.GetRescind().GetOfferID().Value}}
+	case scheduler.Event_UPDATE:
+		out.Event = &controlv1.MesosEvent_Status{Status: translateStatus(event.GetUpdate().GetStatus())}
+	case scheduler.Event_FAILURE:
+		out.Event = &controlv1.MesosEvent_Failure{Failure: &controlv1.Failure{
+			AgentId:    event.GetFailure().GetAgentID().GetValue(),
+			ExecutorId: event.GetFailure().GetExecutorID().GetValue(),
+		}}
+	default:
+		return nil
+	}
+	return &out
+}
+
+func translateOffer(offer *mesosv1.Offer) *controlv1.Offer {
+	amounts, ports := sum(offer.Resources)
+	return &controlv1.Offer{
+		Id:      offer.ID.Value,
+		Agent:   translateAgent(offer.AgentID.Value, offer.Hostname, offer.Attributes),
+		Role:    offer.GetAllocationInfo().GetRole(),
+		Amounts: amounts.Proto(),
+		Ports:   ports,
+	}
+}
+
+func translateAgent(id, hostname string, attributes []mesosv1.Attribute) *controlv1.Agent {
+	agent := &controlv1.Agent{Id: id, Hostname: text(hostname), Attributes: make(map[string]string, len(attributes))}
+	for _, attribute := range attributes {
+		agent.Attributes[text(attribute.Name)] = text(attributeText(attribute))
+	}
+	return agent
+}
+
+func attributeText(attribute mesosv1.Attribute) string {
+	switch attribute.Type {
+	case mesosv1.SCALAR:
+		return strconv.FormatFloat(attribute.GetScalar().GetValue(), 'f', -1, 64)
+	case mesosv1.RANGES:
+		var ranges []string
+		for _, r := range attribute.GetRanges().GetRange() {
+			ranges = append(ranges, fmt.Sprintf("%d-%d", r.Begin, r.End))
+		}
+		return "[" + strings.Join(ranges, ",") + "]"
+	default:
+		return attribute.GetText().GetValue()
+	}
+}
+
+func translateStatus(status mesosv1.TaskStatus) *controlv1.Status {
+	message := status.GetMessage()
+	out := &controlv1.Status{
+		TaskId:  text(status.TaskID.Value),
+		AgentId: status.GetAgentID().GetValue(),
+		Message: text(message[:min(len(message), maxMessageBytes)]),
+		Uuid:    status.UUID,
+	}
+	// The getters would give an absent state or reason a real one's name.
+	if status.State != nil {
+		out.State = controlv1.MesosState(controlv1.MesosState_value["MESOS_STATE_"+strings.TrimPrefix(status.State.String(), "TASK_")])
+	}
+	if status.Reason != nil {
+		out.Reason = controlv1.MesosReason(controlv1.MesosReason_value["MESOS_"+status.Reason.String()])
+	}
+	if status.Timestamp != nil {
+		out.Time = timestamppb.New(time.UnixMicro(int64(*status.Timestamp * 1e6)))
+	}
+	return out
+}
+
+// text makes Mesos's strings, which may hold any bytes, fit Tender's, which may not.
+func text(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }

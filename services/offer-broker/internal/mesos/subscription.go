@@ -1,0 +1,171 @@
+package mesos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"sync"
+	"time"
+
+	mesosv1 "github.com/mesos/mesos-go/api/v1/lib"
+	"github.com/mesos/mesos-go/api/v1/lib/httpcli"
+	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
+	"github.com/mesos/mesos-go/api/v1/lib/scheduler/calls"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+)
+
+const (
+	streamIDHeader = "Mesos-Stream-Id"
+	// failoverTimeout is how long Mesos keeps Tender's tasks running without Tender.
+	failoverTimeout  = 4 * 7 * 24 * time.Hour
+	missedHeartbeats = 5
+)
+
+// Framework is how Tender presents itself to Mesos.
+type Framework struct {
+	Name string
+	// User is the Unix user that tasks run as.
+	User string
+	// WebURL is linked from Mesos's own pages. It may be empty.
+	WebURL string
+}
+
+func (f Framework) info(open *controlv1.Open) *mesosv1.FrameworkInfo {
+	return &mesosv1.FrameworkInfo{
+		ID:              &mesosv1.FrameworkID{Value: open.GetFrameworkId()},
+		Name:            f.Name,
+		User:            f.User,
+		WebUiURL:        optional(f.WebURL),
+		Roles:           open.GetRoles(),
+		Checkpoint:      new(true),
+		FailoverTimeout: new(failoverTimeout.Seconds()),
+		Capabilities: []mesosv1.FrameworkInfo_Capability{
+			{Type: mesosv1.FrameworkInfo_Capability_MULTI_ROLE},
+			{Type: mesosv1.FrameworkInfo_Capability_PARTITION_AWARE},
+			{Type: mesosv1.FrameworkInfo_Capability_GPU_RESOURCES},
+		},
+	}
+}
+
+// Subscription is one stream of events, and the calls that belong to it. Next and
+// Do may run side by side, each in one goroutine.
+type Subscription struct {
+	// Subscribed is the stream's first event.
+	Subscribed *controlv1.Subscribed
+
+	client   *Client
+	master   url.URL
+	streamID string
+	events   *httpcli.Response
+	silence  time.Duration // after which the stream counts as dead
+	ctx      context.Context
+	end      context.CancelCauseFunc
+
+	mu     sync.Mutex
+	offers map[string][]mesosv1.Resource // not yet answered, by id
+}
+
+// Subscribe opens a subscription that lasts until ctx ends, or Close.
+func (c *Client) Subscribe(ctx context.Context, framework Framework, open *controlv1.Open) (*Subscription, error) {
+	call := calls.Subscribe(framework.info(open))
+	call.Subscribe.SuppressedRoles = open.GetRoles()
+	s := &Subscription{client: c, silence: callTimeout, offers: map[string][]mesosv1.Resource{}}
+	s.ctx, s.end = context.WithCancelCause(ctx)
+	var err error
+	if s.events, s.master, err = c.sendToLeader(s.ctx, schedulerPath, call); err != nil {
+		s.end(err)
+		return nil, err
+	}
+	s.streamID = s.events.Header.Get(streamIDHeader)
+
+	first, err := s.read()
+	if err == nil && first.GetType() != scheduler.Event_SUBSCRIBED {
+		err = fmt.Errorf("master %s began with %v, not SUBSCRIBED", s.master.Host, first.GetType())
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	subscribed := first.GetSubscribed()
+	if seconds := subscribed.GetHeartbeatIntervalSeconds(); seconds > 0 {
+		s.silence = time.Duration(missedHeartbeats * seconds * float64(time.Second))
+	}
+	s.Subscribed = &controlv1.Subscribed{
+		FrameworkId: open.GetFrameworkId(), Master: s.master.Host, Version: subscribed.GetMasterInfo().GetVersion(),
+	}
+	c.agents.forget()
+	return s, nil
+}
+
+// Close ends the subscription. Its tasks keep running.
+func (s *Subscription) Close() {
+	s.end(context.Canceled)
+	s.events.Close()
+}
+
+// Next waits for an event that Tender has a use for. Any error is final.
+func (s *Subscription) Next() (*controlv1.MesosEvent, error) {
+	for {
+		event, err := s.read()
+		if err != nil {
+			return nil, err
+		}
+		s.track(event)
+		if translated := translateEvent(event); translated != nil {
+			return translated, nil
+		}
+	}
+}
+
+func (s *Subscription) read() (*scheduler.Event, error) {
+	// The watch covers only the wait for Mesos, not the wait for a slow reader.
+	silence := s.silence
+	defer time.AfterFunc(silence, func() { s.end(fmt.Errorf("no heartbeat for %v", silence)) }).Stop()
+
+	var event scheduler.Event
+	err := s.events.Decode(&event)
+	switch {
+	case s.ctx.Err() != nil:
+		err = context.Cause(s.ctx)
+	case err != nil:
+		err = fmt.Errorf("the event stream ended: %w", err)
+	case event.GetType() == scheduler.Event_ERROR:
+		err = errors.New(event.GetError().GetMessage())
+	default:
+		return &event, nil
+	}
+	return nil, fmt.Errorf("master %s: %w", s.master.Host, err)
+}
+
+// track keeps offers as Mesos wrote them, since a task must ask in the same terms.
+func (s *Subscription) track(event *scheduler.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, offer := range event.GetOffers().GetOffers() {
+		s.offers[offer.ID.Value] = offer.Resources
+	}
+	if rescind := event.GetRescind(); rescind != nil {
+		delete(s.offers, rescind.OfferID.Value)
+	}
+}
+
+// answer forgets offers, and returns what those not rescinded held.
+func (s *Subscription) answer(offerIDs []string) (ids []mesosv1.OfferID, offered []mesosv1.Resource) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, id := range offerIDs {
+		ids = append(ids, mesosv1.OfferID{Value: id})
+		offered = append(offered, s.offers[id]...)
+		delete(s.offers, id)
+	}
+	return ids, offered
+}
+
+func optional(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}

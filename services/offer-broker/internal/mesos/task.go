@@ -1,0 +1,71 @@
+package mesos
+
+import (
+	"maps"
+	"slices"
+
+	mesosv1 "github.com/mesos/mesos-go/api/v1/lib"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/resources"
+)
+
+// taskInfos shares what was offered among an accept's tasks. If an offer has been
+// rescinded they come up short, and Mesos drops them all for naming it.
+func taskInfos(accept *controlv1.Accept, offered []mesosv1.Resource) []mesosv1.TaskInfo {
+	pool := newPool(offered)
+	tasks := make([]mesosv1.TaskInfo, len(accept.GetLaunches()))
+	for i, launch := range accept.GetLaunches() {
+		tasks[i] = mesosv1.TaskInfo{
+			Name:      launch.GetName(),
+			TaskID:    mesosv1.TaskID{Value: launch.GetTaskId()},
+			AgentID:   mesosv1.AgentID{Value: accept.GetAgentId()},
+			Resources: pool.take(resources.FromProto(launch.GetAmounts()), launch.GetPorts()),
+			Command:   commandInfo(launch),
+			Labels:    labels(launch.GetLabels()),
+		}
+		if container := launch.GetContainer(); container != nil {
+			tasks[i].Container = &mesosv1.ContainerInfo{
+				Type:   mesosv1.ContainerInfo_DOCKER.Enum(),
+				Docker: &mesosv1.ContainerInfo_DockerInfo{Image: container.GetImage()},
+			}
+		}
+	}
+	return tasks
+}
+
+func commandInfo(launch *controlv1.Launch) *mesosv1.CommandInfo {
+	command := &mesosv1.CommandInfo{Shell: new(true), Value: new(launch.GetCommand()), Environment: &mesosv1.Environment{}}
+	if args := launch.GetArgs(); len(args) > 0 {
+		command.Shell, command.Value, command.Arguments = new(false), &args[0], args
+		if launch.GetContainer() != nil {
+			// Docker takes the value for its entry point, and supplies argv[0] itself.
+			command.Arguments = args[1:]
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(launch.GetEnv())) {
+		command.Environment.Variables = append(command.Environment.Variables,
+			mesosv1.Environment_Variable{Name: name, Value: new(launch.GetEnv()[name])})
+	}
+	for _, uri := range launch.GetUris() {
+		command.URIs = append(command.URIs, mesosv1.CommandInfo_URI{
+			Value:      uri.GetUrl(),
+			Extract:    uri.Extract,
+			Executable: new(uri.GetExecutable()),
+			Cache:      new(uri.GetCache()),
+			OutputFile: optional(uri.GetOutputFile()),
+		})
+	}
+	return command
+}
+
+func labels(values map[string]string) *mesosv1.Labels {
+	if len(values) == 0 {
+		return nil
+	}
+	var out mesosv1.Labels
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		out.Labels = append(out.Labels, mesosv1.Label{Key: key, Value: new(values[key])})
+	}
+	return &out
+}

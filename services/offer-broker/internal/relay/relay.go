@@ -1,0 +1,70 @@
+// Package relay serves Mesos to Tender's other services: one subscription for the
+// launcher, a view of it for anyone, and the agents' files.
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/services/offer-broker/internal/mesos"
+)
+
+// readBytes is the most that an agent gives at once.
+const readBytes = 64 << 10
+
+// Relay is the BrokerService.
+type Relay struct {
+	controlv1.UnimplementedBrokerServiceServer
+	client    *mesos.Client
+	framework mesos.Framework
+	log       *slog.Logger
+
+	mu      sync.Mutex
+	epochs  map[string]int64 // the highest seen, by framework id
+	current *tenure          // nil without a launcher
+}
+
+// New makes a relay that is not subscribed.
+func New(client *mesos.Client, framework mesos.Framework, log *slog.Logger) *Relay {
+	return &Relay{client: client, framework: framework, log: log, epochs: map[string]int64{}}
+}
+
+// Ready checks that a launcher could subscribe. It needs no subscription, or no
+// launcher would ever be sent here.
+func (r *Relay) Ready(ctx context.Context) error {
+	if err := r.client.Ping(ctx); err != nil {
+		return fmt.Errorf("no connection to Mesos: %w", err)
+	}
+	return nil
+}
+
+// ListAgents implements the BrokerService.
+func (r *Relay) ListAgents(ctx context.Context, _ *controlv1.ListAgentsRequest) (*controlv1.ListAgentsResponse, error) {
+	agents, err := r.client.ListAgents(ctx)
+	return &controlv1.ListAgentsResponse{Agents: agents}, asStatus(err)
+}
+
+// ReadFile implements the BrokerService.
+func (r *Relay) ReadFile(ctx context.Context, req *controlv1.ReadFileRequest) (*controlv1.ReadFileResponse, error) {
+	file := mesos.File{FrameworkID: req.GetFrameworkId(), Task: req.GetTask(), Name: req.GetName()}
+	data, size, err := r.client.ReadFile(ctx, file, req.GetOffset(), readBytes)
+	return &controlv1.ReadFileResponse{Data: data, Size: size}, asStatus(err)
+}
+
+func asStatus(err error) error {
+	switch _, isStatus := status.FromError(err); {
+	case isStatus:
+		return err
+	case errors.Is(err, mesos.ErrNotFound):
+		return status.Error(codes.NotFound, err.Error())
+	default:
+		return status.Error(codes.Unavailable, err.Error())
+	}
+}

@@ -1,0 +1,53 @@
+// Package offerbroker is the service that holds Tender's connection to Mesos. It
+// stores nothing, and subscribes only for as long as a launcher's stream lives.
+package offerbroker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"os/user"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/serve"
+	"github.com/tender-scheduler/tender/services/offer-broker/internal/mesos"
+	"github.com/tender-scheduler/tender/services/offer-broker/internal/relay"
+)
+
+// Config is an offer-broker's settings.
+type Config struct {
+	// Mesos is a master's URL. A standby's will do.
+	Mesos    string
+	Listener net.Listener
+	// FrameworkName defaults to tender.
+	FrameworkName string
+	// FrameworkUser is the Unix user that tasks run as. It defaults to this process's.
+	FrameworkUser string
+	// FrameworkURL is linked from Mesos's own pages. It may be empty.
+	FrameworkURL string
+	// Logger defaults to slog's.
+	Logger *slog.Logger
+}
+
+// Run serves until ctx ends.
+func Run(ctx context.Context, cfg Config) error {
+	client, err := mesos.NewClient(cfg.Mesos)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	framework := mesos.Framework{Name: cmp.Or(cfg.FrameworkName, "tender"), User: cfg.FrameworkUser, WebURL: cfg.FrameworkURL}
+	if framework.User == "" {
+		self, err := user.Current()
+		if err != nil {
+			return fmt.Errorf("name the user that tasks run as: %w", err)
+		}
+		framework.User = self.Username
+	}
+	service := relay.New(client, framework, cmp.Or(cfg.Logger, slog.Default()))
+	server := serve.NewControlServer()
+	controlv1.RegisterBrokerServiceServer(server, service)
+	return serve.Server{GRPC: server, Ready: service.Ready}.Run(ctx, cfg.Listener)
+}
