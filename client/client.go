@@ -1,0 +1,151 @@
+// Package client calls Tender from Go.
+//
+// A Client outlasts a restart of the server: it repeats calls that got no answer,
+// never submits a job twice by doing so, and resumes streams where they broke.
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"math"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+	grpcbackoff "google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/backoff"
+)
+
+// DefaultAddress is where `tender dev` listens.
+const DefaultAddress = "127.0.0.1:7070"
+
+const (
+	defaultPatience = 2 * time.Minute
+	// firstPatience is short because a server that never answered is probably not there.
+	firstPatience = 2 * time.Second
+)
+
+// Client is a connection to a job-queue. It is safe for concurrent use.
+type Client struct {
+	// The API itself. Its unary calls are repeated while the server is unavailable;
+	// to have a stream resumed, use Watch or ReadLog.
+	Jobs   tenderv1.JobServiceClient
+	Queues tenderv1.QueueServiceClient
+	Events tenderv1.EventServiceClient
+
+	conn     *grpc.ClientConn
+	options  []grpc.DialOption
+	patience time.Duration
+	answered atomic.Bool
+}
+
+// An Option changes a Client's settings.
+type Option func(*Client)
+
+// WithPatience sets how long a server that has answered before may be unavailable
+// before a call fails. The default is two minutes.
+func WithPatience(patience time.Duration) Option {
+	return func(c *Client) { c.patience = patience }
+}
+
+// WithDialOptions passes options to gRPC, after the Client's own.
+func WithDialOptions(options ...grpc.DialOption) Option {
+	return func(c *Client) { c.options = append(c.options, options...) }
+}
+
+// New makes a client for host:port. It connects on first use.
+func New(address string, options ...Option) (*Client, error) {
+	c := &Client{patience: defaultPatience}
+	c.options = []grpc.DialOption{
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithChainUnaryInterceptor(c.repeat),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second, Timeout: 15 * time.Second}),
+		grpc.WithConnectParams(grpc.ConnectParams{
+			Backoff:           grpcbackoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
+			MinConnectTimeout: 5 * time.Second,
+		}),
+	}
+	for _, option := range options {
+		option(c)
+	}
+	var err error
+	if c.conn, err = grpc.NewClient(address, c.options...); err != nil {
+		return nil, err
+	}
+	c.Jobs = tenderv1.NewJobServiceClient(c.conn)
+	c.Queues = tenderv1.NewQueueServiceClient(c.conn)
+	c.Events = tenderv1.NewEventServiceClient(c.conn)
+	return c, nil
+}
+
+// Close ends the connection, and any calls on it.
+func (c *Client) Close() error { return c.conn.Close() }
+
+func (c *Client) repeat(
+	ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
+	req = repeatable(req.(proto.Message))
+	for outage := c.newOutage(); ; {
+		var server peer.Peer
+		err := invoke(ctx, method, req, reply, conn, append(options, grpc.Peer(&server))...)
+		if server.Addr != nil {
+			c.answered.Store(true)
+		}
+		if !outage.endure(ctx, err) {
+			return err
+		}
+	}
+}
+
+// repeatable gives a submission a request id. Other calls are safe to repeat as they are.
+func repeatable(req proto.Message) proto.Message {
+	field := req.ProtoReflect().Descriptor().Fields().ByName("request_id")
+	if field != nil && !req.ProtoReflect().Has(field) {
+		req = proto.Clone(req)
+		req.ProtoReflect().Set(field, protoreflect.ValueOfString(rand.Text()))
+	}
+	return req
+}
+
+// outage times how long a server has been unavailable.
+type outage struct {
+	client *Client
+	since  time.Time
+	pause  backoff.Backoff
+}
+
+func (c *Client) newOutage() *outage {
+	return &outage{client: c, pause: backoff.Backoff{Max: time.Second}}
+}
+
+// endure reports, after a pause, whether to try again after err.
+func (o *outage) endure(ctx context.Context, err error) bool {
+	if status.Code(err) != codes.Unavailable {
+		return false
+	}
+	if o.since.IsZero() {
+		o.since = time.Now()
+	}
+	patience := o.client.patience
+	if !o.client.answered.Load() {
+		patience = min(patience, firstPatience)
+	}
+	return time.Since(o.since) < patience && o.pause.Wait(ctx)
+}
+
+// over notes that the server has answered.
+func (o *outage) over() {
+	o.client.answered.Store(true)
+	o.since = time.Time{}
+	o.pause.Reset()
+}

@@ -1,0 +1,84 @@
+package client
+
+import (
+	"context"
+	"iter"
+
+	"google.golang.org/protobuf/proto"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+// Submit stores a job.
+func (c *Client) Submit(ctx context.Context, spec *tenderv1.JobSpec) (*tenderv1.Job, error) {
+	resp, err := c.Jobs.SubmitJob(ctx, &tenderv1.SubmitJobRequest{Spec: spec})
+	return resp.GetJob(), err
+}
+
+// Get reads a job.
+func (c *Client) Get(ctx context.Context, id string) (*tenderv1.Job, error) {
+	resp, err := c.Jobs.GetJob(ctx, &tenderv1.GetJobRequest{Id: id})
+	return resp.GetJob(), err
+}
+
+// Wait returns a job once it has ended, whether or not it succeeded.
+func (c *Client) Wait(ctx context.Context, id string) (*tenderv1.Job, error) {
+	job, err := c.Get(ctx, id)
+	if err != nil || job.GetEndedAt() != nil {
+		return job, err
+	}
+	ends := &tenderv1.WatchEventsRequest{JobId: id, Type: []tenderv1.EventType{tenderv1.EventType_EVENT_TYPE_JOB_ENDED}}
+	for _, err = range c.Watch(ctx, ends) {
+		if err != nil {
+			break
+		}
+		// That end may be one from before a retry.
+		if job, err = c.Get(ctx, id); err != nil || job.GetEndedAt() != nil {
+			return job, err
+		}
+	}
+	return nil, err
+}
+
+// ListJobs yields the jobs of every page. An error is the last thing that it yields.
+func (c *Client) ListJobs(ctx context.Context, req *tenderv1.ListJobsRequest) iter.Seq2[*tenderv1.Job, error] {
+	return pages(req.GetPageToken(), func(token string) ([]*tenderv1.Job, string, error) {
+		page := &tenderv1.ListJobsRequest{}
+		proto.Merge(page, req)
+		page.PageToken = token
+		resp, err := c.Jobs.ListJobs(ctx, page)
+		return resp.GetJobs(), resp.GetNextPageToken(), err
+	})
+}
+
+// ListTasks yields the tasks of every page. An error is the last thing that it yields.
+func (c *Client) ListTasks(ctx context.Context, req *tenderv1.ListTasksRequest) iter.Seq2[*tenderv1.Task, error] {
+	return pages(req.GetPageToken(), func(token string) ([]*tenderv1.Task, string, error) {
+		page := &tenderv1.ListTasksRequest{}
+		proto.Merge(page, req)
+		page.PageToken = token
+		resp, err := c.Jobs.ListTasks(ctx, page)
+		return resp.GetTasks(), resp.GetNextPageToken(), err
+	})
+}
+
+func pages[T proto.Message](first string, fetch func(token string) (items []T, next string, err error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for token := first; ; {
+			items, next, err := fetch(token)
+			if err != nil {
+				var none T
+				yield(none, err)
+				return
+			}
+			for _, item := range items {
+				if !yield(item, nil) {
+					return
+				}
+			}
+			if token = next; token == "" {
+				return
+			}
+		}
+	}
+}

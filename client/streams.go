@@ -1,0 +1,118 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"strconv"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/proto"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+// Watch yields each event once and in order, across restarts of the server. An error
+// is the last thing that it yields.
+func (c *Client) Watch(ctx context.Context, req *tenderv1.WatchEventsRequest) iter.Seq2[*tenderv1.Event, error] {
+	return func(yield func(*tenderv1.Event, error) bool) {
+		rest := &tenderv1.WatchEventsRequest{}
+		proto.Merge(rest, req)
+		resume(ctx, c, resumable[tenderv1.WatchEventsResponse]{
+			open: func(ctx context.Context) (grpc.ServerStreamingClient[tenderv1.WatchEventsResponse], error) {
+				return c.Events.WatchEvents(ctx, rest)
+			},
+			begun: func(header metadata.MD) bool {
+				after, ok := number(header, "tender-after")
+				if ok {
+					rest.After, rest.NewOnly = &after, false
+				}
+				return ok
+			},
+			yield: func(resp *tenderv1.WatchEventsResponse, err error) bool {
+				rest.After = new(resp.GetEvent().GetCursor())
+				return yield(resp.GetEvent(), err)
+			},
+		})
+	}
+}
+
+// ReadLog yields each piece of one attempt's log once, across restarts of the server.
+// An error is the last thing that it yields.
+func (c *Client) ReadLog(ctx context.Context, req *tenderv1.ReadLogRequest) iter.Seq2[*tenderv1.ReadLogResponse, error] {
+	return func(yield func(*tenderv1.ReadLogResponse, error) bool) {
+		rest := &tenderv1.ReadLogRequest{}
+		proto.Merge(rest, req)
+		resume(ctx, c, resumable[tenderv1.ReadLogResponse]{
+			open: func(ctx context.Context) (grpc.ServerStreamingClient[tenderv1.ReadLogResponse], error) {
+				return c.Jobs.ReadLog(ctx, rest)
+			},
+			begun: func(header metadata.MD) bool {
+				attempt, ok := number(header, "tender-attempt")
+				if ok {
+					rest.Attempt = int32(attempt)
+				}
+				return ok
+			},
+			yield: func(resp *tenderv1.ReadLogResponse, err error) bool {
+				rest.Offset += int64(len(resp.GetData()))
+				return yield(resp, err)
+			},
+		})
+	}
+}
+
+func number(header metadata.MD, key string) (int64, bool) {
+	for _, value := range header.Get(key) {
+		n, err := strconv.ParseInt(value, 10, 64)
+		return n, err == nil
+	}
+	return 0, false
+}
+
+// resumable is a stream whose open asks for what has not been yielded.
+type resumable[Response any] struct {
+	open func(context.Context) (grpc.ServerStreamingClient[Response], error)
+	// begun reports whether a header shows that the server took the request.
+	begun func(metadata.MD) bool
+	yield func(*Response, error) bool
+}
+
+func resume[Response any](ctx context.Context, c *Client, r resumable[Response]) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	for outage := c.newOutage(); ; {
+		err := r.drain(ctx, outage)
+		if err == nil {
+			return
+		}
+		if !outage.endure(ctx, err) {
+			r.yield(nil, err)
+			return
+		}
+	}
+}
+
+// drain returns nil when the stream has ended, or its reader has had enough.
+func (r resumable[Response]) drain(ctx context.Context, outage *outage) error {
+	stream, err := r.open(ctx)
+	if err != nil {
+		return err
+	}
+	if header, _ := stream.Header(); r.begun(header) { // Recv has the error, if any
+		outage.over()
+	}
+	for {
+		resp, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if !r.yield(resp, nil) {
+			return nil
+		}
+	}
+}

@@ -1,0 +1,42 @@
+// Job-queue keeps Tender's jobs in Postgres and serves its API.
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tender-scheduler/tender/internal/daemon"
+	jobqueue "github.com/tender-scheduler/tender/services/job-queue"
+)
+
+func main() {
+	cmd := &cobra.Command{
+		Use:     "job-queue",
+		Short:   "Keep Tender's jobs in Postgres, and serve its API",
+		Example: "  job-queue --database postgres://tender@localhost/tender",
+	}
+	var cfg jobqueue.Config
+	flags := cmd.Flags()
+	flags.StringVar(&cfg.Database, "database", "", "the Postgres `URL`")
+	listen := flags.String("listen", daemon.JobQueueAddress, "the `address` for gRPC and REST")
+	control := flags.String("control-listen", daemon.ControlAddress, "the `address` for the launcher")
+	flags.StringVar(&cfg.OfferBroker, "offer-broker", daemon.OfferBrokerAddress, "the offer-broker's `address`, to read logs through")
+	flags.StringSliceVar(&cfg.AllowedHosts, "allowed-host", nil, "host `names` that REST answers to, besides localhost and IP addresses")
+
+	daemon.Main(daemon.Serve(cmd, func(ctx context.Context, log *slog.Logger) (err error) {
+		if cfg.Database == "" {
+			return errors.New("--database is required")
+		}
+		if cfg.Listener, err = daemon.Listen(log, "listen", *listen); err != nil {
+			return err
+		}
+		if cfg.ControlListener, err = daemon.Listen(log, "control-listen", *control); err != nil {
+			return err
+		}
+		cfg.Logger = log
+		return jobqueue.Run(ctx, cfg)
+	}))
+}

@@ -1,0 +1,33 @@
+// Launcher matches Tender's tasks with Mesos's offers.
+package main
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tender-scheduler/tender/internal/daemon"
+	"github.com/tender-scheduler/tender/services/launcher"
+)
+
+func main() {
+	cmd := &cobra.Command{
+		Use:     "launcher",
+		Short:   "Match Tender's tasks with Mesos's offers",
+		Example: "  launcher --job-queue 127.0.0.1:7071 --offer-broker 127.0.0.1:7072",
+	}
+	var cfg launcher.Config
+	flags := cmd.Flags()
+	flags.StringVar(&cfg.JobQueue, "job-queue", daemon.ControlAddress, "the `address` of the job-queue's --control-listen")
+	flags.StringVar(&cfg.OfferBroker, "offer-broker", daemon.OfferBrokerAddress, "the offer-broker's `address`")
+	listen := flags.String("listen", daemon.LauncherAddress, "the `address` for probes and metrics")
+
+	daemon.Main(daemon.Serve(cmd, func(ctx context.Context, log *slog.Logger) (err error) {
+		if cfg.Listener, err = daemon.Listen(log, "listen", *listen); err != nil {
+			return err
+		}
+		cfg.Logger = log
+		return launcher.Run(ctx, cfg)
+	}))
+}

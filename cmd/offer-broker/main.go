@@ -1,0 +1,39 @@
+// Offer-broker holds Tender's connection to Mesos.
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tender-scheduler/tender/internal/daemon"
+	offerbroker "github.com/tender-scheduler/tender/services/offer-broker"
+)
+
+func main() {
+	cmd := &cobra.Command{
+		Use:     "offer-broker",
+		Short:   "Hold Tender's connection to Mesos",
+		Example: "  offer-broker --mesos http://localhost:5050 --framework-user batch",
+	}
+	var cfg offerbroker.Config
+	flags := cmd.Flags()
+	flags.StringVar(&cfg.Mesos, "mesos", "", "a Mesos master's `URL`")
+	listen := flags.String("listen", daemon.OfferBrokerAddress, "the `address` for the other services and for watchers")
+	flags.StringVar(&cfg.FrameworkName, "framework-name", "tender", "Tender's `name` in Mesos")
+	flags.StringVar(&cfg.FrameworkUser, "framework-user", "", "the Unix `user` that tasks run as (default: this process's)")
+	flags.StringVar(&cfg.FrameworkURL, "framework-url", "", "the `URL` that Mesos's pages link Tender to")
+
+	daemon.Main(daemon.Serve(cmd, func(ctx context.Context, log *slog.Logger) (err error) {
+		if cfg.Mesos == "" {
+			return errors.New("--mesos is required")
+		}
+		if cfg.Listener, err = daemon.Listen(log, "listen", *listen); err != nil {
+			return err
+		}
+		cfg.Logger = log
+		return offerbroker.Run(ctx, cfg)
+	}))
+}

@@ -1,0 +1,136 @@
+// Package cli is the tender command.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/tender-scheduler/tender/client"
+)
+
+// The exit codes.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// errReported fails a command that has already said why.
+var errReported = errors.New("reported")
+
+// usageError is a mistake in the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// app is what the commands share.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr *output
+	server         string
+	format         format
+	// parsed is set once cobra has accepted the command line.
+	parsed bool
+}
+
+// Run runs a command line, and returns its exit code. The end of ctx is an interrupt.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{stdin: stdin, stdout: newOutput(stdout), stderr: newOutput(stderr), format: formatTable}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	_, misused := errors.AsType[usageError](err)
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case misused || !a.parsed:
+		a.stderr.printf("tender: %s\nRun '%s --help' for usage.\n", visibleLines(strings.TrimSpace(err.Error())), cmd.CommandPath())
+		return exitUsage
+	case !errors.Is(err, errReported):
+		a.complain(err)
+	}
+	return exitFailed
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "tender",
+		Short: "A durable job queue and scheduler for Apache Mesos",
+		Example: `  tender run --local -- echo hello    # try it, with nothing to set up
+  tender dev                          # keep a Tender running on this machine
+  tender submit job.yaml`,
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
+	}
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Jobs", a.runCommand(), a.submitCommand(), a.listCommand(), a.statusCommand(), a.tasksCommand(),
+		a.waitCommand(), a.logsCommand(), a.killCommand(), a.retryCommand(), a.eventsCommand())
+	group("Administration", a.queueCommand())
+	group("On one machine", a.devCommand(), a.clusterCommand())
+	return root
+}
+
+// addClientFlags gives cmd the flags of every command that calls a server.
+func (a *app) addClientFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.server, "server", "",
+		"the job-queue's `address` (default $TENDER_SERVER, or "+client.DefaultAddress+")")
+	cmd.Flags().VarP(&a.format, "output", "o", "table or json")
+	completeFlag(cmd, "output", cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// calling makes cmd a command that calls a server.
+func (a *app) calling(cmd *cobra.Command, run func(ctx context.Context, c *client.Client, args []string) error) *cobra.Command {
+	a.addClientFlags(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		c, err := client.New(a.address())
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		return run(cmd.Context(), c, args)
+	}
+	return cmd
+}
+
+// address also takes the URL that REST is called at.
+func (a *app) address() string {
+	address := cmp.Or(a.server, os.Getenv("TENDER_SERVER"), client.DefaultAddress)
+	return strings.TrimSuffix(strings.TrimPrefix(address, "http://"), "/")
+}
+
+// complain prints an error in words, without gRPC's framing.
+func (a *app) complain(err error) {
+	text := err.Error()
+	if s, ok := status.FromError(err); ok {
+		text = s.Message()
+		if s.Code() == codes.Unavailable && strings.Contains(text, "connection refused") {
+			text = fmt.Sprintf("no Tender server answers at %s.\n"+
+				"Start one with 'tender dev', name another with --server or TENDER_SERVER,\n"+
+				"or run a job without one: tender run --local -- echo hello", a.address())
+		} else if s.Code() == codes.Unavailable {
+			text = fmt.Sprintf("the server at %s is unavailable: %s", a.address(), text)
+		}
+	}
+	a.stderr.printf("tender: %s\n", visibleLines(text))
+}

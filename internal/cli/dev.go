@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tender-scheduler/tender/internal/daemon"
+	"github.com/tender-scheduler/tender/internal/localcluster"
+	"github.com/tender-scheduler/tender/internal/localstack"
+)
+
+func addClusterFlags(cmd *cobra.Command, cfg *localcluster.Config, when string) {
+	cmd.Flags().Func("agent",
+		when+"add an agent, as `RESOURCES[@ATTRIBUTES]` in Mesos's syntax (default: one, the size of this machine)",
+		func(spec string) error {
+			agent, err := localcluster.ParseAgent(spec)
+			cfg.Agents = append(cfg.Agents, agent)
+			return err
+		})
+	cmd.Flags().DurationVar(&cfg.AllocationInterval, "allocation-interval", 0,
+		when+"make offers on this tick; Mesos's is 1s (default: at once)")
+}
+
+// stackFlags are the flags that dev and run --local share.
+type stackFlags struct {
+	database, mesos string
+	cluster         localcluster.Config
+}
+
+func addStackFlags(cmd *cobra.Command, when string) *stackFlags {
+	var f stackFlags
+	addClusterFlags(cmd, &f.cluster, when)
+	cmd.Flags().StringVar(&f.database, "database", "", when+"use the Postgres at this `URL`, not a private one")
+	cmd.Flags().StringVar(&f.mesos, "mesos", "", when+"use the Mesos master at this `URL`, not the local cluster")
+	return &f
+}
+
+func (f *stackFlags) shapesCluster() bool {
+	return len(f.cluster.Agents) > 0 || f.cluster.AllocationInterval != 0
+}
+
+func (f *stackFlags) given() bool { return f.database != "" || f.mesos != "" || f.shapesCluster() }
+
+func (f *stackFlags) start(ctx context.Context, cfg localstack.Config) (*localstack.Stack, error) {
+	if f.mesos != "" && f.shapesCluster() {
+		return nil, usagef("--agent and --allocation-interval shape the local cluster, which --mesos replaces")
+	}
+	cfg.JobQueue.Database, cfg.OfferBroker.Mesos, cfg.Cluster = f.database, f.mesos, f.cluster
+	return localstack.Start(ctx, cfg)
+}
+
+func (a *app) devCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "dev",
+		Short: "Run all of Tender on this machine",
+		Long: `Run Tender's three services, a private Postgres and a local cluster until Ctrl-C.
+Tasks run on this machine, as you.`,
+		Example: `  tender dev --data ~/.tender
+  tender dev --agent 'cpus:4;mem:8192@rack:a' --agent 'cpus:2;mem:4096@rack:b'
+  tender dev --data ~/.tender --mesos http://localhost:5050`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	var cfg localstack.Config
+	cmd.Flags().StringVar(&cfg.Dir, "data", "", "keep jobs and sandboxes in this `directory` (default: keep nothing)")
+	listen := cmd.Flags().String("listen", daemon.JobQueueAddress, "the `address` for gRPC and REST")
+	cmd.Flags().StringSliceVar(&cfg.JobQueue.AllowedHosts, "allowed-host", nil, "host `names` that REST answers to, besides localhost and IP addresses")
+	flags := addStackFlags(cmd, "")
+
+	return daemon.Serve(cmd, func(ctx context.Context, log *slog.Logger) (err error) {
+		if cfg.JobQueue.Listener, err = daemon.Listen(log, "listen", *listen); err != nil {
+			return err
+		}
+		cfg.Logger = log
+		stack, err := flags.start(ctx, cfg)
+		if err != nil {
+			return err
+		}
+		server := ""
+		if stack.Address != daemon.JobQueueAddress {
+			server = " --server " + stack.Address
+		}
+		a.stdout.printf("Tender is ready at %s. Try: tender run%s -- echo hello\n", stack.Address, server)
+		select {
+		case <-ctx.Done():
+		case <-stack.Failed():
+		}
+		return stack.Stop()
+	})
+}
+
+func (a *app) clusterCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "cluster",
+		Short:             "Run the local cluster alone",
+		Long:              "Run a one-machine stand-in for Mesos until Ctrl-C. Tasks run on this machine, as you.",
+		Example:           "  tender cluster --agent 'cpus:4;mem:8192;ports:[31000-32000]@rack:a'",
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	var cfg localcluster.Config
+	cmd.Flags().StringVar(&cfg.Dir, "data", "", "keep sandboxes in this `directory` (default: keep nothing)")
+	listen := cmd.Flags().String("listen", daemon.ClusterAddress, "the master's `address`")
+	addClusterFlags(cmd, &cfg, "")
+
+	return daemon.Serve(cmd, func(ctx context.Context, log *slog.Logger) error {
+		listener, err := daemon.Listen(log, "listen", *listen)
+		if err != nil {
+			return err
+		}
+		if cfg.Dir == "" {
+			if cfg.Dir, err = os.MkdirTemp("", "tender-"); err != nil {
+				return fmt.Errorf("making a directory for sandboxes: %w", err)
+			}
+			defer os.RemoveAll(cfg.Dir)
+		}
+		cfg.Logger = log
+		a.stdout.printf("The local cluster's master is at http://%s\n", listener.Addr())
+		return localcluster.Run(ctx, listener, cfg)
+	})
+}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tender-scheduler/tender/client"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+func (a *app) listCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Aliases: []string{"ls"},
+		Short:   "List jobs, newest first",
+		Example: `  tender list
+  tender list --state failed --label team=film`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	var req tenderv1.ListJobsRequest
+	cmd.Flags().StringVarP(&req.Queue, "queue", "q", "", "only jobs of this `queue`")
+	addEnumFlag(cmd, &req.State, "state", "only jobs in this state")
+	cmd.Flags().StringArrayVarP(&req.Label, "label", "l", nil, "only jobs with this label, as `KEY[=VALUE]`; repeatable")
+	limit := cmd.Flags().Uint("limit", 100, "the most jobs to list; 0 is all")
+	completeFlag(cmd, "queue", a.completeQueues())
+
+	return a.calling(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+		req.PageSize = pageFor(*limit)
+		jobs, more, err := collect(c.ListJobs(ctx, &req), *limit)
+		if err != nil {
+			return err
+		}
+		if more {
+			defer a.stderr.printf("There are more jobs. --limit 0 lists all.\n")
+		}
+		var rows [][]string
+		err = a.printJobs(jobs, func(job *tenderv1.Job) {
+			rows = append(rows, []string{
+				job.GetId(), stateOf(job), job.GetSpec().GetQueue(),
+				fmt.Sprintf("%d/%d", job.GetCounts().GetSucceeded(), job.GetSpec().GetCount()),
+				a.stdout.time(job.GetSubmittedAt()), took(job.GetStartedAt(), job.GetEndedAt()),
+				cmp.Or(job.GetSpec().GetName(), fmt.Sprintf("%.40s", commandOf(job.GetSpec()))),
+			})
+		})
+		if a.format == formatTable {
+			a.stdout.table([]string{"id", "state", "queue", "succeeded", "submitted", "took", "name"}, rows)
+		}
+		return err
+	})
+}
+
+// pageFor asks for one more than limit, to learn whether there are more.
+func pageFor(limit uint) int32 {
+	const largest = 1000
+	return int32(min(cmp.Or(limit, largest), largest) + 1)
+}
+
+// collect takes up to limit items, or all for 0.
+func collect[T proto.Message](all iter.Seq2[T, error], limit uint) (items []T, more bool, err error) {
+	for item, err := range all {
+		if err != nil {
+			return nil, false, err
+		}
+		if limit > 0 && uint(len(items)) == limit {
+			return items, true, nil
+		}
+		items = append(items, item)
+	}
+	return items, false, nil
+}
+
+func commandOf(spec *tenderv1.JobSpec) string {
+	words := slices.Clone(spec.GetArgs())
+	for i, word := range words {
+		if word == "" || strings.ContainsAny(word, " \t\n\"'") {
+			words[i] = strconv.Quote(word)
+		}
+	}
+	return cmp.Or(strings.TrimSpace(spec.GetCommand()), strings.Join(words, " "))
+}

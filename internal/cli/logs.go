@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tender-scheduler/tender/client"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+func (a *app) logsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "logs [-f] ID",
+		Short: "Print a job's output",
+		Long: `Print the output of each task's latest attempt, in order of index: its stdout to
+stdout, and its stderr to stderr. With --follow, wait for more until the job ends,
+and go on into each retry.`,
+		Example: `  tender logs -f 12
+  tender logs 12 --task 3 --attempt 1 --stderr`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeJobs(),
+	}
+	var r logReader
+	flags := cmd.Flags()
+	flags.BoolVarP(&r.follow, "follow", "f", false, "keep printing until the tasks end")
+	task := flags.Int32P("task", "t", 0, "only the task with this `index`, from 0")
+	flags.Int32VarP(&r.attempt, "attempt", "a", 0, "the attempt with this `number`, from 1")
+	stdout := flags.Bool("stdout", false, "print stdout alone")
+	stderr := flags.Bool("stderr", false, "print stderr alone, to stdout")
+
+	return a.calling(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		job, err := c.Get(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		r.client, r.job = c, job
+		r.warn = func(text string) { a.stderr.printf("tender: %s\n", visible(text)) }
+		switch {
+		case *stdout == *stderr:
+			r.sinks = []logSink{a.sink(logStdout, a.stdout), a.sink(logStderr, a.stderr)}
+		case *stdout:
+			r.sinks = []logSink{a.sink(logStdout, a.stdout)}
+		default:
+			r.sinks = []logSink{a.sink(logStderr, a.stdout)}
+		}
+		if flags.Changed("task") {
+			err = r.printTask(ctx, *task)
+		} else {
+			err = r.printJob(ctx)
+		}
+		if err == nil && r.incomplete.Load() {
+			return errReported
+		}
+		return err
+	})
+}
+
+const (
+	logStdout = tenderv1.LogStream_LOG_STREAM_STDOUT
+	logStderr = tenderv1.LogStream_LOG_STREAM_STDERR
+)
+
+// logSink takes the pieces of one of a task's outputs.
+type logSink struct {
+	stream tenderv1.LogStream
+	write  func(*tenderv1.ReadLogRequest, *tenderv1.ReadLogResponse) error
+}
+
+func bytesSink(stream tenderv1.LogStream, w io.Writer) logSink {
+	return logSink{stream, func(_ *tenderv1.ReadLogRequest, piece *tenderv1.ReadLogResponse) error {
+		_, err := w.Write(piece.GetData())
+		return err
+	}}
+}
+
+// logLine is a piece of a log in JSON. Data is in base64, since it may be any bytes.
+type logLine struct {
+	Task     int32  `json:"task"`
+	Attempt  int32  `json:"attempt"`
+	Stream   string `json:"stream"`
+	Offset   int64  `json:"offset"`
+	Data     []byte `json:"data"`
+	TailOnly bool   `json:"tailOnly"`
+}
+
+func (a *app) sink(stream tenderv1.LogStream, out *output) logSink {
+	if a.format != formatJSON {
+		return bytesSink(stream, &logWriter{out: out})
+	}
+	return logSink{stream, func(req *tenderv1.ReadLogRequest, piece *tenderv1.ReadLogResponse) error {
+		return json.NewEncoder(a.stdout).Encode(logLine{
+			req.GetIndex(), req.GetAttempt(), word(stream), piece.GetOffset(), piece.GetData(), piece.GetTailOnly(),
+		})
+	}}
+}

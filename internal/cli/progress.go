@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tender-scheduler/tender/client"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+// stallAfter is how long a job runs nothing before its wait reason is shown.
+const stallAfter = 2 * time.Second
+
+// progress shows a job on stderr: as a bar on a terminal, and as lines elsewhere.
+type progress struct {
+	job *tenderv1.Job
+	out *output
+
+	mu      sync.Mutex
+	bar     *progressbar.ProgressBar // nil off a terminal
+	counts  *tenderv1.TaskCounts
+	midLine bool // a task's output on the terminal has not ended its line
+}
+
+func (a *app) newProgress(job *tenderv1.Job) *progress {
+	p := &progress{job: job, out: a.stderr, counts: job.GetCounts()}
+	if p.out.terminal {
+		p.bar = progressbar.NewOptions(int(job.GetSpec().GetCount()),
+			progressbar.OptionSetWriter(barWriter{p}),
+			progressbar.OptionShowCount(),
+			progressbar.OptionSetWidth(30),
+			progressbar.OptionSetPredictTime(false),
+			progressbar.OptionSetElapsedTime(false),
+			progressbar.OptionUseANSICodes(true),
+			progressbar.OptionClearOnFinish())
+	}
+	return p
+}
+
+// barWriter keeps the bar from drawing over an unfinished line of output.
+type barWriter struct{ p *progress }
+
+func (w barWriter) Write(data []byte) (int, error) {
+	if w.p.midLine {
+		return len(data), nil
+	}
+	return w.p.out.Write(data)
+}
+
+// follow returns the job once it has ended.
+func (p *progress) follow(ctx context.Context, c *client.Client) (ended *tenderv1.Job, err error) {
+	if p.job.GetEndedAt() != nil {
+		return p.job, nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var stalls errgroup.Group
+	stalls.Go(func() error { return p.explainStalls(ctx, c) })
+	defer func() { cancel(); _ = stalls.Wait() }() // the events' stream has any error too
+
+	for event, err := range c.Watch(ctx, &tenderv1.WatchEventsRequest{JobId: p.job.GetId()}) {
+		if err != nil {
+			return nil, err
+		}
+		p.note(event)
+		if event.GetType() == tenderv1.EventType_EVENT_TYPE_JOB_ENDED {
+			// That end may be one from before a retry.
+			if ended, err = c.Get(ctx, p.job.GetId()); err != nil || ended.GetEndedAt() != nil {
+				return ended, err
+			}
+		}
+	}
+	return nil, io.ErrUnexpectedEOF
+}
+
+func (p *progress) explainStalls(ctx context.Context, c *client.Client) error {
+	for said := ""; ; {
+		select {
+		case <-time.After(stallAfter):
+		case <-ctx.Done():
+			return nil
+		}
+		job, err := c.Get(ctx, p.job.GetId())
+		if err != nil {
+			return err
+		}
+		if reason := job.GetWaitReason(); job.GetCounts().GetRunning() == 0 && reason != "" && reason != said {
+			p.say("job %s: %s", title(job), visible(reason))
+			said = reason
+		}
+	}
+}
+
+func (p *progress) note(event *tenderv1.Event) {
+	p.mu.Lock()
+	before := p.counts
+	p.counts = event.GetCounts()
+	p.draw()
+	p.mu.Unlock()
+
+	total := int64(p.job.GetSpec().GetCount())
+	percent := func(c *tenderv1.TaskCounts) int64 { return 100 * int64(done(c)) / total }
+	switch attempt := latest(event.GetTask()); {
+	case event.GetType() == tenderv1.EventType_EVENT_TYPE_ATTEMPT_UNREACHABLE:
+		p.say("%s", attemptLine(event))
+	case event.GetType() != tenderv1.EventType_EVENT_TYPE_ATTEMPT_ENDED,
+		attempt.GetState() == tenderv1.AttemptState_ATTEMPT_STATE_KILLED:
+	case attempt.GetState() != tenderv1.AttemptState_ATTEMPT_STATE_SUCCEEDED:
+		p.say("%s", attemptLine(event))
+	case p.bar == nil && percent(event.GetCounts()) > percent(before) && int64(done(event.GetCounts())) < total:
+		p.say("job %s: %d of %d done", title(p.job), done(event.GetCounts()), total)
+	}
+}
+
+func (p *progress) draw() {
+	if p.bar != nil {
+		p.bar.Describe(fmt.Sprintf("job %s, %d running", p.job.GetId(), p.counts.GetRunning()))
+		_ = p.bar.Set(int(done(p.counts))) // it is only a picture
+	}
+}
+
+// above runs write with the bar out of its way.
+func (p *progress) above(write func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.bar != nil {
+		_ = p.bar.Clear()
+	}
+	write()
+	p.draw()
+}
+
+// say prints a line of its own.
+func (p *progress) say(format string, args ...any) {
+	p.above(func() {
+		if p.midLine {
+			format, p.midLine = "\n"+format, false
+		}
+		p.out.printf(format+"\n", args...)
+	})
+}
+
+// writer passes a task's output to out without disturbing the bar.
+func (p *progress) writer(out *output) io.Writer { return outputWriter{p, &logWriter{out: out}} }
+
+type outputWriter struct {
+	p   *progress
+	log *logWriter
+}
+
+func (w outputWriter) Write(data []byte) (n int, err error) {
+	w.p.above(func() {
+		n, err = w.log.Write(data)
+		if w.log.out.terminal && w.p.out.terminal && len(data) > 0 {
+			w.p.midLine = data[len(data)-1] != '\n'
+		}
+	})
+	return n, err
+}
+
+// finish takes the bar away, and sums up the job if it has ended.
+func (p *progress) finish(ended *tenderv1.Job) {
+	p.above(func() { p.bar = nil })
+	if ended != nil {
+		p.say("%s", summary(ended))
+	}
+}
+
+func done(c *tenderv1.TaskCounts) int32 { return c.GetSucceeded() + c.GetFailed() + c.GetKilled() }

@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tender-scheduler/tender/client"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+const (
+	statusTasks = 20
+	tailLines   = 10
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status ID",
+		Short: "Show a job, its tasks, and why they failed",
+		Example: `  tender status 12
+  tender status 12 -o json | jq -r .state`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeJobs(),
+	}
+	return a.calling(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		job, err := c.Get(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		if a.format == formatJSON {
+			return a.stdout.json(job)
+		}
+		req := &tenderv1.ListTasksRequest{Id: job.GetId(), PageSize: pageFor(statusTasks), State: mostTelling(job)}
+		tasks, _, err := collect(c.ListTasks(ctx, req), statusTasks)
+		if err != nil {
+			return err
+		}
+		a.stdout.table(nil, a.jobFacts(job))
+		a.stdout.printf("\n")
+		a.printTasks(tasks)
+		if count := job.GetSpec().GetCount(); len(tasks) < int(count) {
+			a.stdout.printf("These are %d of %d tasks. 'tender tasks %s' lists more.\n", len(tasks), count, job.GetId())
+		}
+		a.printTail(tasks)
+		return nil
+	})
+}
+
+// mostTelling is the state of the tasks to show when not all of them fit.
+func mostTelling(job *tenderv1.Job) tenderv1.TaskState {
+	switch {
+	case job.GetSpec().GetCount() <= statusTasks:
+	case job.GetCounts().GetFailed() > 0:
+		return tenderv1.TaskState_TASK_STATE_FAILED
+	case job.GetCounts().GetRunning() > 0:
+		return tenderv1.TaskState_TASK_STATE_RUNNING
+	}
+	return tenderv1.TaskState_TASK_STATE_UNSPECIFIED
+}
+
+func (a *app) jobFacts(job *tenderv1.Job) [][]string {
+	spec := job.GetSpec()
+	state := stateOf(job)
+	if job.GetStopCause() == tenderv1.StopCause_STOP_CAUSE_MAX_FAILURES {
+		state += fmt.Sprintf(", at its max_failures of %d", spec.GetMaxFailures())
+	}
+	var labels []string
+	for _, key := range slices.Sorted(maps.Keys(spec.GetLabels())) {
+		labels = append(labels, key+"="+spec.GetLabels()[key])
+	}
+	return slices.DeleteFunc([][]string{
+		{"Job", title(job)},
+		{"State", state},
+		{"Tasks", tally(job.GetCounts())},
+		{"Waiting", job.GetWaitReason()},
+		{"Queue", fmt.Sprintf("%s, priority %d", spec.GetQueue(), spec.GetPriority())},
+		{"Command", fmt.Sprintf("%.200s", commandOf(spec))},
+		{"Resources", resourcesOf(spec.GetResources())},
+		{"Labels", strings.Join(labels, ", ")},
+		{"Submitted", a.stdout.time(job.GetSubmittedAt())},
+		{"Took", took(job.GetStartedAt(), job.GetEndedAt())},
+	}, func(fact []string) bool { return fact[1] == "" || fact[1] == "-" })
+}
+
+func resourcesOf(r *tenderv1.Resources) string {
+	if r == nil {
+		return ""
+	}
+	var parts []string
+	add := func(given bool, name, amount string) {
+		if given {
+			parts = append(parts, name+" "+amount)
+		}
+	}
+	add(r.Cpus != nil, "cpus", strconv.FormatFloat(r.GetCpus(), 'f', -1, 64))
+	add(r.GetMemory() != "", "memory", r.GetMemory())
+	add(r.GetDisk() != "", "disk", r.GetDisk())
+	add(r.Gpus != nil, "gpus", fmt.Sprint(r.GetGpus()))
+	add(r.GetPorts() > 0, "ports", fmt.Sprint(r.GetPorts()))
+	return strings.Join(parts, ", ")
+}
+
+// printTail shows the end of the first failure's stderr.
+func (a *app) printTail(tasks []*tenderv1.Task) {
+	for _, task := range tasks {
+		if tail := strings.TrimRight(latest(task).GetStderrTail(), "\r\n"); tail != "" {
+			a.stdout.printf("\nThe end of task %d's stderr:\n", task.GetIndex())
+			lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(tail), "\n")
+			for _, line := range lines[max(0, len(lines)-tailLines):] {
+				a.stdout.printf("  %s\n", visible(line))
+			}
+			return
+		}
+	}
+}
+
+func (a *app) tasksCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "tasks ID",
+		Short:             "List a job's tasks and their attempts",
+		Example:           "  tender tasks 12 --state failed",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeJobs(),
+	}
+	var req tenderv1.ListTasksRequest
+	addEnumFlag(cmd, &req.State, "state", "only tasks in this state")
+	limit := cmd.Flags().Uint("limit", 1000, "the most tasks to list; 0 is all")
+	return a.calling(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		req.Id, req.PageSize = args[0], pageFor(*limit)
+		tasks, more, err := collect(c.ListTasks(ctx, &req), *limit)
+		if err != nil {
+			return err
+		}
+		if more {
+			defer a.stderr.printf("There are more tasks. --limit 0 lists all.\n")
+		}
+		if a.format == formatJSON {
+			return a.stdout.json(&tenderv1.ListTasksResponse{Tasks: tasks})
+		}
+		a.printTasks(tasks)
+		return nil
+	})
+}
+
+// printTasks gives each attempt a row, and one to a task whose state none shows.
+func (a *app) printTasks(tasks []*tenderv1.Task) {
+	var rows [][]string
+	for _, task := range tasks {
+		index := fmt.Sprint(task.GetIndex())
+		for _, attempt := range task.GetAttempts() {
+			rows = append(rows, []string{
+				index, fmt.Sprint(attempt.GetNumber()), word(attempt.GetState()), attempt.GetHostname(),
+				took(attempt.GetStartedAt(), attempt.GetEndedAt()), cmp.Or(attempt.GetReason(), "-"),
+			})
+		}
+		killedWaiting := task.GetState() == tenderv1.TaskState_TASK_STATE_KILLED &&
+			latest(task).GetState() != tenderv1.AttemptState_ATTEMPT_STATE_KILLED
+		if killedWaiting || task.GetState() == tenderv1.TaskState_TASK_STATE_PENDING {
+			rows = append(rows, []string{index, "-", word(task.GetState()), "-", "-", "-"})
+		}
+	}
+	a.stdout.table([]string{"task", "attempt", "state", "host", "took", "reason"}, rows)
+}

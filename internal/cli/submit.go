@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/tender-scheduler/tender/client"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+func (a *app) submitCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "submit [flags] FILE... | [flags] -- COMMAND...",
+		Short: "Submit jobs, and print their ids",
+		Long: `Submit jobs, all or none, and print each one's id.
+
+A FILE holds one or more jobs in YAML or JSON; - is standard input. Flags override
+what it says. A COMMAND runs with no shell.`,
+		Example: `  tender submit examples/frames.yaml
+  tender submit --count 100 --cpus 2 --retries 3 -- ./render.sh
+  tender wait $(tender submit nightly/*.yaml)`,
+	}
+	flags := a.addSpecFlags(cmd)
+	return a.calling(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		sources, err := a.readSpecs(flags, args)
+		if err != nil {
+			return err
+		}
+		jobs, err := submit(ctx, c, sources)
+		if err != nil {
+			return err
+		}
+		return a.printJobs(jobs, func(job *tenderv1.Job) { a.stdout.printf("%s\n", job.GetId()) })
+	})
+}
+
+// printJobs prints jobs as one JSON list, or else each by line.
+func (a *app) printJobs(jobs []*tenderv1.Job, line func(*tenderv1.Job)) error {
+	if a.format == formatJSON {
+		return a.stdout.json(&tenderv1.BatchSubmitJobsResponse{Jobs: jobs})
+	}
+	for _, job := range jobs {
+		line(job)
+	}
+	return nil
+}
+
+type (
+	spec      = *tenderv1.JobSpec
+	specFlags = edits[spec]
+)
+
+func (a *app) addSpecFlags(cmd *cobra.Command) *specFlags {
+	cmd.Flags().SortFlags = false
+	e := &specFlags{cmd: cmd}
+	retry := func(s spec) *tenderv1.RetryPolicy {
+		s.Retry = cmp.Or(s.Retry, &tenderv1.RetryPolicy{})
+		return s.Retry
+	}
+	addEdit(e, "name", "a `name` for people", asText, func(s spec, v string) { s.Name = v })
+	addEdit(e, "queue,q", "the `queue` to wait in", asText, func(s spec, v string) { s.Queue = v })
+	addEdit(e, "priority", "a higher `number` goes first", asInt, func(s spec, v int32) { s.Priority = v })
+	addEdit(e, "count,n", "the `number` of tasks", asInt, func(s spec, v int32) { s.Count = &v })
+	addEdit(e, "max-parallel", "the `number` of tasks that may run at once", asInt, func(s spec, v int32) { s.MaxParallel = v })
+	addEdit(e, "max-failures", "the `number` of failed tasks that stops the job", asInt, func(s spec, v int32) { s.MaxFailures = v })
+	addResourceEdits(e, "", "for each task", func(s spec) **tenderv1.Resources { return &s.Resources })
+	addEdit(e, "ports", "the `number` of ports for each task", asInt, func(s spec, v int32) {
+		s.Resources = cmp.Or(s.Resources, &tenderv1.Resources{})
+		s.Resources.Ports = v
+	})
+	addEdit(e, "retries", "the `number` of retries for each task; -1 is for ever", asInt, func(s spec, v int32) { retry(s).Limit = v })
+	addEdit(e, "backoff", "the `duration` before the first retry", asDuration, func(s spec, v *durationpb.Duration) { retry(s).Backoff = v })
+	addEdit(e, "max-backoff", "the longest `duration` between retries", asDuration, func(s spec, v *durationpb.Duration) { retry(s).MaxBackoff = v })
+	addEdit(e, "timeout", "the `duration` after which an attempt fails", asDuration, func(s spec, v *durationpb.Duration) { s.Timeout = v })
+	addSwitch(e, "at-most-once", "never replace an attempt that may have run", func(s spec, v bool) { s.AtMostOnce = v })
+	addEdit(e, "env,e", "a variable, as `KEY=VALUE`; repeatable", asPair, func(s spec, v pair) { s.Env = v.addTo(s.Env) })
+	addEdit(e, "label,l", "a label, as `KEY=VALUE`; repeatable", asPair, func(s spec, v pair) { s.Labels = v.addTo(s.Labels) })
+	addEdit(e, "uri", "a `URL` to fetch into the sandbox; repeatable", asText, func(s spec, v string) { s.Uris = append(s.Uris, &tenderv1.Uri{Url: v}) })
+	addEdit(e, "image", "the Docker `image` to run in", asText, func(s spec, v string) { s.Container = &tenderv1.Container{Image: v} })
+	addEdit(e, "idempotency-key", "a `key` that makes the submission safe to repeat", asText, func(s spec, v string) { s.IdempotencyKey = v })
+	completeFlag(cmd, "queue", a.completeQueues())
+	return e
+}

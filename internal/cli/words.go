@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+// title is a job's id, and its name if it has one.
+func title(job *tenderv1.Job) string {
+	if name := job.GetSpec().GetName(); name != "" {
+		return fmt.Sprintf("%s (%s)", job.GetId(), visible(name))
+	}
+	return job.GetId()
+}
+
+// stateOf tells a job that is being killed from one that merely runs.
+func stateOf(job *tenderv1.Job) string {
+	if job.GetStopCause() != tenderv1.StopCause_STOP_CAUSE_UNSPECIFIED && job.GetEndedAt() == nil {
+		return "stopping"
+	}
+	return word(job.GetState())
+}
+
+func summary(job *tenderv1.Job) string {
+	line := fmt.Sprintf("job %s: %s", title(job), stateOf(job))
+	switch {
+	case job.GetState() == tenderv1.JobState_JOB_STATE_SUCCEEDED:
+		return fmt.Sprintf("%s in %s", line, took(job.GetSubmittedAt(), job.GetEndedAt()))
+	case job.GetStopCause() == tenderv1.StopCause_STOP_CAUSE_MAX_FAILURES:
+		line += " at its max_failures"
+	}
+	return fmt.Sprintf("%s (%s)", line, tally(job.GetCounts()))
+}
+
+func tally(c *tenderv1.TaskCounts) string {
+	var parts []string
+	for _, part := range []struct {
+		n    int32
+		word string
+	}{
+		{c.GetSucceeded(), "succeeded"}, {c.GetFailed(), "failed"}, {c.GetKilled(), "killed"},
+		{c.GetRunning(), "running"}, {c.GetPending(), "pending"},
+	} {
+		if part.n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", part.n, part.word))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// latest is nil for a task with no attempt.
+func latest(task *tenderv1.Task) *tenderv1.Attempt {
+	if attempts := task.GetAttempts(); len(attempts) > 0 {
+		return attempts[len(attempts)-1]
+	}
+	return nil
+}
+
+// attemptLine tells an attempt's event.
+func attemptLine(event *tenderv1.Event) string {
+	task, attempt := event.GetTask(), latest(event.GetTask())
+	line := fmt.Sprintf("task %d, attempt %d: %s on %s", task.GetIndex(), attempt.GetNumber(), word(attempt.GetState()), attempt.GetHostname())
+	if attempt.GetReason() != "" {
+		line += ": " + attempt.GetReason()
+	}
+	if at := task.GetRetryAt(); at != nil {
+		line += fmt.Sprintf("; retry in %v", at.AsTime().Sub(event.GetTime().AsTime()).Round(time.Millisecond))
+	}
+	return visible(line)
+}

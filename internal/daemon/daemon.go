@@ -1,0 +1,90 @@
+// Package daemon is what the commands of Tender's servers share: flags from the
+// environment, logs, signals and listeners.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// The servers' default addresses, so that all of them fit on one machine.
+const (
+	JobQueueAddress    = "127.0.0.1:7070"
+	ControlAddress     = "127.0.0.1:7071"
+	OfferBrokerAddress = "127.0.0.1:7072"
+	LauncherAddress    = "127.0.0.1:7073"
+	ClusterAddress     = "127.0.0.1:5050"
+)
+
+// Serve makes cmd a server that calls run. Call it after defining cmd's flags: it
+// gives each an environment variable.
+func Serve(cmd *cobra.Command, run func(context.Context, *slog.Logger) error) *cobra.Command {
+	var level slog.Level
+	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "the least severe `level` to log: debug, info, warn or error")
+	var flags []*pflag.Flag
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		flag.Usage += " [$" + envName(flag) + "]"
+		flags = append(flags, flag)
+	})
+	cmd.Args = cobra.NoArgs
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		for _, flag := range flags {
+			if value := os.Getenv(envName(flag)); value != "" && !flag.Changed {
+				if err := cmd.Flags().Set(flag.Name, value); err != nil {
+					return fmt.Errorf("%s: %w", envName(flag), err)
+				}
+			}
+		}
+		return nil
+	}
+	cmd.RunE = func(*cobra.Command, []string) error {
+		return run(cmd.Context(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level})))
+	}
+	return cmd
+}
+
+func envName(flag *pflag.Flag) string {
+	return "TENDER_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+}
+
+// Main runs a command as the program, and exits if it fails.
+func Main(cmd *cobra.Command) {
+	cmd.SilenceUsage, cmd.SilenceErrors = true, true
+	if err := cmd.ExecuteContext(Interruptible()); err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", cmd.Name(), err)
+		os.Exit(1)
+	}
+}
+
+// Interruptible is a context that the first SIGINT or SIGTERM ends. The second ends
+// the process.
+func Interruptible() context.Context {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx
+}
+
+// Listen opens the address of a flag, and warns if other machines can reach it.
+func Listen(log *slog.Logger, flag, address string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%s is in use: stop what listens there, or choose another --%s", address, flag)
+	} else if err != nil {
+		return nil, fmt.Errorf("--%s: %w", flag, err)
+	}
+	log.Info("listening", flag, listener.Addr())
+	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		log.Warn("this address is not loopback, and whoever reaches it is trusted", flag, listener.Addr())
+	}
+	return listener, nil
+}

@@ -1,0 +1,170 @@
+// Package localstack runs all of Tender in one process: the three services, and a
+// private Postgres and the local cluster unless real ones are named. The services
+// still know each other only by their addresses.
+package localstack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/tender-scheduler/tender/internal/backoff"
+	"github.com/tender-scheduler/tender/internal/localcluster"
+	"github.com/tender-scheduler/tender/internal/localdb"
+	jobqueue "github.com/tender-scheduler/tender/services/job-queue"
+	"github.com/tender-scheduler/tender/services/launcher"
+	offerbroker "github.com/tender-scheduler/tender/services/offer-broker"
+)
+
+// Config is a stack's settings.
+type Config struct {
+	// Dir keeps the database and the sandboxes. If it is empty, nothing is kept.
+	Dir string
+	// The services' own settings. The stack fills in their loggers and the
+	// addresses that are empty.
+	JobQueue    jobqueue.Config
+	OfferBroker offerbroker.Config
+	Cluster     localcluster.Config
+	Logger      *slog.Logger
+}
+
+// Stack is a running Tender.
+type Stack struct {
+	// Address serves the API, and Mesos is the master's URL.
+	Address, Mesos string
+
+	log    *slog.Logger
+	stops  []func() error // in the order of starting
+	failed context.Context
+	fail   context.CancelFunc
+}
+
+// Start returns once jobs can run. The stack outlives ctx, until Stop.
+func Start(ctx context.Context, cfg Config) (*Stack, error) {
+	s := &Stack{log: cfg.Logger}
+	s.failed, s.fail = context.WithCancel(context.Background())
+	if err := s.start(ctx, cfg); err != nil {
+		return nil, errors.Join(err, s.Stop())
+	}
+	return s, nil
+}
+
+// Failed is closed when a part has stopped by itself. Stop then says why.
+func (s *Stack) Failed() <-chan struct{} { return s.failed.Done() }
+
+// Stop stops each part before those that it depends on.
+func (s *Stack) Stop() error {
+	var errs []error
+	for _, stop := range slices.Backward(s.stops) {
+		errs = append(errs, stop())
+	}
+	s.stops = nil
+	return errors.Join(errs...)
+}
+
+func (s *Stack) start(ctx context.Context, cfg Config) (err error) {
+	if cfg.Dir == "" {
+		if cfg.Dir, err = os.MkdirTemp("", "tender-"); err != nil {
+			return err
+		}
+		s.stops = append(s.stops, func() error { return os.RemoveAll(cfg.Dir) })
+	}
+	if cfg.JobQueue.Database == "" {
+		if cfg.JobQueue.Database, err = s.startPostgres(ctx, filepath.Join(cfg.Dir, "postgres")); err != nil {
+			return err
+		}
+	}
+	var master, broker, probes net.Listener
+	for _, listener := range []*net.Listener{&master, &broker, &probes, &cfg.JobQueue.ControlListener, &cfg.JobQueue.Listener} {
+		if *listener == nil {
+			if *listener, err = s.listen(); err != nil {
+				return err
+			}
+		}
+	}
+	if cfg.OfferBroker.Mesos == "" {
+		cfg.OfferBroker.Mesos = "http://" + master.Addr().String()
+		cfg.Cluster.Dir = filepath.Join(cfg.Dir, "cluster")
+		s.run("cluster", &cfg.Cluster.Logger, func(ctx context.Context) error { return localcluster.Run(ctx, master, cfg.Cluster) })
+	}
+	s.Address, s.Mesos = cfg.JobQueue.Listener.Addr().String(), cfg.OfferBroker.Mesos
+
+	cfg.OfferBroker.Listener = broker
+	s.run("offer-broker", &cfg.OfferBroker.Logger, func(ctx context.Context) error { return offerbroker.Run(ctx, cfg.OfferBroker) })
+	cfg.JobQueue.OfferBroker = broker.Addr().String()
+	s.run("job-queue", &cfg.JobQueue.Logger, func(ctx context.Context) error { return jobqueue.Run(ctx, cfg.JobQueue) })
+	if err := s.awaitReady(ctx, cfg.JobQueue.ControlListener); err != nil {
+		return err
+	}
+	matching := launcher.Config{JobQueue: cfg.JobQueue.ControlListener.Addr().String(), OfferBroker: broker.Addr().String(), Listener: probes}
+	s.run("launcher", &matching.Logger, func(ctx context.Context) error { return launcher.Run(ctx, matching) })
+	return s.awaitReady(ctx, probes)
+}
+
+func (s *Stack) startPostgres(ctx context.Context, dir string) (url string, err error) {
+	server, err := localdb.Start(ctx, localdb.Config{Dir: dir, Logger: s.log.With("part", "postgres")})
+	if err != nil {
+		return "", err
+	}
+	s.stops = append(s.stops, server.Stop)
+	go func() {
+		<-server.Done()
+		s.fail()
+	}()
+	return server.URL(), nil
+}
+
+func (s *Stack) listen() (net.Listener, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err == nil {
+		s.stops = append(s.stops, func() error { listener.Close(); return nil })
+	}
+	return listener, err
+}
+
+// run gives a part its logger, and starts it.
+func (s *Stack) run(name string, logger **slog.Logger, serve func(context.Context) error) {
+	*logger = s.log.With("part", name)
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan error, 1)
+	go func() {
+		done <- serve(ctx)
+		s.fail()
+	}()
+	s.stops = append(s.stops, func() error {
+		cancel()
+		if err := <-done; err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
+	})
+}
+
+func (s *Stack) awaitReady(ctx context.Context, service net.Listener) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.failed, cancel)()
+	probe, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+service.Addr().String()+"/readyz", nil)
+	if err != nil {
+		return err
+	}
+	for pause := (backoff.Backoff{Max: 50 * time.Millisecond}); pause.Wait(ctx); {
+		if resp, err := http.DefaultClient.Do(probe); err == nil {
+			resp.Body.Close()
+			if resp.StatusCode == http.StatusOK {
+				return nil
+			}
+		}
+	}
+	if s.failed.Err() != nil {
+		return errors.New("could not start")
+	}
+	return ctx.Err()
+}
