@@ -28,9 +28,9 @@ const (
 var errReported = errors.New("reported")
 
 // usageError is a mistake in the command line.
-type usageError struct{ error }
+type usageError string
 
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+func (e usageError) Error() string { return string(e) }
 
 // app is what the commands share.
 type app struct {

@@ -47,7 +47,7 @@ func (f *stackFlags) given() bool { return f.database != "" || f.mesos != "" || 
 
 func (f *stackFlags) start(ctx context.Context, cfg localstack.Config) (*localstack.Stack, error) {
 	if f.mesos != "" && f.shapesCluster() {
-		return nil, usagef("--agent and --allocation-interval shape the local cluster, which --mesos replaces")
+		return nil, usageError("--agent and --allocation-interval shape the local cluster, which --mesos replaces")
 	}
 	cfg.JobQueue.Database, cfg.OfferBroker.Mesos, cfg.Cluster = f.database, f.mesos, f.cluster
 	return localstack.Start(ctx, cfg)

@@ -35,9 +35,9 @@ what it says. A COMMAND runs with no shell.`,
 
 	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
 		if *local && a.server != "" {
-			return usagef("give either --local or --server, not both")
+			return usageError("give either --local or --server, not both")
 		} else if !*local && stack.given() {
-			return usagef("--agent, --allocation-interval, --database and --mesos need --local")
+			return usageError("--agent, --allocation-interval, --database and --mesos need --local")
 		}
 		sources, err := a.readSpecs(flags, args)
 		if err != nil {

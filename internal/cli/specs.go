@@ -44,9 +44,9 @@ func (a *app) readSpecs(flags *specFlags, args []string) ([]source, error) {
 	var sources []source
 	switch dash := flags.cmd.ArgsLenAtDash(); {
 	case len(args) == 0:
-		return nil, usagef("give a job file, or a command after --")
+		return nil, usageError("give a job file, or a command after --")
 	case dash > 0:
-		return nil, usagef("give either job files or a command after --, not both")
+		return nil, usageError("give either job files or a command after --, not both")
 	case !utf8.ValidString(strings.Join(args, " ")) && dash == 0:
 		return nil, errors.New("args: must be UTF-8")
 	case dash == 0:

@@ -37,17 +37,16 @@ func summary(job *tenderv1.Job) string {
 
 func tally(c *tenderv1.TaskCounts) string {
 	var parts []string
-	for _, part := range []struct {
-		n    int32
-		word string
-	}{
-		{c.GetSucceeded(), "succeeded"}, {c.GetFailed(), "failed"}, {c.GetKilled(), "killed"},
-		{c.GetRunning(), "running"}, {c.GetPending(), "pending"},
-	} {
-		if part.n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", part.n, part.word))
+	add := func(n int32, state string) {
+		if n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, state))
 		}
 	}
+	add(c.GetSucceeded(), "succeeded")
+	add(c.GetFailed(), "failed")
+	add(c.GetKilled(), "killed")
+	add(c.GetRunning(), "running")
+	add(c.GetPending(), "pending")
 	return strings.Join(parts, ", ")
 }
 

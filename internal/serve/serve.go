@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	pingInterval  = 10 * time.Second
-	pingTimeout   = 10 * time.Second
-	probeTimeout  = 2 * time.Second
+	pingInterval = 10 * time.Second
+	pingTimeout  = 10 * time.Second
+	probeTimeout = 2 * time.Second
 )
 
 // Server is what one port serves.

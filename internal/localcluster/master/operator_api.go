@@ -16,12 +16,17 @@ func (m *Master) serveOperator(w http.ResponseWriter, r *http.Request) *wire.Ref
 	if refusal := wire.Read(r, &call); refusal != nil {
 		return refusal
 	}
-	if call.Type != masterapi.Call_GET_AGENTS {
+	switch call.Type {
+	case masterapi.Call_GET_HEALTH:
+		health := &masterapi.Response_GetHealth{Healthy: true}
+		return wire.Reply(w, r, &masterapi.Response{Type: masterapi.Response_GET_HEALTH, GetHealth: health})
+	case masterapi.Call_GET_AGENTS:
+		agents := new(masterapi.Response_GetAgents)
+		m.loop.Do(func() { agents.Agents = m.describeAgents() })
+		return wire.Reply(w, r, &masterapi.Response{Type: masterapi.Response_GET_AGENTS, GetAgents: agents})
+	default:
 		return wire.Unimplemented(call.Type)
 	}
-	agents := new(masterapi.Response_GetAgents)
-	m.loop.Do(func() { agents.Agents = m.describeAgents() })
-	return wire.Reply(w, r, &masterapi.Response{Type: masterapi.Response_GET_AGENTS, GetAgents: agents})
 }
 
 func (m *Master) describeAgents() []masterapi.Response_GetAgents_Agent {
