@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"reflect"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"github.com/grpc-ecosystem/grpc-gateway/v2/utilities"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -43,6 +47,25 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string) (http.H
 		r.Body = http.MaxBytesReader(w, r.Body, validation.MaxRequestBytes)
 		mux.ServeHTTP(w, r)
 	}), err
+}
+
+// The gateway has one query parser for the whole process.
+func init() { runtime.SetQueryParameterParser(strictQueries{})(nil) }
+
+// strictQueries refuses what the gateway would ignore, such as a misspelled filter.
+type strictQueries struct{}
+
+func (strictQueries) Parse(msg proto.Message, values url.Values, filter *utilities.DoubleArray) error {
+	fields := msg.ProtoReflect().Descriptor().Fields()
+	for name, texts := range values {
+		if fields.ByJSONName(name) == nil && fields.ByTextName(name) == nil {
+			return fmt.Errorf("%.100s: unknown parameter", strings.ToValidUTF8(name, "\uFFFD"))
+		}
+		if !utf8.ValidString(strings.Join(texts, " ")) {
+			return fmt.Errorf("%s: must be UTF-8", name)
+		}
+	}
+	return new(runtime.DefaultQueryParser).Parse(msg, values, filter)
 }
 
 // beginWatch answers a watcher at once. The gateway would wait for the first event.

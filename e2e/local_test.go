@@ -1,0 +1,98 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/tender-scheduler/tender/client"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/localdb/dbtest"
+	"github.com/tender-scheduler/tender/internal/testkit"
+)
+
+// The two streams interleave differently from run to run, and times vary.
+func comparableLines(text string) []string {
+	return slices.Sorted(strings.Lines(regexp.MustCompile(`\d+\.\ds`).ReplaceAllString(text, "…")))
+}
+
+func TestTheReadmesFirstCommandPrintsWhatTheReadmeSays(t *testing.T) {
+	t.Parallel()
+	readme := string(testkit.Must(os.ReadFile("../README.md")))
+	shown := regexp.MustCompile("(?s)\\$ go run ./cmd/tender run --local examples/frames.yaml\n(.*?)```").FindStringSubmatch(readme)
+	scratch := t.TempDir()
+	run := spawn(t, "TMPDIR="+scratch, "tender", "run", "--local", "../examples/frames.yaml")
+	same(t, "exit code", run.wait(), 0)
+	same(t, "output", comparableLines(run.output.String()), comparableLines(shown[1]))
+	same(t, "files left behind", len(testkit.Must(os.ReadDir(scratch))), 0)
+}
+
+func TestInterruptKillsTheJob(t *testing.T) {
+	s := open(t)
+	file := filepath.Join(t.TempDir(), "pid")
+	run := spawn(t, "tender", "run", "--server", s.queue.address("listen"), "--", "sh", "-c", "echo $$ > "+file+"; echo begun; exec sleep 600")
+	run.await("begun")
+	run.signal(syscall.SIGINT)
+	same(t, "exit code", run.wait(), 130)
+	same(t, "state", testkit.Must(s.Get(s.ctx, "1")).GetState(), tenderv1.JobState_JOB_STATE_KILLED)
+	awaitGone(t, awaitPID(t, file))
+}
+
+// dev starts `tender dev`, and returns it as a site.
+func dev(t *testing.T, flags ...string) (*site, *process) {
+	t.Helper()
+	p := spawn(t, append([]string{"tender", "dev", "--listen", anyPort}, flags...)...)
+	s := &site{t: t, ctx: testkit.Context(t), Client: testkit.Must(client.New(p.await(`ready at (\S+)\.`)))}
+	t.Cleanup(func() { s.Close() })
+	return s, p
+}
+
+func TestDevKeepsItsJobsAcrossAKillAndLeavesNoProcess(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	data, file := filepath.Join(dir, "my data"), filepath.Join(dir, "pid")
+	postmaster := filepath.Join(data, "postgres", "cluster", "data", "postmaster.pid")
+
+	s, p := dev(t, "--data", data)
+	finished := s.succeed(`command: echo kept`)
+	cut := s.submit(`command: "test $TENDER_ATTEMPT = 2 || { echo $$ > ` + file + `; sleep 600; }"`)
+	task, postgres := awaitPID(t, file), awaitPID(t, postmaster)
+	p.kill()
+	awaitGone(t, task, postgres)
+
+	s, p = dev(t, "--data", data)
+	s.awaitSuccess(cut)
+	same(t, "the first attempt", s.tasks(cut)[0].GetAttempts()[0].GetOutcome(), tenderv1.Outcome_OUTCOME_LOST)
+	same(t, "old output", s.stdout(finished, 0), "kept\n")
+
+	postgres = awaitPID(t, postmaster)
+	p.signal(syscall.SIGTERM)
+	same(t, "exit code", p.wait(), 0)
+	same(t, "Postgres is alive", alive(postgres), false)
+}
+
+func TestDevTakesAnOutsideDatabaseAndMaster(t *testing.T) {
+	t.Parallel()
+	data, tap := t.TempDir(), tapMesos(t)
+	s, _ := dev(t, "--data", data, "--database", dbtest.New(t), "--mesos", tap.URL)
+	s.succeed(`command: "true"`)
+	same(t, "it had offers from that master", len(tap.Offers()) > 0, true)
+	same(t, "files of its own", len(testkit.Must(os.ReadDir(data))), 0)
+}
+
+func TestDatabasePasswordStaysOutOfLogsAndProbes(t *testing.T) {
+	t.Parallel()
+	closed := testkit.Listen(t)
+	closed.Close()
+	flags := []string{"job-queue", "--listen", anyPort, "--control-listen", anyPort, "--offer-broker", "", "--database"}
+	away := spawn(t, append(flags, "postgres://tender:hunter2@"+closed.Addr().String()+"/tender")...)
+	awaitProbe(t, away, "no connection to Postgres")
+	away.await("cannot use Postgres")
+	broken := spawn(t, append(flags, "postgres://tender:hunter2@%zz")...)
+	same(t, "exit code", broken.wait(), 1)
+	same(t, "a log has the password", strings.Contains(away.output.String()+broken.output.String(), "hunter2"), false)
+}

@@ -1,0 +1,59 @@
+// Package e2e tests the built binaries, as separate processes.
+//
+// Each test has a local cluster of its own, unless TENDER_E2E_MESOS gives the URL of
+// a master on this machine. Its agents need 2 cpus, 1 GiB and some ports, and one must
+// have the attribute rack:a and another rack:b.
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tender-scheduler/tender/internal/localdb/dbtest"
+)
+
+var (
+	binDir    string
+	realMesos = os.Getenv("TENDER_E2E_MESOS")
+)
+
+func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
+
+func buildAndRun(m *testing.M) int {
+	var err error
+	if binDir, err = os.MkdirTemp("", "tender-e2e-"); err == nil {
+		defer os.RemoveAll(binDir)
+		err = build()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "building the binaries:", err)
+		return 1
+	}
+	return dbtest.Main(m)
+}
+
+// build gives the binaries the race detector if the tests have it.
+func build() error {
+	args := []string{"build", "-o", binDir + string(filepath.Separator)}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	cmd := exec.Command("go", append(args, "../cmd/...")...)
+	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	return cmd.Run()
+}
+
+// environment is the test's own, without the settings of a Tender that it runs beside.
+func environment() []string {
+	env := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "TENDER_") })
+	return append(env, raceOptions)
+}
+
+// A race ends a binary at once, and none ends it a second late.
+const raceOptions = "GORACE=halt_on_error=1 atexit_sleep_ms=0"

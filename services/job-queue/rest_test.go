@@ -1,0 +1,104 @@
+package jobqueue_test
+
+import (
+	"bufio"
+	"io"
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/tender-scheduler/tender/internal/testkit"
+)
+
+func (r *replica) request(call, body string, header ...string) *http.Response {
+	method, path, _ := strings.Cut(call, " ")
+	req := testkit.Must(http.NewRequestWithContext(r.ctx, method, "http://"+r.address+path, strings.NewReader(body)))
+	for _, line := range header {
+		key, value, _ := strings.Cut(line, ": ")
+		if req.Header.Set(key, value); key == "Host" {
+			req.Host = value
+		}
+	}
+	resp, err := http.DefaultClient.Do(req)
+	same(r.t, call, err, nil)
+	return resp
+}
+
+// protojson varies the spaces between fields.
+var spacing = regexp.MustCompile(`, +"`)
+
+func (r *replica) expect(call, body string, code int, text string, header ...string) {
+	r.t.Helper()
+	resp := r.request(call, body, header...)
+	defer resp.Body.Close()
+	got := spacing.ReplaceAllString(string(testkit.Must(io.ReadAll(resp.Body))), `,"`)
+	if resp.StatusCode != code || !strings.Contains(got, text) {
+		r.t.Errorf("%s %.60s\n got %d %.400s\nwant %d with %s", call, body, resp.StatusCode, got, code, text)
+	}
+}
+
+func TestRoutes(t *testing.T) {
+	r := start(t)
+	r.expect("PUT /v1/queues/film", `{"priority": 2.5, "maxPending": "3", "paused": true}`, 200, `"name":"film","priority":2.5`)
+	r.expect("GET /v1/queues", "", 200, `"maxPending":"3"`)
+	r.expect("POST /v1/jobs", `{"command": "x", "queue": "film", "count": 2, "labels": {"a": "b"}}`, 200,
+		`"state":"JOB_STATE_QUEUED","counts":{"pending":2,"running":0,"succeeded":0,"failed":0,"killed":0},"waitReason":"queue film is paused"`)
+	r.expect("POST /v1/jobs", `{"command": "x", "queue": "film", "count": 2}`, 429, "queue film is full")
+	r.expect("POST /v1/jobs:batchSubmit", `{"specs": [{"args": ["x"]}, {"command": "y"}]}`, 200, `{"jobs":[{"id":"2"`)
+	r.expect("GET /v1/jobs?pageSize=1", "", 200, `"nextPageToken":"3"`)
+	r.expect("GET /v1/jobs?queue=film&state=JOB_STATE_QUEUED&label=a=b", "", 200, `{"jobs":[{"id":"1"`)
+	r.expect("GET /v1/jobs/1/tasks", "", 200, `{"index":1,"state":"TASK_STATE_PENDING","attempts":[]}`)
+	r.expect("POST /v1/jobs/1:kill", "", 200, `"state":"JOB_STATE_KILLED"`)
+	r.expect("POST /v1/jobs/1:retry", "{}", 200, `"state":"JOB_STATE_QUEUED"`)
+	r.expect("GET /v1/jobs/1", "", 200, `{"id":"1","owner":"anonymous"`)
+	r.expect("GET /v1/jobs/9", "", 404, `there is no job \"9\"`)
+	r.expect("GET /v1/jobs/nonsense", "", 404, "there is no job")
+	r.expect("GET /v1/events?after=99", "", 400, "outside the log")
+	r.expect("GET /readyz", "", 200, "ok")
+	r.expect("GET /metrics", "", 200, "go_goroutines")
+}
+
+func TestEventStreamAnswersBeforeItsFirstEvent(t *testing.T) {
+	r := start(t)
+	resp := r.request("GET /v1/events?queue=default", "")
+	defer resp.Body.Close()
+	r.submit("")
+	line := testkit.Must(bufio.NewReader(resp.Body).ReadString('\n'))
+	if !strings.HasPrefix(line, `{"result":{"cursor":"1"`) {
+		t.Errorf("first line: %s", line)
+	}
+}
+
+func TestBadBodiesStoreNothing(t *testing.T) {
+	r := start(t)
+	for body, want := range map[string]string{
+		``: "spec: value is required",
+		`{}`: "command: must not be empty",
+		`{"command": "x", "comand": "y"}`:    "comand: unknown field",
+		`{"command": "x", "timeout": "ten"}`: "timeout: ",
+		`{"command": "a\u0000"}`:             "command: must not contain a NUL",
+		`{"command": "x", "queue": "nope"}`:  "queue: there is no queue",
+		`{"command": "x"`:                    "not JSON",
+		`[{"command": "x"}]`:                 "not a list",
+		`{"command": "x", "resources": {"cpus": "NaN"}}`:  "resources.cpus",
+		`{"command": "` + strings.Repeat("x", 4<<20) + `"}`: "larger than the limit of 4194304 bytes",
+	} {
+		r.expect("POST /v1/jobs", body, 400, want)
+	}
+	r.expect("GET /v1/jobs?queue=%00", "", 400, "queue: must not contain a NUL")
+	r.expect("GET /v1/jobs?queue=%ff", "", 400, "queue")
+	r.expect("GET /v1/jobs?stat=JOB_STATE_FAILED", "", 400, "stat: unknown")
+	same(t, "jobs", r.list(nil), nil)
+}
+
+func TestWebPagesCannotSubmit(t *testing.T) {
+	r := start(t)
+	const job = `{"command": "x"}`
+	r.expect("POST /v1/jobs", job, 403, "cross-origin", "Origin: http://evil.example", "Content-Type: text/plain")
+	r.expect("POST /v1/jobs", job, 403, "cross-origin", "Sec-Fetch-Site: cross-site")
+	r.expect("POST /v1/jobs", job, 403, "host name", "Host: evil.example", "Origin: http://evil.example")
+	r.expect("GET /v1/jobs", "", 403, "host name", "Host: evil.example")
+	same(t, "jobs", r.list(nil), nil)
+	r.expect("POST /v1/jobs", job, 200, `"id":"1"`, "Host: tender.example:7070")
+}
