@@ -35,7 +35,9 @@ func TestLongestCommandAndVariableThatAreAcceptedRun(t *testing.T) {
 	for _, char := range []string{"x", `"`, "/", "\n", "\x01", "é"} {
 		for _, place := range []func(text string) *tenderv1.JobSpec{
 			func(text string) *tenderv1.JobSpec { return &tenderv1.JobSpec{Command: ": '" + text + "'"} },
-			func(text string) *tenderv1.JobSpec { return &tenderv1.JobSpec{Command: ":", Env: map[string]string{"A": text}} },
+			func(text string) *tenderv1.JobSpec {
+				return &tenderv1.JobSpec{Command: ":", Env: map[string]string{"A": text}}
+			},
 		} {
 			for n := 128 << 10; ; n -= n / 100 {
 				if job, err := s.Submit(s.ctx, place(strings.Repeat(char, n))); err == nil {

@@ -130,6 +130,22 @@ func TestAcceptThatMesosNeverGotIsReplacedForFree(t *testing.T) {
 		[]tenderv1.Outcome{tenderv1.Outcome_OUTCOME_DROPPED, tenderv1.Outcome_OUTCOME_SUCCEEDED})
 }
 
+func TestRoomOfAnInvalidTaskIsRevived(t *testing.T) {
+	s := open(t)
+	s.tap.Observe(func(call *scheduler.Call) {
+		if tasks := launched(call); len(tasks) > 0 && tasks[0].Name == "invalid[0]" {
+			call.Accept.Operations[0].Launch.TaskInfos[0].Command = nil
+		}
+	})
+	s.stopLauncher()
+	const wholeAgent = `command: "true", resources: {cpus: 2}, constraints: [{attribute: rack, in: [a]}]`
+	invalid, valid := s.submit(wholeAgent+", name: invalid"), s.submit(wholeAgent)
+	s.startLauncher()
+	s.awaitSuccess(valid)
+	same(t, "outcome", s.tasks(invalid)[0].GetAttempts()[0].GetOutcome(), tenderv1.Outcome_OUTCOME_INVALID)
+	same(t, "revives", len(s.tap.Calls(scheduler.Call_REVIVE)), 2)
+}
+
 func TestLabelsAndContainerReachTheTaskInfo(t *testing.T) {
 	s := open(t)
 	id := s.submit(`name: boxed, args: [prog, a], labels: {team: film}, container: {image: "tender.invalid/none:1"}`)

@@ -9,11 +9,11 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"time"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/tender-scheduler/tender/internal/testkit"
 )

@@ -106,7 +106,9 @@ func spec(fields string) *tenderv1.JobSpec {
 	return &spec
 }
 
-func (s *site) submit(fields string) string { return testkit.Must(s.Submit(s.ctx, spec(fields))).GetId() }
+func (s *site) submit(fields string) string {
+	return testkit.Must(s.Submit(s.ctx, spec(fields))).GetId()
+}
 
 func (s *site) wait(id string) *tenderv1.Job { return testkit.Must(s.Wait(s.ctx, id)) }
 

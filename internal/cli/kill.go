@@ -42,13 +42,14 @@ func (a *app) killCommand() *cobra.Command {
 func (a *app) retryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "retry ID",
-		Short:             "Run a job's failed and killed tasks again",
+		Short:             "Run a job's failed tasks again",
 		Example:           "  tender retry 12 && tender wait 12",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeJobs(),
 	}
+	killed := cmd.Flags().Bool("killed", false, "undo a kill too, and run the killed tasks")
 	return a.calling(cmd, func(ctx context.Context, c *client.Client, args []string) error {
-		resp, err := c.Jobs.RetryJob(ctx, &tenderv1.RetryJobRequest{Id: args[0]})
+		resp, err := c.Jobs.RetryJob(ctx, &tenderv1.RetryJobRequest{Id: args[0], Killed: *killed})
 		if err != nil {
 			return err
 		}

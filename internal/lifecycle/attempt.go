@@ -59,6 +59,11 @@ func (f Observed) apply(t *Transition) {
 			attempt.UnreachableAt = t.now
 			t.watch()
 			t.emitAttempt(tenderv1.EventType_EVENT_TYPE_ATTEMPT_UNREACHABLE)
+		} else if t.reached(t.graceEnd()) {
+			// Only Mesos's word ends the grace. The clock alone would also end that of
+			// an agent that came back while Tender was away.
+			reason := fmt.Sprintf("its agent was unreachable for %v", UnreachableGrace)
+			t.end(End{Outcome: tenderv1.Outcome_OUTCOME_LOST, Reason: reason}, t.now)
 		}
 	case Staging, Running, Ending:
 		if !attempt.UnreachableAt.IsZero() {
@@ -123,13 +128,7 @@ func (Woken) apply(t *Transition) {
 	case !t.reached(task.WakeAt):
 	case task.Phase == Backoff && !t.Job.Stopped():
 		t.makeReady()
-	case task.Phase != Open:
-	case t.reached(t.graceEnd()):
-		t.end(End{
-			Outcome: tenderv1.Outcome_OUTCOME_LOST,
-			Reason:  fmt.Sprintf("its agent was unreachable for %v", UnreachableGrace),
-		}, t.now)
-	default:
+	case task.Phase == Open:
 		t.Order = Reconcile
 		t.watch()
 	}
@@ -146,7 +145,10 @@ func (t *Transition) watch() {
 	case t.Task.Attempt.State() != tenderv1.AttemptState_ATTEMPT_STATE_RUNNING:
 		wake = earlier(wake, t.now.Add(SilenceLimit))
 	}
-	t.Task.WakeAt = earlier(wake, t.graceEnd())
+	if !t.reached(t.graceEnd()) {
+		wake = earlier(wake, t.graceEnd())
+	}
+	t.Task.WakeAt = wake
 }
 
 func (t *Transition) overdue() bool { return t.reached(t.deadline()) }

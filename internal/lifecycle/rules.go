@@ -73,7 +73,7 @@ var Rules = []Rule{
 	{
 		States:  states{controlv1.MesosState_MESOS_STATE_FAILED},
 		Reasons: reasons{controlv1.MesosReason_MESOS_REASON_CONTAINER_LAUNCH_FAILED},
-		Message: regexp.MustCompile(`Failed to fetch|Could not fetch`),
+		Message: regexp.MustCompile(`(?i)failed to fetch|could not fetch`),
 		Meaning: over(tenderv1.Outcome_OUTCOME_FETCH_FAILED, "fetch failed: $message"),
 	},
 	{

@@ -20,7 +20,7 @@ type Queue struct {
 type LineID int64
 
 // Line is the front of the tasks that could start now and share a queue and a
-// shape. A shape with Spreads belongs to one job.
+// shape. A job with Spreads and running tasks has its lines to itself.
 type Line struct {
 	ID    LineID
 	Queue Queue
@@ -57,8 +57,17 @@ func (f *front) job() Waiting { return f.line.Jobs[min(f.served, len(f.line.Jobs
 
 // advance moves past one task, and reports whether the line has another.
 func (f *front) advance() bool {
-	if f.tasks++; f.tasks == f.job().Tasks {
-		f.served, f.tasks = f.served+1, 0
+	if f.tasks++; f.tasks < f.job().Tasks {
+		return true
+	}
+	return f.skipJob()
+}
+
+// skipJob moves past the rest of a job, and reports whether the line has another.
+func (f *front) skipJob() bool {
+	f.served, f.tasks = f.served+1, 0
+	if len(f.line.Shape.Spreads) > 0 {
+		f.passed = 0 // the last job may have passed rooms only for being there already
 	}
 	return !f.exhausted() || f.line.More
 }

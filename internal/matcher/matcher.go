@@ -80,7 +80,7 @@ func Match(in Input) Plan {
 	}
 	fronts := newFronts(in.Lines)
 	for len(fronts) > 0 {
-		if r.serve(fronts[0]) && fronts[0].advance() {
+		if r.serve(fronts[0]) {
 			heap.Fix(&fronts, 0)
 		} else {
 			heap.Pop(&fronts)
@@ -98,7 +98,8 @@ type round struct {
 	plan          Plan
 }
 
-// serve places the line's first task, or records why not and reports false.
+// serve places the line's first task or records why not, and reports whether there
+// is more to try in the line.
 func (r *round) serve(f *front) bool {
 	line, queue := f.line, f.line.Queue
 	wait := func(reason Reason) bool {
@@ -115,7 +116,9 @@ func (r *round) serve(f *front) bool {
 	tally := r.tallyOf(f)
 	room := f.seek(r.rooms.byRole[queue.Role], tally)
 	if room == nil {
-		return wait(NoRoom)
+		wait(NoRoom)
+		// A job that is in its own way does not speak for those behind it.
+		return tally != nil && len(tally.counts) > 0 && f.skipJob()
 	}
 	if f.exhausted() {
 		r.plan.Shallow = append(r.plan.Shallow, line.ID)
@@ -125,7 +128,7 @@ func (r *round) serve(f *front) bool {
 	tally.add(room.Agent, 1)
 	r.taken[queue.Name] = taken
 	r.placed++
-	return true
+	return f.advance()
 }
 
 // tallyOf counts where the line's job runs, if it has a limit for that.
@@ -133,9 +136,12 @@ func (r *round) tallyOf(f *front) *tally {
 	if len(f.line.Shape.Spreads) == 0 {
 		return nil
 	}
+	t := &tally{spreads: f.line.Shape.Spreads, counts: map[spreadValue]int{}}
+	if f.exhausted() {
+		return t
+	}
 	job := f.job().Job
 	if r.tally[job] == nil {
-		t := &tally{spreads: f.line.Shape.Spreads, counts: map[spreadValue]int{}}
 		for agent, tasks := range r.usage.jobs[job] {
 			t.add(r.usage.agents[agent], tasks)
 		}

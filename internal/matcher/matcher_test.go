@@ -33,9 +33,9 @@ func line(q matcher.Queue, size float64, jobs ...matcher.Waiting) matcher.Line {
 }
 
 func offer(host, rack string, size float64) matcher.Offer {
-	agent := matcher.Agent{ID: host, Hostname: host}
+	agent := matcher.AgentFromProto(&controlv1.Agent{Id: host, Hostname: host})
 	if rack != "" {
-		agent.Attributes = map[string]string{"rack": rack}
+		agent.Attributes = append(agent.Attributes, matcher.Attribute{Name: "rack", Text: rack})
 	}
 	return matcher.Offer{ID: matcher.OfferID(fmt.Sprint(host, "/", size)), Agent: agent, Role: "*", Amounts: cpus(size)}
 }
@@ -126,6 +126,33 @@ func TestConstraints(t *testing.T) {
 			wantPlaced(t, match([]matcher.Line{l}, offer("a", "r1", 1), offer("b", "r1", 1), offer("c", "r10", 1), offer("d", "", 1)), tt.want...)
 		})
 	}
+}
+
+func TestNumericAttributesCompareAsNumbers(t *testing.T) {
+	o := offer("a", "", 1)
+	o.Agent.Attributes = []matcher.Attribute{
+		{Name: "os", Text: "22.1", Numbers: []matcher.Span{{Begin: 22_100, End: 22_100}}},
+		{Name: "slots", Text: "[1-4]", Numbers: []matcher.Span{{Begin: 1000, End: 4000}}},
+	}
+	for _, tt := range []struct {
+		filter matcher.Filter
+		want   []string
+	}{
+		{matcher.Filter{Attribute: "os", In: []string{"22.10"}}, []string{"1@a"}},
+		{matcher.Filter{Attribute: "os", NotIn: []string{"22.10"}}, nil},
+		{matcher.Filter{Attribute: "slots", In: []string{"x", "04"}}, []string{"1@a"}},
+		{matcher.Filter{Attribute: "slots", In: []string{"5"}}, nil},
+	} {
+		l := line(queue("q", 0), 1, matcher.Waiting{Job: 1, Tasks: 1})
+		l.Shape.Filters = []matcher.Filter{tt.filter}
+		wantPlaced(t, match([]matcher.Line{l}, o), tt.want...)
+	}
+}
+
+func TestJobsThatShareALineSpreadEachForItself(t *testing.T) {
+	l := line(queue("q", 0), 1, matcher.Waiting{Job: 1, Tasks: 9}, matcher.Waiting{Job: 2, Tasks: 1})
+	l.Shape.Spreads = []matcher.Spread{{Attribute: "hostname", Max: 1}}
+	wantPlaced(t, match([]matcher.Line{l}, offer("a", "", 9), offer("b", "", 9)), "1@a", "1@b", "2@a")
 }
 
 func TestRunningTasksCountTowardQuotaAndSpread(t *testing.T) {

@@ -65,7 +65,7 @@ func newLedger(offers []matcher.Offer) *ledger {
 	l := &ledger{map[roomKey]resources.Amounts{}, map[roomKey][]int32{}, map[roomKey]string{}, map[string]resources.Amounts{}}
 	for _, o := range offers {
 		key := roomKey{o.Agent.ID, o.Role}
-		l.free[key], l.racks[key] = l.free[key].Plus(o.Amounts), o.Agent.Attributes["rack"]
+		l.free[key], l.racks[key] = l.free[key].Plus(o.Amounts), o.Agent.Attributes[1].Text
 		for port := o.Ports[0].Begin; port <= o.Ports[0].End; port++ {
 			l.ports[key] = append(l.ports[key], port)
 		}

@@ -7,20 +7,6 @@ import (
 	"github.com/tender-scheduler/tender/internal/resources"
 )
 
-// Agent is a machine of the cluster.
-type Agent struct {
-	ID, Hostname string
-	Attributes   map[string]string
-}
-
-func (a Agent) attribute(name string) (value string, ok bool) {
-	if name == "hostname" {
-		return a.Hostname, a.Hostname != ""
-	}
-	value, ok = a.Attributes[name]
-	return value, ok
-}
-
 // OfferID names an offer.
 type OfferID string
 

@@ -56,14 +56,13 @@ func (s Shape) admits(agent Agent) bool {
 }
 
 func (f Filter) admits(agent Agent) bool {
-	value, ok := agent.attribute(f.Attribute)
 	switch {
 	case len(f.NotIn) > 0:
-		return !ok || !slices.Contains(f.NotIn, value)
+		return !agent.has(f.Attribute, func(a Attribute) bool { return slices.ContainsFunc(f.NotIn, a.is) })
 	case f.Like != nil:
-		return ok && slices.Equal(f.Like.FindStringIndex(value), []int{0, len(value)})
+		return agent.has(f.Attribute, func(a Attribute) bool { return slices.Equal(f.Like.FindStringIndex(a.Text), []int{0, len(a.Text)}) })
 	default:
-		return ok && slices.Contains(f.In, value)
+		return agent.has(f.Attribute, func(a Attribute) bool { return slices.ContainsFunc(f.In, a.is) })
 	}
 }
 
@@ -84,7 +83,7 @@ func (t *tally) allows(agent Agent) bool {
 		return true
 	}
 	for i, spread := range t.spreads {
-		if value, ok := agent.attribute(spread.Attribute); !ok || t.counts[spreadValue{i, value}] >= spread.Max {
+		if value, ok := agent.text(spread.Attribute); !ok || t.counts[spreadValue{i, value}] >= spread.Max {
 			return false
 		}
 	}
@@ -96,7 +95,7 @@ func (t *tally) add(agent Agent, tasks int) {
 		return
 	}
 	for i, spread := range t.spreads {
-		if value, ok := agent.attribute(spread.Attribute); ok {
+		if value, ok := agent.text(spread.Attribute); ok {
 			t.counts[spreadValue{i, value}] += tasks
 		}
 	}

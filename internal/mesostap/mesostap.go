@@ -67,7 +67,7 @@ func (t *Tap) Offers() []string {
 	return slices.Clone(t.offers)
 }
 
-// Observe has each later call wait for observe before it goes on to the master.
+// Observe has each later call wait for observe, which may change it, before it goes on.
 func (t *Tap) Observe(observe func(*scheduler.Call)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -106,6 +106,7 @@ func (t *Tap) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		if observe != nil {
 			observe(&call)
+			body, _ = call.Marshal() // it was read from such bytes
 		}
 	}
 	resp, err := t.forward(r, body)

@@ -4,14 +4,13 @@ package serve
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/soheilhy/cmux"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health/grpc_health_v1"
@@ -19,14 +18,13 @@ import (
 )
 
 const (
-	pingInterval = 10 * time.Second
-	pingTimeout  = 10 * time.Second
-	probeTimeout = 2 * time.Second
+	greetingTimeout = 5 * time.Second
+	probeTimeout    = 2 * time.Second
 )
 
 // Server is what one port serves.
 type Server struct {
-	// GRPC gains the health and reflection services. It may be nil.
+	// GRPC gains the health and reflection services.
 	GRPC *grpc.Server
 	// HTTP gets what is neither gRPC, a probe nor /metrics. It may be nil.
 	HTTP http.Handler
@@ -36,32 +34,33 @@ type Server struct {
 
 // Run serves until ctx ends. It then closes every connection, so that clients get
 // UNAVAILABLE and turn to another replica.
+//
+// gRPC gets the HTTP/2 connections for itself: behind net/http it would have no
+// flow control.
 func (s Server) Run(ctx context.Context, listeners ...net.Listener) error {
-	server := &http.Server{
-		Handler:           s.handler(),
-		ReadHeaderTimeout: 10 * time.Second,
-		Protocols:         new(http.Protocols),
-		HTTP2:             &http.HTTP2Config{SendPingTimeout: pingInterval, PingTimeout: pingTimeout, MaxConcurrentStreams: 2000},
-	}
-	server.Protocols.SetHTTP1(true)
-	server.Protocols.SetUnencryptedHTTP2(true)
+	grpc_health_v1.RegisterHealthServer(s.GRPC, health{ready: s.ready})
+	reflection.Register(s.GRPC)
+	web := &http.Server{Handler: s.handler(), ReadHeaderTimeout: greetingTimeout, IdleTimeout: time.Minute}
 
-	group, ctx := errgroup.WithContext(ctx)
-	context.AfterFunc(ctx, func() { server.Close() })
+	group, failed := errgroup.WithContext(ctx)
 	for _, listener := range listeners {
-		group.Go(func() error { return server.Serve(listener) })
+		mux := cmux.New(listener)
+		mux.SetReadTimeout(greetingTimeout)
+		forGRPC, forWeb := mux.Match(cmux.HTTP2()), mux.Match(cmux.Any())
+		group.Go(mux.Serve)
+		group.Go(func() error { return s.GRPC.Serve(forGRPC) })
+		group.Go(func() error { return web.Serve(forWeb) })
 	}
-	if err := group.Wait(); !errors.Is(err, http.ErrServerClosed) {
+	<-failed.Done()
+	web.Close()
+	s.GRPC.Stop()
+	if err := group.Wait(); ctx.Err() == nil {
 		return err
 	}
 	return nil
 }
 
 func (s Server) handler() http.Handler {
-	if s.GRPC != nil {
-		grpc_health_v1.RegisterHealthServer(s.GRPC, health{ready: s.ready})
-		reflection.Register(s.GRPC)
-	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.Handler())
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
@@ -75,13 +74,7 @@ func (s Server) handler() http.Handler {
 	if s.HTTP != nil {
 		mux.Handle("/", s.HTTP)
 	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if s.GRPC != nil && r.ProtoMajor == 2 && strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc") {
-			s.GRPC.ServeHTTP(w, r)
-			return
-		}
-		mux.ServeHTTP(w, r)
-	})
+	return mux
 }
 
 func (s Server) ready(ctx context.Context) error {

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"net/url"
 	"path/filepath"
-	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -17,7 +17,10 @@ import (
 	"github.com/tender-scheduler/tender/internal/resources"
 )
 
-const maxSpecBytes = 256 << 10
+const (
+	maxSpecBytes    = 256 << 10
+	maxPatternSteps = 2000
+)
 
 func (e *Error) checkSpec(path string, spec *tenderv1.JobSpec) {
 	switch command, args := strings.TrimSpace(spec.GetCommand()), spec.GetArgs(); {
@@ -68,8 +71,11 @@ func (e *Error) checkRetry(path string, retry *tenderv1.RetryPolicy) {
 }
 
 func (e *Error) checkConstraint(path string, c *tenderv1.Constraint) {
-	if _, err := regexp.Compile(c.GetLike()); err != nil {
+	pattern, err := syntax.Parse(c.GetLike(), syntax.Perl)
+	if err != nil {
 		e.Add(Join(path, "like"), err.Error())
+	} else if program, err := syntax.Compile(pattern.Simplify()); err != nil || len(program.Inst) > maxPatternSteps {
+		e.Add(Join(path, "like"), fmt.Sprintf("repeats too much: it may compile to %d steps", maxPatternSteps))
 	}
 }
 

@@ -58,6 +58,7 @@ func TestBadSpecNamesItsField(t *testing.T) {
 		`{command: x, retry: {backoff: 2s, max_backoff: 1s}}`:                      "retry.max_backoff: must not be less",
 		`{command: x, constraints: [{attribute: a}]}`:                              "constraints[0]: one of in, not_in, like, max_per must be set",
 		`{command: x, constraints: [{attribute: a, like: "("}]}`:                   "constraints[0].like: error parsing regexp",
+		`{command: x, constraints: [{attribute: a, like: "a{999}b{999}c{9}"}]}`:    "constraints[0].like: repeats too much",
 		`{command: x, uris: [{url: scene.tgz}]}`:                                   "uris[0].url: must be a URL",
 		`{command: x, uris: [{url: /a, output_file: ../b}]}`:                       "uris[0].output_file: must be a path inside",
 		`{command: x, container: {}}`:                                              "container.image: must be at least 1",

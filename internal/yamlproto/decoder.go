@@ -17,6 +17,7 @@ const maxMergeDepth = 8
 type decoder struct {
 	problems validation.Error
 	lines    map[string]int
+	bangs    map[position]bool
 	// budget is how many more bytes to read, since aliases can make a small file huge.
 	budget int
 }
@@ -151,7 +152,7 @@ func (d *decoder) expect(path string, node *yaml.Node, kind yaml.Kind) *yaml.Nod
 		d.problem(path, node, "the document is too large with its aliases written out")
 	case node.Kind != kind:
 		d.problem(path, node, fmt.Sprintf("expected %s, not %s", kindNames[kind], kindNames[node.Kind]))
-	case !strings.HasPrefix(node.ShortTag(), "!!"):
+	case !strings.HasPrefix(node.ShortTag(), "!!"), node.Style&yaml.TaggedStyle == 0 && d.bangs[position{node.Line, node.Column}]:
 		d.problem(path, node, "YAML reads text that starts with ! as a tag: put it in quotes")
 	default:
 		return node

@@ -26,6 +26,7 @@ import (
 // Document is one message's worth of a file.
 type Document struct {
 	root  *yaml.Node
+	bangs map[position]bool
 	lines map[string]int // by field path
 }
 
@@ -39,6 +40,7 @@ func Parse(data []byte) ([]*Document, error) {
 		data = jsonAsYAML(data)
 	}
 	var documents []*Document
+	bangs := findBangs(data)
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var file yaml.Node
 		if err := decoder.Decode(&file); errors.Is(err, io.EOF) {
@@ -47,9 +49,30 @@ func Parse(data []byte) ([]*Document, error) {
 			return nil, err
 		}
 		if root := file.Content[0]; !isNull(root) {
-			documents = append(documents, &Document{root: root})
+			documents = append(documents, &Document{root: root, bangs: bangs})
 		}
 	}
+}
+
+type position struct{ line, column int }
+
+var lineBreak = regexp.MustCompile("\r\n|[\r\n\u0085\u2028\u2029]")
+
+// findBangs lists where a ! stands. The parser drops one that starts a value without
+// a trace, which would turn `command: ! grep x` into its opposite.
+func findBangs(data []byte) map[position]bool {
+	bangs := map[position]bool{}
+	if !bytes.Contains(data, []byte("! ")) {
+		return bangs
+	}
+	for i, line := range lineBreak.Split(string(data), -1) {
+		for j, char := range []rune(line) {
+			if char == '!' {
+				bangs[position{i + 1, j + 1}] = true
+			}
+		}
+	}
+	return bangs
 }
 
 var jsonStringOrTab = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\t`)
@@ -73,14 +96,14 @@ func (d *Document) Items() []*Document {
 	}
 	items := make([]*Document, len(d.root.Content))
 	for i, item := range d.root.Content {
-		items[i] = &Document{root: item}
+		items[i] = &Document{root: item, bangs: d.bangs}
 	}
 	return items
 }
 
 // Unmarshal fills msg. Its error is a validation.Error.
 func (d *Document) Unmarshal(msg proto.Message) error {
-	dec := decoder{lines: map[string]int{}, budget: 2 * validation.MaxRequestBytes}
+	dec := decoder{bangs: d.bangs, lines: map[string]int{}, budget: 2 * validation.MaxRequestBytes}
 	dec.message("", d.root, msg.ProtoReflect())
 	d.lines = dec.lines
 	return dec.problems.OrNil()

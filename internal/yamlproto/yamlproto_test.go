@@ -79,6 +79,10 @@ func TestJSONStringsKeepEveryCharacter(t *testing.T) {
 		&tenderv1.JobSpec{Command: "😀 a/b \x00 \\ \"\u0085\u2028\x7f"})
 }
 
+func TestBangInsideTextIsText(t *testing.T) {
+	wantSpecs(t, "name: '! a'\nargs: [!!str 1]\ncommand: |\n  ! grep x", &tenderv1.JobSpec{Name: "! a", Args: []string{"1"}, Command: "! grep x"})
+}
+
 func TestSeveralJobsInOneFile(t *testing.T) {
 	a, b := &tenderv1.JobSpec{Name: "a", Command: "x"}, &tenderv1.JobSpec{Name: "b", Command: "x"}
 	wantSpecs(t, "name: a\ncommand: x\n---\n---\nname: b\ncommand: x", a, b)
@@ -96,6 +100,7 @@ func TestMistakesNameTheirFieldAndLine(t *testing.T) {
 		"name: x\ncommand: [ls, -l]":            "2: command: expected a single value, not a list",
 		"args:\n- ls\n- ~":                      "3: args[1]: ~ means no value",
 		"command: !grep x":                      "1: command: YAML reads text that starts with ! as a tag",
+		"name: é\r\ncommand: ! grep x":          "2: command: YAML reads text that starts with ! as a tag",
 		"timeout: 600":                          `1: timeout: "600" is not a duration: give a unit`,
 		"count: 1,000":                          `1: count: "1,000" is not a whole number`,
 		"count: 99999999999":                    "1: count: 99999999999 is too large",

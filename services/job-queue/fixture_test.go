@@ -138,9 +138,17 @@ func said(taskID string, state controlv1.MesosState) *controlv1.Status {
 	return &controlv1.Status{TaskId: taskID, AgentId: "S0", State: state}
 }
 
-func running(taskID string) *controlv1.Status { return said(taskID, controlv1.MesosState_MESOS_STATE_RUNNING) }
-func finished(taskID string) *controlv1.Status { return said(taskID, controlv1.MesosState_MESOS_STATE_FINISHED) }
-func killed(taskID string) *controlv1.Status { return said(taskID, controlv1.MesosState_MESOS_STATE_KILLED) }
+func running(taskID string) *controlv1.Status {
+	return said(taskID, controlv1.MesosState_MESOS_STATE_RUNNING)
+}
+
+func finished(taskID string) *controlv1.Status {
+	return said(taskID, controlv1.MesosState_MESOS_STATE_FINISHED)
+}
+
+func killed(taskID string) *controlv1.Status {
+	return said(taskID, controlv1.MesosState_MESOS_STATE_KILLED)
+}
 
 func exited(taskID string) *controlv1.Status {
 	s := said(taskID, controlv1.MesosState_MESOS_STATE_FAILED)

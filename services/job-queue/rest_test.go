@@ -50,7 +50,7 @@ func TestRoutes(t *testing.T) {
 	r.expect("GET /v1/jobs?queue=film&state=JOB_STATE_QUEUED&label=a=b", "", 200, `{"jobs":[{"id":"1"`)
 	r.expect("GET /v1/jobs/1/tasks", "", 200, `{"index":1,"state":"TASK_STATE_PENDING","attempts":[]}`)
 	r.expect("POST /v1/jobs/1:kill", "", 200, `"state":"JOB_STATE_KILLED"`)
-	r.expect("POST /v1/jobs/1:retry", "{}", 200, `"state":"JOB_STATE_QUEUED"`)
+	r.expect("POST /v1/jobs/1:retry", `{"killed": true}`, 200, `"state":"JOB_STATE_QUEUED"`)
 	r.expect("GET /v1/jobs/1", "", 200, `{"id":"1","owner":"anonymous"`)
 	r.expect("GET /v1/jobs/9", "", 404, `there is no job \"9\"`)
 	r.expect("GET /v1/jobs/nonsense", "", 404, "there is no job")
@@ -73,15 +73,15 @@ func TestEventStreamAnswersBeforeItsFirstEvent(t *testing.T) {
 func TestBadBodiesStoreNothing(t *testing.T) {
 	r := start(t)
 	for body, want := range map[string]string{
-		``: "spec: value is required",
-		`{}`: "command: must not be empty",
+		``:                                   "spec: value is required",
+		`{}`:                                 "command: must not be empty",
 		`{"command": "x", "comand": "y"}`:    "comand: unknown field",
 		`{"command": "x", "timeout": "ten"}`: "timeout: ",
 		`{"command": "a\u0000"}`:             "command: must not contain a NUL",
 		`{"command": "x", "queue": "nope"}`:  "queue: there is no queue",
 		`{"command": "x"`:                    "not JSON",
 		`[{"command": "x"}]`:                 "not a list",
-		`{"command": "x", "resources": {"cpus": "NaN"}}`:  "resources.cpus",
+		`{"command": "x", "resources": {"cpus": "NaN"}}`:    "resources.cpus",
 		`{"command": "` + strings.Repeat("x", 4<<20) + `"}`: "larger than the limit of 4194304 bytes",
 	} {
 		r.expect("POST /v1/jobs", body, 400, want)

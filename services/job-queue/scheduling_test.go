@@ -3,6 +3,7 @@ package jobqueue_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -27,13 +28,14 @@ func TestDemandStandsInLinesByShape(t *testing.T) {
 		"count: 9, max_parallel: 4",
 		"resources: {cpus: 2}",
 		"constraints: [{attribute: rack, max_per: 1}]",
-		"constraints: [{attribute: rack, max_per: 1}]",
+		"constraints: [{attribute: rack, max_per: 1}], count: 2",
 	))
-	same(t, "lines", r.lines(9), []string{"2×1 1×3 3×4", "4×1", "5×1", "6×1"})
+	same(t, "lines", r.lines(9), []string{"2×1 1×3 3×4", "4×1", "5×1 6×2"})
 	r.report(exited(r.assign("1", 1)[0]))
 	r.assign("3", 9)
-	r.kill("5")
-	same(t, "lines", r.lines(1), []string{"2×1 …", "4×1", "6×1", "retry 1×1"})
+	r.assign("6", 1)
+	r.kill("4")
+	same(t, "lines", r.lines(1), []string{"2×1 …", "5×1", "6×1", "retry 1×1"})
 }
 
 func TestBackoffEndsByTheDatabasesClock(t *testing.T) {
@@ -86,7 +88,7 @@ func TestKillAndRetryReachTasksInEveryPhase(t *testing.T) {
 		return lists
 	}
 	retry := func() error {
-		_, err := r.Jobs.RetryJob(r.ctx, &tenderv1.RetryJobRequest{Id: id})
+		_, err := r.Jobs.RetryJob(r.ctx, &tenderv1.RetryJobRequest{Id: id, Killed: true})
 		return err
 	}
 	same(t, "tasks", byState(), [][]int32{{1, 4, 5}, {3}, {0}, {2}, nil})
@@ -98,6 +100,8 @@ func TestKillAndRetryReachTasksInEveryPhase(t *testing.T) {
 	r.report(killed(a[3]))
 	same(t, "state", r.job(id).GetState(), tenderv1.JobState_JOB_STATE_KILLED)
 
+	_, err := r.Jobs.RetryJob(r.ctx, &tenderv1.RetryJobRequest{Id: id})
+	refused(t, err, codes.FailedPrecondition, "was killed")
 	same(t, "two retries", errors.Join(retry(), retry()), nil)
 	same(t, "lines", r.lines(1), []string{"1×2", "retry 1×3"})
 	again := r.assign(id, 9)
@@ -167,6 +171,21 @@ func TestTakeoverWaitsForTheOldEpochsWrite(t *testing.T) {
 	<-acquired
 	open := testkit.Must(testkit.Must(r.control.ListOpenAttempts(r.ctx, &controlv1.ListOpenAttemptsRequest{})).Recv())
 	same(t, "what the new epoch loads", []string{open.GetAttempts()[0].GetTask().GetTaskId()}, <-assigned)
+}
+
+func TestReplicaThatFreezesInItsTurnIsEvicted(t *testing.T) {
+	r := start(t)
+	frozen := r.connect()
+	testkit.Must(frozen.Exec(r.ctx, "BEGIN; SELECT pg_advisory_xact_lock(1952804452); CREATE TEMPORARY TABLE t (n int)"))
+	never, thaw := io.Pipe()
+	copied := make(chan error)
+	go func() {
+		_, err := frozen.PgConn().CopyFrom(r.ctx, never, "COPY t FROM STDIN")
+		copied <- err
+	}()
+	r.submit("")
+	thaw.Close()
+	same(t, "the frozen write failed", <-copied != nil, true)
 }
 
 // awaitBlocked waits until n of the database's connections wait for a lock.

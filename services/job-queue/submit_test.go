@@ -163,6 +163,6 @@ func TestQueues(t *testing.T) {
 	r.kill(id)
 	same(t, "delete", remove("film"), nil)
 	refused(t, remove("film"), codes.NotFound, "no queue")
-	_, err := r.Jobs.RetryJob(r.ctx, &tenderv1.RetryJobRequest{Id: id})
+	_, err := r.Jobs.RetryJob(r.ctx, &tenderv1.RetryJobRequest{Id: id, Killed: true})
 	refused(t, err, codes.FailedPrecondition, "queue film was deleted")
 }

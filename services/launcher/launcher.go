@@ -60,7 +60,7 @@ func Run(ctx context.Context, cfg Config) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { l.run(ctx); return nil })
 	group.Go(func() error {
-		return serve.Server{Ready: func(context.Context) error { return *l.trouble.Load() }}.Run(ctx, cfg.Listener)
+		return serve.Server{GRPC: serve.NewServer(), Ready: func(context.Context) error { return *l.trouble.Load() }}.Run(ctx, cfg.Listener)
 	})
 	return group.Wait()
 }

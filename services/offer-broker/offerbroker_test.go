@@ -15,6 +15,7 @@ import (
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/localcluster"
+	"github.com/tender-scheduler/tender/internal/matcher"
 	"github.com/tender-scheduler/tender/internal/mesostap"
 	"github.com/tender-scheduler/tender/internal/resources"
 	"github.com/tender-scheduler/tender/internal/serve"
@@ -145,7 +146,8 @@ func TestTaskTakesReservedAndUnreservedAndFailsWithItsStderr(t *testing.T) {
 	master := startCluster(t, localcluster.Config{}, "cpus:1;cpus(batch):2;mem:64@rack:a;gen:7;slots:[1-4]")
 	sub := subscribe(t, startBroker(t, offerbroker.Config{Mesos: master}), 1)
 	offer := sub.revive(t)
-	if got := fmt.Sprint(offer.GetAmounts().GetCpus(), offer.GetAgent().GetAttributes()); got != "3000 map[gen:7 rack:a slots:[1-4]]" {
+	got := fmt.Sprint(offer.GetAmounts().GetCpus(), matcher.AgentFromProto(offer.GetAgent()).Attributes)
+	if got != "3000 [{hostname agent1 []} {rack a []} {gen 7 [{7000 7000}]} {slots [1-4] [{1000 4000}]}]" {
 		t.Errorf("offered %s", got)
 	}
 	sub.send(t, launch(offer, 2.5, `head -c 70000 /dev/zero | tr '\0' x >&2; printf 'the \377end' >&2; exit 3`))
@@ -209,7 +211,9 @@ func TestWatchersSeeOffersAndStatusesWhileSubscribed(t *testing.T) {
 		if seen := w.offer(t); seen.GetId() != offer.GetId() {
 			t.Errorf("a watcher saw offer %v", seen)
 		}
-		failed := w.await(t, func(e *controlv1.MesosEvent) bool { return e.GetStatus().GetState() == controlv1.MesosState_MESOS_STATE_FAILED })
+		failed := w.await(t, func(e *controlv1.MesosEvent) bool {
+			return e.GetStatus().GetState() == controlv1.MesosState_MESOS_STATE_FAILED
+		})
 		if failed.GetStatus().GetStderrTail() != "" {
 			t.Errorf("a watcher saw stderr: %v", failed)
 		}

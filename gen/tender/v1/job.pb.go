@@ -484,7 +484,7 @@ func (x *Job) GetEndedAt() *timestamppb.Timestamp {
 	return nil
 }
 
-// A job's tasks by state. They add up to the spec's `count`.
+// A job's tasks by state.
 type TaskCounts struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Pending       int32                  `protobuf:"varint,1,opt,name=pending,proto3" json:"pending,omitempty"`

@@ -589,8 +589,11 @@ func (x *KillJobResponse) GetJob() *Job {
 
 // The request of RetryJob.
 type RetryJobRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Undo a kill too, and run the killed tasks. Without this, a job that was killed
+	// answers FAILED_PRECONDITION.
+	Killed        bool `protobuf:"varint,2,opt,name=killed,proto3" json:"killed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -630,6 +633,13 @@ func (x *RetryJobRequest) GetId() string {
 		return x.Id
 	}
 	return ""
+}
+
+func (x *RetryJobRequest) GetKilled() bool {
+	if x != nil {
+		return x.Killed
+	}
+	return false
 }
 
 // The response of RetryJob.
@@ -1099,9 +1109,10 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\x0eKillJobRequest\x12\x16\n" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\"3\n" +
 	"\x0fKillJobResponse\x12 \n" +
-	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\")\n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"A\n" +
 	"\x0fRetryJobRequest\x12\x16\n" +
-	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\"4\n" +
+	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12\x16\n" +
+	"\x06killed\x18\x02 \x01(\bR\x06killed\"4\n" +
 	"\x10RetryJobResponse\x12 \n" +
 	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"\xa5\x01\n" +
 	"\x10ListTasksRequest\x12\x16\n" +
@@ -1133,7 +1144,7 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\tLogStream\x12\x1a\n" +
 	"\x16LOG_STREAM_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11LOG_STREAM_STDOUT\x10\x01\x12\x15\n" +
-	"\x11LOG_STREAM_STDERR\x10\x022\xc6\a\n" +
+	"\x11LOG_STREAM_STDERR\x10\x022\xc9\a\n" +
 	"\n" +
 	"JobService\x12c\n" +
 	"\tSubmitJob\x12\x1b.tender.v1.SubmitJobRequest\x1a\x1c.tender.v1.SubmitJobResponse\"\x1b\x82\xd3\xe4\x93\x02\x15:\x04specb\x03job\"\b/v1/jobs\x12y\n" +
@@ -1141,8 +1152,8 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\x06GetJob\x12\x18.tender.v1.GetJobRequest\x1a\x19.tender.v1.GetJobResponse\"\x1a\x82\xd3\xe4\x93\x02\x14b\x03job\x12\r/v1/jobs/{id}\x12U\n" +
 	"\bListJobs\x12\x1a.tender.v1.ListJobsRequest\x1a\x1b.tender.v1.ListJobsResponse\"\x10\x82\xd3\xe4\x93\x02\n" +
 	"\x12\b/v1/jobs\x12a\n" +
-	"\aKillJob\x12\x19.tender.v1.KillJobRequest\x1a\x1a.tender.v1.KillJobResponse\"\x1f\x82\xd3\xe4\x93\x02\x19b\x03job\"\x12/v1/jobs/{id}:kill\x12e\n" +
-	"\bRetryJob\x12\x1a.tender.v1.RetryJobRequest\x1a\x1b.tender.v1.RetryJobResponse\" \x82\xd3\xe4\x93\x02\x1ab\x03job\"\x13/v1/jobs/{id}:retry\x12c\n" +
+	"\aKillJob\x12\x19.tender.v1.KillJobRequest\x1a\x1a.tender.v1.KillJobResponse\"\x1f\x82\xd3\xe4\x93\x02\x19b\x03job\"\x12/v1/jobs/{id}:kill\x12h\n" +
+	"\bRetryJob\x12\x1a.tender.v1.RetryJobRequest\x1a\x1b.tender.v1.RetryJobResponse\"#\x82\xd3\xe4\x93\x02\x1d:\x01*b\x03job\"\x13/v1/jobs/{id}:retry\x12c\n" +
 	"\tListTasks\x12\x1b.tender.v1.ListTasksRequest\x1a\x1c.tender.v1.ListTasksResponse\"\x1b\x82\xd3\xe4\x93\x02\x15\x12\x13/v1/jobs/{id}/tasks\x12\x89\x01\n" +
 	"\n" +
 	"GetAttempt\x12\x1c.tender.v1.GetAttemptRequest\x1a\x1d.tender.v1.GetAttemptResponse\">\x82\xd3\xe4\x93\x028b\aattempt\x12-/v1/jobs/{id}/tasks/{index}/attempts/{number}\x12k\n" +

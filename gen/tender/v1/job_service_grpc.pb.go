@@ -48,9 +48,9 @@ type JobServiceClient interface {
 	// Stops a job: pending tasks are killed at once, and running ones as soon as
 	// Mesos can. A job that has ended or is stopping stays as it is.
 	KillJob(ctx context.Context, in *KillJobRequest, opts ...grpc.CallOption) (*KillJobResponse, error)
-	// Runs a job's failed and killed tasks again, each with a fresh retry limit. A
-	// job that has none stays as it is. One that is still stopping answers
-	// FAILED_PRECONDITION.
+	// Runs a job's failed tasks again, each with a fresh retry limit, and those that
+	// `max_failures` cut short. A job that has none stays as it is. One that is still
+	// stopping answers FAILED_PRECONDITION.
 	RetryJob(ctx context.Context, in *RetryJobRequest, opts ...grpc.CallOption) (*RetryJobResponse, error)
 	// Lists a job's tasks by index.
 	ListTasks(ctx context.Context, in *ListTasksRequest, opts ...grpc.CallOption) (*ListTasksResponse, error)
@@ -187,9 +187,9 @@ type JobServiceServer interface {
 	// Stops a job: pending tasks are killed at once, and running ones as soon as
 	// Mesos can. A job that has ended or is stopping stays as it is.
 	KillJob(context.Context, *KillJobRequest) (*KillJobResponse, error)
-	// Runs a job's failed and killed tasks again, each with a fresh retry limit. A
-	// job that has none stays as it is. One that is still stopping answers
-	// FAILED_PRECONDITION.
+	// Runs a job's failed tasks again, each with a fresh retry limit, and those that
+	// `max_failures` cut short. A job that has none stays as it is. One that is still
+	// stopping answers FAILED_PRECONDITION.
 	RetryJob(context.Context, *RetryJobRequest) (*RetryJobResponse, error)
 	// Lists a job's tasks by index.
 	ListTasks(context.Context, *ListTasksRequest) (*ListTasksResponse, error)

@@ -31,7 +31,7 @@ type JobSpec struct {
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// The queue to wait in. Default: `default`.
 	Queue string `protobuf:"bytes,2,opt,name=queue,proto3" json:"queue,omitempty"`
-	// Higher goes first. Jobs of equal priority go in order of arrival.
+	// Higher goes first within its queue. Jobs of equal priority go in order of arrival.
 	Priority int32 `protobuf:"varint,3,opt,name=priority,proto3" json:"priority,omitempty"`
 	// How many tasks to run. Default: 1.
 	Count *int32 `protobuf:"varint,4,opt,name=count,proto3,oneof" json:"count,omitempty"`
@@ -379,7 +379,8 @@ type Constraint struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The attribute's name, or `hostname`.
 	Attribute string `protobuf:"bytes,1,opt,name=attribute,proto3" json:"attribute,omitempty"`
-	// The value is one of these.
+	// The value is one of these. A number compares as a number, and ranges by what
+	// they contain.
 	In []string `protobuf:"bytes,2,rep,name=in,proto3" json:"in,omitempty"`
 	// The value is none of these.
 	NotIn []string `protobuf:"bytes,3,rep,name=not_in,json=notIn,proto3" json:"not_in,omitempty"`
@@ -541,7 +542,7 @@ func (x *Uri) GetOutputFile() string {
 // A container for each task.
 type Container struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A Docker image, run by Mesos's Docker containerizer.
+	// A Docker image. By default, Mesos's Docker containerizer runs it.
 	Image         string `protobuf:"bytes,1,opt,name=image,proto3" json:"image,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -935,8 +935,8 @@ type Agent struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Id       string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Hostname string                 `protobuf:"bytes,2,opt,name=hostname,proto3" json:"hostname,omitempty"`
-	// Each attribute in Mesos's text form, such as `r1`, `7` or `[1-4]`.
-	Attributes    map[string]string `protobuf:"bytes,3,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// A name may come more than once.
+	Attributes    []*Attribute `protobuf:"bytes,3,rep,name=attributes,proto3" json:"attributes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -985,9 +985,72 @@ func (x *Agent) GetHostname() string {
 	return ""
 }
 
-func (x *Agent) GetAttributes() map[string]string {
+func (x *Agent) GetAttributes() []*Attribute {
 	if x != nil {
 		return x.Attributes
+	}
+	return nil
+}
+
+// A fact about an agent, set by its operator.
+type Attribute struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// In Mesos's text form, such as `r1`, `7` or `[1-4]`.
+	Text string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	// For a number or ranges: what it covers, in thousandths.
+	Numbers       []*Range `protobuf:"bytes,3,rep,name=numbers,proto3" json:"numbers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Attribute) Reset() {
+	*x = Attribute{}
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Attribute) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Attribute) ProtoMessage() {}
+
+func (x *Attribute) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Attribute.ProtoReflect.Descriptor instead.
+func (*Attribute) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Attribute) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Attribute) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Attribute) GetNumbers() []*Range {
+	if x != nil {
+		return x.Numbers
 	}
 	return nil
 }
@@ -995,15 +1058,15 @@ func (x *Agent) GetAttributes() map[string]string {
 // Whole numbers from `begin` to `end`, both included.
 type Range struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Begin         int32                  `protobuf:"varint,1,opt,name=begin,proto3" json:"begin,omitempty"`
-	End           int32                  `protobuf:"varint,2,opt,name=end,proto3" json:"end,omitempty"`
+	Begin         int64                  `protobuf:"varint,1,opt,name=begin,proto3" json:"begin,omitempty"`
+	End           int64                  `protobuf:"varint,2,opt,name=end,proto3" json:"end,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[13]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1015,7 +1078,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[13]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1028,17 +1091,17 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{13}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{14}
 }
 
-func (x *Range) GetBegin() int32 {
+func (x *Range) GetBegin() int64 {
 	if x != nil {
 		return x.Begin
 	}
 	return 0
 }
 
-func (x *Range) GetEnd() int32 {
+func (x *Range) GetEnd() int64 {
 	if x != nil {
 		return x.End
 	}
@@ -1055,7 +1118,7 @@ type Rescind struct {
 
 func (x *Rescind) Reset() {
 	*x = Rescind{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[14]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1067,7 +1130,7 @@ func (x *Rescind) String() string {
 func (*Rescind) ProtoMessage() {}
 
 func (x *Rescind) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[14]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1080,7 +1143,7 @@ func (x *Rescind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rescind.ProtoReflect.Descriptor instead.
 func (*Rescind) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{14}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Rescind) GetOfferId() string {
@@ -1102,7 +1165,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[15]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1114,7 +1177,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[15]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1127,7 +1190,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{15}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Failure) GetAgentId() string {
@@ -1153,7 +1216,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[16]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1165,7 +1228,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[16]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1178,7 +1241,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{16}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{17}
 }
 
 // The response of Watch. The first is `subscribed`; statuses have no `stderr_tail`.
@@ -1191,7 +1254,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[17]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1203,7 +1266,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[17]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1216,7 +1279,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{17}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *WatchResponse) GetEvent() *MesosEvent {
@@ -1235,7 +1298,7 @@ type ListAgentsRequest struct {
 
 func (x *ListAgentsRequest) Reset() {
 	*x = ListAgentsRequest{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[18]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1247,7 +1310,7 @@ func (x *ListAgentsRequest) String() string {
 func (*ListAgentsRequest) ProtoMessage() {}
 
 func (x *ListAgentsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[18]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1260,7 +1323,7 @@ func (x *ListAgentsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAgentsRequest.ProtoReflect.Descriptor instead.
 func (*ListAgentsRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{18}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{19}
 }
 
 // The response of ListAgents.
@@ -1273,7 +1336,7 @@ type ListAgentsResponse struct {
 
 func (x *ListAgentsResponse) Reset() {
 	*x = ListAgentsResponse{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[19]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1285,7 +1348,7 @@ func (x *ListAgentsResponse) String() string {
 func (*ListAgentsResponse) ProtoMessage() {}
 
 func (x *ListAgentsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[19]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1298,7 +1361,7 @@ func (x *ListAgentsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAgentsResponse.ProtoReflect.Descriptor instead.
 func (*ListAgentsResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{19}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListAgentsResponse) GetAgents() []*Agent {
@@ -1321,7 +1384,7 @@ type ReadFileRequest struct {
 
 func (x *ReadFileRequest) Reset() {
 	*x = ReadFileRequest{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[20]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1333,7 +1396,7 @@ func (x *ReadFileRequest) String() string {
 func (*ReadFileRequest) ProtoMessage() {}
 
 func (x *ReadFileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[20]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1346,7 +1409,7 @@ func (x *ReadFileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadFileRequest.ProtoReflect.Descriptor instead.
 func (*ReadFileRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{20}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ReadFileRequest) GetFrameworkId() string {
@@ -1389,7 +1452,7 @@ type ReadFileResponse struct {
 
 func (x *ReadFileResponse) Reset() {
 	*x = ReadFileResponse{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[21]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1401,7 +1464,7 @@ func (x *ReadFileResponse) String() string {
 func (*ReadFileResponse) ProtoMessage() {}
 
 func (x *ReadFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[21]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1414,7 +1477,7 @@ func (x *ReadFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadFileResponse.ProtoReflect.Descriptor instead.
 func (*ReadFileResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{21}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ReadFileResponse) GetData() []byte {
@@ -1508,19 +1571,20 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x05agent\x18\x02 \x01(\v2\x18.tender.control.v1.AgentR\x05agent\x12\x12\n" +
 	"\x04role\x18\x03 \x01(\tR\x04role\x124\n" +
 	"\aamounts\x18\x04 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts\x12.\n" +
-	"\x05ports\x18\x05 \x03(\v2\x18.tender.control.v1.RangeR\x05ports\"\xbc\x01\n" +
+	"\x05ports\x18\x05 \x03(\v2\x18.tender.control.v1.RangeR\x05ports\"q\n" +
 	"\x05Agent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
-	"\bhostname\x18\x02 \x01(\tR\bhostname\x12H\n" +
+	"\bhostname\x18\x02 \x01(\tR\bhostname\x12<\n" +
 	"\n" +
-	"attributes\x18\x03 \x03(\v2(.tender.control.v1.Agent.AttributesEntryR\n" +
-	"attributes\x1a=\n" +
-	"\x0fAttributesEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"/\n" +
+	"attributes\x18\x03 \x03(\v2\x1c.tender.control.v1.AttributeR\n" +
+	"attributes\"g\n" +
+	"\tAttribute\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\x122\n" +
+	"\anumbers\x18\x03 \x03(\v2\x18.tender.control.v1.RangeR\anumbers\"/\n" +
 	"\x05Range\x12\x14\n" +
-	"\x05begin\x18\x01 \x01(\x05R\x05begin\x12\x10\n" +
-	"\x03end\x18\x02 \x01(\x05R\x03end\"$\n" +
+	"\x05begin\x18\x01 \x01(\x03R\x05begin\x12\x10\n" +
+	"\x03end\x18\x02 \x01(\x03R\x03end\"$\n" +
 	"\aRescind\x12\x19\n" +
 	"\boffer_id\x18\x01 \x01(\tR\aofferId\"E\n" +
 	"\aFailure\x12\x19\n" +
@@ -1575,18 +1639,18 @@ var file_tender_control_v1_broker_service_proto_goTypes = []any{
 	(*Offers)(nil),              // 10: tender.control.v1.Offers
 	(*Offer)(nil),               // 11: tender.control.v1.Offer
 	(*Agent)(nil),               // 12: tender.control.v1.Agent
-	(*Range)(nil),               // 13: tender.control.v1.Range
-	(*Rescind)(nil),             // 14: tender.control.v1.Rescind
-	(*Failure)(nil),             // 15: tender.control.v1.Failure
-	(*WatchRequest)(nil),        // 16: tender.control.v1.WatchRequest
-	(*WatchResponse)(nil),       // 17: tender.control.v1.WatchResponse
-	(*ListAgentsRequest)(nil),   // 18: tender.control.v1.ListAgentsRequest
-	(*ListAgentsResponse)(nil),  // 19: tender.control.v1.ListAgentsResponse
-	(*ReadFileRequest)(nil),     // 20: tender.control.v1.ReadFileRequest
-	(*ReadFileResponse)(nil),    // 21: tender.control.v1.ReadFileResponse
-	nil,                         // 22: tender.control.v1.Launch.EnvEntry
-	nil,                         // 23: tender.control.v1.Launch.LabelsEntry
-	nil,                         // 24: tender.control.v1.Agent.AttributesEntry
+	(*Attribute)(nil),           // 13: tender.control.v1.Attribute
+	(*Range)(nil),               // 14: tender.control.v1.Range
+	(*Rescind)(nil),             // 15: tender.control.v1.Rescind
+	(*Failure)(nil),             // 16: tender.control.v1.Failure
+	(*WatchRequest)(nil),        // 17: tender.control.v1.WatchRequest
+	(*WatchResponse)(nil),       // 18: tender.control.v1.WatchResponse
+	(*ListAgentsRequest)(nil),   // 19: tender.control.v1.ListAgentsRequest
+	(*ListAgentsResponse)(nil),  // 20: tender.control.v1.ListAgentsResponse
+	(*ReadFileRequest)(nil),     // 21: tender.control.v1.ReadFileRequest
+	(*ReadFileResponse)(nil),    // 22: tender.control.v1.ReadFileResponse
+	nil,                         // 23: tender.control.v1.Launch.EnvEntry
+	nil,                         // 24: tender.control.v1.Launch.LabelsEntry
 	(*durationpb.Duration)(nil), // 25: google.protobuf.Duration
 	(*Amounts)(nil),             // 26: tender.control.v1.Amounts
 	(*v1.Uri)(nil),              // 27: tender.v1.Uri
@@ -1603,38 +1667,39 @@ var file_tender_control_v1_broker_service_proto_depIdxs = []int32{
 	25, // 6: tender.control.v1.Calls.refuse:type_name -> google.protobuf.Duration
 	4,  // 7: tender.control.v1.Accept.launches:type_name -> tender.control.v1.Launch
 	26, // 8: tender.control.v1.Launch.amounts:type_name -> tender.control.v1.Amounts
-	22, // 9: tender.control.v1.Launch.env:type_name -> tender.control.v1.Launch.EnvEntry
+	23, // 9: tender.control.v1.Launch.env:type_name -> tender.control.v1.Launch.EnvEntry
 	27, // 10: tender.control.v1.Launch.uris:type_name -> tender.v1.Uri
 	28, // 11: tender.control.v1.Launch.container:type_name -> tender.v1.Container
-	23, // 12: tender.control.v1.Launch.labels:type_name -> tender.control.v1.Launch.LabelsEntry
+	24, // 12: tender.control.v1.Launch.labels:type_name -> tender.control.v1.Launch.LabelsEntry
 	5,  // 13: tender.control.v1.Acknowledgement.task:type_name -> tender.control.v1.TaskRef
 	8,  // 14: tender.control.v1.SubscribeResponse.event:type_name -> tender.control.v1.MesosEvent
 	9,  // 15: tender.control.v1.MesosEvent.subscribed:type_name -> tender.control.v1.Subscribed
 	10, // 16: tender.control.v1.MesosEvent.offers:type_name -> tender.control.v1.Offers
-	14, // 17: tender.control.v1.MesosEvent.rescind:type_name -> tender.control.v1.Rescind
+	15, // 17: tender.control.v1.MesosEvent.rescind:type_name -> tender.control.v1.Rescind
 	29, // 18: tender.control.v1.MesosEvent.status:type_name -> tender.control.v1.Status
-	15, // 19: tender.control.v1.MesosEvent.failure:type_name -> tender.control.v1.Failure
+	16, // 19: tender.control.v1.MesosEvent.failure:type_name -> tender.control.v1.Failure
 	11, // 20: tender.control.v1.Offers.offers:type_name -> tender.control.v1.Offer
 	12, // 21: tender.control.v1.Offer.agent:type_name -> tender.control.v1.Agent
 	26, // 22: tender.control.v1.Offer.amounts:type_name -> tender.control.v1.Amounts
-	13, // 23: tender.control.v1.Offer.ports:type_name -> tender.control.v1.Range
-	24, // 24: tender.control.v1.Agent.attributes:type_name -> tender.control.v1.Agent.AttributesEntry
-	8,  // 25: tender.control.v1.WatchResponse.event:type_name -> tender.control.v1.MesosEvent
-	12, // 26: tender.control.v1.ListAgentsResponse.agents:type_name -> tender.control.v1.Agent
-	5,  // 27: tender.control.v1.ReadFileRequest.task:type_name -> tender.control.v1.TaskRef
-	0,  // 28: tender.control.v1.BrokerService.Subscribe:input_type -> tender.control.v1.SubscribeRequest
-	16, // 29: tender.control.v1.BrokerService.Watch:input_type -> tender.control.v1.WatchRequest
-	18, // 30: tender.control.v1.BrokerService.ListAgents:input_type -> tender.control.v1.ListAgentsRequest
-	20, // 31: tender.control.v1.BrokerService.ReadFile:input_type -> tender.control.v1.ReadFileRequest
-	7,  // 32: tender.control.v1.BrokerService.Subscribe:output_type -> tender.control.v1.SubscribeResponse
-	17, // 33: tender.control.v1.BrokerService.Watch:output_type -> tender.control.v1.WatchResponse
-	19, // 34: tender.control.v1.BrokerService.ListAgents:output_type -> tender.control.v1.ListAgentsResponse
-	21, // 35: tender.control.v1.BrokerService.ReadFile:output_type -> tender.control.v1.ReadFileResponse
-	32, // [32:36] is the sub-list for method output_type
-	28, // [28:32] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	14, // 23: tender.control.v1.Offer.ports:type_name -> tender.control.v1.Range
+	13, // 24: tender.control.v1.Agent.attributes:type_name -> tender.control.v1.Attribute
+	14, // 25: tender.control.v1.Attribute.numbers:type_name -> tender.control.v1.Range
+	8,  // 26: tender.control.v1.WatchResponse.event:type_name -> tender.control.v1.MesosEvent
+	12, // 27: tender.control.v1.ListAgentsResponse.agents:type_name -> tender.control.v1.Agent
+	5,  // 28: tender.control.v1.ReadFileRequest.task:type_name -> tender.control.v1.TaskRef
+	0,  // 29: tender.control.v1.BrokerService.Subscribe:input_type -> tender.control.v1.SubscribeRequest
+	17, // 30: tender.control.v1.BrokerService.Watch:input_type -> tender.control.v1.WatchRequest
+	19, // 31: tender.control.v1.BrokerService.ListAgents:input_type -> tender.control.v1.ListAgentsRequest
+	21, // 32: tender.control.v1.BrokerService.ReadFile:input_type -> tender.control.v1.ReadFileRequest
+	7,  // 33: tender.control.v1.BrokerService.Subscribe:output_type -> tender.control.v1.SubscribeResponse
+	18, // 34: tender.control.v1.BrokerService.Watch:output_type -> tender.control.v1.WatchResponse
+	20, // 35: tender.control.v1.BrokerService.ListAgents:output_type -> tender.control.v1.ListAgentsResponse
+	22, // 36: tender.control.v1.BrokerService.ReadFile:output_type -> tender.control.v1.ReadFileResponse
+	33, // [33:37] is the sub-list for method output_type
+	29, // [29:33] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_broker_service_proto_init() }

@@ -12,6 +12,7 @@ import (
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/serve"
 	"github.com/tender-scheduler/tender/internal/validation"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 )
@@ -25,7 +26,7 @@ const (
 
 // NewServer makes the gRPC server. Without a broker, it reads no sandboxes.
 func NewServer(s *store.Store, broker controlv1.BrokerServiceClient, options ...grpc.ServerOption) *grpc.Server {
-	server := grpc.NewServer(append(options,
+	server := serve.NewServer(append(options,
 		grpc.MaxRecvMsgSize(validation.MaxRequestBytes),
 		grpc.ChainUnaryInterceptor(validateUnary),
 		grpc.ChainStreamInterceptor(validateStream),

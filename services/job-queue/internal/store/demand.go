@@ -19,17 +19,37 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
 
-// retryBit tells a line of retries from the line of new tasks of the same shape.
-const retryBit = 1
+// A line's id is a hash, but for its lowest bits.
+const (
+	retryBit  = 1 << iota // its tasks have had an attempt
+	spreadBit             // its shape has a max_per
+	lineBits  = iota
+)
 
-// lineOf names the line that a job's new tasks stand in. Where a job with max_per
-// fits depends on its own tasks, so it gets a line to itself.
-func lineOf(job int64, spec *tenderv1.JobSpec, shape []byte) int64 {
-	if !slices.ContainsFunc(spec.GetConstraints(), func(c *tenderv1.Constraint) bool { return c.GetMaxPer() > 0 }) {
-		job = 0
+// baseLine names the line that a job first stands in.
+func baseLine(spec *tenderv1.JobSpec, shape []byte) int64 {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s", spec.GetQueue(), shape))
+	line := int64(binary.BigEndian.Uint64(sum[:]) << lineBits)
+	if slices.ContainsFunc(spec.GetConstraints(), func(c *tenderv1.Constraint) bool { return c.GetMaxPer() > 0 }) {
+		line |= spreadBit
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", spec.GetQueue(), job, shape))
-	return int64(binary.BigEndian.Uint64(sum[:])) &^ retryBit
+	return line
+}
+
+// standing is how many tasks a job has in which line.
+type standing struct {
+	line  int64
+	tasks int32
+}
+
+// standings places a job's new tasks and its retries. Where a job with max_per fits
+// depends on its running tasks, so while it has any, it has its lines to itself.
+func standings(job lifecycle.Job, line int64) [2]standing {
+	if line&spreadBit != 0 && job.Counts.Running > 0 {
+		line ^= int64(job.ID) << lineBits
+	}
+	retries, fresh := job.Startable()
+	return [2]standing{{line, fresh}, {line | retryBit, retries}}
 }
 
 // saveDemand keeps the demand table equal to the jobs' startable tasks.
@@ -37,26 +57,21 @@ func (w *writer) saveDemand(ctx context.Context, c lifecycle.Changes) error {
 	put := db.DemandPutParams{Now: zeronull.Timestamptz(w.now)}
 	var goneJobs []int64
 	var goneRetry []bool
-	update := func(job db.Job, line int64, before, after int32) {
-		retry := line != job.Line
-		switch after {
-		case before:
-		case 0:
-			goneJobs, goneRetry = append(goneJobs, job.ID), append(goneRetry, retry)
-		default:
-			put.JobID = append(put.JobID, job.ID)
-			put.Retry = append(put.Retry, retry)
-			put.Line = append(put.Line, line)
-			put.Priority = append(put.Priority, job.Priority)
-			put.Tasks = append(put.Tasks, after)
-		}
-	}
 	for _, change := range c.Jobs {
 		job := w.jobs[int64(change.After.ID)]
-		retriesBefore, freshBefore := change.Before.Startable()
-		retries, fresh := change.After.Startable()
-		update(job, job.Line|retryBit, retriesBefore, retries)
-		update(job, job.Line, freshBefore, fresh)
+		before := standings(change.Before, job.Line)
+		for i, now := range standings(change.After, job.Line) {
+			retry := now.line&retryBit != 0
+			if now.tasks == 0 && before[i].tasks > 0 {
+				goneJobs, goneRetry = append(goneJobs, job.ID), append(goneRetry, retry)
+			} else if now.tasks > 0 && now != before[i] {
+				put.JobID = append(put.JobID, job.ID)
+				put.Retry = append(put.Retry, retry)
+				put.Line = append(put.Line, now.line)
+				put.Priority = append(put.Priority, job.Priority)
+				put.Tasks = append(put.Tasks, now.tasks)
+			}
+		}
 	}
 	if len(put.JobID) > 0 {
 		if err := w.DemandPut(ctx, put); err != nil {

@@ -79,11 +79,14 @@ func (s *Store) KillJob(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job,
 	return s.ask(ctx, id, lifecycle.KillAsked{}, func(*writer, db.Job) error { return nil })
 }
 
-// RetryJob makes a job's failed and killed tasks pending again.
-func (s *Store) RetryJob(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job, error) {
+// RetryJob makes a job's failed tasks pending again. It undoes a kill only if told to.
+func (s *Store) RetryJob(ctx context.Context, id lifecycle.JobID, undoKill bool) (*tenderv1.Job, error) {
 	return s.ask(ctx, id, lifecycle.RetryAsked{}, func(w *writer, row db.Job) error {
 		if jobOf(row).Stopping() {
 			return status.Errorf(codes.FailedPrecondition, "job %v is still stopping: retry it once it has ended", id)
+		}
+		if jobOf(row).State() == tenderv1.JobState_JOB_STATE_KILLED && !undoKill {
+			return status.Errorf(codes.FailedPrecondition, "job %v was killed: to run it again all the same, retry with `killed` set (--killed)", id)
 		}
 		queues, err := readQueues(ctx, w.Queries, []string{row.Queue})
 		if err == nil && len(queues) == 0 {

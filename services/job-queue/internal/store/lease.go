@@ -24,6 +24,7 @@ var (
 
 // AcquireLease begins a new epoch for holder, unless another holder's still runs.
 func (s *Store) AcquireLease(ctx context.Context, holder string) (*controlv1.AcquireLeaseResponse, error) {
+	defer s.evictStalled(ctx)()
 	lease, err := db.New(s.pool).LeaseAcquire(ctx, holder, leaseTerm)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, errLeaseHeld

@@ -20,10 +20,13 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/wake"
 )
 
-// A replica that freezes must not keep the writers' turn, a commit must be on disk,
+// stallLimit is how long a replica that has frozen in its turn holds the others up.
+const stallLimit = 2 * time.Second
+
+// A replica that freezes must not keep a snapshot, a commit must be on disk,
 // and a plan made for an empty table must not outlive that.
 const sessionSettings = `
-SET idle_in_transaction_session_timeout = '10s';
+SET idle_in_transaction_session_timeout = '30s';
 SET plan_cache_mode = force_custom_plan;
 SET jit = off;
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
@@ -82,10 +85,28 @@ func (s *Store) write(ctx context.Context, fn func(*writer) error) error {
 	}
 	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		q := db.New(tx)
+		stop := s.evictStalled(ctx)
 		now, err := q.WriterWait(ctx)
+		stop()
 		if err != nil {
 			return err
 		}
 		return fn(&writer{Queries: q, now: time.Time(now), jobs: map[int64]db.Job{}})
 	})
+}
+
+// evictStalled clears the way for a statement that may wait on a frozen writer, until stop.
+func (s *Store) evictStalled(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		for ticks := time.Tick(stallLimit / 4); ; {
+			select {
+			case <-ticks:
+				_ = db.New(s.pool).WriterEvict(ctx, stallLimit) // the next tick tries again
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return cancel
 }

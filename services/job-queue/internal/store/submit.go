@@ -166,7 +166,7 @@ func (w *writer) insert(ctx context.Context, owner string, fresh []*submission) 
 		}
 		w.jobs[s.id] = db.Job{
 			ID: s.id, Queue: s.Spec.GetQueue(), Priority: s.Spec.GetPriority(),
-			Line: lineOf(s.id, s.Spec, specs[i].Shape), SpecBytes: int32(len(specs[i].Spec)),
+			Line: baseLine(s.Spec, specs[i].Shape), SpecBytes: int32(len(specs[i].Spec)),
 		}
 	}
 	if _, err := w.JobSpecInsert(ctx, specs); err != nil {

@@ -35,6 +35,9 @@ func (s *Session) report(ctx context.Context, now time.Time) error {
 
 	calls := &controlv1.Calls{Kills: resp.GetKills(), Reconciles: resp.GetReconciles()}
 	for _, status := range statuses {
+		if status.GetState() == controlv1.MesosState_MESOS_STATE_ERROR {
+			s.appetite.forgetRefusals() // its room went back under its ACCEPT's filter
+		}
 		if len(status.GetUuid()) > 0 {
 			calls.Acknowledgements = append(calls.Acknowledgements, &controlv1.Acknowledgement{
 				Task: &controlv1.TaskRef{TaskId: status.GetTaskId(), AgentId: status.GetAgentId()},

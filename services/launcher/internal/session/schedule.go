@@ -60,7 +60,7 @@ func (s *Session) match(ctx context.Context) (matcher.Plan, error) {
 		if slices.ContainsFunc(rolesOf(demand), func(role string) bool { return !slices.Contains(s.Roles, role) }) {
 			return matcher.Plan{}, ErrRolesChanged
 		}
-		lines, err := linesOf(demand)
+		lines, err := s.linesOf(demand)
 		if err != nil {
 			return matcher.Plan{}, err
 		}

@@ -50,7 +50,8 @@ type Session struct {
 	usage      *matcher.Usage
 	offers     map[matcher.OfferID]matcher.Offer
 	statuses   []*controlv1.Status
-	depths     map[int64]int32 // of the lines that the last round went far along
+	shapes     map[int64]matcher.Shape // by line
+	depths     map[int64]int32         // of the lines that the last round went far along
 	appetite   appetite
 	reconciler reconciler
 	// When to report and to match next, even with no status or offer. Zero is now.
@@ -83,7 +84,7 @@ func Open(ctx context.Context, cfg Config) (*Session, error) {
 		reconciler: reconciler{unheard: map[string]bool{}},
 	}
 	for _, agent := range cfg.Agents {
-		s.usage.Meet(agentOf(agent))
+		s.usage.Meet(matcher.AgentFromProto(agent))
 	}
 	pages, err := cfg.Queue.ListOpenAttempts(ctx, &controlv1.ListOpenAttemptsRequest{})
 	if err != nil {

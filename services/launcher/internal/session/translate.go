@@ -12,21 +12,20 @@ import (
 	"github.com/tender-scheduler/tender/internal/resources"
 )
 
-func agentOf(a *controlv1.Agent) matcher.Agent {
-	return matcher.Agent{ID: a.GetId(), Hostname: a.GetHostname(), Attributes: a.GetAttributes()}
-}
-
 func offerOf(o *controlv1.Offer) matcher.Offer {
 	offer := matcher.Offer{
-		ID: matcher.OfferID(o.GetId()), Agent: agentOf(o.GetAgent()), Role: o.GetRole(), Amounts: resources.FromProto(o.GetAmounts()),
+		ID: matcher.OfferID(o.GetId()), Agent: matcher.AgentFromProto(o.GetAgent()), Role: o.GetRole(), Amounts: resources.FromProto(o.GetAmounts()),
 	}
 	for _, r := range o.GetPorts() {
-		offer.Ports = append(offer.Ports, resources.Range{Begin: r.GetBegin(), End: r.GetEnd()})
+		offer.Ports = append(offer.Ports, resources.Range{Begin: int32(r.GetBegin()), End: int32(r.GetEnd())})
 	}
 	return offer
 }
 
-func linesOf(demand *controlv1.GetDemandResponse) ([]matcher.Line, error) {
+// linesOf keeps each line's shape for the next round, since patterns are slow to compile.
+func (s *Session) linesOf(demand *controlv1.GetDemandResponse) ([]matcher.Line, error) {
+	known := s.shapes
+	s.shapes = make(map[int64]matcher.Shape, len(demand.GetLines()))
 	queues := make(map[string]matcher.Queue, len(demand.GetQueues()))
 	for _, q := range demand.GetQueues() {
 		queues[q.GetName()] = matcher.Queue{
@@ -35,10 +34,14 @@ func linesOf(demand *controlv1.GetDemandResponse) ([]matcher.Line, error) {
 	}
 	lines := make([]matcher.Line, len(demand.GetLines()))
 	for i, l := range demand.GetLines() {
-		shape, err := matcher.ShapeFromProto(l.GetShape())
-		if err != nil {
-			return nil, err
+		shape, ok := known[l.GetId()]
+		if !ok {
+			var err error
+			if shape, err = matcher.ShapeFromProto(l.GetShape()); err != nil {
+				return nil, err
+			}
 		}
+		s.shapes[l.GetId()] = shape
 		lines[i] = matcher.Line{ID: matcher.LineID(l.GetId()), Queue: queues[l.GetQueue()], Shape: shape, Retry: l.GetRetry(), More: l.GetMore()}
 		for _, w := range l.GetJobs() {
 			lines[i].Jobs = append(lines[i].Jobs, matcher.Waiting{Job: lifecycle.JobID(w.GetJobId()), Priority: w.GetPriority(), Tasks: w.GetTasks()})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/mesos/mesos-go/api/v1/lib/master"
 	"github.com/mesos/mesos-go/api/v1/lib/master/calls"
@@ -19,18 +20,30 @@ var ErrNotFound = errors.New("not found")
 
 // agentBook remembers where agents listen.
 type agentBook struct {
-	addresses atomic.Pointer[map[string]string] // by agent id
-	asking    singleflight.Group
+	edition atomic.Pointer[edition]
+	asking  singleflight.Group
+}
+
+type edition struct {
+	addresses map[string]string // by agent id
+	made      time.Time
 }
 
 func (b *agentBook) find(agentID string) (address string, ok bool) {
-	if addresses := b.addresses.Load(); addresses != nil {
-		address, ok = (*addresses)[agentID]
+	if e := b.edition.Load(); e != nil {
+		address, ok = e.addresses[agentID]
 	}
 	return address, ok
 }
 
-func (b *agentBook) forget() { b.addresses.Store(nil) }
+func (b *agentBook) forget() { b.edition.Store(nil) }
+
+// doubt notes that an agent did not answer. It may have moved, but not just now.
+func (b *agentBook) doubt() {
+	if e := b.edition.Load(); e != nil && time.Since(e.made) > 10*time.Second {
+		b.forget()
+	}
+}
 
 // ListAgents asks the master for its registered agents.
 func (c *Client) ListAgents(ctx context.Context) ([]*controlv1.Agent, error) {
@@ -53,7 +66,7 @@ func (c *Client) ListAgents(ctx context.Context) ([]*controlv1.Agent, error) {
 		// The pid is slave(1)@ip:port, and works where the hostname does not resolve.
 		_, addresses[id], _ = strings.Cut(agent.GetPID(), "@")
 	}
-	c.agents.addresses.Store(&addresses)
+	c.agents.edition.Store(&edition{addresses, time.Now()})
 	return agents, nil
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/mesos/mesos-go/api/v1/lib/httpcli/apierrors"
 	"github.com/mesos/mesos-go/api/v1/lib/master/calls"
 	"github.com/mesos/mesos-go/api/v1/lib/recordio"
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -30,7 +31,8 @@ const (
 	callTimeout  = 15 * time.Second
 	maxRedirects = 5
 	// maxCalls is how many calls may be in flight at once.
-	maxCalls = 16
+	maxCalls     = 16
+	maxTailReads = 64
 	// maxEventBytes allows for one event with an offer from each of 50,000 agents.
 	maxEventBytes = 64 << 20
 )
@@ -41,6 +43,7 @@ type Client struct {
 	leader atomic.Pointer[url.URL] // where the last redirect led
 	http   *http.Client
 	agents agentBook
+	tails  *semaphore.Weighted
 }
 
 // NewClient takes a master's URL, or its host and port.
@@ -54,6 +57,7 @@ func NewClient(master string) (*Client, error) {
 	}
 	return &Client{
 		master: url.URL{Scheme: u.Scheme, Host: u.Host},
+		tails:  semaphore.NewWeighted(maxTailReads),
 		http: &http.Client{
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 			Transport: &http.Transport{

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/resources"
 )
 
 const maxMessageBytes = 1 << 10
@@ -52,26 +53,31 @@ func translateOffer(offer *mesosv1.Offer) *controlv1.Offer {
 }
 
 func translateAgent(id, hostname string, attributes []mesosv1.Attribute) *controlv1.Agent {
-	agent := &controlv1.Agent{Id: id, Hostname: text(hostname), Attributes: make(map[string]string, len(attributes))}
+	agent := &controlv1.Agent{Id: id, Hostname: text(hostname)}
 	for _, attribute := range attributes {
-		agent.Attributes[text(attribute.Name)] = text(attributeText(attribute))
+		agent.Attributes = append(agent.Attributes, translateAttribute(attribute))
 	}
 	return agent
 }
 
-func attributeText(attribute mesosv1.Attribute) string {
-	switch attribute.Type {
-	case mesosv1.SCALAR:
-		return strconv.FormatFloat(attribute.GetScalar().GetValue(), 'f', -1, 64)
-	case mesosv1.RANGES:
-		var ranges []string
-		for _, r := range attribute.GetRanges().GetRange() {
-			ranges = append(ranges, fmt.Sprintf("%d-%d", r.Begin, r.End))
-		}
-		return "[" + strings.Join(ranges, ",") + "]"
-	default:
-		return attribute.GetText().GetValue()
+func translateAttribute(attribute mesosv1.Attribute) *controlv1.Attribute {
+	out := &controlv1.Attribute{Name: text(attribute.Name), Text: text(attribute.GetText().GetValue())}
+	cover := func(begin, end float64) {
+		out.Numbers = append(out.Numbers, &controlv1.Range{Begin: int64(resources.Round(begin)), End: int64(resources.Round(end))})
 	}
+	if scalar := attribute.GetScalar(); scalar != nil {
+		out.Text = strconv.FormatFloat(scalar.Value, 'f', -1, 64)
+		cover(scalar.Value, scalar.Value)
+	}
+	if ranges := attribute.GetRanges(); ranges != nil {
+		var spans []string
+		for _, r := range ranges.Range {
+			spans = append(spans, fmt.Sprintf("%d-%d", r.Begin, r.End))
+			cover(float64(r.Begin), float64(r.End))
+		}
+		out.Text = "[" + strings.Join(spans, ",") + "]"
+	}
+	return out
 }
 
 func translateStatus(status mesosv1.TaskStatus) *controlv1.Status {

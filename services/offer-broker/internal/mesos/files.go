@@ -36,9 +36,7 @@ func (c *Client) ReadFile(ctx context.Context, file File, offset, length int64) 
 	if refusal, ok := errors.AsType[*apierrors.Error](err); ok && apierrors.CodeNotFound.Matches(refusal) {
 		return nil, 0, fmt.Errorf("%s was %w: the agent may have deleted the sandbox", file.Name, ErrNotFound)
 	} else if err != nil {
-		if ctx.Err() == nil {
-			c.agents.forget() // the agent may have moved
-		}
+		c.agents.doubt()
 		return nil, 0, err
 	}
 	defer resp.Close()
@@ -51,6 +49,10 @@ func (c *Client) ReadFile(ctx context.Context, file File, offset, length int64) 
 
 // Tail reads a file's last bytes, as text.
 func (c *Client) Tail(ctx context.Context, file File, length int64) (string, error) {
+	if err := c.tails.Acquire(ctx, 1); err != nil {
+		return "", err
+	}
+	defer c.tails.Release(1)
 	data, size, err := c.ReadFile(ctx, file, 0, length)
 	if err == nil && size > length {
 		data, _, err = c.ReadFile(ctx, file, size-length, length)

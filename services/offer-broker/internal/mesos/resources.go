@@ -39,7 +39,7 @@ func sum(offered []mesosv1.Resource) (amounts resources.Amounts, ports []*contro
 			*scalar += resources.Round(r.GetScalar().GetValue())
 		} else if r.Name == portsName && plain(r) {
 			for _, span := range r.GetRanges().GetRange() {
-				ports = append(ports, &controlv1.Range{Begin: int32(span.Begin), End: int32(span.End)})
+				ports = append(ports, &controlv1.Range{Begin: int64(span.Begin), End: int64(span.End)})
 			}
 		}
 	}

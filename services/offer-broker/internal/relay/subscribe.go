@@ -17,9 +17,9 @@ import (
 
 const (
 	tailBytes = 4 << 10
-	// A status waits this long at most for its tail, and so many wait at once.
-	tailTimeout = 3 * time.Second
-	maxTails    = 64
+	// A status goes on without its tail after tailTimeout, or if maxTails wait already.
+	tailTimeout = 5 * time.Second
+	maxTails    = 10_000
 )
 
 type launcherStream = grpc.BidiStreamingServer[controlv1.SubscribeRequest, controlv1.SubscribeResponse]
@@ -121,10 +121,11 @@ func (r *Relay) relayEvents(ctx context.Context, sub *mesos.Subscription, stream
 			return err
 		}
 		watchers.tell(event)
-		if wantsTail(event.GetStatus()) {
-			// It is its task's last status, so others may pass it.
-			tails.Go(func() error { return send(r.withTail(ctx, sub, event)) })
-		} else if err := send(event); err != nil {
+		// One that wants a tail is its task's last status, so others may pass it.
+		if wantsTail(event.GetStatus()) && tails.TryGo(func() error { return send(r.withTail(ctx, sub, event)) }) {
+			continue
+		}
+		if err := send(event); err != nil {
 			return err
 		}
 	}

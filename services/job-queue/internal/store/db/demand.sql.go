@@ -118,7 +118,7 @@ const demandPut = `-- name: DemandPut :exec
 INSERT INTO demand (job_id, retry, line, priority, tasks, since)
 SELECT unnest($1::bigint[]), unnest($2::boolean[]), unnest($3::bigint[]),
        unnest($4::integer[]), unnest($5::integer[]), $6::timestamptz
-ON CONFLICT (job_id, retry) DO UPDATE SET tasks = excluded.tasks
+ON CONFLICT (job_id, retry) DO UPDATE SET line = excluded.line, tasks = excluded.tasks
 `
 
 type DemandPutParams struct {

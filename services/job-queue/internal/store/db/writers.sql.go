@@ -7,7 +7,23 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
+	"time"
 )
+
+const writerEvict = `-- name: WriterEvict :exec
+SELECT pg_terminate_backend(locks.pid)
+FROM pg_catalog.pg_locks AS locks JOIN pg_catalog.pg_stat_activity AS activity ON activity.pid = locks.pid
+WHERE locks.locktype = 'advisory' AND locks.objid = 1952804452 AND locks.granted
+  AND activity.datname = current_database() AND activity.wait_event_type = 'Client'
+  AND activity.state_change < clock_timestamp() - $1::interval
+`
+
+// Ends the session that has the turn, if it has been waiting for its replica. No
+// timeout of Postgres's own covers a wait in the middle of a statement.
+func (q *Queries) WriterEvict(ctx context.Context, stalledFor time.Duration) error {
+	_, err := q.db.Exec(ctx, writerEvict, stalledFor)
+	return err
+}
 
 const writerNotify = `-- name: WriterNotify :exec
 SELECT pg_notify($1::text, '')
@@ -19,10 +35,10 @@ func (q *Queries) WriterNotify(ctx context.Context, channel string) error {
 }
 
 const writerWait = `-- name: WriterWait :one
-SELECT clock_timestamp()::timestamptz FROM pg_advisory_xact_lock(127978992592242)
+SELECT clock_timestamp()::timestamptz FROM pg_advisory_xact_lock(1952804452)
 `
 
-// Writers take turns until they commit. The key is "tender" in ASCII.
+// Writers take turns until they commit. The key is "tend" in ASCII.
 func (q *Queries) WriterWait(ctx context.Context) (zeronull.Timestamptz, error) {
 	row := q.db.QueryRow(ctx, writerWait)
 	var column_1 zeronull.Timestamptz

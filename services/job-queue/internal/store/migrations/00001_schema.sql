@@ -88,7 +88,7 @@ CREATE INDEX job_specs_by_label ON job_specs USING gin (labels) WHERE labels <> 
 CREATE TABLE demand (
     job_id   bigint NOT NULL,
     retry    boolean NOT NULL,
-    line     bigint NOT NULL, -- the job's, with the lowest bit set for retries
+    line     bigint NOT NULL,
     priority integer NOT NULL,
     tasks    integer NOT NULL CONSTRAINT demand_is_not_empty CHECK (tasks > 0),
     since    timestamptz NOT NULL,

@@ -2,7 +2,7 @@
 INSERT INTO demand (job_id, retry, line, priority, tasks, since)
 SELECT unnest(@job_id::bigint[]), unnest(@retry::boolean[]), unnest(@line::bigint[]),
        unnest(@priority::integer[]), unnest(@tasks::integer[]), @now::timestamptz
-ON CONFLICT (job_id, retry) DO UPDATE SET tasks = excluded.tasks;
+ON CONFLICT (job_id, retry) DO UPDATE SET line = excluded.line, tasks = excluded.tasks;
 
 -- name: DemandDelete :exec
 DELETE FROM demand

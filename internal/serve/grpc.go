@@ -16,9 +16,23 @@ import (
 // message that one could build and the other not read would stop scheduling.
 const maxControlBytes = math.MaxInt32
 
+// A service pings a quiet connection, to notice a peer that has frozen or vanished.
+const (
+	pingInterval = 10 * time.Second
+	pingTimeout  = 5 * time.Second
+)
+
+// NewServer makes a gRPC server that pings, and lets its clients ping.
+func NewServer(options ...grpc.ServerOption) *grpc.Server {
+	return grpc.NewServer(append(options,
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: time.Minute}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2, PermitWithoutStream: true}),
+	)...)
+}
+
 // NewControlServer makes a gRPC server for Tender's other services to call.
 func NewControlServer(options ...grpc.ServerOption) *grpc.Server {
-	return grpc.NewServer(append(options,
+	return NewServer(append(options,
 		grpc.MaxRecvMsgSize(maxControlBytes),
 		grpc.ChainUnaryInterceptor(validating.UnaryServerInterceptor(protovalidate.GlobalValidator)),
 		grpc.ChainStreamInterceptor(validating.StreamServerInterceptor(protovalidate.GlobalValidator)),
