@@ -2,7 +2,8 @@
 //
 // Each test has a local cluster of its own, unless TENDER_E2E_MESOS gives the URL of
 // a master on this machine. Its agents need 2 cpus, 1 GiB and some ports, and one must
-// have the attribute rack:a and another rack:b.
+// have the attribute rack:a and another rack:b. Add -parallel 1, since tests then
+// share them.
 package e2e
 
 import (

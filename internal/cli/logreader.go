@@ -33,7 +33,7 @@ type logReader struct {
 func printOutput(ctx context.Context, c *client.Client, job *tenderv1.Job, p *progress, stdout *output) error {
 	r := logReader{
 		client: c, job: job, follow: true, fromFirst: true,
-		sinks: []logSink{bytesSink(logStdout, p.writer(stdout)), bytesSink(logStderr, p.writer(p.out))},
+		sinks: []logSink{bytesSink(logStdout, p.writer(stdout), false), bytesSink(logStderr, p.writer(p.out), false)},
 		warn:  func(text string) { p.say("%s", visible(text)) },
 	}
 	if err := r.printJob(ctx); status.Code(err) != codes.NotFound {

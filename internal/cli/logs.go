@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"regexp"
 
 	"github.com/spf13/cobra"
 
@@ -30,6 +31,7 @@ and go on into each retry.`,
 	flags.Int32VarP(&r.attempt, "attempt", "a", 0, "the attempt with this `number`, from 1")
 	stdout := flags.Bool("stdout", false, "print stdout alone")
 	stderr := flags.Bool("stderr", false, "print stderr alone, to stdout")
+	raw := flags.Bool("raw", false, "keep the routine lines that Mesos itself writes to stderr")
 
 	return a.calling(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		job, err := c.Get(ctx, args[0])
@@ -40,11 +42,11 @@ and go on into each retry.`,
 		r.warn = func(text string) { a.stderr.printf("tender: %s\n", visible(text)) }
 		switch {
 		case *stdout == *stderr:
-			r.sinks = []logSink{a.sink(logStdout, a.stdout), a.sink(logStderr, a.stderr)}
+			r.sinks = []logSink{a.sink(logStdout, a.stdout, *raw), a.sink(logStderr, a.stderr, *raw)}
 		case *stdout:
-			r.sinks = []logSink{a.sink(logStdout, a.stdout)}
+			r.sinks = []logSink{a.sink(logStdout, a.stdout, *raw)}
 		default:
-			r.sinks = []logSink{a.sink(logStderr, a.stdout)}
+			r.sinks = []logSink{a.sink(logStderr, a.stdout, *raw)}
 		}
 		if flags.Changed("task") {
 			err = r.printTask(ctx, *task)
@@ -69,9 +71,17 @@ type logSink struct {
 	write  func(*tenderv1.ReadLogRequest, *tenderv1.ReadLogResponse) error
 }
 
-func bytesSink(stream tenderv1.LogStream, w io.Writer) logSink {
+// chatter is the routine lines that Mesos itself writes to a task's stderr, eight or
+// more for each. Its warnings and errors do not match.
+var chatter = regexp.MustCompile(`I\d{4} \d\d:\d\d:\d\d\.\d{6} +\d+ (exec|executor|fetcher|process)\.cpp:\d+\] .*\n`)
+
+func bytesSink(stream tenderv1.LogStream, w io.Writer, raw bool) logSink {
 	return logSink{stream, func(_ *tenderv1.ReadLogRequest, piece *tenderv1.ReadLogResponse) error {
-		_, err := w.Write(piece.GetData())
+		data := piece.GetData()
+		if stream == logStderr && !raw {
+			data = chatter.ReplaceAll(data, nil)
+		}
+		_, err := w.Write(data)
 		return err
 	}}
 }
@@ -86,9 +96,9 @@ type logLine struct {
 	TailOnly bool   `json:"tailOnly"`
 }
 
-func (a *app) sink(stream tenderv1.LogStream, out *output) logSink {
+func (a *app) sink(stream tenderv1.LogStream, out *output, raw bool) logSink {
 	if a.format != formatJSON {
-		return bytesSink(stream, &logWriter{out: out})
+		return bytesSink(stream, &logWriter{out: out}, raw)
 	}
 	return logSink{stream, func(req *tenderv1.ReadLogRequest, piece *tenderv1.ReadLogResponse) error {
 		return json.NewEncoder(a.stdout).Encode(logLine{

@@ -63,13 +63,22 @@ func (p *progress) follow(ctx context.Context, c *client.Client) (ended *tenderv
 	stalls.Go(func() error { return p.explainStalls(ctx, c) })
 	defer func() { cancel(); _ = stalls.Wait() }() // the events' stream has any error too
 
-	for event, err := range c.Watch(ctx, &tenderv1.WatchEventsRequest{JobId: p.job.GetId()}) {
+	// What came before the last retry by hand is no longer news.
+	rest := &tenderv1.WatchEventsRequest{JobId: p.job.GetId()}
+	retries := &tenderv1.WatchEventsRequest{JobId: p.job.GetId(), StoredOnly: true, Type: []tenderv1.EventType{tenderv1.EventType_EVENT_TYPE_JOB_RETRIED}}
+	for retry, err := range c.Watch(ctx, retries) {
+		if err != nil {
+			return nil, err
+		}
+		rest.After = new(retry.GetCursor() - 1)
+	}
+	for event, err := range c.Watch(ctx, rest) {
 		if err != nil {
 			return nil, err
 		}
 		p.note(event)
 		if event.GetType() == tenderv1.EventType_EVENT_TYPE_JOB_ENDED {
-			// That end may be one from before a retry.
+			// Someone may have retried it since.
 			if ended, err = c.Get(ctx, p.job.GetId()); err != nil || ended.GetEndedAt() != nil {
 				return ended, err
 			}

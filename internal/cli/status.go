@@ -110,7 +110,7 @@ func resourcesOf(r *tenderv1.Resources) string {
 // printTail shows the end of the first failure's stderr.
 func (a *app) printTail(tasks []*tenderv1.Task) {
 	for _, task := range tasks {
-		if tail := strings.TrimRight(latest(task).GetStderrTail(), "\r\n"); tail != "" {
+		if tail := strings.TrimRight(chatter.ReplaceAllString(latest(task).GetStderrTail(), ""), "\r\n"); tail != "" {
 			a.stdout.printf("\nThe end of task %d's stderr:\n", task.GetIndex())
 			lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(tail), "\n")
 			for _, line := range lines[max(0, len(lines)-tailLines):] {

@@ -12,23 +12,23 @@ import (
 const (
 	maxExecBytes = 112 << 10
 	argOverhead  = 4
-	varOverhead  = 64
+	varOverhead  = 40
 	uriOverhead  = 192
 )
 
 // checkExec blames the longest part of what is too long together.
 func (e *Error) checkExec(path string, spec *tenderv1.JobSpec) {
 	var command, uris execSize
-	command.add("command", escapedLen(spec.GetCommand(), 1))
+	command.add("command", escapedLen(spec.GetCommand()))
 	for i, arg := range spec.GetArgs() {
-		command.add(Index("args", i), escapedLen(arg, 1)+argOverhead)
+		command.add(Index("args", i), escapedLen(arg)+argOverhead)
 	}
 	for name, value := range spec.GetEnv() {
-		// The environment is JSON inside JSON on its way to the executor.
-		command.add(Key("env", name), escapedLen(name, 2)+escapedLen(value, 2)+varOverhead)
+		// The executor lists each variable twice: in the command, and in its environment.
+		command.add(Key("env", name), 2*(escapedLen(name)+escapedLen(value)+varOverhead))
 	}
 	for i, uri := range spec.GetUris() {
-		uris.add(Index("uris", i), escapedLen(uri.GetUrl(), 1)+escapedLen(uri.GetOutputFile(), 1)+uriOverhead)
+		uris.add(Index("uris", i), escapedLen(uri.GetUrl())+escapedLen(uri.GetOutputFile())+uriOverhead)
 	}
 	const tooLong = "too long to exec: %s come to %d bytes as Mesos passes them, and the limit is %d"
 	if command.total > maxExecBytes {
@@ -51,15 +51,15 @@ func (s *execSize) add(field string, size int) {
 	}
 }
 
-// escapedLen is the most that text takes after depth rounds of JSON escaping.
-func escapedLen(text string, depth int) int {
+// escapedLen is the most that text takes in JSON.
+func escapedLen(text string) int {
 	size := 0
 	for _, b := range []byte(text) {
 		switch {
 		case b == '"' || b == '\\' || b == '/' || b == '\n' || b == '\t' || b == '\r':
-			size += 1 << depth
+			size += 2
 		case b < ' ' || b == 0x7f:
-			size += len(`\u0000`) + depth - 1
+			size += len(`\u0000`)
 		default:
 			size++
 		}
