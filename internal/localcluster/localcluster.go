@@ -19,15 +19,12 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tender-scheduler/tender/internal/hostguard"
 	"github.com/tender-scheduler/tender/internal/localcluster/agent"
 	"github.com/tender-scheduler/tender/internal/localcluster/fetcher"
 	"github.com/tender-scheduler/tender/internal/localcluster/loop"
 	"github.com/tender-scheduler/tender/internal/localcluster/master"
 	"github.com/tender-scheduler/tender/internal/localcluster/process"
-	"github.com/tender-scheduler/tender/internal/localcluster/resource"
 )
 
 // cacheBytes is the size of the fetcher's cache, as on Mesos.
@@ -49,6 +46,11 @@ type Config struct {
 	OfferTimeout time.Duration
 	// FetchTimeout bounds the fetching of a task's URIs. It defaults to a minute.
 	FetchTimeout time.Duration
+	// AgentTimeout is how long a partition lasts before the master marks the
+	// agent unreachable. It defaults to 75 seconds.
+	AgentTimeout time.Duration
+	// Faults, if not nil, lets a test break the running cluster.
+	Faults *Faults
 	// Logger defaults to one that discards.
 	Logger *slog.Logger
 }
@@ -91,25 +93,26 @@ func run(ctx context.Context, listener net.Listener, cfg Config, clock loop.Cloc
 		AllocationInterval: cfg.AllocationInterval,
 		HeartbeatInterval:  cfg.HeartbeatInterval,
 		OfferTimeout:       cfg.OfferTimeout,
+		AgentTimeout:       cfg.AgentTimeout,
 		Logger:             cfg.Logger,
 	})
 	host := agent.Host{Loop: events, Watchdog: watchdog, Fetcher: fetch, FetchTimeout: cfg.FetchTimeout, Logger: cfg.Logger}
-	agents := make([]*agent.Agent, len(cfg.Agents))
-	for i, spec := range cfg.Agents {
-		if agents[i], err = spec.open(host, cfg.Dir); err != nil {
-			return fmt.Errorf("agent %s: %w", spec.Hostname, err)
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	agents := &fleet{host: host, dir: filepath.Join(cfg.Dir, "agents"), abort: abort, members: map[string]*member{}}
+	defer func() { err = errors.Join(err, agents.stop()) }()
+	for _, spec := range cfg.Agents {
+		a, err := agents.start(spec)
+		if err != nil {
+			return err
 		}
-		defer agents[i].Close()
-		m.Register(agents[i])
+		m.Register(a.Agent)
 	}
-
-	servers, ctx := errgroup.WithContext(ctx)
-	servers.Go(func() error { return serve(ctx, listener, m.Handler()) })
-	for _, a := range agents {
-		servers.Go(func() error { return serve(ctx, a.Listener(), a.Handler()) })
-		servers.Go(func() error { a.CollectSandboxes(ctx); return nil })
+	if cfg.Faults != nil {
+		cfg.Faults.aim(m, agents)
+		defer cfg.Faults.aim(nil, nil)
 	}
-	return servers.Wait()
+	return serve(ctx, listener, m.Handler())
 }
 
 // prepare creates the directory and returns cfg with its defaults.
@@ -117,11 +120,12 @@ func (cfg Config) prepare() (_ Config, err error) {
 	if cfg.Dir == "" {
 		return cfg, errors.New("the local cluster needs a directory")
 	}
-	if min(cfg.AllocationInterval, cfg.HeartbeatInterval, cfg.OfferTimeout, cfg.FetchTimeout) < 0 {
+	if min(cfg.AllocationInterval, cfg.HeartbeatInterval, cfg.OfferTimeout, cfg.FetchTimeout, cfg.AgentTimeout) < 0 {
 		return cfg, errors.New("the local cluster's intervals and timeouts must not be negative")
 	}
 	cfg.HeartbeatInterval = cmp.Or(cfg.HeartbeatInterval, 15*time.Second)
 	cfg.FetchTimeout = cmp.Or(cfg.FetchTimeout, time.Minute)
+	cfg.AgentTimeout = cmp.Or(cfg.AgentTimeout, 75*time.Second)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	if cfg.Dir, err = filepath.Abs(cfg.Dir); err != nil {
 		return cfg, err
@@ -135,15 +139,6 @@ func (cfg Config) prepare() (_ Config, err error) {
 	}
 	cfg.Agents, err = size.complete(cfg.Agents)
 	return cfg, err
-}
-
-func (a Agent) open(host agent.Host, clusterDir string) (*agent.Agent, error) {
-	total, err := resource.FromWire(a.Resources)
-	if err != nil {
-		return nil, err
-	}
-	spec := agent.Spec{Hostname: a.Hostname, Resources: total, Attributes: a.Attributes}
-	return agent.Open(host, filepath.Join(clusterDir, "agents", a.Hostname), spec)
 }
 
 // serve cuts all connections when ctx ends, since event streams never finish.

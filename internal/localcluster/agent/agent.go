@@ -10,12 +10,10 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"maps"
 	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -101,7 +99,7 @@ func Open(host Host, dir string, spec Spec) (*Agent, error) {
 			c.End.Timestamp = wire.Timestamp(host.Loop.Now())
 		}
 		key := TaskKey{c.Framework, c.End.TaskID}
-		a.tasks[key] = &task{key: key, run: run, phase: ended, unacknowledged: []mesos.TaskStatus{c.End}}
+		a.tasks[key] = &task{key: key, run: run, phase: ended, state: c.End.GetState(), unacknowledged: []mesos.TaskStatus{c.End}}
 	}
 	if a.listener, a.info, err = identify(filepath.Join(dir, "identity.json"), spec); err != nil {
 		return nil, err
@@ -115,16 +113,6 @@ func (a *Agent) Info() Info { return a.info }
 
 // Listener returns the loopback listener at which Handler must be served.
 func (a *Agent) Listener() net.Listener { return a.listener }
-
-// Connect returns the agent's tasks, and from now on sends their updates to
-// master. It runs on the loop, and so does master.
-func (a *Agent) Connect(master func(Update)) []TaskKey {
-	a.master = master
-	for _, t := range a.tasks {
-		a.forward(t, firstResend)
-	}
-	return slices.Collect(maps.Keys(a.tasks))
-}
 
 // Close kills the tasks' processes and waits for them. Those tasks get no
 // status now: their checkpoints report them after the next Open.

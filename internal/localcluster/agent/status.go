@@ -27,6 +27,10 @@ func killedDuringLaunch() mesos.TaskStatus {
 	return fromAgent(mesos.TASK_KILLED, mesos.REASON_TASK_KILLED_DURING_LAUNCH, "Killed before delivery to the executor")
 }
 
+func neverArrived() mesos.TaskStatus {
+	return fromAgent(mesos.TASK_DROPPED, mesos.REASON_RECONCILIATION, "Reconciliation: task unknown to the agent")
+}
+
 func launchFailed(err error) mesos.TaskStatus {
 	message := "Failed to launch container: " + err.Error()
 	if errors.Is(err, errOtherUser) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tender-scheduler/tender/internal/localcluster/loop"
 	"github.com/tender-scheduler/tender/internal/localcluster/process"
+	"github.com/tender-scheduler/tender/internal/localcluster/resource"
 )
 
 // defaultGrace is the time from SIGTERM to SIGKILL for a task with no kill policy.
@@ -23,6 +24,8 @@ type Launch struct {
 	User string
 	// Role is the one to which the task's resources are allocated.
 	Role string
+	// Resources are the task's, as the master counted them.
+	Resources resource.Set
 	// ReportKilling is set if the framework understands TASK_KILLING.
 	ReportKilling bool
 }
@@ -57,6 +60,7 @@ type task struct {
 	group     *process.Group          // from phase running
 	deadline  *loop.Timer             // of the fetch, the run or the grace period
 
+	state          mesos.TaskState    // of its latest status
 	unacknowledged []mesos.TaskStatus // oldest first; only that one has been sent
 	resend         *loop.Timer
 }
@@ -67,7 +71,7 @@ func (a *Agent) Launch(launch Launch) {
 		return
 	}
 	ctx, interrupt := context.WithCancelCause(a.ctx)
-	t := &task{key: TaskKey{launch.Framework, launch.Task.TaskID}, run: rand.Text(), launch: launch, interrupt: interrupt}
+	t := &task{key: TaskKey{launch.Framework, launch.Task.TaskID}, run: rand.Text(), launch: launch, interrupt: interrupt, state: mesos.TASK_STAGING}
 	a.tasks[t.key] = t
 	if len(launch.Task.Command.URIs) > 0 {
 		a.setDeadline(t, a.host.FetchTimeout, func() { interrupt(errFetchTimeout) })
@@ -147,6 +151,7 @@ func (a *Agent) staged(t *task, failure error) bool {
 func (a *Agent) started(t *task, group *process.Group) {
 	t.phase, t.group = running, group
 	a.report(t, fromExecutor(mesos.TASK_RUNNING))
+	a.log.Debug("task started", "task", t.key.Task.Value)
 	if t.verdict != none {
 		a.terminate(t)
 	} else if limit := t.launch.Task.MaxCompletionTime; limit != nil {

@@ -50,7 +50,7 @@ func (a *Agent) report(t *task, status mesos.TaskStatus) {
 	if t.abandoned {
 		return
 	}
-	status = a.stamp(t, status)
+	t.state, status = status.GetState(), a.stamp(t, status)
 	status.Timestamp = wire.Timestamp(a.host.Loop.Now())
 	if wire.Terminal(status.GetState()) {
 		if err := a.checkpoints.save(t.run, checkpoint{t.key.Framework, status}); err != nil {
@@ -65,7 +65,7 @@ func (a *Agent) report(t *task, status mesos.TaskStatus) {
 // forward sends t's oldest status, if it has one, and again after wait.
 func (a *Agent) forward(t *task, wait time.Duration) {
 	t.resend.Stop()
-	if len(t.unacknowledged) == 0 {
+	if len(t.unacknowledged) == 0 || a.ctx.Err() != nil {
 		return
 	}
 	update := Update{Framework: t.key.Framework, Status: t.unacknowledged[0], Ended: t.phase == ended}

@@ -94,11 +94,15 @@ func (m *Master) launch(f *framework, o *offer, info mesos.TaskInfo) error {
 		resources: resources,
 		state:     mesos.TASK_STAGING,
 	}
+	if !o.node.inTouch() {
+		return nil // The launch is lost on the way.
+	}
 	o.node.agent.Launch(agent.Launch{
 		Framework:     f.id,
 		Task:          info,
 		User:          f.info.User,
 		Role:          o.seat.role,
+		Resources:     resources,
 		ReportKilling: capable(f.info, mesos.FrameworkInfo_Capability_TASK_KILLING_STATE),
 	})
 	return nil

@@ -42,11 +42,15 @@ func (f *framework) send(event *scheduler.Event) {
 }
 
 func (f *framework) sendStatus(status mesos.TaskStatus) {
-	finer := []mesos.TaskState{mesos.TASK_DROPPED, mesos.TASK_GONE, mesos.TASK_UNKNOWN}
-	if slices.Contains(finer, status.GetState()) && !capable(f.info, mesos.FrameworkInfo_Capability_PARTITION_AWARE) {
+	finer := []mesos.TaskState{mesos.TASK_DROPPED, mesos.TASK_GONE, mesos.TASK_GONE_BY_OPERATOR, mesos.TASK_UNREACHABLE, mesos.TASK_UNKNOWN}
+	if slices.Contains(finer, status.GetState()) && !f.partitionAware() {
 		status.State = mesos.TASK_LOST.Enum()
 	}
 	f.send(&scheduler.Event{Type: scheduler.Event_UPDATE, Update: &scheduler.Event_Update{Status: status}})
+}
+
+func (f *framework) partitionAware() bool {
+	return capable(f.info, mesos.FrameworkInfo_Capability_PARTITION_AWARE)
 }
 
 func capable(info *mesos.FrameworkInfo, of mesos.FrameworkInfo_Capability_Type) bool {

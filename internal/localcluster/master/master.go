@@ -1,9 +1,9 @@
 // Package master is the local cluster's Mesos master. It keeps the frameworks,
 // offers them the agents' resources, and relays tasks and statuses.
 //
-// Like a real master it stores nothing: agents tell it of their tasks when they
-// register. All its state lives on the cluster's loop, which only the HTTP
-// handlers, New and Register have to enter.
+// Like a real master it keeps only its registry of agents across a restart: they
+// tell it of their tasks when they register. All its state lives on the cluster's
+// loop, which only the HTTP handlers and exported functions have to enter.
 package master
 
 import (
@@ -15,9 +15,7 @@ import (
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
-	"github.com/tender-scheduler/tender/internal/localcluster/agent"
 	"github.com/tender-scheduler/tender/internal/localcluster/loop"
-	"github.com/tender-scheduler/tender/internal/localcluster/resource"
 	"github.com/tender-scheduler/tender/internal/localcluster/wire"
 )
 
@@ -33,6 +31,8 @@ type Config struct {
 	HeartbeatInterval time.Duration
 	// OfferTimeout is how long an offer stands; zero is for ever.
 	OfferTimeout time.Duration
+	// AgentTimeout is how long an agent may be silent before it is unreachable.
+	AgentTimeout time.Duration
 	Logger       *slog.Logger
 }
 
@@ -46,17 +46,9 @@ type Master struct {
 	frameworks map[mesos.FrameworkID]*framework
 	removed    []mesos.FrameworkID // the latest, which may not subscribe again
 	allocator  allocator
+	recovery   *loop.Timer // set while it recovers from a restart
 
 	frameworksMinted int
-}
-
-// A node is the master's record of an agent.
-type node struct {
-	agent.Info
-	agent      *agent.Agent
-	position   int // in the order of registration
-	registered time.Time
-	free       resource.Set // neither offered nor used
 }
 
 // New returns a master with no agents.
@@ -70,18 +62,6 @@ func New(events *loop.Loop, cfg Config) *Master {
 	}
 	events.Do(m.startAllocator)
 	return m
-}
-
-// Register adds an agent to the cluster.
-func (m *Master) Register(a *agent.Agent) {
-	m.loop.Do(func() {
-		n := &node{Info: a.Info(), agent: a, position: len(m.nodes), registered: m.loop.Now()}
-		m.nodes[n.ID] = n
-		for _, key := range a.Connect(m.update) {
-			m.framework(key.Framework).tasks[key.Task] = &task{key: key, node: n}
-		}
-		m.release(n, n.Resources)
-	})
 }
 
 // Handler serves the master's APIs.

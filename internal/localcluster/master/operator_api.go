@@ -22,7 +22,9 @@ func (m *Master) serveOperator(w http.ResponseWriter, r *http.Request) *wire.Ref
 		return wire.Reply(w, r, &masterapi.Response{Type: masterapi.Response_GET_HEALTH, GetHealth: health})
 	case masterapi.Call_GET_AGENTS:
 		agents := new(masterapi.Response_GetAgents)
-		m.loop.Do(func() { agents.Agents = m.describeAgents() })
+		if refusal := m.enter(func() *wire.Refusal { agents.Agents = m.describeAgents(); return nil }); refusal != nil {
+			return refusal
+		}
 		return wire.Reply(w, r, &masterapi.Response{Type: masterapi.Response_GET_AGENTS, GetAgents: agents})
 	default:
 		return wire.Unimplemented(call.Type)
@@ -41,6 +43,9 @@ func (m *Master) describeAgents() []masterapi.Response_GetAgents_Agent {
 	}
 	var agents []masterapi.Response_GetAgents_Agent
 	for _, n := range inOrder(maps.Values(m.nodes)) {
+		if n.standing != registered {
+			continue
+		}
 		total := n.Resources.Wire(resource.Format{})
 		agents = append(agents, masterapi.Response_GetAgents_Agent{
 			AgentInfo: mesos.AgentInfo{
@@ -54,7 +59,7 @@ func (m *Master) describeAgents() []masterapi.Response_GetAgents_Agent {
 			Deactivated:        new(false),
 			Version:            version,
 			PID:                new(n.PID()),
-			RegisteredTime:     &mesos.TimeInfo{Nanoseconds: n.registered.UnixNano()},
+			RegisteredTime:     &mesos.TimeInfo{Nanoseconds: n.since.UnixNano()},
 			TotalResources:     total,
 			AllocatedResources: used.wire(n),
 			OfferedResources:   offered.wire(n),

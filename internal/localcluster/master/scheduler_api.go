@@ -1,6 +1,7 @@
 package master
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 
@@ -22,12 +23,12 @@ func (m *Master) serveScheduler(w http.ResponseWriter, r *http.Request) *wire.Re
 	if call.Type == scheduler.Call_SUBSCRIBE {
 		return m.serveSubscription(w, r, call.Subscribe)
 	}
-	var refusal *wire.Refusal
-	m.loop.Do(func() {
+	refusal := m.enter(func() *wire.Refusal {
 		f := m.frameworks[*call.FrameworkID]
-		if refusal = checkCaller(f, r.Header.Get(streamIDHeader)); refusal == nil {
-			refusal = m.handle(f, &call)
+		if refusal := checkCaller(f, r.Header.Get(streamIDHeader)); refusal != nil {
+			return refusal
 		}
+		return m.handle(f, &call)
 	})
 	if refusal == nil && call.Type != scheduler.Call_UPDATE_FRAMEWORK { // which alone answers 200
 		w.WriteHeader(http.StatusAccepted)
@@ -45,8 +46,12 @@ func (m *Master) serveSubscription(w http.ResponseWriter, r *http.Request, call 
 	}
 	s := newStream()
 	var f *framework
-	m.loop.Do(func() { f = m.subscribe(call, s) })
-	if err := s.serve(r.Context(), w, mediaType, m.cfg.HeartbeatInterval); err != nil {
+	if refusal := m.enter(func() *wire.Refusal { f = m.subscribe(call, s); return nil }); refusal != nil {
+		return refusal
+	}
+	if err := s.serve(r.Context(), w, mediaType, m.cfg.HeartbeatInterval); errors.Is(err, errCut) {
+		panic(http.ErrAbortHandler) // A master that dies writes no final chunk.
+	} else if err != nil {
 		m.cfg.Logger.Debug("event stream broke", "error", err)
 	}
 	if f != nil {
@@ -95,6 +100,7 @@ func (m *Master) handle(f *framework, call *scheduler.Call) *wire.Refusal {
 		}
 		m.configure(f, &update.FrameworkInfo, update.SuppressedRoles)
 	case scheduler.Call_TEARDOWN:
+		f.stream.end()
 		m.detach(f)
 		m.remove(f)
 	case scheduler.Call_REQUEST: // Mesos ignores it too.

@@ -3,6 +3,7 @@ package master
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"net/http"
 	"sync"
 	"time"
@@ -18,17 +19,22 @@ const maxBacklog = 1 << 20
 
 var heartbeat = &scheduler.Event{Type: scheduler.Event_HEARTBEAT}
 
+var errCut = errors.New("the master restarted")
+
 // A stream carries events from the loop, which must not block, to a subscriber.
 type stream struct {
-	id   string
-	wake chan struct{}
+	id     string
+	wake   chan struct{}
+	broken chan struct{}
 
 	mu      sync.Mutex
 	backlog []*scheduler.Event
 	ended   bool
 }
 
-func newStream() *stream { return &stream{id: rand.Text(), wake: make(chan struct{}, 1)} }
+func newStream() *stream {
+	return &stream{id: rand.Text(), wake: make(chan struct{}, 1), broken: make(chan struct{})}
+}
 
 func (s *stream) push(event *scheduler.Event) {
 	s.change(func() {
@@ -41,6 +47,9 @@ func (s *stream) push(event *scheduler.Event) {
 
 // end closes the stream once its backlog is written.
 func (s *stream) end() { s.change(func() { s.ended = true }) }
+
+// cut breaks the connection, whatever the backlog.
+func (s *stream) cut() { close(s.broken) }
 
 // fail ends the stream with an ERROR event.
 func (s *stream) fail(message string) {
@@ -74,6 +83,8 @@ func (s *stream) serve(ctx context.Context, w http.ResponseWriter, mediaType wir
 		select {
 		case <-ctx.Done():
 			return nil
+		case <-s.broken:
+			return errCut
 		case <-ticks:
 			s.push(heartbeat)
 			continue

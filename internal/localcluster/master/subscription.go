@@ -51,7 +51,9 @@ func (m *Master) subscribe(call *scheduler.Call_Subscribe, s *stream) *framework
 	// These go out before the framework can ask anything, so it always hears of
 	// a recovered task from its agent first.
 	for _, t := range f.tasks {
-		t.node.agent.Resend(t.key)
+		if t.node.inTouch() {
+			t.node.agent.Resend(t.key)
+		}
 	}
 	m.cfg.Logger.Debug("framework subscribed", "framework", f.id.Value, "name", info.Name)
 	return f
@@ -83,9 +85,8 @@ func (m *Master) configure(f *framework, info *mesos.FrameworkInfo, suppressed [
 	m.reconsider()
 }
 
-// detach ends f's subscription, and with it its offers and filters.
+// detach drops f's stream, which is the caller's to end, and its offers and filters.
 func (m *Master) detach(f *framework) {
-	f.stream.end()
 	f.stream = nil
 	for _, o := range f.offers {
 		m.withdraw(o)
@@ -113,7 +114,9 @@ func (m *Master) disconnect(f *framework, s *stream) {
 // remove kills the tasks of f, which is not subscribed, and bars its id.
 func (m *Master) remove(f *framework) {
 	for _, t := range f.tasks {
-		t.node.agent.Abandon(t.key)
+		if t.node.inTouch() {
+			t.node.agent.Abandon(t.key)
+		}
 		m.vacate(t)
 	}
 	for _, s := range f.seats {

@@ -17,6 +17,7 @@ type task struct {
 	node      *node
 	role      string
 	resources resource.Set // empty once the master knows that it has ended
+	killed    bool         // The KILL is repeated after a partition.
 
 	// Of the last status relayed, which may lag behind the task itself.
 	state mesos.TaskState
@@ -30,6 +31,9 @@ func (m *Master) update(u agent.Update) {
 		return
 	}
 	if t := f.tasks[u.Status.TaskID]; t != nil {
+		if t.node.ID != *u.Status.AgentID {
+			return // from an earlier task with this id
+		}
 		t.state, t.uuid = u.Status.GetState(), u.Status.UUID
 		if u.Ended {
 			m.vacate(t)
@@ -54,7 +58,9 @@ func (m *Master) acknowledge(f *framework, call *scheduler.Call_Acknowledge) {
 	if t := f.tasks[call.TaskID]; t != nil && t.node == n && wire.Terminal(t.state) && bytes.Equal(t.uuid, call.UUID) {
 		delete(f.tasks, call.TaskID)
 	}
-	n.agent.Acknowledge(agent.TaskKey{Framework: f.id, Task: call.TaskID}, call.UUID)
+	if n.inTouch() {
+		n.agent.Acknowledge(agent.TaskKey{Framework: f.id, Task: call.TaskID}, call.UUID)
+	}
 }
 
 // kill reconciles a task that it does not know, and ignores a call that names
@@ -62,33 +68,13 @@ func (m *Master) acknowledge(f *framework, call *scheduler.Call_Acknowledge) {
 func (m *Master) kill(f *framework, call *scheduler.Call_Kill) {
 	switch t := f.tasks[call.TaskID]; {
 	case t == nil:
-		f.sendStatus(m.answer(f, call.TaskID, call.AgentID))
+		m.answer(f, call.TaskID, call.AgentID)
 	case call.AgentID == nil || *call.AgentID == t.node.ID:
-		t.node.agent.Kill(t.key)
-	}
-}
-
-// reconcile answers for the tasks that are named or, if none is, for all it knows.
-func (m *Master) reconcile(f *framework, asked []scheduler.Call_Reconcile_Task) {
-	for _, question := range asked {
-		f.sendStatus(m.answer(f, question.TaskID, question.AgentID))
-	}
-	if len(asked) == 0 {
-		for id := range f.tasks {
-			f.sendStatus(m.answer(f, id, nil))
+		t.killed = true
+		if t.node.inTouch() {
+			t.node.agent.Kill(t.key)
 		}
 	}
-}
-
-// answer returns what the master can say of a task. agentID may be nil.
-func (m *Master) answer(f *framework, id mesos.TaskID, agentID *mesos.AgentID) mesos.TaskStatus {
-	state, message := mesos.TASK_UNKNOWN, "Task is unknown"
-	if t := f.tasks[id]; t != nil {
-		state, message, agentID = t.state, "Latest task state", &t.node.ID
-	} else if agentID != nil && m.nodes[*agentID] != nil {
-		state, message = mesos.TASK_GONE, "Task is unknown to the agent"
-	}
-	return m.status(id, agentID, state, mesos.REASON_RECONCILIATION, "Reconciliation: "+message)
 }
 
 // status returns one of the master's own, which has no uuid and is sent once.

@@ -1,0 +1,90 @@
+package localcluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tender-scheduler/tender/internal/localcluster/agent"
+	"github.com/tender-scheduler/tender/internal/localcluster/resource"
+)
+
+// A fleet is the running agents of a cluster.
+type fleet struct {
+	host    agent.Host
+	dir     string // holds a directory for each hostname
+	abort   func() // stops the cluster
+	members map[string]*member
+}
+
+// A member is an agent with its server.
+type member struct {
+	*agent.Agent
+	spec Agent
+	cut  atomic.Bool  // by a partition
+	stop func() error // kills its tasks, and returns its server's failure
+}
+
+func (f *fleet) start(spec Agent) (*member, error) {
+	total, err := resource.FromWire(spec.Resources)
+	if err != nil {
+		return nil, fmt.Errorf("agent %s: %w", spec.Hostname, err)
+	}
+	a, err := agent.Open(f.host, f.dirOf(spec), agent.Spec{Hostname: spec.Hostname, Resources: total, Attributes: spec.Attributes})
+	if err != nil {
+		return nil, fmt.Errorf("agent %s: %w", spec.Hostname, err)
+	}
+	m := &member{Agent: a, spec: spec}
+	ctx, cancel := context.WithCancel(context.Background())
+	var work errgroup.Group
+	work.Go(func() error { a.CollectSandboxes(ctx); return nil })
+	work.Go(func() error {
+		err := serve(ctx, a.Listener(), m.handler())
+		if err != nil {
+			f.abort()
+		}
+		return err
+	})
+	m.stop = sync.OnceValue(func() error {
+		defer a.Close()
+		cancel()
+		return work.Wait()
+	})
+	f.members[spec.Hostname] = m
+	return m, nil
+}
+
+// replace starts an agent with an empty disk, and so a new id, for one that has stopped.
+func (f *fleet) replace(old *member) (*member, error) {
+	if err := os.RemoveAll(f.dirOf(old.spec)); err != nil {
+		return nil, err
+	}
+	return f.start(old.spec)
+}
+
+func (f *fleet) dirOf(spec Agent) string { return filepath.Join(f.dir, spec.Hostname) }
+
+func (f *fleet) stop() (err error) {
+	for _, m := range f.members {
+		err = errors.Join(err, m.stop())
+	}
+	return err
+}
+
+// handler drops connections during a partition.
+func (m *member) handler() http.Handler {
+	files := m.Handler()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if m.cut.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		files.ServeHTTP(w, r)
+	})
+}

@@ -1,0 +1,75 @@
+package master
+
+import (
+	"time"
+
+	"github.com/tender-scheduler/tender/internal/localcluster/agent"
+	"github.com/tender-scheduler/tender/internal/localcluster/loop"
+	"github.com/tender-scheduler/tender/internal/localcluster/resource"
+)
+
+// A standing is an agent's entry in the registry, which alone outlives a restart.
+type standing int
+
+const (
+	newcomer standing = iota // has yet to register for the first time
+	registered
+	recovered // was registered before the master restarted, and is not back yet
+	unreachable
+	gone
+)
+
+// A node is the master's record of an agent.
+type node struct {
+	agent.Info
+	agent    *agent.Agent
+	position int          // in the order of arrival
+	free     resource.Set // neither offered nor used; empty unless it is registered
+
+	standing standing
+	since    time.Time       // when it took that standing
+	cut      bool            // by a partition, which the master may not have noticed
+	change   *loop.Timer     // the next one of its standing
+	stranded []agent.TaskKey // what it had when it became unreachable
+}
+
+// inTouch reports whether messages pass between the master and the agent.
+func (n *node) inTouch() bool { return n.standing == registered && !n.cut }
+
+func (m *Master) addNode(a *agent.Agent) *node {
+	n := &node{Info: a.Info(), agent: a, position: len(m.nodes)}
+	m.nodes[n.ID] = n
+	return n
+}
+
+// setStanding leaves n with nothing to offer.
+func (m *Master) setStanding(n *node, s standing) {
+	n.standing, n.since, n.free, n.stranded = s, m.loop.Now(), resource.Set{}, nil
+	m.watch(n)
+}
+
+// watch schedules what becomes of n if nothing intervenes.
+func (m *Master) watch(n *node) {
+	n.change.Stop()
+	switch {
+	case n.standing == gone || n.inTouch():
+	case !n.cut:
+		n.change = m.loop.After(registrationDelay, func() { m.connect(n) })
+	case n.standing == registered:
+		n.change = m.loop.After(m.cfg.AgentTimeout, func() { m.markUnreachable(n) })
+	case n.standing == recovered:
+		n.change = m.loop.After(reregistrationPatience*m.cfg.AgentTimeout, func() { m.markUnreachable(n) })
+	}
+}
+
+// tasksOn returns the tasks that the master believes n to have.
+func (m *Master) tasksOn(n *node) (tasks []*task) {
+	for _, f := range m.frameworks {
+		for _, t := range f.tasks {
+			if t.node == n {
+				tasks = append(tasks, t)
+			}
+		}
+	}
+	return tasks
+}

@@ -1,0 +1,67 @@
+package master
+
+import (
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
+
+	"github.com/tender-scheduler/tender/internal/localcluster/agent"
+)
+
+func (m *Master) markUnreachable(n *node) {
+	stranded := m.evict(n)
+	m.setStanding(n, unreachable)
+	n.stranded = stranded
+	for _, key := range stranded {
+		status := m.status(key.Task, &n.ID, mesos.TASK_UNREACHABLE, mesos.REASON_AGENT_REMOVED, "health check timed out")
+		status.UnreachableTime = n.unreachableTime()
+		m.frameworks[key.Framework].sendStatus(status)
+	}
+	m.announceFailure(n)
+}
+
+func (m *Master) markGone(n *node) {
+	for _, key := range append(m.evict(n), n.stranded...) {
+		f := m.frameworks[key.Framework]
+		if f == nil {
+			continue
+		}
+		reason := mesos.REASON_AGENT_REMOVED_BY_OPERATOR
+		if !f.partitionAware() {
+			reason = mesos.REASON_AGENT_REMOVED
+		}
+		f.sendStatus(m.status(key.Task, &n.ID, mesos.TASK_GONE_BY_OPERATOR, reason, "Agent has been marked gone"))
+	}
+	if n.standing == registered {
+		m.announceFailure(n)
+	}
+	m.setStanding(n, gone)
+}
+
+// evict rescinds the offers of n, forgets its filters and tasks, and returns the tasks.
+func (m *Master) evict(n *node) (tasks []agent.TaskKey) {
+	for _, t := range m.tasksOn(n) {
+		delete(m.frameworks[t.key.Framework].tasks, t.key.Task)
+		tasks = append(tasks, t.key)
+	}
+	for _, f := range m.frameworks {
+		for _, o := range f.offers {
+			if o.node == n {
+				m.rescind(o)
+			}
+		}
+		for _, s := range f.seats {
+			delete(s.filters, n)
+		}
+	}
+	return tasks
+}
+
+func (m *Master) announceFailure(n *node) {
+	for _, f := range m.frameworks {
+		f.send(&scheduler.Event{Type: scheduler.Event_FAILURE, Failure: &scheduler.Event_Failure{AgentID: &n.ID}})
+	}
+}
+
+func (n *node) unreachableTime() *mesos.TimeInfo {
+	return &mesos.TimeInfo{Nanoseconds: n.since.UnixNano()}
+}
