@@ -134,6 +134,8 @@ func (c *cluster) awaitLog(text string, cause func()) {
 	eventually(c.t, "the log line "+text, func() bool { return c.log.count(text) > before })
 }
 
+func taskStarted(task string) string { return `msg="task started" agent=agent1 task=` + task + "\n" }
+
 func taskEnded(task string) string { return " task=" + task + " state=" }
 
 const frameworkDisconnected = `msg="framework disconnected"`

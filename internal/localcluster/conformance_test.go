@@ -10,6 +10,9 @@ import (
 // TestConformance plays the calls that a real Mesos got, and expects what Mesos
 // answered: the code of each reply, the statuses of each task in order, every
 // offer, the files in the sandboxes, and silence where Mesos was silent.
+//
+// A recorded signal to a master or an agent is played as a fault. Recordings of
+// an agent that crashes and restarts are left out, since no fault imitates that.
 func TestConformance(t *testing.T) {
 	recordings, err := filepath.Glob("testdata/mesos/*.jsonl")
 	if err != nil || len(recordings) == 0 {
@@ -25,18 +28,24 @@ func TestConformance(t *testing.T) {
 }
 
 // A difference is a place where the local cluster is meant to differ from a
-// recording. It has one of task, call and note. One that goes unused is an error.
+// recording. It has one of task, call, note, from and extraOffer. One that goes
+// unused is an error.
 type difference struct {
 	why string
 
-	task     string
-	edits    []string            // old and new text for the ACCEPT that launches it
-	statuses map[string][]string // what comes in place of a recorded status
+	task            string
+	edits           []string            // old and new text for the ACCEPT that launches it
+	statuses        map[string][]string // what comes in place of a recorded status
+	noDuplicates    bool                // its statuses come once where Mesos repeated them
+	beforePartition bool                // the first agent is partitioned just after its launch
 
 	call   string // text in a call's request line or body
 	status int    // of the reply
 
 	note string // the text of a note that is not checked
+	from string // the text of the note at which the replay ends
+
+	extraOffer string // the client that is offered an agent which has just died
 }
 
 const (
@@ -87,6 +96,20 @@ var differences = map[string][]difference{
 	},
 	"09-failover": {
 		{why: "Not implemented.", call: "GET_TASKS", status: http.StatusNotImplemented},
+	},
+	"10-agent-partitioned": {
+		{why: "A frozen agent still gets what waits in its socket, but a partition loses it.", note: "send SIGSTOP to agent1"},
+		{why: "So the partition begins just after this launch.", task: "launched-meanwhile", beforePartition: true},
+		{why: "A returning agent sends each status once.", task: "launched-meanwhile", noDuplicates: true},
+		{why: "A returning agent sends each status once.", task: "ends-meanwhile", noDuplicates: true},
+	},
+	"10-agent-gone": {
+		{why: "A partition stands in for a crash, which Mesos notices at once by the closed socket.", extraOffer: "aware2"},
+		{why: "Parts 3 and 4: no fault shuts an agent down or drains it.", from: "start agent3"},
+	},
+	"11-master-restart": {
+		{why: "The master is never down: it answers at once.", note: "call 16 got no reply: ConnectionRefusedError"},
+		{why: "A returning agent sends each status once.", task: "ends", noDuplicates: true},
 	},
 	"12-fetcher": {
 		{why: "The fetcher logs only its error.", note: "sandbox file stderr of not-found"},

@@ -17,7 +17,10 @@ import (
 // A topic is a class of events whose order is fixed. Between topics it is chance.
 type topic string
 
-const endOfStream topic = "the end of the stream"
+const (
+	endOfStream  topic = "the end of the stream"
+	brokenStream topic = "a broken stream"
+)
 
 func taskTopic(task string) topic { return topic("a status of " + task) }
 
@@ -55,6 +58,8 @@ func (in *inbox) fill(who, streamID string, stream encoding.Decoder) {
 		err := stream.Decode(event)
 		if errors.Is(err, io.EOF) {
 			in.put(letter{event, s, endOfStream})
+		} else if errors.Is(err, io.ErrUnexpectedEOF) {
+			in.put(letter{event, s, brokenStream})
 		}
 		if err != nil {
 			return

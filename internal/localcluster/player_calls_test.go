@@ -48,6 +48,11 @@ func (p *player) translate(recorded string) string {
 
 func (p *player) call(l line) {
 	body := cmp.Or(string(l.Body), l.Text)
+	if strings.Contains(body, "MARK_AGENT_GONE") { // Lose stands in for the operator's call.
+		p.markGone()
+		p.replies[callKey{l.Who, l.N}] = reply{status: http.StatusOK}
+		return
+	}
 	var call scheduler.Call
 	_ = json.Unmarshal(l.Body, &call) // Some calls are malformed on purpose, or of another API.
 	p.revived = call.Type == scheduler.Call_REVIVE
@@ -62,6 +67,9 @@ func (p *player) call(l line) {
 				body, command = edit.Replace(body), edit.Replace(command)
 			}
 			body = p.stage.direct(body, task.TaskID.Value, command, l.time())
+			if p.differs(func(d difference) bool { return d.beforePartition && d.task == task.TaskID.Value }) != nil {
+				defer p.partitionBehind(task.TaskID.Value)
+			}
 		}
 	}
 

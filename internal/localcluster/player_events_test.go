@@ -39,6 +39,10 @@ func (p *player) expectEvent(l line) {
 	case scheduler.Event_OFFERS:
 		p.compareOffers(got.Offers.Offers, want.Offers.Offers)
 		p.revived = false
+	case scheduler.Event_FAILURE:
+		if agent := p.translate(want.Failure.AgentID.GetValue()); got.Failure.AgentID.GetValue() != agent {
+			p.t.Fatalf("FAILURE names agent %q, want %q", got.Failure.AgentID.GetValue(), agent)
+		}
 	case scheduler.Event_ERROR:
 		// Frameworks act on the text of these two; the others are for people.
 		if text := want.Error.Message; strings.HasPrefix(text, "Framework ") && got.Error.Message != text {
@@ -51,6 +55,9 @@ func (p *player) expectEvent(l line) {
 func (p *player) expectStatus(l line, recorded mesos.TaskStatus) {
 	task, uuid := recorded.TaskID.Value, base64.StdEncoding.EncodeToString(recorded.UUID)
 	liveUUID, resent := p.aliases[uuid]
+	if resent && p.differs(func(d difference) bool { return d.noDuplicates && d.task == task }) != nil {
+		return
+	}
 	switch state := recorded.GetState(); {
 	case state == mesos.TASK_STARTING && !resent:
 		p.stage.letStart(task)
@@ -77,6 +84,9 @@ func (p *player) expectStatus(l line, recorded mesos.TaskStatus) {
 		}
 		if agent := p.translate(recorded.AgentID.GetValue()); got.AgentID.GetValue() != agent {
 			p.t.Fatalf("task %s: %s names agent %q, want %q", task, summary, got.AgentID.GetValue(), agent)
+		}
+		if (got.UnreachableTime == nil) != (recorded.UnreachableTime == nil) {
+			p.t.Fatalf("task %s: %s has unreachable_time %v; on Mesos %v", task, summary, got.UnreachableTime, recorded.UnreachableTime)
 		}
 		if i < len(want)-1 {
 			p.sendOwn(event.subscription, acknowledgement(got))
@@ -109,6 +119,9 @@ func (p *player) compareOffers(got, want []mesos.Offer) {
 			descriptions = append(descriptions, describeOffer(o, !p.manyRoles))
 		}
 		return descriptions
+	}
+	for i := range want {
+		want[i].Hostname = p.hostname(want[i].Hostname)
 	}
 	if diff := cmp.Diff(describeAll(want), describeAll(got)); diff != "" {
 		p.t.Fatalf("offers (-Mesos +local):\n%s", diff)
@@ -146,7 +159,7 @@ func describeOffer(o mesos.Offer, withRole bool) string {
 func (p *player) catchUp() {
 	const probe = "probe"
 	for _, s := range p.inbox.subscriptions() {
-		if p.sendOwn(s, calls.Reconcile(calls.ReconcileTasks(map[string]string{probe: ""}))) {
+		if p.sendOwn(s, calls.Reconcile(calls.ReconcileTasks(map[string]string{probe: probe}))) {
 			p.inbox.take(p.t, s.who, taskTopic(probe))
 		}
 	}

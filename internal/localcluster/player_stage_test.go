@@ -38,9 +38,9 @@ type sleeper struct {
 	wake  func()
 }
 
-// overtaken are the tasks that a KILL or RECONCILE reached while Mesos was still
-// launching them. Here a download holds them for as long.
-var overtaken = []string{"instant", "soon", "fresh"}
+// overtaken are the tasks that a KILL, RECONCILE or partition reached while Mesos
+// was still launching them. Here a download holds them for as long.
+var overtaken = []string{"instant", "soon", "fresh", "launched-meanwhile"}
 
 func newStage(t *testing.T) *stage {
 	t.Helper()

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -46,6 +47,8 @@ type player struct {
 	hangUp    map[string]func() // closes each client's latest stream
 	framework mesos.FrameworkID // the last to subscribe
 	manyRoles bool              // whether that one has several
+	machines  []string          // the hostnames of the agents at the start
+	returning string            // the hostname of one to heal
 	previous  line
 	revived   bool // the last call was REVIVE
 	restarted bool
@@ -57,7 +60,7 @@ func play(t *testing.T, path string, differences []difference) {
 	check(t, err)
 	p := &player{
 		t:           t,
-		cfg:         Config{Dir: t.TempDir(), AllocationInterval: time.Second},
+		cfg:         Config{Dir: t.TempDir(), AllocationInterval: time.Second, Faults: NewFaults()},
 		clock:       new(manualClock),
 		stage:       newStage(t),
 		inbox:       newInbox(),
@@ -77,12 +80,15 @@ func play(t *testing.T, path string, differences []difference) {
 		number++
 		var l line
 		check(t, json.Unmarshal(text, &l))
+		if p.differs(func(d difference) bool { return d.from != "" && d.from == l.Text }) != nil {
+			break
+		}
 		p.step(l)
 	}
 	p.expectSilence()
 	for i, d := range differences {
 		if !p.used[i] {
-			t.Errorf("a listed difference never came up: %s%s%s: %s", d.task, d.call, d.note, d.why)
+			t.Errorf("a listed difference never came up: %s: %s", d.task+d.call+d.note+d.from+d.extraOffer, d.why)
 		}
 	}
 }
@@ -102,6 +108,7 @@ func (p *player) step(l line) {
 		p.expectSilence()
 	}
 	p.previous = l
+	p.letReturn(l)
 	switch l.Dir {
 	case "call":
 		p.advanceTo(l.time())
@@ -129,7 +136,13 @@ func (p *player) configure(l line) {
 	}
 	if strings.HasPrefix(l.Text, "start master") {
 		p.cfg.OfferTimeout = duration("--offer_timeout")
+		if pings, err := strconv.Atoi(flags["--max_agent_ping_timeouts"]); err == nil {
+			// Mesos counts from its next ping, which is up to one interval away.
+			interval := duration("--agent_ping_timeout")
+			p.cfg.AgentTimeout = time.Duration(pings)*interval + interval/2
+		}
 	} else {
+		p.machines = append(p.machines, strings.TrimPrefix(l.Text, "start "))
 		p.cfg.FetchTimeout = duration("--executor_registration_timeout")
 		p.cfg.Agents = append(p.cfg.Agents, parseAgents(p.t, flags["--resources"]+"@"+flags["--attributes"])...)
 	}
@@ -158,6 +171,8 @@ func (p *player) note(l line) {
 		p.cluster.awaitLog(frameworkDisconnected, p.hangUp[l.Who])
 	case l.Text == "the master ended the stream cleanly":
 		p.inbox.take(p.t, l.Who, endOfStream)
+	case strings.HasPrefix(l.Text, "the stream broke off"):
+		p.inbox.take(p.t, l.Who, brokenStream)
 	case l.Text == "the served file now says version 2":
 		p.stage.serve("data.txt", []byte("version 2\n"))
 	case l.Text == "send SIGKILL to agent1":
@@ -167,6 +182,8 @@ func (p *player) note(l line) {
 		p.cluster.stop()
 		p.start()
 		p.restarted = true
+	default:
+		p.fault(l)
 	}
 }
 

@@ -5,18 +5,18 @@ import (
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/tender-scheduler/tender/internal/localcluster/agent"
+	"github.com/tender-scheduler/tender/internal/localcluster/resource"
 )
 
 func (m *Master) markUnreachable(n *node) {
-	stranded := m.evict(n)
 	m.setStanding(n, unreachable)
-	n.stranded = stranded
-	for _, key := range stranded {
+	n.stranded = m.evict(n)
+	for _, key := range n.stranded {
 		status := m.status(key.Task, &n.ID, mesos.TASK_UNREACHABLE, mesos.REASON_AGENT_REMOVED, "health check timed out")
 		status.UnreachableTime = n.unreachableTime()
 		m.frameworks[key.Framework].sendStatus(status)
 	}
-	m.announceFailure(n)
+	m.dismiss(n)
 }
 
 func (m *Master) markGone(n *node) {
@@ -32,17 +32,22 @@ func (m *Master) markGone(n *node) {
 		f.sendStatus(m.status(key.Task, &n.ID, mesos.TASK_GONE_BY_OPERATOR, reason, "Agent has been marked gone"))
 	}
 	if n.standing == registered {
-		m.announceFailure(n)
+		m.dismiss(n)
 	}
 	m.setStanding(n, gone)
 }
 
-// evict rescinds the offers of n, forgets its filters and tasks, and returns the tasks.
+// evict forgets the tasks on n, and returns them.
 func (m *Master) evict(n *node) (tasks []agent.TaskKey) {
 	for _, t := range m.tasksOn(n) {
 		delete(m.frameworks[t.key.Framework].tasks, t.key.Task)
 		tasks = append(tasks, t.key)
 	}
+	return tasks
+}
+
+// dismiss ends the offers and filters of n, and tells every framework of its failure.
+func (m *Master) dismiss(n *node) {
 	for _, f := range m.frameworks {
 		for _, o := range f.offers {
 			if o.node == n {
@@ -52,14 +57,9 @@ func (m *Master) evict(n *node) (tasks []agent.TaskKey) {
 		for _, s := range f.seats {
 			delete(s.filters, n)
 		}
-	}
-	return tasks
-}
-
-func (m *Master) announceFailure(n *node) {
-	for _, f := range m.frameworks {
 		f.send(&scheduler.Event{Type: scheduler.Event_FAILURE, Failure: &scheduler.Event_Failure{AgentID: &n.ID}})
 	}
+	n.free = resource.Set{}
 }
 
 func (n *node) unreachableTime() *mesos.TimeInfo {
