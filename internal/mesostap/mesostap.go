@@ -18,19 +18,23 @@ import (
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 )
 
+const streamIDHeader = "Mesos-Stream-Id"
+
 // Tap is a proxy for one master.
 type Tap struct {
 	// URL is where the scheduler should call.
 	URL string
 
+	server *httptest.Server
 	master string
 	client http.Client
 
-	mu      sync.Mutex
-	calls   []*scheduler.Call
-	offers  []string
-	holds   map[scheduler.Call_Type]chan<- func() int
-	observe func(*scheduler.Call)
+	mu       sync.Mutex
+	calls    []*scheduler.Call
+	offers   []string
+	streamID string
+	holds    map[scheduler.Call_Type]chan<- func() int
+	observe  func(*scheduler.Call)
 	// streams counts subscriptions. Those up to silenced pass nothing on.
 	streams, silenced int
 }
@@ -44,6 +48,7 @@ func Start(tb testing.TB, master string) *Tap {
 		holds:  map[scheduler.Call_Type]chan<- func() int{},
 	}
 	server := httptest.NewServer(t)
+	t.server = server
 	tb.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()
@@ -84,6 +89,22 @@ func (t *Tap) HoldNext(kind scheduler.Call_Type) <-chan func() int {
 	return held
 }
 
+// Cut closes the scheduler's connections.
+func (t *Tap) Cut() { t.server.CloseClientConnections() }
+
+// Teardown has Mesos remove the framework of the latest subscription, and returns the
+// master's status code.
+func (t *Tap) Teardown() int {
+	subscribes := t.Calls(scheduler.Call_SUBSCRIBE)
+	body, _ := (&scheduler.Call{Type: scheduler.Call_TEARDOWN, FrameworkID: subscribes[len(subscribes)-1].FrameworkID}).Marshal()
+	r := httptest.NewRequest(http.MethodPost, "/api/v1/scheduler", nil)
+	r.Header.Set("Content-Type", "application/x-protobuf")
+	t.mu.Lock()
+	r.Header.Set(streamIDHeader, t.streamID)
+	t.mu.Unlock()
+	return t.deliver(r, body)
+}
+
 // Silence leaves the present event streams open, with nothing more on them.
 func (t *Tap) Silence() {
 	t.mu.Lock()
@@ -117,7 +138,7 @@ func (t *Tap) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	maps.Copy(w.Header(), resp.Header)
 	w.WriteHeader(resp.StatusCode)
 	if call.Type == scheduler.Call_SUBSCRIBE && resp.StatusCode == http.StatusOK {
-		t.relayEvents(w, resp.Body)
+		t.relayEvents(w, resp)
 	} else if _, err := io.Copy(w, resp.Body); err != nil {
 		panic(http.ErrAbortHandler)
 	}
@@ -151,12 +172,13 @@ func (t *Tap) deliver(r *http.Request, body []byte) int {
 	return resp.StatusCode
 }
 
-func (t *Tap) relayEvents(w http.ResponseWriter, events io.Reader) {
+func (t *Tap) relayEvents(w http.ResponseWriter, resp *http.Response) {
 	t.mu.Lock()
+	t.streamID = resp.Header.Get(streamIDHeader)
 	t.streams++
 	stream := t.streams
 	t.mu.Unlock()
-	for in, out := recordio.NewReader(events), recordio.NewWriter(w); ; {
+	for in, out := recordio.NewReader(resp.Body), recordio.NewWriter(w); ; {
 		frame, err := in.ReadFrame()
 		var event scheduler.Event
 		if err != nil || event.Unmarshal(frame) != nil {

@@ -18,7 +18,7 @@ import (
 
 // Config is an offer-broker's settings.
 type Config struct {
-	// Mesos is a master's URL. A standby's will do.
+	// Mesos is a master's URL, several with commas between them, or a zk:// URL.
 	Mesos    string
 	Listener net.Listener
 	// FrameworkName defaults to tender.

@@ -14,11 +14,11 @@ import (
 	"google.golang.org/grpc/status"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/dial"
 	"github.com/tender-scheduler/tender/internal/localcluster"
 	"github.com/tender-scheduler/tender/internal/matcher"
 	"github.com/tender-scheduler/tender/internal/mesostap"
 	"github.com/tender-scheduler/tender/internal/resources"
-	"github.com/tender-scheduler/tender/internal/serve"
 	"github.com/tender-scheduler/tender/internal/testkit"
 	offerbroker "github.com/tender-scheduler/tender/services/offer-broker"
 )
@@ -39,7 +39,7 @@ func startBroker(t *testing.T, cfg offerbroker.Config) controlv1.BrokerServiceCl
 	t.Helper()
 	cfg.Listener, cfg.Logger = testkit.Listen(t), testkit.Logger(t)
 	testkit.Background(t, func(ctx context.Context) error { return offerbroker.Run(ctx, cfg) })
-	conn := testkit.Must(serve.Dial(cfg.Listener.Addr().String()))
+	conn := testkit.Must(dial.Any(cfg.Listener.Addr().String()))
 	t.Cleanup(func() { conn.Close() })
 	return controlv1.NewBrokerServiceClient(conn)
 }
@@ -174,12 +174,25 @@ func TestCallsFollowARedirectToTheLeader(t *testing.T) {
 	}
 }
 
+func TestMastersAreTriedInTurn(t *testing.T) {
+	master := startCluster(t, localcluster.Config{})
+	dead := testkit.Listen(t)
+	dead.Close()
+	recovering := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "Master has not finished recovery", http.StatusServiceUnavailable)
+	}))
+	defer recovering.Close()
+	broker := startBroker(t, offerbroker.Config{Mesos: dead.Addr().String() + ", " + recovering.URL + "," + master})
+	subscribe(t, broker, 1).ends(t, codes.Unavailable, "not finished recovery")
+	subscribe(t, broker, 2).revive(t)
+}
+
 func TestMissedHeartbeatsEndTheSubscription(t *testing.T) {
 	tap := mesostap.Start(t, startCluster(t, localcluster.Config{HeartbeatInterval: 200 * time.Millisecond}))
 	sub := subscribe(t, startBroker(t, offerbroker.Config{Mesos: tap.URL}), 1)
 	sub.await(t, isSubscribed)
 	tap.Silence()
-	sub.ends(t, codes.Unavailable, "no heartbeat for 1s")
+	sub.ends(t, codes.Unavailable, "no heartbeat for 600ms")
 }
 
 func TestTaskOnARescindedOfferIsDropped(t *testing.T) {

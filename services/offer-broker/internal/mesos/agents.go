@@ -15,7 +15,7 @@ import (
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 )
 
-// ErrNotFound is wrapped by the errors for an agent or a file that is not there.
+// ErrNotFound is wrapped by the errors for a framework, an agent or a file that is not there.
 var ErrNotFound = errors.New("not found")
 
 // agentBook remembers where agents listen.

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -28,8 +27,8 @@ const (
 	schedulerPath = "/api/v1/scheduler"
 	operatorPath  = "/api/v1"
 
-	callTimeout  = 15 * time.Second
-	maxRedirects = 5
+	callTimeout = 15 * time.Second
+	maxHops     = 8
 	// maxCalls is how many calls may be in flight at once.
 	maxCalls     = 16
 	maxTailReads = 64
@@ -39,25 +38,22 @@ const (
 
 // Client reaches a cluster's leading master and its agents.
 type Client struct {
-	master url.URL
-	leader atomic.Pointer[url.URL] // where the last redirect led
-	http   *http.Client
-	agents agentBook
-	tails  *semaphore.Weighted
+	masters masters
+	leader  atomic.Pointer[url.URL] // that last answered
+	http    *http.Client
+	agents  agentBook
+	tails   *semaphore.Weighted
 }
 
-// NewClient takes a master's URL, or its host and port.
-func NewClient(master string) (*Client, error) {
-	if !strings.Contains(master, "://") {
-		master = "http://" + master
-	}
-	u, err := url.Parse(master)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || u.User != nil {
-		return nil, errors.New("the Mesos master is not a URL such as http://host:5050")
+// NewClient takes masters' URLs with commas between them, or a zk:// URL.
+func NewClient(where string) (*Client, error) {
+	masters, err := parseMasters(where)
+	if err != nil {
+		return nil, err
 	}
 	return &Client{
-		master: url.URL{Scheme: u.Scheme, Host: u.Host},
-		tails:  semaphore.NewWeighted(maxTailReads),
+		masters: masters,
+		tails:   semaphore.NewWeighted(maxTailReads),
 		http: &http.Client{
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 			Transport: &http.Transport{
@@ -79,25 +75,45 @@ type redirectError struct{ host string }
 func (e redirectError) Error() string { return "redirected to " + e.host }
 
 // sendToLeader follows redirects, and returns the master that answered. It never
-// repeats a call that a master may have acted on.
+// repeats a call that a master may have acted on: after a failure, it is the next
+// call that tries another master.
 func (c *Client) sendToLeader(ctx context.Context, path string, call encoding.Marshaler) (*httpcli.Response, url.URL, error) {
-	master := c.master
-	if leader := c.leader.Load(); leader != nil {
-		master = *leader
+	master, err := c.likelyLeader(ctx)
+	if err != nil {
+		return nil, master, err
 	}
-	for redirects := 0; ; redirects++ {
+	for hops := 0; ; hops++ {
 		resp, err := c.send(ctx, master, path, call)
-		if redirect, ok := errors.AsType[redirectError](err); ok && redirects < maxRedirects {
+		if err == nil {
+			c.leader.Store(&master)
+			return resp, master, nil
+		}
+		c.leader.Store(nil)
+		failure := fmt.Errorf("master %s: %w", master.Host, err)
+		redirect, redirected := errors.AsType[redirectError](err)
+		netErr, _ := errors.AsType[*net.OpError](err)
+		switch {
+		case hops == maxHops || ctx.Err() != nil:
+			return nil, master, failure
+		case redirected:
 			master.Host = redirect.host
-			continue
+		case netErr != nil && netErr.Op == "dial": // nothing was sent
+			if next, err := c.masters.candidate(ctx); err == nil && next != master {
+				master = next
+				continue
+			}
+			return nil, master, failure
+		default:
+			return nil, master, failure
 		}
-		if err != nil {
-			c.leader.Store(nil)
-			return nil, master, fmt.Errorf("master %s: %w", master.Host, err)
-		}
-		c.leader.Store(&master)
-		return resp, master, nil
 	}
+}
+
+func (c *Client) likelyLeader(ctx context.Context) (url.URL, error) {
+	if leader := c.leader.Load(); leader != nil {
+		return *leader, nil
+	}
+	return c.masters.candidate(ctx)
 }
 
 // send makes one call. The caller closes the response if there is no error.

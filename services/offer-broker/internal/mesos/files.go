@@ -32,7 +32,7 @@ func (c *Client) ReadFile(ctx context.Context, file File, offset, length int64) 
 	// A command's executor has the id of its task.
 	name := path.Join("/frameworks", file.FrameworkID, "executors", file.Task.GetTaskId(), "runs/latest", file.Name)
 	call := calls.ReadFileWithLength(name, uint64(offset), uint64(length))
-	resp, err := c.send(ctx, url.URL{Scheme: c.master.Scheme, Host: address}, operatorPath, call)
+	resp, err := c.send(ctx, url.URL{Scheme: c.masters.scheme(), Host: address}, operatorPath, call)
 	if refusal, ok := errors.AsType[*apierrors.Error](err); ok && apierrors.CodeNotFound.Matches(refusal) {
 		return nil, 0, fmt.Errorf("%s was %w: the agent may have deleted the sandbox", file.Name, ErrNotFound)
 	} else if err != nil {

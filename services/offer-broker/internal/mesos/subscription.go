@@ -20,7 +20,7 @@ const (
 	streamIDHeader = "Mesos-Stream-Id"
 	// failoverTimeout is how long Mesos keeps Tender's tasks running without Tender.
 	failoverTimeout  = 4 * 7 * 24 * time.Hour
-	missedHeartbeats = 5
+	missedHeartbeats = 3
 )
 
 // Framework is how Tender presents itself to Mesos.
@@ -101,6 +101,7 @@ func (c *Client) Subscribe(ctx context.Context, framework Framework, open *contr
 
 // Close ends the subscription. Its tasks keep running.
 func (s *Subscription) Close() {
+	s.client.leader.Store(nil) // it may have ended because the master froze
 	s.end(context.Canceled)
 	s.events.Close()
 }
@@ -131,6 +132,8 @@ func (s *Subscription) read() (*scheduler.Event, error) {
 		err = context.Cause(s.ctx)
 	case err != nil:
 		err = fmt.Errorf("the event stream ended: %w", err)
+	case event.GetError().GetMessage() == "Framework has been removed":
+		err = fmt.Errorf("the framework was %w: Mesos has removed it", ErrNotFound)
 	case event.GetType() == scheduler.Event_ERROR:
 		err = errors.New(event.GetError().GetMessage())
 	default:

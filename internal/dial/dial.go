@@ -1,0 +1,49 @@
+// Package dial connects to any one of a service's replicas.
+package dial
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/resolver"
+	"google.golang.org/grpc/resolver/manual"
+)
+
+// A quiet connection is pinged, to notice a peer that has frozen or vanished.
+const (
+	PingInterval = 10 * time.Second // the shortest that gRPC allows
+	pingTimeout  = 5 * time.Second
+)
+
+// Any takes one address, or several with commas between them. It uses one that answers,
+// chosen at random, until that fails.
+func Any(addresses string, options ...grpc.DialOption) (*grpc.ClientConn, error) {
+	own := []grpc.DialOption{
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		// Replies are bounded by what they list. One that a server could build and its
+		// client not read would stop scheduling.
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: PingInterval, Timeout: pingTimeout}),
+		grpc.WithConnectParams(grpc.ConnectParams{
+			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
+			MinConnectTimeout: 5 * time.Second,
+		}),
+	}
+	if replicas := strings.Split(addresses, ","); len(replicas) > 1 {
+		var state resolver.State
+		for _, i := range rand.Perm(len(replicas)) {
+			address := strings.TrimSpace(replicas[i])
+			state.Addresses = append(state.Addresses, resolver.Address{Addr: address, ServerName: address})
+		}
+		list := manual.NewBuilderWithScheme("replicas")
+		list.InitialState(state)
+		addresses, own = "replicas:///", append(own, grpc.WithResolvers(list))
+	}
+	return grpc.NewClient(addresses, append(own, options...)...)
+}
