@@ -7,15 +7,11 @@ package client
 import (
 	"context"
 	"crypto/rand"
-	"math"
 	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
-	grpcbackoff "google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -23,6 +19,7 @@ import (
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/backoff"
+	"github.com/tender-scheduler/tender/internal/dial"
 )
 
 // DefaultAddress is where `tender dev` listens.
@@ -38,9 +35,10 @@ const (
 type Client struct {
 	// The API itself. Its unary calls are repeated while the server is unavailable;
 	// to have a stream resumed, use Watch or ReadLog.
-	Jobs   tenderv1.JobServiceClient
-	Queues tenderv1.QueueServiceClient
-	Events tenderv1.EventServiceClient
+	Jobs      tenderv1.JobServiceClient
+	Queues    tenderv1.QueueServiceClient
+	Events    tenderv1.EventServiceClient
+	Framework tenderv1.FrameworkServiceClient
 
 	conn     *grpc.ClientConn
 	options  []grpc.DialOption
@@ -62,29 +60,22 @@ func WithDialOptions(options ...grpc.DialOption) Option {
 	return func(c *Client) { c.options = append(c.options, options...) }
 }
 
-// New makes a client for host:port. It connects on first use.
+// New makes a client for host:port, or for several replicas with commas between them.
+// It connects on first use.
 func New(address string, options ...Option) (*Client, error) {
 	c := &Client{patience: defaultPatience}
-	c.options = []grpc.DialOption{
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithChainUnaryInterceptor(c.repeat),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
-		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second, Timeout: 15 * time.Second}),
-		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff:           grpcbackoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
-			MinConnectTimeout: 5 * time.Second,
-		}),
-	}
+	c.options = []grpc.DialOption{grpc.WithChainUnaryInterceptor(c.repeat)}
 	for _, option := range options {
 		option(c)
 	}
 	var err error
-	if c.conn, err = grpc.NewClient(address, c.options...); err != nil {
+	if c.conn, err = dial.Any(address, c.options...); err != nil {
 		return nil, err
 	}
 	c.Jobs = tenderv1.NewJobServiceClient(c.conn)
 	c.Queues = tenderv1.NewQueueServiceClient(c.conn)
 	c.Events = tenderv1.NewEventServiceClient(c.conn)
+	c.Framework = tenderv1.NewFrameworkServiceClient(c.conn)
 	return c, nil
 }
 

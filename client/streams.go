@@ -20,6 +20,7 @@ func (c *Client) Watch(ctx context.Context, req *tenderv1.WatchEventsRequest) it
 	return func(yield func(*tenderv1.Event, error) bool) {
 		rest := &tenderv1.WatchEventsRequest{}
 		proto.Merge(rest, req)
+		rest.Bookmarks = true
 		resume(ctx, c, resumable[tenderv1.WatchEventsResponse]{
 			open: func(ctx context.Context) (grpc.ServerStreamingClient[tenderv1.WatchEventsResponse], error) {
 				return c.Events.WatchEvents(ctx, rest)
@@ -33,7 +34,8 @@ func (c *Client) Watch(ctx context.Context, req *tenderv1.WatchEventsRequest) it
 			},
 			yield: func(resp *tenderv1.WatchEventsResponse, err error) bool {
 				rest.After = new(resp.GetEvent().GetCursor())
-				return yield(resp.GetEvent(), err)
+				unasked := resp.GetEvent().GetType() == tenderv1.EventType_EVENT_TYPE_BOOKMARK && !req.GetBookmarks()
+				return unasked || yield(resp.GetEvent(), err)
 			},
 		})
 	}

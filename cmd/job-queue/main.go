@@ -23,8 +23,9 @@ func main() {
 	flags.StringVar(&cfg.Database, "database", "", "the Postgres `URL`")
 	listen := flags.String("listen", daemon.JobQueueAddress, "the `address` for gRPC and REST")
 	control := flags.String("control-listen", daemon.ControlAddress, "the `address` for the launcher")
-	flags.StringVar(&cfg.OfferBroker, "offer-broker", daemon.OfferBrokerAddress, "the offer-broker's `address`, to read logs through")
+	flags.StringVar(&cfg.OfferBroker, "offer-broker", daemon.OfferBrokerAddress, "the offer-broker's `addresses`, to read logs through")
 	flags.StringSliceVar(&cfg.AllowedHosts, "allowed-host", nil, "host `names` that REST answers to, besides localhost and IP addresses")
+	flags.DurationVar(&cfg.Retention, "retention", jobqueue.DefaultRetention, "how long to keep events and ended jobs; 0 is for ever")
 
 	daemon.Main(daemon.Serve(cmd, func(ctx context.Context, log *slog.Logger) (err error) {
 		if cfg.Database == "" {

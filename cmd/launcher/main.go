@@ -19,8 +19,8 @@ func main() {
 	}
 	var cfg launcher.Config
 	flags := cmd.Flags()
-	flags.StringVar(&cfg.JobQueue, "job-queue", daemon.ControlAddress, "the `address` of the job-queue's --control-listen")
-	flags.StringVar(&cfg.OfferBroker, "offer-broker", daemon.OfferBrokerAddress, "the offer-broker's `address`")
+	flags.StringVar(&cfg.JobQueue, "job-queue", daemon.ControlAddress, "the `addresses` of the job-queue's --control-listen")
+	flags.StringVar(&cfg.OfferBroker, "offer-broker", daemon.OfferBrokerAddress, "the offer-broker's `addresses`")
 	listen := flags.String("listen", daemon.LauncherAddress, "the `address` for probes and metrics")
 
 	daemon.Main(daemon.Serve(cmd, func(ctx context.Context, log *slog.Logger) (err error) {

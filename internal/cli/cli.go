@@ -86,15 +86,24 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	group("Jobs", a.runCommand(), a.submitCommand(), a.listCommand(), a.statusCommand(), a.tasksCommand(),
 		a.waitCommand(), a.logsCommand(), a.killCommand(), a.retryCommand(), a.eventsCommand())
-	group("Administration", a.queueCommand())
+	group("Administration", a.queueCommand(), a.frameworkCommand())
 	group("On one machine", a.devCommand(), a.clusterCommand())
 	return root
 }
 
+func someArgs(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return usageError("something is missing: " + cmd.UseLine())
+	}
+	return nil
+}
+
+var oneArg = cobra.MatchAll(someArgs, cobra.MaximumNArgs(1))
+
 // addClientFlags gives cmd the flags of every command that calls a server.
 func (a *app) addClientFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.server, "server", "",
-		"the job-queue's `address` (default $TENDER_SERVER, or "+client.DefaultAddress+")")
+		"the job-queue's `address`, or several with commas (default $TENDER_SERVER, or "+client.DefaultAddress+")")
 	cmd.Flags().VarP(&a.format, "output", "o", "table or json")
 	completeFlag(cmd, "output", cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp))
 }

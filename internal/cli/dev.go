@@ -11,6 +11,7 @@ import (
 	"github.com/tender-scheduler/tender/internal/daemon"
 	"github.com/tender-scheduler/tender/internal/localcluster"
 	"github.com/tender-scheduler/tender/internal/localstack"
+	jobqueue "github.com/tender-scheduler/tender/services/job-queue"
 )
 
 func addClusterFlags(cmd *cobra.Command, cfg *localcluster.Config, when string) {
@@ -68,6 +69,7 @@ Tasks run on this machine, as you.`,
 	cmd.Flags().StringVar(&cfg.Dir, "data", "", "keep jobs and sandboxes in this `directory` (default: keep nothing)")
 	listen := cmd.Flags().String("listen", daemon.JobQueueAddress, "the `address` for gRPC and REST")
 	cmd.Flags().StringSliceVar(&cfg.JobQueue.AllowedHosts, "allowed-host", nil, "host `names` that REST answers to, besides localhost and IP addresses")
+	cmd.Flags().DurationVar(&cfg.JobQueue.Retention, "retention", jobqueue.DefaultRetention, "how long to keep events and ended jobs; 0 is for ever")
 	flags := addStackFlags(cmd, "")
 
 	return daemon.Serve(cmd, func(ctx context.Context, log *slog.Logger) (err error) {

@@ -74,7 +74,10 @@ func asFloat(text string) (float64, error) {
 
 func asDuration(text string) (*durationpb.Duration, error) {
 	d, err := time.ParseDuration(text)
-	return durationpb.New(d), err
+	if err != nil {
+		return nil, errors.New("must be a duration with a unit, such as 90s or 1h30m")
+	}
+	return durationpb.New(d), nil
 }
 
 type pair struct{ key, value string }

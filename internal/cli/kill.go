@@ -18,7 +18,7 @@ func (a *app) killCommand() *cobra.Command {
 		Short:             "Kill jobs",
 		Long:              "Kill jobs. A running task gets SIGTERM, and SIGKILL 3 seconds later.",
 		Example:           "  tender kill 12 13",
-		Args:              cobra.MinimumNArgs(1),
+		Args:              someArgs,
 		ValidArgsFunction: a.completeJobs(),
 	}
 	return a.calling(cmd, func(ctx context.Context, c *client.Client, ids []string) error {
@@ -44,7 +44,7 @@ func (a *app) retryCommand() *cobra.Command {
 		Use:               "retry ID",
 		Short:             "Run a job's failed tasks again",
 		Example:           "  tender retry 12 && tender wait 12",
-		Args:              cobra.ExactArgs(1),
+		Args:              oneArg,
 		ValidArgsFunction: a.completeJobs(),
 	}
 	killed := cmd.Flags().Bool("killed", false, "undo a kill too, and run the killed tasks")
@@ -55,6 +55,9 @@ func (a *app) retryCommand() *cobra.Command {
 		}
 		if a.format == formatJSON {
 			return a.stdout.json(resp.GetJob())
+		}
+		if resp.GetJob().GetState() == tenderv1.JobState_JOB_STATE_SUCCEEDED {
+			a.stderr.printf("There is nothing to retry.\n")
 		}
 		a.stdout.printf("%s\n", summary(resp.GetJob()))
 		return nil

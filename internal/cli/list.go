@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jedib0t/go-pretty/v6/text"
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/proto"
 
@@ -48,7 +49,7 @@ func (a *app) listCommand() *cobra.Command {
 				job.GetId(), stateOf(job), job.GetSpec().GetQueue(),
 				fmt.Sprintf("%d/%d", job.GetCounts().GetSucceeded(), job.GetSpec().GetCount()),
 				a.stdout.time(job.GetSubmittedAt()), took(job.GetStartedAt(), job.GetEndedAt()),
-				cmp.Or(job.GetSpec().GetName(), fmt.Sprintf("%.40s", commandOf(job.GetSpec()))),
+				cmp.Or(job.GetSpec().GetName(), text.Snip(visible(commandOf(job.GetSpec())), 40, "…")),
 			})
 		})
 		if a.format == formatTable {

@@ -21,7 +21,7 @@ stdout, and its stderr to stderr. With --follow, wait for more until the job end
 and go on into each retry.`,
 		Example: `  tender logs -f 12
   tender logs 12 --task 3 --attempt 1 --stderr`,
-		Args:              cobra.ExactArgs(1),
+		Args:              oneArg,
 		ValidArgsFunction: a.completeJobs(),
 	}
 	var r logReader

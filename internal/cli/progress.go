@@ -116,11 +116,11 @@ func (p *progress) note(event *tenderv1.Event) {
 	percent := func(c *tenderv1.TaskCounts) int64 { return 100 * int64(done(c)) / total }
 	switch attempt := latest(event.GetTask()); {
 	case event.GetType() == tenderv1.EventType_EVENT_TYPE_ATTEMPT_UNREACHABLE:
-		p.say("%s", attemptLine(event))
+		p.say("job %s: %s", title(p.job), attemptLine(event))
 	case event.GetType() != tenderv1.EventType_EVENT_TYPE_ATTEMPT_ENDED,
 		attempt.GetState() == tenderv1.AttemptState_ATTEMPT_STATE_KILLED:
 	case attempt.GetState() != tenderv1.AttemptState_ATTEMPT_STATE_SUCCEEDED:
-		p.say("%s", attemptLine(event))
+		p.say("job %s: %s", title(p.job), attemptLine(event))
 	case p.bar == nil && percent(event.GetCounts()) > percent(before) && int64(done(event.GetCounts())) < total:
 		p.say("job %s: %d of %d done", title(p.job), done(event.GetCounts()), total)
 	}

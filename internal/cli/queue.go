@@ -55,7 +55,7 @@ func (a *app) queueSetCommand() *cobra.Command {
 		Example: `  tender queue set film --priority 10 --max-pending 5000 --quota-cpus 64
   tender queue set film --paused
   tender queue set film --paused=false`,
-		Args:              cobra.ExactArgs(1),
+		Args:              oneArg,
 		ValidArgsFunction: a.completeQueues(),
 	}
 	type queue = *tenderv1.Queue
@@ -96,7 +96,7 @@ func (a *app) queueDeleteCommand() *cobra.Command {
 		Use:               "delete NAME",
 		Short:             "Delete a queue whose jobs have all ended",
 		Example:           "  tender queue delete film",
-		Args:              cobra.ExactArgs(1),
+		Args:              oneArg,
 		ValidArgsFunction: a.completeQueues(),
 	}
 	return a.calling(cmd, func(ctx context.Context, c *client.Client, args []string) error {

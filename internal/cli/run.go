@@ -54,17 +54,25 @@ what it says. A COMMAND runs with no shell.`,
 			defer func() { err = errors.Join(err, tender.Stop()) }()
 			a.server = tender.Address
 		}
-		return a.run(cmd.Context(), sources)
+		return a.run(cmd.Context(), sources, *local && stack.database == "")
 	}
 	return cmd
 }
 
-func (a *app) run(ctx context.Context, sources []source) error {
+// run creates the jobs' queues if the database is a new one, where nobody else could have.
+func (a *app) run(ctx context.Context, sources []source, newDatabase bool) error {
 	c, err := client.New(a.address())
 	if err != nil {
 		return err
 	}
 	defer c.Close()
+	for _, s := range sources {
+		if name := s.spec.GetQueue(); newDatabase && name != "" {
+			if _, err := c.Queues.PutQueue(ctx, &tenderv1.PutQueueRequest{Queue: &tenderv1.Queue{Name: name}}); err != nil {
+				return err
+			}
+		}
+	}
 	// An interrupt must not leave jobs behind whose ids never came back.
 	uninterrupted := context.WithoutCancel(ctx)
 	jobs, err := submit(uninterrupted, c, sources)
@@ -141,7 +149,7 @@ func (a *app) waitCommand() *cobra.Command {
 		Short:             "Wait for jobs to end",
 		Long:              "Wait for jobs to end. It exits 0 only if all succeed. Ctrl-C leaves them running.",
 		Example:           "  tender wait 12 13",
-		Args:              cobra.MinimumNArgs(1),
+		Args:              someArgs,
 		ValidArgsFunction: a.completeJobs(),
 	}
 	return a.calling(cmd, func(ctx context.Context, c *client.Client, ids []string) (err error) {

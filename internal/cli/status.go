@@ -26,7 +26,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show a job, its tasks, and why they failed",
 		Example: `  tender status 12
   tender status 12 -o json | jq -r .state`,
-		Args:              cobra.ExactArgs(1),
+		Args:              oneArg,
 		ValidArgsFunction: a.completeJobs(),
 	}
 	return a.calling(cmd, func(ctx context.Context, c *client.Client, args []string) error {
@@ -100,11 +100,18 @@ func resourcesOf(r *tenderv1.Resources) string {
 		}
 	}
 	add(r.Cpus != nil, "cpus", strconv.FormatFloat(r.GetCpus(), 'f', -1, 64))
-	add(r.GetMemory() != "", "memory", r.GetMemory())
-	add(r.GetDisk() != "", "disk", r.GetDisk())
+	add(r.GetMemory() != "", "memory", withUnit(r.GetMemory()))
+	add(r.GetDisk() != "", "disk", withUnit(r.GetDisk()))
 	add(r.Gpus != nil, "gpus", fmt.Sprint(r.GetGpus()))
 	add(r.GetPorts() > 0, "ports", fmt.Sprint(r.GetPorts()))
 	return strings.Join(parts, ", ")
+}
+
+func withUnit(size string) string {
+	if _, err := strconv.ParseFloat(size, 64); err == nil {
+		return size + "MiB"
+	}
+	return size
 }
 
 // printTail shows the end of the first failure's stderr.
@@ -126,7 +133,7 @@ func (a *app) tasksCommand() *cobra.Command {
 		Use:               "tasks ID",
 		Short:             "List a job's tasks and their attempts",
 		Example:           "  tender tasks 12 --state failed",
-		Args:              cobra.ExactArgs(1),
+		Args:              oneArg,
 		ValidArgsFunction: a.completeJobs(),
 	}
 	var req tenderv1.ListTasksRequest

@@ -18,9 +18,9 @@ func (a *app) submitCommand() *cobra.Command {
 		Long: `Submit jobs, all or none, and print each one's id.
 
 A FILE holds one or more jobs in YAML or JSON; - is standard input. Flags override
-what it says. A COMMAND runs with no shell.`,
+what it says. A COMMAND runs with no shell, in an empty sandbox that --uri can fill.`,
 		Example: `  tender submit examples/frames.yaml
-  tender submit --count 100 --cpus 2 --retries 3 -- ./render.sh
+  tender submit --count 100 --cpus 2 --retries 3 -- /opt/film/render
   tender wait $(tender submit nightly/*.yaml)`,
 	}
 	flags := a.addSpecFlags(cmd)
@@ -76,6 +76,8 @@ func (a *app) addSpecFlags(cmd *cobra.Command) *specFlags {
 	addEdit(e, "max-backoff", "the longest `duration` between retries", asDuration, func(s spec, v *durationpb.Duration) { retry(s).MaxBackoff = v })
 	addEdit(e, "timeout", "the `duration` after which an attempt fails", asDuration, func(s spec, v *durationpb.Duration) { s.Timeout = v })
 	addSwitch(e, "at-most-once", "never replace an attempt that may have run", func(s spec, v bool) { s.AtMostOnce = v })
+	addEdit(e, "unreachable-grace", "the `duration` after which an unreachable attempt is lost", asDuration,
+		func(s spec, v *durationpb.Duration) { s.UnreachableGrace = v })
 	addEdit(e, "env,e", "a variable, as `KEY=VALUE`; repeatable", asPair, func(s spec, v pair) { s.Env = v.addTo(s.Env) })
 	addEdit(e, "label,l", "a label, as `KEY=VALUE`; repeatable", asPair, func(s spec, v pair) { s.Labels = v.addTo(s.Labels) })
 	addEdit(e, "uri", "a `URL` to fetch into the sandbox; repeatable", asText, func(s spec, v string) { s.Uris = append(s.Uris, &tenderv1.Uri{Url: v}) })

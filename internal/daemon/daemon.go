@@ -66,10 +66,14 @@ func Main(cmd *cobra.Command) {
 	}
 }
 
-// Interruptible is a context that the first SIGINT or SIGTERM ends. The second ends
-// the process.
+// Interruptible is a context that the first SIGINT, SIGTERM or SIGHUP ends. The second
+// ends the process.
 func Interruptible() context.Context {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, stop)
 	return ctx
 }

@@ -33,6 +33,9 @@ func WithDefaults(spec *tenderv1.JobSpec) *tenderv1.JobSpec {
 	s.Retry.MaxBackoff = cmp.Or(s.Retry.MaxBackoff, durationpb.New(max(time.Minute, s.Retry.Backoff.AsDuration())))
 	s.Retry.Backoff = cmp.Or(s.Retry.Backoff, durationpb.New(min(time.Second, s.Retry.MaxBackoff.AsDuration())))
 
+	if !s.AtMostOnce {
+		s.UnreachableGrace = cmp.Or(s.UnreachableGrace, durationpb.New(lifecycle.DefaultGrace))
+	}
 	for _, uri := range s.Uris {
 		uri.Extract = cmp.Or(uri.Extract, new(true))
 	}
@@ -41,15 +44,20 @@ func WithDefaults(spec *tenderv1.JobSpec) *tenderv1.JobSpec {
 
 // Policy is what the state machine needs of a spec that has its defaults.
 func Policy(spec *tenderv1.JobSpec) lifecycle.Policy {
+	grace := lifecycle.ForEver
+	if spec.GetUnreachableGrace() != nil {
+		grace = spec.GetUnreachableGrace().AsDuration()
+	}
 	return lifecycle.Policy{
-		Count:       spec.GetCount(),
-		MaxParallel: spec.GetMaxParallel(),
-		MaxFailures: spec.GetMaxFailures(),
-		RetryLimit:  spec.GetRetry().GetLimit(),
-		Backoff:     spec.GetRetry().GetBackoff().AsDuration(),
-		MaxBackoff:  spec.GetRetry().GetMaxBackoff().AsDuration(),
-		Timeout:     spec.GetTimeout().AsDuration(),
-		AtMostOnce:  spec.GetAtMostOnce(),
+		Count:            spec.GetCount(),
+		MaxParallel:      spec.GetMaxParallel(),
+		MaxFailures:      spec.GetMaxFailures(),
+		RetryLimit:       spec.GetRetry().GetLimit(),
+		Backoff:          spec.GetRetry().GetBackoff().AsDuration(),
+		MaxBackoff:       spec.GetRetry().GetMaxBackoff().AsDuration(),
+		Timeout:          spec.GetTimeout().AsDuration(),
+		AtMostOnce:       spec.GetAtMostOnce(),
+		UnreachableGrace: grace,
 	}
 }
 

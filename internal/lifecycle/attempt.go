@@ -13,8 +13,8 @@ const (
 	SilenceLimit = 30 * time.Second
 	// KillInterval is how often a kill is sent until the attempt ends.
 	KillInterval = 5 * time.Second
-	// UnreachableGrace is how long an unreachable attempt has to come back.
-	UnreachableGrace = 5 * time.Minute
+	// DefaultGrace is also the longest that a stopped job waits for an unreachable attempt.
+	DefaultGrace = 5 * time.Minute
 )
 
 // Assigned gives an attempt to a task that is Ready, or is the next to begin, of a
@@ -59,10 +59,11 @@ func (f Observed) apply(t *Transition) {
 			attempt.UnreachableAt = t.now
 			t.watch()
 			t.emitAttempt(tenderv1.EventType_EVENT_TYPE_ATTEMPT_UNREACHABLE)
-		} else if t.reached(t.graceEnd()) {
+		}
+		if t.reached(t.graceEnd()) {
 			// Only Mesos's word ends the grace. The clock alone would also end that of
 			// an agent that came back while Tender was away.
-			reason := fmt.Sprintf("its agent was unreachable for %v", UnreachableGrace)
+			reason := fmt.Sprintf("its agent was unreachable for %v", t.grace())
 			t.end(End{Outcome: tenderv1.Outcome_OUTCOME_LOST, Reason: reason}, t.now)
 		}
 	case Staging, Running, Ending:
@@ -163,10 +164,18 @@ func (t *Transition) deadline() time.Time {
 
 // graceEnd is when an unreachable attempt is given up. Zero is never.
 func (t *Transition) graceEnd() time.Time {
-	if t.Task.Attempt.UnreachableAt.IsZero() {
+	if t.Task.Attempt.UnreachableAt.IsZero() || t.grace() == ForEver {
 		return time.Time{}
 	}
-	return t.Task.Attempt.UnreachableAt.Add(UnreachableGrace)
+	return t.Task.Attempt.UnreachableAt.Add(t.grace())
+}
+
+func (t *Transition) grace() time.Duration {
+	grace := t.Job.Policy.UnreachableGrace
+	if t.Job.Stopped() && (grace == ForEver || grace > DefaultGrace) {
+		return DefaultGrace
+	}
+	return grace
 }
 
 func (t *Transition) reached(at time.Time) bool { return !at.IsZero() && !t.now.Before(at) }

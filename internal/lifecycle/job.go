@@ -17,7 +17,12 @@ type Policy struct {
 	MaxBackoff  time.Duration
 	Timeout     time.Duration
 	AtMostOnce  bool
+	// UnreachableGrace is how long an unreachable attempt has to come back. Zero is no time.
+	UnreachableGrace time.Duration
 }
+
+// ForEver is the UnreachableGrace that never ends.
+const ForEver = -time.Second
 
 // Counts is a job's tasks by state. They add up to its Policy.Count.
 type Counts struct {

@@ -123,11 +123,11 @@ func TestSilentLaunchIsReconciledUntilItIsHeardOf(t *testing.T) {
 }
 
 func TestUnreachableAttemptIsReplacedAfterTheGraceUnlessItReturns(t *testing.T) {
-	w := newWorld(lifecycle.Policy{Count: 2})
+	w := newWorld(lifecycle.Policy{Count: 2, UnreachableGrace: time.Minute})
 	back, lost := w.assign(), w.assign()
 	w.hear(back, running, unreachable)
 	w.hear(lost, running, unreachable)
-	w.pass(lifecycle.UnreachableGrace - time.Second)
+	w.pass(time.Minute - time.Second)
 	w.hear(back, running, starting)
 	w.hear(lost, unreachable)
 	w.pass(time.Second)
@@ -137,6 +137,18 @@ func TestUnreachableAttemptIsReplacedAfterTheGraceUnlessItReturns(t *testing.T) 
 	check(t, "the one that came back", w.tasks[0].Attempt.State(), tenderv1.AttemptState_ATTEMPT_STATE_RUNNING)
 	check(t, "the other", w.outcome(1), tenderv1.Outcome_OUTCOME_LOST)
 	check(t, "its task", w.tasks[1].Phase, lifecycle.Backoff)
+}
+
+func TestEndlessGraceEndsOnlyForAKilledJob(t *testing.T) {
+	w := newWorld(lifecycle.Policy{Count: 1, AtMostOnce: true, UnreachableGrace: lifecycle.ForEver})
+	id := w.assign()
+	w.hear(id, running, unreachable)
+	w.pass(1000 * time.Hour)
+	w.hear(id, unreachable)
+	check(t, "phase", w.tasks[0].Phase, lifecycle.Open)
+	w.apply(lifecycle.KillAsked{})
+	w.hear(id, unreachable)
+	check(t, "state", w.job.State(), tenderv1.JobState_JOB_STATE_KILLED)
 }
 
 func TestAtMostOnceIsReplacedOnlyIfItNeverRan(t *testing.T) {

@@ -21,14 +21,15 @@ func TestMain(m *testing.M) {
 // wander drives a job through any facts in any order, and calls step after each.
 func wander(t *rapid.T, step func(w *world, heard string, status lifecycle.Status)) *world {
 	w := newWorld(lifecycle.Policy{
-		Count:       rapid.Int32Range(1, 5).Draw(t, "count"),
-		MaxParallel: rapid.Int32Range(0, 3).Draw(t, "max parallel"),
-		MaxFailures: rapid.Int32Range(0, 3).Draw(t, "max failures"),
-		RetryLimit:  rapid.Int32Range(-1, 2).Draw(t, "retry limit"),
-		Backoff:     rapid.SampledFrom([]time.Duration{0, time.Second}).Draw(t, "backoff"),
-		MaxBackoff:  time.Minute,
-		Timeout:     rapid.SampledFrom([]time.Duration{0, time.Minute}).Draw(t, "timeout"),
-		AtMostOnce:  rapid.Bool().Draw(t, "at most once"),
+		Count:            rapid.Int32Range(1, 5).Draw(t, "count"),
+		MaxParallel:      rapid.Int32Range(0, 3).Draw(t, "max parallel"),
+		MaxFailures:      rapid.Int32Range(0, 3).Draw(t, "max failures"),
+		RetryLimit:       rapid.Int32Range(-1, 2).Draw(t, "retry limit"),
+		Backoff:          rapid.SampledFrom([]time.Duration{0, time.Second}).Draw(t, "backoff"),
+		MaxBackoff:       time.Minute,
+		Timeout:          rapid.SampledFrom([]time.Duration{0, time.Minute}).Draw(t, "timeout"),
+		AtMostOnce:       rapid.Bool().Draw(t, "at most once"),
+		UnreachableGrace: rapid.SampledFrom([]time.Duration{0, time.Minute, lifecycle.ForEver}).Draw(t, "grace"),
 	})
 	statuses := rapid.SampledFrom([]lifecycle.Status{
 		starting, running, finished, exited, killed, invalid, dropped, neverHeard, agentGone, unreachable, endedSomehow,

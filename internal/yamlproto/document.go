@@ -13,6 +13,7 @@ import (
 	"io"
 	"regexp"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -46,12 +47,29 @@ func Parse(data []byte) ([]*Document, error) {
 		if err := decoder.Decode(&file); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, err
+			return nil, syntaxError(err)
 		}
 		if root := file.Content[0]; !isNull(root) {
 			documents = append(documents, &Document{root: root, bangs: bangs})
 		}
 	}
+}
+
+// syntaxError adds what the parser's words leave a person to guess.
+func syntaxError(err error) error {
+	text, hint := strings.TrimPrefix(err.Error(), "yaml: "), ""
+	switch {
+	case strings.Contains(text, "mapping values are not allowed"):
+		hint = " (quote text that has ': ' in it, check the indentation, and leave // comments out)"
+	case strings.Contains(text, "cannot start any token"):
+		hint = " (a tab in the indentation, or text that starts with `, @ or % and has no quotes)"
+	case strings.Contains(text, "did not find expected"):
+		hint = " (on this line or soon after it)"
+	}
+	if hint != "" && !strings.HasPrefix(text, "line ") {
+		text = "line 1: " + text // the parser leaves that number out
+	}
+	return errors.New(text + hint)
 }
 
 type position struct{ line, column int }

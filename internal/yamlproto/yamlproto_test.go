@@ -101,6 +101,7 @@ func TestMistakesNameTheirFieldAndLine(t *testing.T) {
 		"args:\n- ls\n- ~":                      "3: args[1]: ~ means no value",
 		"command: !grep x":                      "1: command: YAML reads text that starts with ! as a tag",
 		"name: é\r\ncommand: ! grep x":          "2: command: YAML reads text that starts with ! as a tag",
+		"command: echo a: b":                    "line 1: mapping values are not allowed in this context (quote text",
 		"timeout: 600":                          `1: timeout: "600" is not a duration: give a unit`,
 		"count: 1,000":                          `1: count: "1,000" is not a whole number`,
 		"count: 99999999999":                    "1: count: 99999999999 is too large",

@@ -44,6 +44,28 @@ func (d *database) maintain(ctx context.Context) {
 	}
 }
 
+// expire deletes old history until ctx ends. It rests between batches for as long as
+// the last one took, so that catching up leaves the database to the scheduler.
+func (d *database) expire(ctx context.Context, retention time.Duration) {
+	interval := min(max(retention/10, 100*time.Millisecond), time.Minute)
+	for rest := interval; ; {
+		select {
+		case <-time.After(rest):
+		case <-ctx.Done():
+			return
+		}
+		if rest = interval; !d.migrated.Load() {
+			continue
+		}
+		began := time.Now()
+		if more, err := d.store.Expire(ctx, retention); err != nil && ctx.Err() == nil {
+			d.log.Warn("cannot expire history", "error", err)
+		} else if more {
+			rest = time.Since(began)
+		}
+	}
+}
+
 func (d *database) ready(ctx context.Context) error {
 	if err := d.store.Ping(ctx); err != nil {
 		return fmt.Errorf("no connection to Postgres: %w", err)

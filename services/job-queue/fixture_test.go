@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"google.golang.org/grpc/codes"
@@ -19,8 +20,8 @@ import (
 	"github.com/tender-scheduler/tender/client"
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/dial"
 	"github.com/tender-scheduler/tender/internal/localdb/dbtest"
-	"github.com/tender-scheduler/tender/internal/serve"
 	"github.com/tender-scheduler/tender/internal/testkit"
 	"github.com/tender-scheduler/tender/internal/yamlproto"
 	jobqueue "github.com/tender-scheduler/tender/services/job-queue"
@@ -51,12 +52,17 @@ func start(t *testing.T) *replica {
 
 func join(t *testing.T, database string) *replica {
 	t.Helper()
+	return joinKeeping(t, database, 0)
+}
+
+func joinKeeping(t *testing.T, database string, retention time.Duration) *replica {
+	t.Helper()
 	cfg := jobqueue.Config{
 		Database: database, Listener: testkit.Listen(t), ControlListener: testkit.Listen(t),
-		AllowedHosts: []string{"tender.example"}, Logger: testkit.Logger(t),
+		AllowedHosts: []string{"tender.example"}, Retention: retention, Logger: testkit.Logger(t),
 	}
 	testkit.Background(t, func(ctx context.Context) error { return jobqueue.Run(ctx, cfg) })
-	conn := testkit.Must(serve.Dial(cfg.ControlListener.Addr().String()))
+	conn := testkit.Must(dial.Any(cfg.ControlListener.Addr().String()))
 	r := &replica{
 		t: t, ctx: testkit.Context(t), database: database, address: cfg.Listener.Addr().String(),
 		control: controlv1.NewSchedulingServiceClient(conn),

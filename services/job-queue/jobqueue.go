@@ -5,9 +5,11 @@ package jobqueue
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"math"
 	"net"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
@@ -15,11 +17,15 @@ import (
 	"google.golang.org/grpc/test/bufconn"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/dial"
 	"github.com/tender-scheduler/tender/internal/serve"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/api"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/control"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 )
+
+// DefaultRetention is how long Mesos keeps sandboxes by default.
+const DefaultRetention = 7 * 24 * time.Hour
 
 // Config is a job-queue's settings.
 type Config struct {
@@ -31,12 +37,17 @@ type Config struct {
 	OfferBroker string
 	// AllowedHosts are the names that REST answers to, besides localhost and IP addresses.
 	AllowedHosts []string
+	// Retention is how long events and ended jobs are kept. Zero is for ever.
+	Retention time.Duration
 	// Logger defaults to slog's.
 	Logger *slog.Logger
 }
 
 // Run serves until ctx ends. It waits for a database that is away.
 func Run(ctx context.Context, cfg Config) error {
+	if cfg.Retention < 0 {
+		return errors.New("the retention must not be negative")
+	}
 	s, err := store.Open(ctx, cfg.Database)
 	if err != nil {
 		return err
@@ -46,7 +57,7 @@ func Run(ctx context.Context, cfg Config) error {
 
 	var broker controlv1.BrokerServiceClient
 	if cfg.OfferBroker != "" {
-		conn, err := serve.Dial(cfg.OfferBroker)
+		conn, err := dial.Any(cfg.OfferBroker)
 		if err != nil {
 			return err
 		}
@@ -72,6 +83,9 @@ func Run(ctx context.Context, cfg Config) error {
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { db.maintain(ctx); return nil })
+	if cfg.Retention > 0 {
+		group.Go(func() error { db.expire(ctx, cfg.Retention); return nil })
+	}
 	group.Go(func() error {
 		return serve.Server{GRPC: public, HTTP: rest, Ready: db.ready}.Run(ctx, cfg.Listener, pipe)
 	})

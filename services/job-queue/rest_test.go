@@ -47,7 +47,7 @@ func TestRoutes(t *testing.T) {
 	r.expect("POST /v1/jobs", `{"command": "x", "queue": "film", "count": 2}`, 429, "queue film is full")
 	r.expect("POST /v1/jobs:batchSubmit", `{"specs": [{"args": ["x"]}, {"command": "y"}]}`, 200, `{"jobs":[{"id":"2"`)
 	r.expect("GET /v1/jobs?pageSize=1", "", 200, `"nextPageToken":"3"`)
-	r.expect("GET /v1/jobs?queue=film&state=JOB_STATE_QUEUED&label=a=b", "", 200, `{"jobs":[{"id":"1"`)
+	r.expect("GET /v1/jobs?queue=film&state=queued&label=a=b", "", 200, `{"jobs":[{"id":"1"`)
 	r.expect("GET /v1/jobs/1/tasks", "", 200, `{"index":1,"state":"TASK_STATE_PENDING","attempts":[]}`)
 	r.expect("POST /v1/jobs/1:kill", "", 200, `"state":"JOB_STATE_KILLED"`)
 	r.expect("POST /v1/jobs/1:retry", `{"killed": true}`, 200, `"state":"JOB_STATE_QUEUED"`)

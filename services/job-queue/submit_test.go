@@ -33,7 +33,7 @@ func TestJobIsStoredWithItsDefaults(t *testing.T) {
 	r := start(t)
 	job := r.job(r.submit("name: \"Robert'); DROP TABLE jobs;--\""))
 	same(t, "spec", job.GetSpec(), spec(`name: "Robert'); DROP TABLE jobs;--", queue: default, count: 1,
-		resources: {cpus: 1, memory: 128MiB}, retry: {backoff: 1s, max_backoff: 60s}`))
+		resources: {cpus: 1, memory: 128MiB}, retry: {backoff: 1s, max_backoff: 60s}, unreachable_grace: 5m`))
 	same(t, "state", job.GetState(), tenderv1.JobState_JOB_STATE_QUEUED)
 	same(t, "wait reason", job.GetWaitReason(), "no launcher is connected to Mesos")
 }
@@ -131,14 +131,15 @@ func TestListFiltersAndPages(t *testing.T) {
 
 func TestInvariant13PagesAreBoundedInBytes(t *testing.T) {
 	r := start(t)
+	large := "constraints: [{attribute: a, in: [" + strings.Repeat("x", 100_000) + "]}]"
 	for range 40 {
-		r.submit("env: {A: " + strings.Repeat("x", 100_000) + "}")
+		r.submit(large)
 	}
 	page := testkit.Must(r.Jobs.ListJobs(r.ctx, &tenderv1.ListJobsRequest{}))
 	same(t, "jobs on the first page", len(page.GetJobs()), 31)
 	same(t, "jobs on all pages", len(r.list(nil)), 40)
 
-	id := r.submit("count: 1000, env: {A: " + strings.Repeat("x", 100_000) + "}")
+	id := r.submit("count: 1000, " + large)
 	same(t, "attempts of one round", len(r.assign(id, 1000)), 167)
 }
 

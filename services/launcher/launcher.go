@@ -19,6 +19,7 @@ import (
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/backoff"
+	"github.com/tender-scheduler/tender/internal/dial"
 	"github.com/tender-scheduler/tender/internal/serve"
 	"github.com/tender-scheduler/tender/services/launcher/internal/session"
 )
@@ -28,9 +29,9 @@ const standbyInterval = 200 * time.Millisecond
 
 // Config is a launcher's settings.
 type Config struct {
-	// JobQueue is the address of the job-queue's control listener.
-	JobQueue    string
-	OfferBroker string
+	// The addresses of the job-queue's control listeners and of the offer-brokers,
+	// with commas between those of replicas.
+	JobQueue, OfferBroker string
 	// Listener serves probes and metrics.
 	Listener net.Listener
 	// Logger defaults to slog's.
@@ -39,23 +40,7 @@ type Config struct {
 
 // Run works until ctx ends. It waits for peers that are away.
 func Run(ctx context.Context, cfg Config) error {
-	queue, err := serve.Dial(cfg.JobQueue)
-	if err != nil {
-		return err
-	}
-	defer queue.Close()
-	broker, err := serve.Dial(cfg.OfferBroker)
-	if err != nil {
-		return err
-	}
-	defer broker.Close()
-
-	l := &launcher{
-		holder: rand.Text(),
-		queue:  controlv1.NewSchedulingServiceClient(queue),
-		broker: controlv1.NewBrokerServiceClient(broker),
-		log:    cmp.Or(cfg.Logger, slog.Default()),
-	}
+	l := &launcher{Config: cfg, holder: rand.Text(), log: cmp.Or(cfg.Logger, slog.Default())}
 	l.trouble.Store(new(errors.New("starting")))
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { l.run(ctx); return nil })
@@ -66,7 +51,9 @@ func Run(ctx context.Context, cfg Config) error {
 }
 
 type launcher struct {
+	Config
 	holder string
+	// The peers of the present turn.
 	queue  controlv1.SchedulingServiceClient
 	broker controlv1.BrokerServiceClient
 	log    *slog.Logger
@@ -98,6 +85,19 @@ func (l *launcher) run(ctx context.Context) {
 // takeTurn waits for the lease, leads until something fails, and gives the lease up,
 // since another launcher may fare better.
 func (l *launcher) takeTurn(ctx context.Context) error {
+	// Each turn connects anew, so that a replica that is up but failing is left behind.
+	queue, err := dial.Any(l.JobQueue)
+	if err != nil {
+		return err
+	}
+	defer queue.Close()
+	broker, err := dial.Any(l.OfferBroker)
+	if err != nil {
+		return err
+	}
+	defer broker.Close()
+	l.queue, l.broker = controlv1.NewSchedulingServiceClient(queue), controlv1.NewBrokerServiceClient(broker)
+
 	lease, err := l.acquire(ctx)
 	if err != nil {
 		return fmt.Errorf("asking the job-queue for the lease: %w", err)

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/services/launcher/internal/session"
@@ -104,6 +106,10 @@ func (l *leader) subscribe(ctx context.Context) (*session.Session, error) {
 		return nil, err
 	}
 	stream, first, err := l.openStream(ctx, roles)
+	if status.Code(err) == codes.NotFound {
+		_, marking := l.queue.MarkFrameworkRemoved(setup, &controlv1.MarkFrameworkRemovedRequest{Epoch: l.lease.GetEpoch()})
+		err = errors.Join(err, marking)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("subscribing through the offer-broker: %w", err)
 	}

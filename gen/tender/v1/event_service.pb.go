@@ -43,6 +43,8 @@ const (
 	// An unreachable attempt's agent is back.
 	EventType_EVENT_TYPE_ATTEMPT_REACHABLE EventType = 9
 	EventType_EVENT_TYPE_ATTEMPT_ENDED     EventType = 10
+	// Only a cursor, for a watcher that asked for `bookmarks`.
+	EventType_EVENT_TYPE_BOOKMARK EventType = 11
 )
 
 // Enum value maps for EventType.
@@ -59,6 +61,7 @@ var (
 		8:  "EVENT_TYPE_ATTEMPT_UNREACHABLE",
 		9:  "EVENT_TYPE_ATTEMPT_REACHABLE",
 		10: "EVENT_TYPE_ATTEMPT_ENDED",
+		11: "EVENT_TYPE_BOOKMARK",
 	}
 	EventType_value = map[string]int32{
 		"EVENT_TYPE_UNSPECIFIED":         0,
@@ -72,6 +75,7 @@ var (
 		"EVENT_TYPE_ATTEMPT_UNREACHABLE": 8,
 		"EVENT_TYPE_ATTEMPT_REACHABLE":   9,
 		"EVENT_TYPE_ATTEMPT_ENDED":       10,
+		"EVENT_TYPE_BOOKMARK":            11,
 	}
 )
 
@@ -221,7 +225,10 @@ type WatchEventsRequest struct {
 	// End the stream after the newest stored event.
 	StoredOnly bool `protobuf:"varint,5,opt,name=stored_only,json=storedOnly,proto3" json:"stored_only,omitempty"`
 	// Only events of these types.
-	Type          []EventType `protobuf:"varint,6,rep,packed,name=type,proto3,enum=tender.v1.EventType" json:"type,omitempty"`
+	Type []EventType `protobuf:"varint,6,rep,packed,name=type,proto3,enum=tender.v1.EventType" json:"type,omitempty"`
+	// Also send a cursor, at most once a second, when the filters have passed over
+	// events. Without it, a quiet watcher's last cursor may expire before it resumes.
+	Bookmarks     bool `protobuf:"varint,7,opt,name=bookmarks,proto3" json:"bookmarks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -298,6 +305,13 @@ func (x *WatchEventsRequest) GetType() []EventType {
 	return nil
 }
 
+func (x *WatchEventsRequest) GetBookmarks() bool {
+	if x != nil {
+		return x.Bookmarks
+	}
+	return false
+}
+
 // The response of WatchEvents.
 type WatchEventsResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -356,7 +370,7 @@ const file_tender_v1_event_service_proto_rawDesc = "" +
 	"\x05queue\x18\x05 \x01(\tR\x05queue\x120\n" +
 	"\tjob_state\x18\x06 \x01(\x0e2\x13.tender.v1.JobStateR\bjobState\x12-\n" +
 	"\x06counts\x18\a \x01(\v2\x15.tender.v1.TaskCountsR\x06counts\x12#\n" +
-	"\x04task\x18\b \x01(\v2\x0f.tender.v1.TaskR\x04task\"\xfe\x01\n" +
+	"\x04task\x18\b \x01(\v2\x0f.tender.v1.TaskR\x04task\"\x9c\x02\n" +
 	"\x12WatchEventsRequest\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\tR\x05jobId\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\"\n" +
@@ -364,12 +378,13 @@ const file_tender_v1_event_service_proto_rawDesc = "" +
 	"\bnew_only\x18\x04 \x01(\bR\anewOnly\x12\x1f\n" +
 	"\vstored_only\x18\x05 \x01(\bR\n" +
 	"storedOnly\x129\n" +
-	"\x04type\x18\x06 \x03(\x0e2\x14.tender.v1.EventTypeB\x0f\xbaH\f\x92\x01\t\x10@\"\x05\x82\x01\x02\x10\x01R\x04type:\x16\xbaH\x13\"\x11\n" +
+	"\x04type\x18\x06 \x03(\x0e2\x14.tender.v1.EventTypeB\x0f\xbaH\f\x92\x01\t\x10@\"\x05\x82\x01\x02\x10\x01R\x04type\x12\x1c\n" +
+	"\tbookmarks\x18\a \x01(\bR\tbookmarks:\x16\xbaH\x13\"\x11\n" +
 	"\x05after\n" +
 	"\bnew_onlyB\b\n" +
 	"\x06_after\"=\n" +
 	"\x13WatchEventsResponse\x12&\n" +
-	"\x05event\x18\x01 \x01(\v2\x10.tender.v1.EventR\x05event*\xd9\x02\n" +
+	"\x05event\x18\x01 \x01(\v2\x10.tender.v1.EventR\x05event*\xf2\x02\n" +
 	"\tEventType\x12\x1a\n" +
 	"\x16EVENT_TYPE_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18EVENT_TYPE_JOB_SUBMITTED\x10\x01\x12\x1a\n" +
@@ -382,7 +397,8 @@ const file_tender_v1_event_service_proto_rawDesc = "" +
 	"\x1eEVENT_TYPE_ATTEMPT_UNREACHABLE\x10\b\x12 \n" +
 	"\x1cEVENT_TYPE_ATTEMPT_REACHABLE\x10\t\x12\x1c\n" +
 	"\x18EVENT_TYPE_ATTEMPT_ENDED\x10\n" +
-	"2y\n" +
+	"\x12\x17\n" +
+	"\x13EVENT_TYPE_BOOKMARK\x10\v2y\n" +
 	"\fEventService\x12i\n" +
 	"\vWatchEvents\x12\x1d.tender.v1.WatchEventsRequest\x1a\x1e.tender.v1.WatchEventsResponse\"\x19\x82\xd3\xe4\x93\x02\x13b\x05event\x12\n" +
 	"/v1/events0\x01B;Z9github.com/tender-scheduler/tender/gen/tender/v1;tenderv1b\x06proto3"

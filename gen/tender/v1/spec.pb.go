@@ -66,8 +66,11 @@ type JobSpec struct {
 	// Submitting the same key and spec again returns the first job. The same key
 	// with another spec is ALREADY_EXISTS.
 	IdempotencyKey string `protobuf:"bytes,18,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// How long an attempt may be unreachable before it counts as lost. Default: 5m,
+	// or for ever with `at_most_once`.
+	UnreachableGrace *durationpb.Duration `protobuf:"bytes,19,opt,name=unreachable_grace,json=unreachableGrace,proto3" json:"unreachable_grace,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *JobSpec) Reset() {
@@ -224,6 +227,13 @@ func (x *JobSpec) GetIdempotencyKey() string {
 		return x.IdempotencyKey
 	}
 	return ""
+}
+
+func (x *JobSpec) GetUnreachableGrace() *durationpb.Duration {
+	if x != nil {
+		return x.UnreachableGrace
+	}
+	return nil
 }
 
 // Amounts of a machine. Sizes are binary and in any letter case: `512`, `512m`,
@@ -589,7 +599,7 @@ var File_tender_v1_spec_proto protoreflect.FileDescriptor
 
 const file_tender_v1_spec_proto_rawDesc = "" +
 	"\n" +
-	"\x14tender/v1/spec.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\"\xc8\a\n" +
+	"\x14tender/v1/spec.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\"\xa2\b\n" +
 	"\aJobSpec\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\x04name\x12 \n" +
 	"\x05queue\x18\x02 \x01(\tB\n" +
@@ -611,7 +621,9 @@ const file_tender_v1_spec_proto_rawDesc = "" +
 	"\x04uris\x18\x0f \x03(\v2\x0e.tender.v1.UriB\b\xbaH\x05\x92\x01\x02\x10dR\x04uris\x122\n" +
 	"\tcontainer\x18\x10 \x01(\v2\x14.tender.v1.ContainerR\tcontainer\x12T\n" +
 	"\x06labels\x18\x11 \x03(\v2\x1e.tender.v1.JobSpec.LabelsEntryB\x1c\xbaH\x19\x9a\x01\x16\x10@\"\vr\t\x10\x01\x18\x80\x01\xba\x01\x01=*\x05r\x03\x18\x80\bR\x06labels\x121\n" +
-	"\x0fidempotency_key\x18\x12 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x02R\x0eidempotencyKey\x1a6\n" +
+	"\x0fidempotency_key\x18\x12 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x02R\x0eidempotencyKey\x12X\n" +
+	"\x11unreachable_grace\x18\x13 \x01(\v2\x19.google.protobuf.DurationB\x10\xbaH\r\xaa\x01\n" +
+	"\"\x06\b\x80\x86\xb0\x96\x012\x00R\x10unreachableGrace\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
@@ -695,13 +707,14 @@ var file_tender_v1_spec_proto_depIdxs = []int32{
 	4,  // 5: tender.v1.JobSpec.uris:type_name -> tender.v1.Uri
 	5,  // 6: tender.v1.JobSpec.container:type_name -> tender.v1.Container
 	7,  // 7: tender.v1.JobSpec.labels:type_name -> tender.v1.JobSpec.LabelsEntry
-	8,  // 8: tender.v1.RetryPolicy.backoff:type_name -> google.protobuf.Duration
-	8,  // 9: tender.v1.RetryPolicy.max_backoff:type_name -> google.protobuf.Duration
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	8,  // 8: tender.v1.JobSpec.unreachable_grace:type_name -> google.protobuf.Duration
+	8,  // 9: tender.v1.RetryPolicy.backoff:type_name -> google.protobuf.Duration
+	8,  // 10: tender.v1.RetryPolicy.max_backoff:type_name -> google.protobuf.Duration
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_spec_proto_init() }

@@ -34,7 +34,8 @@ type BrokerServiceClient interface {
 	// Subscribes to Mesos for the caller, for as long as this stream lives. The
 	// first request is `open`, and the first response `subscribed`. A call that
 	// fails, or whose outcome is unknown, ends the stream and is never sent again.
-	// An epoch lower than one seen before is FAILED_PRECONDITION.
+	// An epoch lower than one seen before is FAILED_PRECONDITION, and a framework
+	// that Mesos has removed is NOT_FOUND.
 	Subscribe(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[SubscribeRequest, SubscribeResponse], error)
 	// Streams the subscription's events without taking part. It is UNAVAILABLE
 	// while there is no subscription, and RESOURCE_EXHAUSTED for a watcher that
@@ -116,7 +117,8 @@ type BrokerServiceServer interface {
 	// Subscribes to Mesos for the caller, for as long as this stream lives. The
 	// first request is `open`, and the first response `subscribed`. A call that
 	// fails, or whose outcome is unknown, ends the stream and is never sent again.
-	// An epoch lower than one seen before is FAILED_PRECONDITION.
+	// An epoch lower than one seen before is FAILED_PRECONDITION, and a framework
+	// that Mesos has removed is NOT_FOUND.
 	Subscribe(grpc.BidiStreamingServer[SubscribeRequest, SubscribeResponse]) error
 	// Streams the subscription's events without taking part. It is UNAVAILABLE
 	// while there is no subscription, and RESOURCE_EXHAUSTED for a watcher that

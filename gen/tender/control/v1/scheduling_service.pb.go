@@ -306,6 +306,88 @@ func (*ReleaseLeaseResponse) Descriptor() ([]byte, []int) {
 	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{5}
 }
 
+// The request of MarkFrameworkRemoved.
+type MarkFrameworkRemovedRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Epoch         int64                  `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MarkFrameworkRemovedRequest) Reset() {
+	*x = MarkFrameworkRemovedRequest{}
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MarkFrameworkRemovedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MarkFrameworkRemovedRequest) ProtoMessage() {}
+
+func (x *MarkFrameworkRemovedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MarkFrameworkRemovedRequest.ProtoReflect.Descriptor instead.
+func (*MarkFrameworkRemovedRequest) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *MarkFrameworkRemovedRequest) GetEpoch() int64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+// The response of MarkFrameworkRemoved.
+type MarkFrameworkRemovedResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MarkFrameworkRemovedResponse) Reset() {
+	*x = MarkFrameworkRemovedResponse{}
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MarkFrameworkRemovedResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MarkFrameworkRemovedResponse) ProtoMessage() {}
+
+func (x *MarkFrameworkRemovedResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MarkFrameworkRemovedResponse.ProtoReflect.Descriptor instead.
+func (*MarkFrameworkRemovedResponse) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{7}
+}
+
 // The request of WatchDemand.
 type WatchDemandRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -315,7 +397,7 @@ type WatchDemandRequest struct {
 
 func (x *WatchDemandRequest) Reset() {
 	*x = WatchDemandRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[6]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -327,7 +409,7 @@ func (x *WatchDemandRequest) String() string {
 func (*WatchDemandRequest) ProtoMessage() {}
 
 func (x *WatchDemandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[6]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -340,7 +422,7 @@ func (x *WatchDemandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchDemandRequest.ProtoReflect.Descriptor instead.
 func (*WatchDemandRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{6}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{8}
 }
 
 // The response of WatchDemand.
@@ -352,7 +434,7 @@ type WatchDemandResponse struct {
 
 func (x *WatchDemandResponse) Reset() {
 	*x = WatchDemandResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[7]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -364,7 +446,7 @@ func (x *WatchDemandResponse) String() string {
 func (*WatchDemandResponse) ProtoMessage() {}
 
 func (x *WatchDemandResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[7]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -377,7 +459,7 @@ func (x *WatchDemandResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchDemandResponse.ProtoReflect.Descriptor instead.
 func (*WatchDemandResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{7}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{9}
 }
 
 // The request of GetDemand.
@@ -393,7 +475,7 @@ type GetDemandRequest struct {
 
 func (x *GetDemandRequest) Reset() {
 	*x = GetDemandRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[8]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -405,7 +487,7 @@ func (x *GetDemandRequest) String() string {
 func (*GetDemandRequest) ProtoMessage() {}
 
 func (x *GetDemandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[8]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -418,7 +500,7 @@ func (x *GetDemandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDemandRequest.ProtoReflect.Descriptor instead.
 func (*GetDemandRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{8}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetDemandRequest) GetDepth() int32 {
@@ -447,7 +529,7 @@ type GetDemandResponse struct {
 
 func (x *GetDemandResponse) Reset() {
 	*x = GetDemandResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[9]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -459,7 +541,7 @@ func (x *GetDemandResponse) String() string {
 func (*GetDemandResponse) ProtoMessage() {}
 
 func (x *GetDemandResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[9]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -472,7 +554,7 @@ func (x *GetDemandResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDemandResponse.ProtoReflect.Descriptor instead.
 func (*GetDemandResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{9}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetDemandResponse) GetQueues() []*QueueRules {
@@ -504,7 +586,7 @@ type QueueRules struct {
 
 func (x *QueueRules) Reset() {
 	*x = QueueRules{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[10]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -516,7 +598,7 @@ func (x *QueueRules) String() string {
 func (*QueueRules) ProtoMessage() {}
 
 func (x *QueueRules) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[10]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -529,7 +611,7 @@ func (x *QueueRules) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueRules.ProtoReflect.Descriptor instead.
 func (*QueueRules) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{10}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *QueueRules) GetName() string {
@@ -585,7 +667,7 @@ type Line struct {
 
 func (x *Line) Reset() {
 	*x = Line{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[11]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -597,7 +679,7 @@ func (x *Line) String() string {
 func (*Line) ProtoMessage() {}
 
 func (x *Line) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[11]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -610,7 +692,7 @@ func (x *Line) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Line.ProtoReflect.Descriptor instead.
 func (*Line) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{11}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Line) GetId() int64 {
@@ -670,7 +752,7 @@ type Waiting struct {
 
 func (x *Waiting) Reset() {
 	*x = Waiting{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[12]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -682,7 +764,7 @@ func (x *Waiting) String() string {
 func (*Waiting) ProtoMessage() {}
 
 func (x *Waiting) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[12]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -695,7 +777,7 @@ func (x *Waiting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waiting.ProtoReflect.Descriptor instead.
 func (*Waiting) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{12}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Waiting) GetJobId() int64 {
@@ -737,7 +819,7 @@ type AssignRequest struct {
 
 func (x *AssignRequest) Reset() {
 	*x = AssignRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[13]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -749,7 +831,7 @@ func (x *AssignRequest) String() string {
 func (*AssignRequest) ProtoMessage() {}
 
 func (x *AssignRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[13]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -762,7 +844,7 @@ func (x *AssignRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AssignRequest.ProtoReflect.Descriptor instead.
 func (*AssignRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{13}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AssignRequest) GetEpoch() int64 {
@@ -792,7 +874,7 @@ type Placement struct {
 
 func (x *Placement) Reset() {
 	*x = Placement{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[14]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -804,7 +886,7 @@ func (x *Placement) String() string {
 func (*Placement) ProtoMessage() {}
 
 func (x *Placement) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[14]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -817,7 +899,7 @@ func (x *Placement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placement.ProtoReflect.Descriptor instead.
 func (*Placement) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{14}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Placement) GetJobId() int64 {
@@ -862,7 +944,7 @@ type AssignResponse struct {
 
 func (x *AssignResponse) Reset() {
 	*x = AssignResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[15]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -874,7 +956,7 @@ func (x *AssignResponse) String() string {
 func (*AssignResponse) ProtoMessage() {}
 
 func (x *AssignResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[15]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -887,7 +969,7 @@ func (x *AssignResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AssignResponse.ProtoReflect.Descriptor instead.
 func (*AssignResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{15}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AssignResponse) GetAssignments() []*Assignment {
@@ -918,7 +1000,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[16]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -930,7 +1012,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[16]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -943,7 +1025,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{16}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Assignment) GetPlacement() int32 {
@@ -986,7 +1068,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[17]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -998,7 +1080,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[17]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1011,7 +1093,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{17}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ReportRequest) GetEpoch() int64 {
@@ -1047,7 +1129,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[18]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1059,7 +1141,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[18]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1072,7 +1154,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{18}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ReportResponse) GetEnded() []string {
@@ -1119,7 +1201,7 @@ type ListOpenAttemptsRequest struct {
 
 func (x *ListOpenAttemptsRequest) Reset() {
 	*x = ListOpenAttemptsRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[19]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1131,7 +1213,7 @@ func (x *ListOpenAttemptsRequest) String() string {
 func (*ListOpenAttemptsRequest) ProtoMessage() {}
 
 func (x *ListOpenAttemptsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[19]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1144,7 +1226,7 @@ func (x *ListOpenAttemptsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOpenAttemptsRequest.ProtoReflect.Descriptor instead.
 func (*ListOpenAttemptsRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{19}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{21}
 }
 
 // The response of ListOpenAttempts.
@@ -1157,7 +1239,7 @@ type ListOpenAttemptsResponse struct {
 
 func (x *ListOpenAttemptsResponse) Reset() {
 	*x = ListOpenAttemptsResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[20]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1169,7 +1251,7 @@ func (x *ListOpenAttemptsResponse) String() string {
 func (*ListOpenAttemptsResponse) ProtoMessage() {}
 
 func (x *ListOpenAttemptsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[20]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1182,7 +1264,7 @@ func (x *ListOpenAttemptsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOpenAttemptsResponse.ProtoReflect.Descriptor instead.
 func (*ListOpenAttemptsResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{20}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListOpenAttemptsResponse) GetAttempts() []*OpenAttempt {
@@ -1205,7 +1287,7 @@ type OpenAttempt struct {
 
 func (x *OpenAttempt) Reset() {
 	*x = OpenAttempt{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1217,7 +1299,7 @@ func (x *OpenAttempt) String() string {
 func (*OpenAttempt) ProtoMessage() {}
 
 func (x *OpenAttempt) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1230,7 +1312,7 @@ func (x *OpenAttempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenAttempt.ProtoReflect.Descriptor instead.
 func (*OpenAttempt) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{21}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *OpenAttempt) GetTask() *TaskRef {
@@ -1280,7 +1362,10 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\x12RenewLeaseResponse\"+\n" +
 	"\x13ReleaseLeaseRequest\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\"\x16\n" +
-	"\x14ReleaseLeaseResponse\"\x14\n" +
+	"\x14ReleaseLeaseResponse\"3\n" +
+	"\x1bMarkFrameworkRemovedRequest\x12\x14\n" +
+	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\"\x1e\n" +
+	"\x1cMarkFrameworkRemovedResponse\"\x14\n" +
 	"\x12WatchDemandRequest\"\x15\n" +
 	"\x13WatchDemandResponse\"\xc9\x01\n" +
 	"\x10GetDemandRequest\x12 \n" +
@@ -1354,12 +1439,13 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\x04task\x18\x01 \x01(\v2\x1a.tender.control.v1.TaskRefR\x04task\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\x03R\x05jobId\x12\x14\n" +
 	"\x05queue\x18\x03 \x01(\tR\x05queue\x124\n" +
-	"\aamounts\x18\x04 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts2\xf5\x05\n" +
+	"\aamounts\x18\x04 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts2\xee\x06\n" +
 	"\x11SchedulingService\x12_\n" +
 	"\fAcquireLease\x12&.tender.control.v1.AcquireLeaseRequest\x1a'.tender.control.v1.AcquireLeaseResponse\x12Y\n" +
 	"\n" +
 	"RenewLease\x12$.tender.control.v1.RenewLeaseRequest\x1a%.tender.control.v1.RenewLeaseResponse\x12_\n" +
-	"\fReleaseLease\x12&.tender.control.v1.ReleaseLeaseRequest\x1a'.tender.control.v1.ReleaseLeaseResponse\x12^\n" +
+	"\fReleaseLease\x12&.tender.control.v1.ReleaseLeaseRequest\x1a'.tender.control.v1.ReleaseLeaseResponse\x12w\n" +
+	"\x14MarkFrameworkRemoved\x12..tender.control.v1.MarkFrameworkRemovedRequest\x1a/.tender.control.v1.MarkFrameworkRemovedResponse\x12^\n" +
 	"\vWatchDemand\x12%.tender.control.v1.WatchDemandRequest\x1a&.tender.control.v1.WatchDemandResponse0\x01\x12V\n" +
 	"\tGetDemand\x12#.tender.control.v1.GetDemandRequest\x1a$.tender.control.v1.GetDemandResponse\x12M\n" +
 	"\x06Assign\x12 .tender.control.v1.AssignRequest\x1a!.tender.control.v1.AssignResponse\x12M\n" +
@@ -1378,78 +1464,82 @@ func file_tender_control_v1_scheduling_service_proto_rawDescGZIP() []byte {
 	return file_tender_control_v1_scheduling_service_proto_rawDescData
 }
 
-var file_tender_control_v1_scheduling_service_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_tender_control_v1_scheduling_service_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_tender_control_v1_scheduling_service_proto_goTypes = []any{
-	(*AcquireLeaseRequest)(nil),      // 0: tender.control.v1.AcquireLeaseRequest
-	(*AcquireLeaseResponse)(nil),     // 1: tender.control.v1.AcquireLeaseResponse
-	(*RenewLeaseRequest)(nil),        // 2: tender.control.v1.RenewLeaseRequest
-	(*RenewLeaseResponse)(nil),       // 3: tender.control.v1.RenewLeaseResponse
-	(*ReleaseLeaseRequest)(nil),      // 4: tender.control.v1.ReleaseLeaseRequest
-	(*ReleaseLeaseResponse)(nil),     // 5: tender.control.v1.ReleaseLeaseResponse
-	(*WatchDemandRequest)(nil),       // 6: tender.control.v1.WatchDemandRequest
-	(*WatchDemandResponse)(nil),      // 7: tender.control.v1.WatchDemandResponse
-	(*GetDemandRequest)(nil),         // 8: tender.control.v1.GetDemandRequest
-	(*GetDemandResponse)(nil),        // 9: tender.control.v1.GetDemandResponse
-	(*QueueRules)(nil),               // 10: tender.control.v1.QueueRules
-	(*Line)(nil),                     // 11: tender.control.v1.Line
-	(*Waiting)(nil),                  // 12: tender.control.v1.Waiting
-	(*AssignRequest)(nil),            // 13: tender.control.v1.AssignRequest
-	(*Placement)(nil),                // 14: tender.control.v1.Placement
-	(*AssignResponse)(nil),           // 15: tender.control.v1.AssignResponse
-	(*Assignment)(nil),               // 16: tender.control.v1.Assignment
-	(*ReportRequest)(nil),            // 17: tender.control.v1.ReportRequest
-	(*ReportResponse)(nil),           // 18: tender.control.v1.ReportResponse
-	(*ListOpenAttemptsRequest)(nil),  // 19: tender.control.v1.ListOpenAttemptsRequest
-	(*ListOpenAttemptsResponse)(nil), // 20: tender.control.v1.ListOpenAttemptsResponse
-	(*OpenAttempt)(nil),              // 21: tender.control.v1.OpenAttempt
-	nil,                              // 22: tender.control.v1.GetDemandRequest.DepthsEntry
-	nil,                              // 23: tender.control.v1.AssignResponse.SpecsEntry
-	(*durationpb.Duration)(nil),      // 24: google.protobuf.Duration
-	(*Amounts)(nil),                  // 25: tender.control.v1.Amounts
-	(*Shape)(nil),                    // 26: tender.control.v1.Shape
-	(*timestamppb.Timestamp)(nil),    // 27: google.protobuf.Timestamp
-	(*Status)(nil),                   // 28: tender.control.v1.Status
-	(*TaskRef)(nil),                  // 29: tender.control.v1.TaskRef
-	(*v1.JobSpec)(nil),               // 30: tender.v1.JobSpec
+	(*AcquireLeaseRequest)(nil),          // 0: tender.control.v1.AcquireLeaseRequest
+	(*AcquireLeaseResponse)(nil),         // 1: tender.control.v1.AcquireLeaseResponse
+	(*RenewLeaseRequest)(nil),            // 2: tender.control.v1.RenewLeaseRequest
+	(*RenewLeaseResponse)(nil),           // 3: tender.control.v1.RenewLeaseResponse
+	(*ReleaseLeaseRequest)(nil),          // 4: tender.control.v1.ReleaseLeaseRequest
+	(*ReleaseLeaseResponse)(nil),         // 5: tender.control.v1.ReleaseLeaseResponse
+	(*MarkFrameworkRemovedRequest)(nil),  // 6: tender.control.v1.MarkFrameworkRemovedRequest
+	(*MarkFrameworkRemovedResponse)(nil), // 7: tender.control.v1.MarkFrameworkRemovedResponse
+	(*WatchDemandRequest)(nil),           // 8: tender.control.v1.WatchDemandRequest
+	(*WatchDemandResponse)(nil),          // 9: tender.control.v1.WatchDemandResponse
+	(*GetDemandRequest)(nil),             // 10: tender.control.v1.GetDemandRequest
+	(*GetDemandResponse)(nil),            // 11: tender.control.v1.GetDemandResponse
+	(*QueueRules)(nil),                   // 12: tender.control.v1.QueueRules
+	(*Line)(nil),                         // 13: tender.control.v1.Line
+	(*Waiting)(nil),                      // 14: tender.control.v1.Waiting
+	(*AssignRequest)(nil),                // 15: tender.control.v1.AssignRequest
+	(*Placement)(nil),                    // 16: tender.control.v1.Placement
+	(*AssignResponse)(nil),               // 17: tender.control.v1.AssignResponse
+	(*Assignment)(nil),                   // 18: tender.control.v1.Assignment
+	(*ReportRequest)(nil),                // 19: tender.control.v1.ReportRequest
+	(*ReportResponse)(nil),               // 20: tender.control.v1.ReportResponse
+	(*ListOpenAttemptsRequest)(nil),      // 21: tender.control.v1.ListOpenAttemptsRequest
+	(*ListOpenAttemptsResponse)(nil),     // 22: tender.control.v1.ListOpenAttemptsResponse
+	(*OpenAttempt)(nil),                  // 23: tender.control.v1.OpenAttempt
+	nil,                                  // 24: tender.control.v1.GetDemandRequest.DepthsEntry
+	nil,                                  // 25: tender.control.v1.AssignResponse.SpecsEntry
+	(*durationpb.Duration)(nil),          // 26: google.protobuf.Duration
+	(*Amounts)(nil),                      // 27: tender.control.v1.Amounts
+	(*Shape)(nil),                        // 28: tender.control.v1.Shape
+	(*timestamppb.Timestamp)(nil),        // 29: google.protobuf.Timestamp
+	(*Status)(nil),                       // 30: tender.control.v1.Status
+	(*TaskRef)(nil),                      // 31: tender.control.v1.TaskRef
+	(*v1.JobSpec)(nil),                   // 32: tender.v1.JobSpec
 }
 var file_tender_control_v1_scheduling_service_proto_depIdxs = []int32{
-	24, // 0: tender.control.v1.AcquireLeaseResponse.term:type_name -> google.protobuf.Duration
-	22, // 1: tender.control.v1.GetDemandRequest.depths:type_name -> tender.control.v1.GetDemandRequest.DepthsEntry
-	10, // 2: tender.control.v1.GetDemandResponse.queues:type_name -> tender.control.v1.QueueRules
-	11, // 3: tender.control.v1.GetDemandResponse.lines:type_name -> tender.control.v1.Line
-	25, // 4: tender.control.v1.QueueRules.quota:type_name -> tender.control.v1.Amounts
-	26, // 5: tender.control.v1.Line.shape:type_name -> tender.control.v1.Shape
-	12, // 6: tender.control.v1.Line.jobs:type_name -> tender.control.v1.Waiting
-	27, // 7: tender.control.v1.Waiting.since:type_name -> google.protobuf.Timestamp
-	14, // 8: tender.control.v1.AssignRequest.placements:type_name -> tender.control.v1.Placement
-	16, // 9: tender.control.v1.AssignResponse.assignments:type_name -> tender.control.v1.Assignment
-	23, // 10: tender.control.v1.AssignResponse.specs:type_name -> tender.control.v1.AssignResponse.SpecsEntry
-	28, // 11: tender.control.v1.ReportRequest.statuses:type_name -> tender.control.v1.Status
-	29, // 12: tender.control.v1.ReportResponse.kills:type_name -> tender.control.v1.TaskRef
-	29, // 13: tender.control.v1.ReportResponse.reconciles:type_name -> tender.control.v1.TaskRef
-	24, // 14: tender.control.v1.ReportResponse.next_due:type_name -> google.protobuf.Duration
-	21, // 15: tender.control.v1.ListOpenAttemptsResponse.attempts:type_name -> tender.control.v1.OpenAttempt
-	29, // 16: tender.control.v1.OpenAttempt.task:type_name -> tender.control.v1.TaskRef
-	25, // 17: tender.control.v1.OpenAttempt.amounts:type_name -> tender.control.v1.Amounts
-	30, // 18: tender.control.v1.AssignResponse.SpecsEntry.value:type_name -> tender.v1.JobSpec
+	26, // 0: tender.control.v1.AcquireLeaseResponse.term:type_name -> google.protobuf.Duration
+	24, // 1: tender.control.v1.GetDemandRequest.depths:type_name -> tender.control.v1.GetDemandRequest.DepthsEntry
+	12, // 2: tender.control.v1.GetDemandResponse.queues:type_name -> tender.control.v1.QueueRules
+	13, // 3: tender.control.v1.GetDemandResponse.lines:type_name -> tender.control.v1.Line
+	27, // 4: tender.control.v1.QueueRules.quota:type_name -> tender.control.v1.Amounts
+	28, // 5: tender.control.v1.Line.shape:type_name -> tender.control.v1.Shape
+	14, // 6: tender.control.v1.Line.jobs:type_name -> tender.control.v1.Waiting
+	29, // 7: tender.control.v1.Waiting.since:type_name -> google.protobuf.Timestamp
+	16, // 8: tender.control.v1.AssignRequest.placements:type_name -> tender.control.v1.Placement
+	18, // 9: tender.control.v1.AssignResponse.assignments:type_name -> tender.control.v1.Assignment
+	25, // 10: tender.control.v1.AssignResponse.specs:type_name -> tender.control.v1.AssignResponse.SpecsEntry
+	30, // 11: tender.control.v1.ReportRequest.statuses:type_name -> tender.control.v1.Status
+	31, // 12: tender.control.v1.ReportResponse.kills:type_name -> tender.control.v1.TaskRef
+	31, // 13: tender.control.v1.ReportResponse.reconciles:type_name -> tender.control.v1.TaskRef
+	26, // 14: tender.control.v1.ReportResponse.next_due:type_name -> google.protobuf.Duration
+	23, // 15: tender.control.v1.ListOpenAttemptsResponse.attempts:type_name -> tender.control.v1.OpenAttempt
+	31, // 16: tender.control.v1.OpenAttempt.task:type_name -> tender.control.v1.TaskRef
+	27, // 17: tender.control.v1.OpenAttempt.amounts:type_name -> tender.control.v1.Amounts
+	32, // 18: tender.control.v1.AssignResponse.SpecsEntry.value:type_name -> tender.v1.JobSpec
 	0,  // 19: tender.control.v1.SchedulingService.AcquireLease:input_type -> tender.control.v1.AcquireLeaseRequest
 	2,  // 20: tender.control.v1.SchedulingService.RenewLease:input_type -> tender.control.v1.RenewLeaseRequest
 	4,  // 21: tender.control.v1.SchedulingService.ReleaseLease:input_type -> tender.control.v1.ReleaseLeaseRequest
-	6,  // 22: tender.control.v1.SchedulingService.WatchDemand:input_type -> tender.control.v1.WatchDemandRequest
-	8,  // 23: tender.control.v1.SchedulingService.GetDemand:input_type -> tender.control.v1.GetDemandRequest
-	13, // 24: tender.control.v1.SchedulingService.Assign:input_type -> tender.control.v1.AssignRequest
-	17, // 25: tender.control.v1.SchedulingService.Report:input_type -> tender.control.v1.ReportRequest
-	19, // 26: tender.control.v1.SchedulingService.ListOpenAttempts:input_type -> tender.control.v1.ListOpenAttemptsRequest
-	1,  // 27: tender.control.v1.SchedulingService.AcquireLease:output_type -> tender.control.v1.AcquireLeaseResponse
-	3,  // 28: tender.control.v1.SchedulingService.RenewLease:output_type -> tender.control.v1.RenewLeaseResponse
-	5,  // 29: tender.control.v1.SchedulingService.ReleaseLease:output_type -> tender.control.v1.ReleaseLeaseResponse
-	7,  // 30: tender.control.v1.SchedulingService.WatchDemand:output_type -> tender.control.v1.WatchDemandResponse
-	9,  // 31: tender.control.v1.SchedulingService.GetDemand:output_type -> tender.control.v1.GetDemandResponse
-	15, // 32: tender.control.v1.SchedulingService.Assign:output_type -> tender.control.v1.AssignResponse
-	18, // 33: tender.control.v1.SchedulingService.Report:output_type -> tender.control.v1.ReportResponse
-	20, // 34: tender.control.v1.SchedulingService.ListOpenAttempts:output_type -> tender.control.v1.ListOpenAttemptsResponse
-	27, // [27:35] is the sub-list for method output_type
-	19, // [19:27] is the sub-list for method input_type
+	6,  // 22: tender.control.v1.SchedulingService.MarkFrameworkRemoved:input_type -> tender.control.v1.MarkFrameworkRemovedRequest
+	8,  // 23: tender.control.v1.SchedulingService.WatchDemand:input_type -> tender.control.v1.WatchDemandRequest
+	10, // 24: tender.control.v1.SchedulingService.GetDemand:input_type -> tender.control.v1.GetDemandRequest
+	15, // 25: tender.control.v1.SchedulingService.Assign:input_type -> tender.control.v1.AssignRequest
+	19, // 26: tender.control.v1.SchedulingService.Report:input_type -> tender.control.v1.ReportRequest
+	21, // 27: tender.control.v1.SchedulingService.ListOpenAttempts:input_type -> tender.control.v1.ListOpenAttemptsRequest
+	1,  // 28: tender.control.v1.SchedulingService.AcquireLease:output_type -> tender.control.v1.AcquireLeaseResponse
+	3,  // 29: tender.control.v1.SchedulingService.RenewLease:output_type -> tender.control.v1.RenewLeaseResponse
+	5,  // 30: tender.control.v1.SchedulingService.ReleaseLease:output_type -> tender.control.v1.ReleaseLeaseResponse
+	7,  // 31: tender.control.v1.SchedulingService.MarkFrameworkRemoved:output_type -> tender.control.v1.MarkFrameworkRemovedResponse
+	9,  // 32: tender.control.v1.SchedulingService.WatchDemand:output_type -> tender.control.v1.WatchDemandResponse
+	11, // 33: tender.control.v1.SchedulingService.GetDemand:output_type -> tender.control.v1.GetDemandResponse
+	17, // 34: tender.control.v1.SchedulingService.Assign:output_type -> tender.control.v1.AssignResponse
+	20, // 35: tender.control.v1.SchedulingService.Report:output_type -> tender.control.v1.ReportResponse
+	22, // 36: tender.control.v1.SchedulingService.ListOpenAttempts:output_type -> tender.control.v1.ListOpenAttemptsResponse
+	28, // [28:37] is the sub-list for method output_type
+	19, // [19:28] is the sub-list for method input_type
 	19, // [19:19] is the sub-list for extension type_name
 	19, // [19:19] is the sub-list for extension extendee
 	0,  // [0:19] is the sub-list for field type_name
@@ -1469,7 +1559,7 @@ func file_tender_control_v1_scheduling_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_control_v1_scheduling_service_proto_rawDesc), len(file_tender_control_v1_scheduling_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,14 +19,15 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	SchedulingService_AcquireLease_FullMethodName     = "/tender.control.v1.SchedulingService/AcquireLease"
-	SchedulingService_RenewLease_FullMethodName       = "/tender.control.v1.SchedulingService/RenewLease"
-	SchedulingService_ReleaseLease_FullMethodName     = "/tender.control.v1.SchedulingService/ReleaseLease"
-	SchedulingService_WatchDemand_FullMethodName      = "/tender.control.v1.SchedulingService/WatchDemand"
-	SchedulingService_GetDemand_FullMethodName        = "/tender.control.v1.SchedulingService/GetDemand"
-	SchedulingService_Assign_FullMethodName           = "/tender.control.v1.SchedulingService/Assign"
-	SchedulingService_Report_FullMethodName           = "/tender.control.v1.SchedulingService/Report"
-	SchedulingService_ListOpenAttempts_FullMethodName = "/tender.control.v1.SchedulingService/ListOpenAttempts"
+	SchedulingService_AcquireLease_FullMethodName         = "/tender.control.v1.SchedulingService/AcquireLease"
+	SchedulingService_RenewLease_FullMethodName           = "/tender.control.v1.SchedulingService/RenewLease"
+	SchedulingService_ReleaseLease_FullMethodName         = "/tender.control.v1.SchedulingService/ReleaseLease"
+	SchedulingService_MarkFrameworkRemoved_FullMethodName = "/tender.control.v1.SchedulingService/MarkFrameworkRemoved"
+	SchedulingService_WatchDemand_FullMethodName          = "/tender.control.v1.SchedulingService/WatchDemand"
+	SchedulingService_GetDemand_FullMethodName            = "/tender.control.v1.SchedulingService/GetDemand"
+	SchedulingService_Assign_FullMethodName               = "/tender.control.v1.SchedulingService/Assign"
+	SchedulingService_Report_FullMethodName               = "/tender.control.v1.SchedulingService/Report"
+	SchedulingService_ListOpenAttempts_FullMethodName     = "/tender.control.v1.SchedulingService/ListOpenAttempts"
 )
 
 // SchedulingServiceClient is the client API for SchedulingService service.
@@ -38,12 +39,15 @@ const (
 type SchedulingServiceClient interface {
 	// Takes the lease under a new epoch, if it is free, has run out or is the
 	// caller's. Otherwise it is FAILED_PRECONDITION. When it returns, every write of
-	// an earlier epoch has either committed or never will.
+	// an earlier epoch has either committed or never will. While the framework is
+	// removed it is NOT_FOUND.
 	AcquireLease(ctx context.Context, in *AcquireLeaseRequest, opts ...grpc.CallOption) (*AcquireLeaseResponse, error)
 	// Keeps the lease for another term.
 	RenewLease(ctx context.Context, in *RenewLeaseRequest, opts ...grpc.CallOption) (*RenewLeaseResponse, error)
 	// Frees the lease at once.
 	ReleaseLease(ctx context.Context, in *ReleaseLeaseRequest, opts ...grpc.CallOption) (*ReleaseLeaseResponse, error)
+	// Records that Mesos has removed the framework.
+	MarkFrameworkRemoved(ctx context.Context, in *MarkFrameworkRemovedRequest, opts ...grpc.CallOption) (*MarkFrameworkRemovedResponse, error)
 	// Sends a hint at once, and another whenever a user has changed the demand.
 	WatchDemand(ctx context.Context, in *WatchDemandRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchDemandResponse], error)
 	// Reads the queues, and the front of every line that has tasks to start.
@@ -88,6 +92,16 @@ func (c *schedulingServiceClient) ReleaseLease(ctx context.Context, in *ReleaseL
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ReleaseLeaseResponse)
 	err := c.cc.Invoke(ctx, SchedulingService_ReleaseLease_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *schedulingServiceClient) MarkFrameworkRemoved(ctx context.Context, in *MarkFrameworkRemovedRequest, opts ...grpc.CallOption) (*MarkFrameworkRemovedResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(MarkFrameworkRemovedResponse)
+	err := c.cc.Invoke(ctx, SchedulingService_MarkFrameworkRemoved_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -171,12 +185,15 @@ type SchedulingService_ListOpenAttemptsClient = grpc.ServerStreamingClient[ListO
 type SchedulingServiceServer interface {
 	// Takes the lease under a new epoch, if it is free, has run out or is the
 	// caller's. Otherwise it is FAILED_PRECONDITION. When it returns, every write of
-	// an earlier epoch has either committed or never will.
+	// an earlier epoch has either committed or never will. While the framework is
+	// removed it is NOT_FOUND.
 	AcquireLease(context.Context, *AcquireLeaseRequest) (*AcquireLeaseResponse, error)
 	// Keeps the lease for another term.
 	RenewLease(context.Context, *RenewLeaseRequest) (*RenewLeaseResponse, error)
 	// Frees the lease at once.
 	ReleaseLease(context.Context, *ReleaseLeaseRequest) (*ReleaseLeaseResponse, error)
+	// Records that Mesos has removed the framework.
+	MarkFrameworkRemoved(context.Context, *MarkFrameworkRemovedRequest) (*MarkFrameworkRemovedResponse, error)
 	// Sends a hint at once, and another whenever a user has changed the demand.
 	WatchDemand(*WatchDemandRequest, grpc.ServerStreamingServer[WatchDemandResponse]) error
 	// Reads the queues, and the front of every line that has tasks to start.
@@ -205,6 +222,9 @@ func (UnimplementedSchedulingServiceServer) RenewLease(context.Context, *RenewLe
 }
 func (UnimplementedSchedulingServiceServer) ReleaseLease(context.Context, *ReleaseLeaseRequest) (*ReleaseLeaseResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReleaseLease not implemented")
+}
+func (UnimplementedSchedulingServiceServer) MarkFrameworkRemoved(context.Context, *MarkFrameworkRemovedRequest) (*MarkFrameworkRemovedResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method MarkFrameworkRemoved not implemented")
 }
 func (UnimplementedSchedulingServiceServer) WatchDemand(*WatchDemandRequest, grpc.ServerStreamingServer[WatchDemandResponse]) error {
 	return status.Error(codes.Unimplemented, "method WatchDemand not implemented")
@@ -292,6 +312,24 @@ func _SchedulingService_ReleaseLease_Handler(srv interface{}, ctx context.Contex
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(SchedulingServiceServer).ReleaseLease(ctx, req.(*ReleaseLeaseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SchedulingService_MarkFrameworkRemoved_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(MarkFrameworkRemovedRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SchedulingServiceServer).MarkFrameworkRemoved(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SchedulingService_MarkFrameworkRemoved_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SchedulingServiceServer).MarkFrameworkRemoved(ctx, req.(*MarkFrameworkRemovedRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -390,6 +428,10 @@ var SchedulingService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ReleaseLease",
 			Handler:    _SchedulingService_ReleaseLease_Handler,
+		},
+		{
+			MethodName: "MarkFrameworkRemoved",
+			Handler:    _SchedulingService_MarkFrameworkRemoved_Handler,
 		},
 		{
 			MethodName: "GetDemand",

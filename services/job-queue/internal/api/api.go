@@ -34,6 +34,7 @@ func NewServer(s *store.Store, broker controlv1.BrokerServiceClient, options ...
 	tenderv1.RegisterJobServiceServer(server, &jobService{store: s, broker: broker})
 	tenderv1.RegisterQueueServiceServer(server, &queueService{store: s})
 	tenderv1.RegisterEventServiceServer(server, &eventService{store: s})
+	tenderv1.RegisterFrameworkServiceServer(server, &frameworkService{store: s})
 	return server
 }
 

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"strconv"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
@@ -24,37 +25,40 @@ func (s *eventService) WatchEvents(req *tenderv1.WatchEventsRequest, stream grpc
 	if err != nil {
 		return err
 	}
-	after, err := s.start(ctx, req)
+	stored := s.store.Events.Next()
+	page, err := s.store.ListEvents(ctx, filter, startOf(req))
 	if err != nil {
 		return err
 	}
-	for first := true; ; first = false {
-		stored := s.store.Events.Next()
-		page, err := s.store.ListEvents(ctx, filter, after)
-		if err != nil {
-			return err
-		}
-		if first {
-			if err := stream.SendHeader(metadata.Pairs(afterHeader, strconv.FormatInt(after, 10))); err != nil {
-				return err
-			}
+	if err := stream.SendHeader(metadata.Pairs(afterHeader, strconv.FormatInt(page.After, 10))); err != nil {
+		return err
+	}
+	for told, toldAt := page.After, time.Now(); ; {
+		if req.GetBookmarks() && len(page.Events) == 0 && page.End > told && time.Since(toldAt) >= bookmarkInterval {
+			page.Events = []*tenderv1.Event{{Cursor: page.End, Type: tenderv1.EventType_EVENT_TYPE_BOOKMARK}}
 		}
 		for _, event := range page.Events {
 			if err := stream.Send(&tenderv1.WatchEventsResponse{Event: event}); err != nil {
 				return err
 			}
+			told, toldAt = event.GetCursor(), time.Now()
 		}
-		if after = page.End; page.More {
-			continue
+		if !page.More {
+			if req.GetStoredOnly() {
+				return nil
+			}
+			if err := await(ctx, stored, pollInterval); err != nil {
+				return err
+			}
 		}
-		if req.GetStoredOnly() {
-			return nil
-		}
-		if err := await(ctx, stored, pollInterval); err != nil {
+		stored = s.store.Events.Next()
+		if page, err = s.store.ListEvents(ctx, filter, store.After(page.End)); err != nil {
 			return err
 		}
 	}
 }
+
+const bookmarkInterval = time.Second
 
 // afterHeader tells a watcher that its stream has begun, and the cursor to resume
 // from should it break before its first event.
@@ -72,13 +76,13 @@ func (s *eventService) filter(ctx context.Context, req *tenderv1.WatchEventsRequ
 	return filter, err
 }
 
-func (s *eventService) start(ctx context.Context, req *tenderv1.WatchEventsRequest) (int64, error) {
-	if req.After != nil {
-		return req.GetAfter(), nil
+func startOf(req *tenderv1.WatchEventsRequest) store.Start {
+	switch {
+	case req.After != nil:
+		return store.After(req.GetAfter())
+	case req.GetNewOnly():
+		return store.Newest
+	default:
+		return store.Oldest
 	}
-	expired, newest, err := s.store.EventCursors(ctx)
-	if req.GetNewOnly() {
-		return newest, err
-	}
-	return expired, err
 }

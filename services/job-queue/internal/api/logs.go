@@ -87,7 +87,7 @@ func (s *jobService) awaitAttempt(ctx context.Context, task lifecycle.TaskID, re
 }
 
 func (s *jobService) logFile(ctx context.Context, attempt *tenderv1.Attempt, req *tenderv1.ReadLogRequest) (*controlv1.ReadFileRequest, error) {
-	framework, err := s.store.FrameworkID(ctx)
+	framework, err := s.store.FrameworkIDAt(ctx, attempt.GetAssignedAt().AsTime())
 	file := &controlv1.ReadFileRequest{
 		FrameworkId: framework,
 		Task:        &controlv1.TaskRef{TaskId: attempt.GetMesosTaskId(), AgentId: attempt.GetAgentId()},

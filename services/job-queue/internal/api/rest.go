@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/hostguard"
@@ -37,6 +39,7 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string) (http.H
 		tenderv1.RegisterJobServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterQueueServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterEventServiceHandler(ctx, mux, conn),
+		tenderv1.RegisterFrameworkServiceHandler(ctx, mux, conn),
 	)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -58,14 +61,28 @@ type strictQueries struct{}
 func (strictQueries) Parse(msg proto.Message, values url.Values, filter *utilities.DoubleArray) error {
 	fields := msg.ProtoReflect().Descriptor().Fields()
 	for name, texts := range values {
-		if fields.ByJSONName(name) == nil && fields.ByTextName(name) == nil {
+		field := cmp.Or(fields.ByJSONName(name), fields.ByTextName(name))
+		if field == nil {
 			return fmt.Errorf("%.100s: unknown parameter", strings.ToValidUTF8(name, "\uFFFD"))
 		}
 		if !utf8.ValidString(strings.Join(texts, " ")) {
 			return fmt.Errorf("%s: must be UTF-8", name)
 		}
+		if field.Enum() != nil {
+			spellOut(texts, field.Enum().Values())
+		}
 	}
 	return new(runtime.DefaultQueryParser).Parse(msg, values, filter)
+}
+
+// spellOut lets failed stand for JOB_STATE_FAILED.
+func spellOut(texts []string, values protoreflect.EnumValueDescriptors) {
+	prefix := strings.TrimSuffix(string(values.Get(0).Name()), "UNSPECIFIED")
+	for i, text := range texts {
+		if full := prefix + strings.ToUpper(text); values.ByName(protoreflect.Name(full)) != nil {
+			texts[i] = full
+		}
+	}
 }
 
 // beginWatch answers a watcher at once. The gateway would wait for the first event.

@@ -35,6 +35,10 @@ func (s *service) ReleaseLease(ctx context.Context, req *controlv1.ReleaseLeaseR
 	return &controlv1.ReleaseLeaseResponse{}, s.store.ReleaseLease(ctx, req.GetEpoch())
 }
 
+func (s *service) MarkFrameworkRemoved(ctx context.Context, req *controlv1.MarkFrameworkRemovedRequest) (*controlv1.MarkFrameworkRemovedResponse, error) {
+	return &controlv1.MarkFrameworkRemovedResponse{}, s.store.MarkFrameworkRemoved(ctx, req.GetEpoch())
+}
+
 func (s *service) WatchDemand(_ *controlv1.WatchDemandRequest, stream grpc.ServerStreamingServer[controlv1.WatchDemandResponse]) error {
 	for {
 		changed := s.store.Demand.Next()

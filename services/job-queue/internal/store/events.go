@@ -41,12 +41,6 @@ func (w *writer) saveEvents(ctx context.Context, c lifecycle.Changes) error {
 	return w.WriterNotify(ctx, eventsChannel)
 }
 
-// EventCursors is the cursor before the oldest event that is kept, and the newest's.
-func (s *Store) EventCursors(ctx context.Context) (expired, newest int64, err error) {
-	log, err := db.New(s.pool).EventLogGet(ctx)
-	return log.Expired, log.Newest, err
-}
-
 // EventFilter picks events. What is zero lets all pass.
 type EventFilter struct {
 	Job   lifecycle.JobID
@@ -57,19 +51,32 @@ type EventFilter struct {
 // EventPage is a stretch of the log.
 type EventPage struct {
 	Events []*tenderv1.Event
-	// End is the cursor that the stretch reaches, which may be past its last event.
-	End int64
+	// The stretch follows the cursor After, and reaches End, which may be past its last event.
+	After, End int64
 	// More is set if the log goes on.
 	More bool
 }
 
-// ListEvents reads the stretch of the log that follows a cursor.
-func (s *Store) ListEvents(ctx context.Context, filter EventFilter, after int64) (page EventPage, err error) {
+// A Start picks the cursor to read after, given the first and last that there are.
+type Start func(expired, newest int64) int64
+
+// After starts after a cursor.
+func After(cursor int64) Start { return func(_, _ int64) int64 { return cursor } }
+
+// Oldest starts at the oldest event that is kept.
+func Oldest(expired, _ int64) int64 { return expired }
+
+// Newest starts after the newest event.
+func Newest(_, newest int64) int64 { return newest }
+
+// ListEvents reads a stretch of the log.
+func (s *Store) ListEvents(ctx context.Context, filter EventFilter, start Start) (page EventPage, err error) {
 	err = s.read(ctx, func(q *db.Queries) error {
 		log, err := q.EventLogGet(ctx)
 		if err != nil {
 			return err
 		}
+		after := start(log.Expired, log.Newest)
 		if after < log.Expired || after > log.Newest {
 			return status.Errorf(codes.OutOfRange,
 				"cursor %d is outside the log, which can resume after %d to %d", after, log.Expired, log.Newest)
@@ -81,7 +88,7 @@ func (s *Store) ListEvents(ctx context.Context, filter EventFilter, after int64)
 		if err != nil {
 			return err
 		}
-		page = EventPage{End: log.Newest, More: len(rows) == eventsPerPage}
+		page = EventPage{After: after, End: log.Newest, More: len(rows) == eventsPerPage}
 		if page.More {
 			page.End = rows[len(rows)-1].Cursor
 		}

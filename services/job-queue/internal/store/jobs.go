@@ -188,7 +188,7 @@ func describe(ctx context.Context, q *db.Queries, rows []db.Job) ([]*tenderv1.Jo
 	if err != nil {
 		return nil, err
 	}
-	lease, err := q.LeaseGet(ctx)
+	framework, err := readFramework(ctx, q)
 	if err != nil {
 		return nil, err
 	}
@@ -200,7 +200,7 @@ func describe(ctx context.Context, q *db.Queries, rows []db.Job) ([]*tenderv1.Jo
 			Spec:        specs[row.ID].spec,
 			State:       job.State(),
 			Counts:      countsMessage(job.Counts),
-			WaitReason:  waitReason(job, queues[row.Queue], lease.Subscribed),
+			WaitReason:  waitReason(job, queues[row.Queue], framework.GetState()),
 			StopCause:   job.Stop,
 			SubmittedAt: timestamp(time.Time(row.SubmittedAt)),
 			StartedAt:   timestamp(job.StartedAt),
@@ -209,14 +209,16 @@ func describe(ctx context.Context, q *db.Queries, rows []db.Job) ([]*tenderv1.Jo
 	}), nil
 }
 
-func waitReason(job lifecycle.Job, queue db.Queue, subscribed bool) string {
+func waitReason(job lifecycle.Job, queue db.Queue, framework tenderv1.FrameworkState) string {
 	retries, fresh := job.Startable()
 	switch {
 	case job.Counts.Pending == 0:
 		return ""
 	case queue.Paused:
 		return fmt.Sprintf("queue %s is paused", queue.Name)
-	case !subscribed:
+	case framework == tenderv1.FrameworkState_FRAMEWORK_STATE_REMOVED:
+		return frameworkRemoved
+	case framework != tenderv1.FrameworkState_FRAMEWORK_STATE_SUBSCRIBED:
 		return "no launcher is connected to Mesos"
 	case retries+fresh > 0 && len(queue.Quota) > 0:
 		return fmt.Sprintf("waiting for an agent with room, within the quota of queue %s", queue.Name)

@@ -27,6 +27,9 @@ func (s *Store) AcquireLease(ctx context.Context, holder string) (*controlv1.Acq
 	defer s.evictStalled(ctx)()
 	lease, err := db.New(s.pool).LeaseAcquire(ctx, holder, leaseTerm)
 	if errors.Is(err, pgx.ErrNoRows) {
+		if current, err := db.New(s.pool).LeaseGet(ctx); err == nil && current.Removed {
+			return nil, status.Error(codes.NotFound, frameworkRemoved)
+		}
 		return nil, errLeaseHeld
 	} else if err != nil {
 		return nil, err
@@ -51,12 +54,6 @@ func deposedUnless(updated int64, err error) error {
 		return errDeposed
 	}
 	return err
-}
-
-// FrameworkID is Tender's id in Mesos.
-func (s *Store) FrameworkID(ctx context.Context) (string, error) {
-	lease, err := db.New(s.pool).LeaseGet(ctx)
-	return lease.FrameworkID, err
 }
 
 // writeAs is write for a launcher: no later epoch begins until it has committed.

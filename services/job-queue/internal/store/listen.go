@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -9,6 +10,7 @@ import (
 const (
 	eventsChannel = "tender_events"
 	demandChannel = "tender_demand"
+	quietSpell    = 15 * time.Second
 )
 
 // Listen raises Events and Demand for the commits of every replica, until ctx or
@@ -26,14 +28,28 @@ func (s *Store) Listen(ctx context.Context) error {
 	s.Events.Raise()
 	s.Demand.Raise()
 	for {
-		notification, err := conn.WaitForNotification(ctx)
-		if err != nil {
+		switch channel, err := nextNotification(ctx, conn); {
+		case err != nil:
 			return err
-		}
-		if notification.Channel == eventsChannel {
+		case channel == eventsChannel:
 			s.Events.Raise()
-		} else {
+		case channel == demandChannel:
 			s.Demand.Raise()
 		}
 	}
+}
+
+// nextNotification returns no channel after a quiet spell, if the connection lives.
+func nextNotification(ctx context.Context, conn *pgx.Conn) (channel string, err error) {
+	wait, cancel := context.WithTimeout(ctx, quietSpell)
+	defer cancel()
+	notification, err := conn.WaitForNotification(wait)
+	if err == nil {
+		return notification.Channel, nil
+	} else if wait.Err() == nil {
+		return "", err
+	}
+	ping, cancel := context.WithTimeout(ctx, quietSpell)
+	defer cancel()
+	return "", conn.Ping(ping)
 }

@@ -14,7 +14,7 @@ func jobOf(row db.Job) lifecycle.Job {
 		Policy: lifecycle.Policy{
 			Count: row.Count, MaxParallel: row.MaxParallel, MaxFailures: row.MaxFailures,
 			RetryLimit: row.RetryLimit, Backoff: row.Backoff, MaxBackoff: row.MaxBackoff,
-			Timeout: row.Timeout, AtMostOnce: row.AtMostOnce,
+			Timeout: row.Timeout, AtMostOnce: row.AtMostOnce, UnreachableGrace: row.UnreachableGrace,
 		},
 		Counts: lifecycle.Counts{
 			Pending: row.Pending, Running: row.Running, Succeeded: row.Succeeded, Failed: row.Failed, Killed: row.Killed,

@@ -205,7 +205,7 @@ func (w *writer) insertJobs(ctx context.Context, c lifecycle.Changes) error {
 			ID: row.ID, Queue: row.Queue, Priority: row.Priority, Line: row.Line, SpecBytes: row.SpecBytes,
 			Count: policy.Count, MaxParallel: policy.MaxParallel, MaxFailures: policy.MaxFailures,
 			RetryLimit: policy.RetryLimit, Backoff: policy.Backoff, MaxBackoff: policy.MaxBackoff,
-			Timeout: policy.Timeout, AtMostOnce: policy.AtMostOnce,
+			Timeout: policy.Timeout, AtMostOnce: policy.AtMostOnce, UnreachableGrace: policy.UnreachableGrace,
 			State: int16(job.State()), Pending: job.Counts.Pending, SubmittedAt: zeronull.Timestamptz(w.now),
 		}
 	}))

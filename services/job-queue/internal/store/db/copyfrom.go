@@ -123,6 +123,7 @@ func (r iteratorForJobInsert) Values() ([]interface{}, error) {
 		r.rows[0].MaxBackoff,
 		r.rows[0].Timeout,
 		r.rows[0].AtMostOnce,
+		r.rows[0].UnreachableGrace,
 		r.rows[0].State,
 		r.rows[0].Pending,
 		r.rows[0].SubmittedAt,
@@ -134,7 +135,7 @@ func (r iteratorForJobInsert) Err() error {
 }
 
 func (q *Queries) JobInsert(ctx context.Context, arg []JobInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"jobs"}, []string{"id", "queue", "priority", "line", "spec_bytes", "count", "max_parallel", "max_failures", "retry_limit", "backoff", "max_backoff", "timeout", "at_most_once", "state", "pending", "submitted_at"}, &iteratorForJobInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"jobs"}, []string{"id", "queue", "priority", "line", "spec_bytes", "count", "max_parallel", "max_failures", "retry_limit", "backoff", "max_backoff", "timeout", "at_most_once", "unreachable_grace", "state", "pending", "submitted_at"}, &iteratorForJobInsert{rows: arg})
 }
 
 // iteratorForJobSpecInsert implements pgx.CopyFromSource.

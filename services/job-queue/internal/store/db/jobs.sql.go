@@ -11,26 +11,27 @@ import (
 )
 
 type JobInsertParams struct {
-	ID          int64
-	Queue       string
-	Priority    int32
-	Line        int64
-	SpecBytes   int32
-	Count       int32
-	MaxParallel int32
-	MaxFailures int32
-	RetryLimit  int32
-	Backoff     time.Duration
-	MaxBackoff  time.Duration
-	Timeout     time.Duration
-	AtMostOnce  bool
-	State       int16
-	Pending     int32
-	SubmittedAt zeronull.Timestamptz
+	ID               int64
+	Queue            string
+	Priority         int32
+	Line             int64
+	SpecBytes        int32
+	Count            int32
+	MaxParallel      int32
+	MaxFailures      int32
+	RetryLimit       int32
+	Backoff          time.Duration
+	MaxBackoff       time.Duration
+	Timeout          time.Duration
+	AtMostOnce       bool
+	UnreachableGrace time.Duration
+	State            int16
+	Pending          int32
+	SubmittedAt      zeronull.Timestamptz
 }
 
 const jobList = `-- name: JobList :many
-SELECT jobs.id, jobs.queue, jobs.priority, jobs.line, jobs.spec_bytes, jobs.count, jobs.max_parallel, jobs.max_failures, jobs.retry_limit, jobs.backoff, jobs.max_backoff, jobs.timeout, jobs.at_most_once, jobs.state, jobs.stop_cause, jobs.pending, jobs.running, jobs.succeeded, jobs.failed, jobs.killed, jobs.begun, jobs.ready, jobs.submitted_at, jobs.started_at, jobs.ended_at FROM jobs
+SELECT jobs.id, jobs.queue, jobs.priority, jobs.line, jobs.spec_bytes, jobs.count, jobs.max_parallel, jobs.max_failures, jobs.retry_limit, jobs.backoff, jobs.max_backoff, jobs.timeout, jobs.at_most_once, jobs.unreachable_grace, jobs.state, jobs.stop_cause, jobs.pending, jobs.running, jobs.succeeded, jobs.failed, jobs.killed, jobs.begun, jobs.ready, jobs.submitted_at, jobs.started_at, jobs.ended_at FROM jobs
 WHERE id < $1
   AND ($2::text = '' OR queue = $2)
   AND ($3::smallint = 0 OR state = $3)
@@ -80,6 +81,7 @@ func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error)
 			&i.MaxBackoff,
 			&i.Timeout,
 			&i.AtMostOnce,
+			&i.UnreachableGrace,
 			&i.State,
 			&i.StopCause,
 			&i.Pending,
@@ -104,7 +106,7 @@ func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error)
 }
 
 const jobListByID = `-- name: JobListByID :many
-SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at FROM jobs WHERE id = ANY($1::bigint[])
+SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at FROM jobs WHERE id = ANY($1::bigint[])
 `
 
 func (q *Queries) JobListByID(ctx context.Context, ids []int64) ([]Job, error) {
@@ -130,6 +132,7 @@ func (q *Queries) JobListByID(ctx context.Context, ids []int64) ([]Job, error) {
 			&i.MaxBackoff,
 			&i.Timeout,
 			&i.AtMostOnce,
+			&i.UnreachableGrace,
 			&i.State,
 			&i.StopCause,
 			&i.Pending,

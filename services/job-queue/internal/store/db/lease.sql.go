@@ -12,7 +12,7 @@ import (
 const leaseAcquire = `-- name: LeaseAcquire :one
 UPDATE lease
 SET epoch = epoch + 1, holder = $1, subscribed = false, expires_at = clock_timestamp() + $2::interval
-WHERE holder = $1 OR expires_at <= clock_timestamp()
+WHERE (holder = $1 OR expires_at <= clock_timestamp()) AND NOT removed
 RETURNING epoch, framework_id
 `
 
@@ -29,18 +29,25 @@ func (q *Queries) LeaseAcquire(ctx context.Context, holder string, term time.Dur
 }
 
 const leaseGet = `-- name: LeaseGet :one
-SELECT framework_id, (subscribed AND expires_at > clock_timestamp())::boolean AS subscribed FROM lease
+SELECT epoch, framework_id, removed, (subscribed AND expires_at > clock_timestamp())::boolean AS subscribed FROM lease
 `
 
 type LeaseGetRow struct {
+	Epoch       int64
 	FrameworkID string
+	Removed     bool
 	Subscribed  bool
 }
 
 func (q *Queries) LeaseGet(ctx context.Context) (LeaseGetRow, error) {
 	row := q.db.QueryRow(ctx, leaseGet)
 	var i LeaseGetRow
-	err := row.Scan(&i.FrameworkID, &i.Subscribed)
+	err := row.Scan(
+		&i.Epoch,
+		&i.FrameworkID,
+		&i.Removed,
+		&i.Subscribed,
+	)
 	return i, err
 }
 

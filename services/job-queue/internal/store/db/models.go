@@ -40,31 +40,32 @@ type EventLog struct {
 }
 
 type Job struct {
-	ID          int64
-	Queue       string
-	Priority    int32
-	Line        int64
-	SpecBytes   int32
-	Count       int32
-	MaxParallel int32
-	MaxFailures int32
-	RetryLimit  int32
-	Backoff     time.Duration
-	MaxBackoff  time.Duration
-	Timeout     time.Duration
-	AtMostOnce  bool
-	State       int16
-	StopCause   int16
-	Pending     int32
-	Running     int32
-	Succeeded   int32
-	Failed      int32
-	Killed      int32
-	Begun       int32
-	Ready       int32
-	SubmittedAt zeronull.Timestamptz
-	StartedAt   zeronull.Timestamptz
-	EndedAt     zeronull.Timestamptz
+	ID               int64
+	Queue            string
+	Priority         int32
+	Line             int64
+	SpecBytes        int32
+	Count            int32
+	MaxParallel      int32
+	MaxFailures      int32
+	RetryLimit       int32
+	Backoff          time.Duration
+	MaxBackoff       time.Duration
+	Timeout          time.Duration
+	AtMostOnce       bool
+	UnreachableGrace time.Duration
+	State            int16
+	StopCause        int16
+	Pending          int32
+	Running          int32
+	Succeeded        int32
+	Failed           int32
+	Killed           int32
+	Begun            int32
+	Ready            int32
+	SubmittedAt      zeronull.Timestamptz
+	StartedAt        zeronull.Timestamptz
+	EndedAt          zeronull.Timestamptz
 }
 
 type LiveTask struct {

@@ -12,10 +12,17 @@ CREATE TABLE lease (
     holder       text NOT NULL,
     expires_at   timestamptz NOT NULL,
     subscribed   boolean NOT NULL,
-    framework_id text NOT NULL
+    framework_id text NOT NULL,
+    removed      boolean NOT NULL DEFAULT false -- by Mesos
 );
 CREATE UNIQUE INDEX lease_is_one_row ON lease ((true));
 INSERT INTO lease VALUES (0, '', now(), false, 'tender-' || gen_random_uuid());
+
+-- Earlier framework ids, under which old attempts' sandboxes lie.
+CREATE TABLE retired_frameworks (
+    id         text PRIMARY KEY,
+    retired_at timestamptz NOT NULL
+);
 
 CREATE TABLE queues (
     name        text COLLATE "C" PRIMARY KEY,
@@ -50,6 +57,7 @@ CREATE TABLE jobs (
     max_backoff  interval NOT NULL,
     timeout      interval NOT NULL,
     at_most_once boolean NOT NULL,
+    unreachable_grace interval NOT NULL, -- negative is for ever
 
     state        smallint NOT NULL, -- JobState
     stop_cause   smallint NOT NULL DEFAULT 0, -- StopCause
@@ -71,6 +79,10 @@ CREATE TABLE jobs (
 ) WITH (fillfactor = 80);
 CREATE INDEX jobs_by_queue ON jobs (queue, id);
 CREATE INDEX jobs_by_state ON jobs (state, id);
+CREATE INDEX jobs_to_expire ON jobs (ended_at) WHERE ended_at IS NOT NULL;
+
+-- Jobs that are gone but for some of their attempts.
+CREATE TABLE expired_jobs (id bigint PRIMARY KEY);
 
 -- What never changes of a job.
 CREATE TABLE job_specs (

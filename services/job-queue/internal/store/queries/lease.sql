@@ -1,10 +1,10 @@
 -- name: LeaseGet :one
-SELECT framework_id, (subscribed AND expires_at > clock_timestamp())::boolean AS subscribed FROM lease;
+SELECT epoch, framework_id, removed, (subscribed AND expires_at > clock_timestamp())::boolean AS subscribed FROM lease;
 
 -- name: LeaseAcquire :one
 UPDATE lease
 SET epoch = epoch + 1, holder = @holder, subscribed = false, expires_at = clock_timestamp() + @term::interval
-WHERE holder = @holder OR expires_at <= clock_timestamp()
+WHERE (holder = @holder OR expires_at <= clock_timestamp()) AND NOT removed
 RETURNING epoch, framework_id;
 
 -- name: LeaseRenew :execrows

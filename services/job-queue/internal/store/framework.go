@@ -1,0 +1,95 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+)
+
+const frameworkRemoved = "Mesos has removed Tender's framework; 'tender framework reset' registers a new one"
+
+// GetFramework reads the current framework.
+func (s *Store) GetFramework(ctx context.Context) (*tenderv1.Framework, error) {
+	return readFramework(ctx, db.New(s.pool))
+}
+
+func readFramework(ctx context.Context, q *db.Queries) (*tenderv1.Framework, error) {
+	lease, err := q.LeaseGet(ctx)
+	framework := &tenderv1.Framework{Id: lease.FrameworkID, Epoch: lease.Epoch, State: tenderv1.FrameworkState_FRAMEWORK_STATE_DISCONNECTED}
+	if lease.Removed {
+		framework.State = tenderv1.FrameworkState_FRAMEWORK_STATE_REMOVED
+	} else if lease.Subscribed {
+		framework.State = tenderv1.FrameworkState_FRAMEWORK_STATE_SUBSCRIBED
+	}
+	return framework, err
+}
+
+// FrameworkIDAt is the id that Tender had in Mesos at a time.
+func (s *Store) FrameworkIDAt(ctx context.Context, at time.Time) (string, error) {
+	return db.New(s.pool).FrameworkIDAt(ctx, zeronull.Timestamptz(at))
+}
+
+// MarkFrameworkRemoved stops all launching. It is stored because a master forgets
+// the removal when it restarts, and would then call the killed tasks unknown.
+func (s *Store) MarkFrameworkRemoved(ctx context.Context, epoch int64) error {
+	return deposedUnless(db.New(s.pool).FrameworkMarkRemoved(ctx, epoch))
+}
+
+// ResetFramework replaces the removed framework with that id, unless it has been.
+func (s *Store) ResetFramework(ctx context.Context, id string) (*tenderv1.ResetFrameworkResponse, error) {
+	var resp tenderv1.ResetFrameworkResponse
+	return &resp, s.write(ctx, func(w *writer) (err error) {
+		if resp.Framework, err = readFramework(ctx, w.Queries); err != nil {
+			return err
+		}
+		if retired, err := w.FrameworkIsRetired(ctx, id); err != nil || retired {
+			return err
+		}
+		if resp.Framework.GetId() != id || resp.Framework.GetState() != tenderv1.FrameworkState_FRAMEWORK_STATE_REMOVED {
+			return status.Errorf(codes.FailedPrecondition, "Mesos has not removed the framework %.64s, so its tasks may be running", id)
+		}
+		if err := w.FrameworkRetire(ctx, zeronull.Timestamptz(w.now)); err != nil {
+			return err
+		}
+		if err := w.FrameworkReplace(ctx, zeronull.Timestamptz(w.now)); err != nil {
+			return err
+		}
+		if resp.LostAttempts, err = w.loseOpenAttempts(ctx); err != nil {
+			return err
+		}
+		resp.Framework, err = readFramework(ctx, w.Queries)
+		return err
+	})
+}
+
+func (w *writer) loseOpenAttempts(ctx context.Context) (lost int64, err error) {
+	for {
+		rows, err := w.LiveTaskListOpen(ctx, 0, 0, openAttemptsPerPage)
+		if err != nil || len(rows) == 0 {
+			return lost, err
+		}
+		changes, err := w.observe(ctx, each(rows, func(row db.LiveTaskListOpenRow) lifecycle.Status {
+			return lifecycle.Status{
+				TaskID:  liveTaskOf(row.LiveTask).AttemptID().String(),
+				State:   controlv1.MesosState_MESOS_STATE_GONE,
+				Reason:  controlv1.MesosReason_MESOS_REASON_FRAMEWORK_REMOVED,
+				Message: "Mesos removed Tender's framework",
+			}
+		}))
+		if err != nil {
+			return 0, err
+		}
+		if err := w.save(ctx, changes); err != nil {
+			return 0, err
+		}
+		lost += int64(len(rows))
+	}
+}

@@ -1,0 +1,37 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+)
+
+const (
+	jobsPerExpiry = 200
+	rowsPerExpiry = 2000
+)
+
+// Expire deletes one batch each of the events, the ended jobs and their attempts that
+// are older than retention. It reports whether there may be more.
+func (s *Store) Expire(ctx context.Context, retention time.Duration) (more bool, err error) {
+	q := db.New(s.pool)
+	events, err := q.EventExpire(ctx, rowsPerExpiry, retention)
+	if err != nil {
+		return false, err
+	}
+	// A job vanishes at once and in a turn, lest it be retried meanwhile. Its attempts,
+	// which may be millions, follow outside the turns.
+	jobs, err := q.JobAnyToExpire(ctx, retention)
+	if err == nil && jobs {
+		err = s.write(ctx, func(w *writer) error { return w.JobExpire(ctx, retention, jobsPerExpiry) })
+	}
+	if err != nil {
+		return false, err
+	}
+	attempts, err := q.AttemptExpire(ctx, rowsPerExpiry)
+	if err != nil {
+		return false, err
+	}
+	return events == rowsPerExpiry || jobs || attempts == rowsPerExpiry, q.ExpiredJobForget(ctx)
+}

@@ -1,0 +1,40 @@
+-- One statement, so that no reader sees a gap that event_log does not declare.
+-- name: EventExpire :execrows
+WITH oldest AS (
+    SELECT cursor, happened_at FROM events
+    WHERE cursor > (SELECT expired FROM event_log)
+    ORDER BY cursor
+    LIMIT @batch_size
+), log AS (
+    UPDATE event_log SET expired = last.cursor
+    FROM (SELECT max(cursor) AS cursor FROM oldest WHERE happened_at < now() - @retention::interval) AS last
+    WHERE last.cursor > expired
+    RETURNING expired
+)
+DELETE FROM events
+WHERE events.cursor > (SELECT expired FROM event_log) AND events.cursor <= (SELECT expired FROM log);
+
+-- name: JobAnyToExpire :one
+SELECT EXISTS (SELECT FROM jobs WHERE ended_at < now() - @retention::interval);
+
+-- name: JobExpire :exec
+WITH gone AS (
+    DELETE FROM jobs
+    WHERE id IN (SELECT id FROM jobs WHERE ended_at < now() - @retention::interval ORDER BY ended_at LIMIT @batch_size)
+    RETURNING id
+), specs AS (
+    DELETE FROM job_specs WHERE job_id IN (SELECT id FROM gone)
+)
+INSERT INTO expired_jobs SELECT id FROM gone;
+
+-- name: AttemptExpire :execrows
+DELETE FROM attempts
+WHERE ctid = ANY(ARRAY(
+    SELECT old.ctid FROM expired_jobs, LATERAL (
+        SELECT a.ctid FROM attempts AS a WHERE a.job_id = expired_jobs.id LIMIT @batch_size
+    ) AS old
+    LIMIT @batch_size
+));
+
+-- name: ExpiredJobForget :exec
+DELETE FROM expired_jobs WHERE NOT EXISTS (SELECT FROM attempts WHERE attempts.job_id = expired_jobs.id);
