@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [zookeeper]
 linters:
   default: standard
   enable:

@@ -3,7 +3,7 @@
 TOOLS := $(CURDIR)/.bin
 GENERATED := gen services/job-queue/internal/store/db
 
-.PHONY: build test lint generate check-generated
+.PHONY: build test test-zookeeper chaos lint generate check-generated
 
 build:
 	go build -o bin/ ./cmd/...
@@ -11,8 +11,14 @@ build:
 test:
 	go test -race -timeout 15m ./...
 
+test-zookeeper:
+	go test -race -tags zookeeper -run ZooKeeper ./services/offer-broker
+
+chaos:
+	go test -timeout 60m -run TestChaos -v ./e2e -chaos.faults 200 -chaos.tasks 10000
+
 lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
-	go vet ./...
+	go vet -tags zookeeper ./...
 	GOOS=darwin go vet ./cmd/...
 	go mod tidy -diff
 	$(TOOLS)/golangci-lint run --allow-parallel-runners ./...

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection/grpc_reflection_v1"
 
-	"github.com/tender-scheduler/tender/internal/serve"
+	"github.com/tender-scheduler/tender/internal/dial"
 	"github.com/tender-scheduler/tender/internal/testkit"
 )
 
@@ -69,7 +69,7 @@ func TestGRPCHasHealthAndReflection(t *testing.T) {
 	for service, address := range map[string]string{
 		"tender.v1.JobService": s.queue.address("listen"), "tender.control.v1.BrokerService": s.broker.address("listen"),
 	} {
-		conn := testkit.Must(serve.Dial(address))
+		conn := testkit.Must(dial.Any(address))
 		defer conn.Close()
 		health := testkit.Must(grpc_health_v1.NewHealthClient(conn).Check(s.ctx, &grpc_health_v1.HealthCheckRequest{}))
 		same(t, "health", health.GetStatus(), grpc_health_v1.HealthCheckResponse_SERVING)

@@ -31,6 +31,11 @@ func TestTheReadmesFirstCommandPrintsWhatTheReadmeSays(t *testing.T) {
 	same(t, "files left behind", len(testkit.Must(os.ReadDir(scratch))), 0)
 }
 
+func TestLocalRunCreatesTheJobsQueue(t *testing.T) {
+	t.Parallel()
+	same(t, "exit code", spawn(t, "tender", "run", "--local", "--queue", "film", "--", "true").wait(), 0)
+}
+
 func TestInterruptKillsTheJob(t *testing.T) {
 	s := open(t)
 	file := filepath.Join(t.TempDir(), "pid")

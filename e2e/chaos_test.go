@@ -1,0 +1,211 @@
+package e2e
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/testkit"
+)
+
+var (
+	chaosFaults = flag.Int("chaos.faults", 0, "how many faults TestChaos causes; 0 is one of each kind")
+	chaosTasks  = flag.Int("chaos.tasks", 300, "how many tasks TestChaos runs")
+	chaosSeed   = flag.Uint64("chaos.seed", 1, "the seed of TestChaos's choices")
+)
+
+// chaos breaks a fleet while it works.
+type chaos struct {
+	*fleet
+	random *rand.Rand
+	// ledger is a file that each attempt adds a line to, and Tender knows nothing of.
+	ledger  string
+	outages []outage
+
+	mu   sync.Mutex // while jobs arrive
+	jobs []*tenderv1.Job
+}
+
+// outage is a time during which an agent had a fault.
+type outage struct {
+	hostname   string
+	begin, end time.Time
+}
+
+func TestChaos(t *testing.T) {
+	c := &chaos{fleet: openFleet(t), random: rand.New(rand.NewPCG(*chaosSeed, 0)), ledger: filepath.Join(t.TempDir(), "ledger")}
+	c.ctx = t.Context() // each wait has a deadline of its own
+	same(t, "creating the ledger", os.WriteFile(c.ledger, nil, 0o666), nil)
+	watched := c.watch()
+
+	kinds := c.kinds()
+	faults := cmp.Or(*chaosFaults, len(kinds))
+	for i := range faults {
+		if i%len(kinds) == 0 {
+			c.random.Shuffle(len(kinds), func(a, b int) { kinds[a], kinds[b] = kinds[b], kinds[a] })
+		}
+		c.round(kinds[i%len(kinds)], (*chaosTasks+faults-1)/faults)
+	}
+	for _, job := range c.jobs {
+		testkit.Eventually(t, func() error { return c.ended(job.GetId()) })
+	}
+	c.checkLedger()
+	c.checkNoProcessIsLeft()
+	events := c.events(&tenderv1.WatchEventsRequest{})
+	for i, event := range events {
+		select {
+		case seen := <-watched:
+			same(t, "watched event", seen, event)
+		case <-time.After(testkit.Deadline):
+			t.Fatalf("the watcher never saw %v", event)
+		}
+		same(t, "cursor", event.GetCursor(), int64(i+1))
+	}
+	var stored int
+	for job, err := range c.ListJobs(c.ctx, &tenderv1.ListJobsRequest{}) {
+		testkit.Must(job, err)
+		stored++
+	}
+	same(t, "jobs stored, for those submitted", stored, len(c.jobs))
+	t.Logf("%d faults, %d jobs, %d events, %d epochs", faults, len(c.jobs), len(events), c.framework().GetEpoch())
+}
+
+func (c *chaos) watch() <-chan *tenderv1.Event {
+	seen := make(chan *tenderv1.Event, 20**chaosTasks)
+	go func() {
+		defer close(seen)
+		for event, err := range c.Watch(c.ctx, &tenderv1.WatchEventsRequest{}) {
+			if err == nil {
+				seen <- event
+			}
+		}
+	}()
+	return seen
+}
+
+// round causes a fault while some of its jobs run and others arrive.
+func (c *chaos) round(kind fault, tasks int) {
+	began := time.Now()
+	record, submit := c.record(), c.submitted
+	plain := `command: "` + record + `; sleep 0.$((TENDER_TASK_INDEX % 4))", unreachable_grace: 300ms, count: `
+	endless := submit(`name: endless, command: "` + record + `; while sleep 1; do :; done", unreachable_grace: 300ms`)
+	early := tasks / 2
+	first := submit(plain + strconv.Itoa(early))
+	c.awaitLedger(first, 1+c.random.IntN(early))
+
+	arrived := make(chan struct{})
+	go func() {
+		defer close(arrived)
+		submit(plain + strconv.Itoa(tasks/4) + ", at_most_once: true")
+		testkit.Must(c.Jobs.KillJob(c.ctx, &tenderv1.KillJobRequest{Id: endless.GetId()}))
+		for left := tasks - early - tasks/4; left > 0; left -= 2 {
+			submit(plain + strconv.Itoa(min(left, 2)))
+		}
+	}()
+	kind.cause()
+	<-arrived
+	c.awaitLedger(c.jobs[len(c.jobs)-1], 1)
+	c.t.Logf("%-32s %.1fs", kind.name, time.Since(began).Seconds())
+}
+
+func (c *chaos) record() string {
+	return "echo $TENDER_JOB_ID $TENDER_TASK_INDEX $TENDER_ATTEMPT >> " + c.ledger
+}
+
+func (c *chaos) submitted(fields string) *tenderv1.Job {
+	job := testkit.Must(c.Submit(c.ctx, spec(fields)))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.jobs = append(c.jobs, job)
+	return job
+}
+
+// awaitLedger waits until so many of a job's attempts have begun.
+func (c *chaos) awaitLedger(job *tenderv1.Job, lines int) {
+	testkit.Eventually(c.t, func() error {
+		if n := strings.Count("\n"+string(testkit.Must(os.ReadFile(c.ledger))), "\n"+job.GetId()+" "); n < lines {
+			return fmt.Errorf("the ledger has %d lines of job %s, not %d", n, job.GetId(), lines)
+		}
+		return nil
+	})
+}
+
+func (c *chaos) ended(id string) error {
+	job, err := c.Get(c.ctx, id)
+	if err == nil && job.GetEndedAt() == nil {
+		err = fmt.Errorf("job %s has not ended: %v", id, c.tasks(id))
+	}
+	return err
+}
+
+// hit reports whether an attempt's agent had a fault while the attempt was open.
+func (c *chaos) hit(a *tenderv1.Attempt) bool {
+	return slices.ContainsFunc(c.outages, func(o outage) bool {
+		return o.hostname == a.GetHostname() && a.GetAssignedAt().AsTime().Before(o.end) && a.GetEndedAt().AsTime().After(o.begin)
+	})
+}
+
+func (c *chaos) checkLedger() {
+	runs := map[string]int{}
+	for line := range strings.Lines(string(testkit.Must(os.ReadFile(c.ledger)))) {
+		runs[strings.TrimSpace(line)]++
+	}
+	var tasks, attempts, repeated int
+	for _, job := range c.jobs {
+		for _, task := range c.tasks(job.GetId()) {
+			var ran []*tenderv1.Attempt
+			for _, attempt := range task.GetAttempts() {
+				key := fmt.Sprint(job.GetId(), " ", task.GetIndex(), " ", attempt.GetNumber())
+				ran = append(ran, slices.Repeat([]*tenderv1.Attempt{attempt}, runs[key])...)
+				delete(runs, key)
+			}
+			if problem := c.judge(job.GetSpec(), task, ran); problem != "" {
+				c.t.Errorf("task %d of job %s %s: %v", task.GetIndex(), job.GetId(), problem, task)
+			}
+			tasks, attempts, repeated = tasks+1, attempts+len(task.GetAttempts()), repeated+max(0, len(ran)-1)
+		}
+	}
+	same(c.t, "attempts that ran and are not stored", runs, map[string]int{})
+	c.t.Logf("%d tasks, %d attempts, %d second runs after a fault of the agent", tasks, attempts, repeated)
+}
+
+// judge says what is wrong with a task, given the attempts that the ledger shows.
+func (c *chaos) judge(spec *tenderv1.JobSpec, task *tenderv1.Task, ran []*tenderv1.Attempt) (problem string) {
+	earlier := ran[:max(0, len(ran)-1)]
+	switch state, all := task.GetState(), task.GetAttempts(); {
+	case len(slices.Compact(slices.Clone(ran))) < len(ran):
+		return "has an attempt that ran twice"
+	case spec.GetAtMostOnce() && len(ran) > 1:
+		return "ran twice, and is at_most_once"
+	case slices.ContainsFunc(earlier, func(a *tenderv1.Attempt) bool { return !c.hit(a) }):
+		return "ran twice with no fault of its agent"
+	case spec.GetName() == "endless" && state == tenderv1.TaskState_TASK_STATE_KILLED:
+	case spec.GetAtMostOnce() && state == tenderv1.TaskState_TASK_STATE_FAILED && c.hit(all[len(all)-1]):
+	case state != tenderv1.TaskState_TASK_STATE_SUCCEEDED:
+		return "did not succeed"
+	case !slices.Contains(ran, all[len(all)-1]):
+		return "succeeded without running"
+	}
+	return ""
+}
+
+// checkNoProcessIsLeft finds tasks by the ledger's name in their commands.
+func (c *chaos) checkNoProcessIsLeft() {
+	testkit.Eventually(c.t, func() error {
+		if n := strings.Count(string(testkit.Must(exec.Command("ps", "-Awwo", "args=").Output())), c.ledger); n > 0 {
+			return fmt.Errorf("%d tasks are still running", n)
+		}
+		return nil
+	})
+}
