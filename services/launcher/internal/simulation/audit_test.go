@@ -1,0 +1,223 @@
+package simulation
+
+import (
+	"slices"
+	"time"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+)
+
+// audit holds what Tender sends and stores against what the agents did.
+type audit struct {
+	*world
+	attempts map[string]*attempt             // by Mesos task id
+	byTask   map[lifecycle.TaskID][]*attempt // in order
+	retries  map[lifecycle.JobID]int         // by hand
+	stored   map[string]bool                 // statuses, by uuid
+	answered map[string]bool                 // offers
+	// stalledAt is when a task last had no cause to start, or one was assigned.
+	stalledAt time.Duration
+}
+
+// attempt is a committed attempt, and what became of it.
+type attempt struct {
+	task
+	assignedAt time.Duration
+	round      int // how often its job had been retried by hand
+	accepted   bool
+	asked      bool // a KILL or RECONCILE has named it
+	closed     bool // its end is stored
+	faulted    bool // its agent had a fault before that
+}
+
+func newAudit(w *world) *audit {
+	return &audit{
+		world: w, attempts: map[string]*attempt{}, byTask: map[lifecycle.TaskID][]*attempt{},
+		retries: map[lifecycle.JobID]int{}, stored: map[string]bool{}, answered: map[string]bool{},
+	}
+}
+
+// wrote sees each of a launcher's writes as it commits.
+func (au *audit) wrote(epoch int64, statuses []*controlv1.Status) {
+	if epoch != au.store.epoch {
+		au.violate("one writer", "epoch %d wrote during epoch %d", epoch, au.store.epoch)
+	}
+	for _, status := range statuses {
+		au.stored[string(status.GetUuid())] = true
+	}
+}
+
+// sent sees calls as they leave a launcher, whether or not they will land.
+func (au *audit) sent(calls *controlv1.Calls) {
+	offers := slices.Clone(calls.GetDeclines())
+	for _, accept := range calls.GetAccepts() {
+		offers = append(offers, accept.GetOfferIds()...)
+		for _, launch := range accept.GetLaunches() {
+			if au.attempts[launch.GetTaskId()] == nil {
+				au.violate("write ahead", "an ACCEPT names %s, which is not committed", launch.GetTaskId())
+			}
+		}
+	}
+	for _, id := range offers {
+		if au.answered[id] {
+			au.violate("an offer is answered once", "%s is answered again", id)
+		}
+		au.answered[id] = true
+	}
+	for _, ack := range calls.GetAcknowledgements() {
+		if !au.stored[string(ack.GetUuid())] {
+			au.violate("acknowledge after commit", "status %s is acknowledged, but not committed", ack.GetUuid())
+		}
+	}
+}
+
+func (au *audit) asked(taskID string) { au.attempts[taskID].asked = true }
+
+// accepted sees a launch reach the master, and returns its page of the ledger.
+func (au *audit) accepted(taskID string, on *agent) *task {
+	a := au.attempts[taskID]
+	switch {
+	case a.accepted:
+		au.violate("an attempt starts once", "%s is launched again", taskID)
+	case a.asked:
+		au.violate("no KILL or RECONCILE before the ACCEPT", "the ACCEPT of %s lands after one", taskID)
+	case a.agent != on:
+		au.violate("an attempt runs where it was assigned", "%s is launched on %s", taskID, on.id)
+	}
+	a.accepted = true
+	return &a.task
+}
+
+// starting sees an agent start a process.
+func (au *audit) starting(t *task) {
+	this := au.attempts[t.name]
+	if this.closed && !this.faulted {
+		au.violate("a stored outcome is true", "%s starts after its end was stored", t.name)
+	}
+	failures := int32(0)
+	for _, other := range au.byTask[t.id.TaskID] {
+		switch {
+		case !other.started:
+		case other.id.Number > t.id.Number: // this launch was held up on its way
+			au.checkRerun(this, other)
+		default:
+			au.checkRerun(other, this)
+			if other.round == this.round && other.failed() && (!other.faulted || t.job.Policy.AtMostOnce) {
+				failures++
+			}
+		}
+	}
+	if limit := t.job.Policy.RetryLimit; limit >= 0 && failures > limit {
+		au.violate("retries are limited", "%s starts after %d failures, with a limit of %d", t.name, failures, limit)
+	}
+	au.checkParallel(this)
+}
+
+func (au *audit) checkRerun(earlier, later *attempt) {
+	byHand := earlier.round < later.round
+	switch {
+	case earlier.failed():
+		au.note(sawRerunAfterFailure)
+	case byHand && (earlier.fate == killed || earlier.faulted):
+		au.note(sawRerunByHand)
+	case earlier.job.Policy.AtMostOnce:
+		au.violate("at most once", "%s runs, though %s ran and did not fail", later.name, earlier.name)
+	case !earlier.faulted:
+		au.violate("no task runs twice", "%s runs, though %s ran, did not fail and had a sound agent", later.name, earlier.name)
+	case earlier.running():
+		au.note(sawRerunBesideOrphan)
+	}
+}
+
+func (au *audit) checkParallel(this *attempt) {
+	j, running := this.job, int32(0)
+	for index := range j.Policy.Count {
+		for _, a := range au.byTask[lifecycle.TaskID{Job: j.ID, Index: index}] {
+			if (a == this || a.running()) && !a.faulted {
+				running++
+			}
+		}
+	}
+	if limit := j.Policy.MaxParallel; limit > 0 && running > limit {
+		au.violate("max_parallel holds", "%s makes %d of at most %d", this.name, running, limit)
+	}
+}
+
+// committed sees each event that the store commits.
+func (au *audit) committed(e lifecycle.Event) {
+	switch e.Type {
+	case tenderv1.EventType_EVENT_TYPE_ATTEMPT_ASSIGNED:
+		id := e.Task.AttemptID()
+		a := &attempt{
+			task:       task{world: au.world, name: id.String(), id: id, job: au.store.job(id.Job), agent: au.master.agent(e.Task.Attempt.AgentID)},
+			assignedAt: au.now, round: au.retries[id.Job],
+		}
+		au.logf("store", "assigns %s to %s", a.name, a.agent.id)
+		au.attempts[a.name], au.byTask[id.TaskID], au.stalledAt = a, append(au.byTask[id.TaskID], a), au.now
+	case tenderv1.EventType_EVENT_TYPE_ATTEMPT_ENDED:
+		a, end := au.byTask[e.Task.ID][e.Task.Attempt.Number-1], e.Task.Attempt.End
+		au.logf("store", "ends %s (%s); its task is %s", a.name, end.Reason, e.Task.Phase)
+		au.note(end.Outcome.String())
+		a.closed, a.faulted = true, a.agent.faultedSince(a.assignedAt)
+		au.checkOutcome(a, e)
+		au.checkCharge(a, e)
+	case tenderv1.EventType_EVENT_TYPE_JOB_RETRIED:
+		au.retries[e.Job.ID]++
+	case tenderv1.EventType_EVENT_TYPE_JOB_STOPPING:
+		au.note(e.Job.Stop.String())
+	case tenderv1.EventType_EVENT_TYPE_JOB_ENDED:
+		au.logf("store", "ends job %v: %+v", e.Job.ID, e.Job.Counts)
+		au.note(e.Job.State().String())
+	case tenderv1.EventType_EVENT_TYPE_ATTEMPT_UNREACHABLE, tenderv1.EventType_EVENT_TYPE_ATTEMPT_REACHABLE:
+		au.note(e.Type.String())
+	default:
+	}
+}
+
+// checkOutcome lets an agent's fault excuse only one outcome: LOST.
+func (au *audit) checkOutcome(a *attempt, e lifecycle.Event) {
+	end, agrees := e.Task.Attempt.End, false
+	switch end.Outcome {
+	case tenderv1.Outcome_OUTCOME_SUCCEEDED:
+		agrees = a.fate == succeeded
+	case tenderv1.Outcome_OUTCOME_EXITED:
+		agrees = a.fate == exited && end.ExitCode == exitCode
+	case tenderv1.Outcome_OUTCOME_TIMED_OUT:
+		agrees = a.timedOut()
+	case tenderv1.Outcome_OUTCOME_KILLED:
+		agrees = a.fate == killed && e.Job.Stopped()
+	case tenderv1.Outcome_OUTCOME_INVALID:
+		agrees = a.fate == invalid
+	case tenderv1.Outcome_OUTCOME_DROPPED:
+		agrees = !a.started
+	case tenderv1.Outcome_OUTCOME_LOST:
+		agrees = a.faulted
+	default:
+	}
+	if !agrees {
+		au.violate("a stored outcome is true", "%s is stored as %v (%s); really started=%v, fate=%q", a.name, end.Outcome, end.Reason, a.started, a.fate)
+	}
+}
+
+// checkCharge counts only a task's own failures against its retries.
+func (au *audit) checkCharge(a *attempt, e lifecycle.Event) {
+	policy, failures := e.Job.Policy, int32(0)
+	for _, other := range au.byTask[e.Task.ID] {
+		if other.failed() {
+			failures++
+		}
+	}
+	switch {
+	case e.Task.FreeRetries == lifecycle.MaxFreeRetries:
+	case e.Task.Failures > failures:
+		au.violate("the cluster's faults are free", "%s leaves %d retries used for %d failures", a.name, e.Task.Failures, failures)
+	case e.Task.Phase != lifecycle.Failed || e.Job.Stopped() || a.fate == invalid:
+	case policy.AtMostOnce && a.faulted && !a.failed():
+		au.note(sawAtMostOnceHeld)
+	case policy.AtMostOnce && a.faulted:
+	case policy.RetryLimit < 0 || failures <= policy.RetryLimit:
+		au.violate("the cluster's faults are free", "%s fails its task after %d failures, with a limit of %d", a.name, failures, policy.RetryLimit)
+	}
+}

@@ -1,0 +1,52 @@
+package simulation
+
+import (
+	"cmp"
+	"slices"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+)
+
+// demand stands the jobs in lines as the real store does.
+func (s *store) demand(req *controlv1.GetDemandRequest) *controlv1.GetDemandResponse {
+	var resp controlv1.GetDemandResponse
+	for _, q := range s.queues {
+		resp.Queues = append(resp.Queues, q.rules)
+	}
+	stand := func(j *job, retry bool, tasks int32) {
+		if tasks == 0 || j.queue.paused {
+			return
+		}
+		id := j.line(retry)
+		i := slices.IndexFunc(resp.Lines, func(l *controlv1.Line) bool { return l.GetId() == id })
+		if i < 0 {
+			i = len(resp.Lines)
+			resp.Lines = append(resp.Lines, &controlv1.Line{Id: id, Queue: j.queue.rules.GetName(), Shape: shapes[j.shape], Retry: retry})
+		}
+		resp.Lines[i].Jobs = append(resp.Lines[i].Jobs, &controlv1.Waiting{JobId: int64(j.ID), Priority: j.priority, Tasks: tasks})
+	}
+	for _, j := range s.jobs {
+		retries, fresh := j.Startable()
+		stand(j, true, retries)
+		stand(j, false, fresh)
+	}
+	for _, line := range resp.Lines {
+		slices.SortStableFunc(line.Jobs, func(a, b *controlv1.Waiting) int { return cmp.Compare(b.GetPriority(), a.GetPriority()) })
+		if depth := int(max(req.GetDepth(), req.GetDepths()[line.GetId()])); len(line.Jobs) > depth {
+			line.Jobs, line.More = line.Jobs[:depth], true
+		}
+	}
+	return &resp
+}
+
+// line gives a job with max_per and running tasks its lines to itself.
+func (j *job) line(retry bool) int64 {
+	id := j.queue.number<<4 | int64(j.shape)<<1
+	if retry {
+		id |= 1
+	}
+	if j.spread() && j.Counts.Running > 0 {
+		id |= int64(j.ID) << 8
+	}
+	return id
+}

@@ -1,0 +1,305 @@
+package simulation
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/resources"
+)
+
+const (
+	stateStaging     = controlv1.MesosState_MESOS_STATE_STAGING
+	stateStarting    = controlv1.MesosState_MESOS_STATE_STARTING
+	stateRunning     = controlv1.MesosState_MESOS_STATE_RUNNING
+	stateFinished    = controlv1.MesosState_MESOS_STATE_FINISHED
+	stateFailed      = controlv1.MesosState_MESOS_STATE_FAILED
+	stateKilled      = controlv1.MesosState_MESOS_STATE_KILLED
+	stateError       = controlv1.MesosState_MESOS_STATE_ERROR
+	stateLost        = controlv1.MesosState_MESOS_STATE_LOST
+	stateDropped     = controlv1.MesosState_MESOS_STATE_DROPPED
+	stateUnreachable = controlv1.MesosState_MESOS_STATE_UNREACHABLE
+	stateGone        = controlv1.MesosState_MESOS_STATE_GONE
+	stateMarkedGone  = controlv1.MesosState_MESOS_STATE_GONE_BY_OPERATOR
+	stateUnknown     = controlv1.MesosState_MESOS_STATE_UNKNOWN
+
+	noReason       = controlv1.MesosReason_MESOS_REASON_UNSPECIFIED
+	reconciliation = controlv1.MesosReason_MESOS_REASON_RECONCILIATION
+	agentRemoved   = controlv1.MesosReason_MESOS_REASON_AGENT_REMOVED
+
+	// reregisterTimeout is ten minutes in Mesos. Less leaves time for more seeds.
+	reregisterTimeout = 90 * time.Second
+)
+
+func terminal(state controlv1.MesosState) bool {
+	return state != stateStaging && state != stateStarting && state != stateRunning
+}
+
+// standing is what the master thinks of an agent.
+type standing int
+
+const (
+	registered standing = iota
+	awaited             // since the master restarted
+	unreachable
+	markedGone
+	removed
+)
+
+// view is what the master knows of a task, until its end is acknowledged.
+type view struct {
+	*task
+	state controlv1.MesosState // of the update that awaits acknowledgement, or the last one
+	ended bool                 // which frees its resources
+}
+
+// master is a Mesos master with one framework.
+type master struct {
+	*world
+	allocator
+	agents      []*agent
+	stream      *stream // nil while the framework is disconnected
+	down        bool
+	restarts    int
+	pingTimeout time.Duration
+}
+
+func newMaster(w *world) *master {
+	m := &master{world: w, pingTimeout: w.between(2*time.Second, 30*time.Second)}
+	m.tick = pick(w, 10*time.Millisecond, time.Second)
+	for range 1 + w.rand.IntN(3) {
+		m.addAgent()
+	}
+	return m
+}
+
+func (m *master) addAgent() {
+	id := "agent" + strconv.Itoa(len(m.agents))
+	m.agents = append(m.agents, &agent{world: m.world, id: id, size: size(pick[resources.Milli](m.world, 2, 3, 4))})
+	m.allocateSoon()
+}
+
+func (m *master) agent(id string) *agent {
+	return m.agents[slices.IndexFunc(m.agents, func(a *agent) bool { return a.id == id })]
+}
+
+func (m *master) listAgents() (infos []*controlv1.Agent) {
+	for _, a := range m.agents {
+		if a.standing == registered {
+			infos = append(infos, a.info())
+		}
+	}
+	return infos
+}
+
+// subscribe obeys whoever comes last.
+func (m *master) subscribe(s *stream, roles []string) {
+	m.logf("master", "SUBSCRIBE by %s with epoch %d for %v", s.turn.name, s.turn.epoch, roles)
+	m.disconnect(m.stream)
+	m.stream = s
+	for _, a := range m.agents {
+		a.resendAll()
+	}
+}
+
+func (m *master) disconnect(s *stream) {
+	if s != nil && s == m.stream {
+		m.stream, m.active, m.offers, m.filters = nil, nil, nil, nil
+		s.fail()
+	}
+}
+
+func (m *master) tell(event *controlv1.MesosEvent) {
+	if m.stream != nil {
+		m.stream.tell(event)
+	}
+}
+
+func (m *master) tellStatus(s *controlv1.Status) {
+	m.logf("master", "says %s is %v (%v, uuid %q)", s.GetTaskId(), s.GetState(), s.GetReason(), s.GetUuid())
+	m.tell(&controlv1.MesosEvent{Event: &controlv1.MesosEvent_Status{Status: s}})
+}
+
+// say sends a status of the master's own, which comes at most once.
+func (m *master) say(taskID string, a *agent, state controlv1.MesosState, reason controlv1.MesosReason, message string) {
+	if !m.strikes(lostStatus) {
+		m.tellStatus(&controlv1.Status{TaskId: taskID, AgentId: a.id, State: state, Reason: reason, Message: message, Time: timestamppb.New(m.time())})
+	}
+}
+
+func (m *master) accept(accept *controlv1.Accept, refuse time.Duration) {
+	a, offers := m.agent(accept.GetAgentId()), m.take(accept.GetOfferIds())
+	valid := len(offers) == len(accept.GetOfferIds())
+	var left resources.Amounts
+	for _, o := range offers {
+		left = left.Plus(o.amounts)
+	}
+	for _, launch := range accept.GetLaunches() {
+		id, amounts := launch.GetTaskId(), resources.FromProto(launch.GetAmounts())
+		m.logf("master", "ACCEPT %v for %s", accept.GetOfferIds(), id)
+		t := m.audit.accepted(id, a)
+		switch {
+		case !valid:
+			m.note(sawStaleOffer)
+			m.say(id, a, stateDropped, controlv1.MesosReason_MESOS_REASON_INVALID_OFFERS, "Task launched with invalid offers")
+		case !left.Holds(amounts):
+			m.violate("an ACCEPT fits its offers", "%s does not", id)
+		case m.chance(0.02):
+			t.fate = invalid
+			m.say(id, a, stateError, controlv1.MesosReason_MESOS_REASON_TASK_INVALID, "Task is invalid")
+		default:
+			left = left.Minus(amounts)
+			a.views = append(a.views, &view{task: t, state: stateStaging})
+			a.receive(t)
+		}
+	}
+	if valid {
+		m.refuse(offer{agent: a, role: offers[0].role, amounts: left}, refuse)
+	}
+}
+
+// forward passes on an agent's update, which also tells the master the latest state.
+func (m *master) forward(t *task, update *controlv1.Status) {
+	if v := t.agent.view(t.name); v != nil {
+		if v.state = update.GetState(); terminal(t.state) && !v.ended {
+			v.ended = true
+			m.allocateSoon()
+		}
+	}
+	m.tellStatus(update)
+}
+
+func (m *master) acknowledge(ack *controlv1.Acknowledgement) {
+	id, a := ack.GetTask().GetTaskId(), m.agent(ack.GetTask().GetAgentId())
+	m.logf("master", "ACKNOWLEDGE %s (uuid %q)", id, ack.GetUuid())
+	if a.connected() {
+		a.acknowledge(id, ack.GetUuid())
+	}
+}
+
+// kill is forgotten if the agent is out of touch.
+func (m *master) kill(ref *controlv1.TaskRef) {
+	m.logf("master", "KILL %s", ref.GetTaskId())
+	m.audit.asked(ref.GetTaskId())
+	a := m.agent(ref.GetAgentId())
+	if !a.connected() {
+		m.note(sawForgottenKill)
+	}
+	if v := a.view(ref.GetTaskId()); v == nil {
+		m.reconcile(ref)
+	} else if a.connected() {
+		v.kill()
+	}
+}
+
+func (m *master) reconcile(refs ...*controlv1.TaskRef) {
+	for _, ref := range refs {
+		id, a := ref.GetTaskId(), m.agent(ref.GetAgentId())
+		m.logf("master", "RECONCILE %s", id)
+		m.audit.asked(id)
+		switch v := a.view(id); {
+		case v != nil:
+			m.say(id, a, v.state, reconciliation, "Reconciliation: Latest task state")
+		case a.standing == registered:
+			m.say(id, a, stateGone, reconciliation, "Reconciliation: Task is unknown to the agent")
+		case a.standing == awaited:
+			m.note(sawSilence)
+		case a.standing == unreachable:
+			m.say(id, a, stateUnreachable, reconciliation, "Reconciliation: Task is unreachable")
+		case a.standing == markedGone:
+			m.say(id, a, stateMarkedGone, reconciliation, "Reconciliation: Task is gone")
+		default:
+			m.say(id, a, stateUnknown, reconciliation, "Reconciliation: Task is unknown")
+		}
+	}
+}
+
+func (m *master) reconcileAll() {
+	m.logf("master", "RECONCILE all")
+	for _, a := range m.agents {
+		for _, v := range a.views {
+			m.say(v.name, a, v.state, reconciliation, "Reconciliation: Latest task state")
+		}
+	}
+}
+
+// giveUp drops an agent, and tells of the tasks on it that the master knows.
+func (m *master) giveUp(a *agent, to standing, state controlv1.MesosState) {
+	m.logf("master", "gives up on %s", a.id)
+	a.standing, a.faultAt = to, m.now
+	m.rescind(a)
+	for _, v := range a.views {
+		if !v.ended {
+			m.say(v.name, a, state, agentRemoved, "Agent removed")
+		}
+	}
+	a.views = nil
+	m.tell(&controlv1.MesosEvent{Event: &controlv1.MesosEvent_Failure{Failure: &controlv1.Failure{AgentId: a.id}}})
+}
+
+func (m *master) markGone(a *agent) {
+	m.note(sawMarkedGone)
+	m.giveUp(a, markedGone, stateMarkedGone)
+}
+
+// reregister replaces what the master knew of an agent's tasks with the agent's word.
+func (m *master) reregister(a *agent) {
+	m.logf("master", "has %s back", a.id)
+	for _, v := range a.views {
+		if !slices.Contains(a.tasks, v.task) {
+			m.say(v.name, a, stateDropped, reconciliation, "Reconciliation: task unknown to the agent")
+		}
+	}
+	a.views = nil
+	for _, t := range a.tasks {
+		v := &view{task: t, state: t.state, ended: terminal(t.state)}
+		a.views = append(a.views, v)
+		if a.standing == unreachable {
+			m.say(t.name, a, t.state, controlv1.MesosReason_MESOS_REASON_AGENT_REREGISTERED, "Unreachable agent re-reregistered")
+			if len(t.updates) > 1 {
+				m.note(sawStateGoBack)
+			}
+		}
+	}
+	if a.standing == unreachable {
+		a.faultAt = m.now
+	}
+	a.standing = registered
+	a.resendAll()
+	m.allocateSoon()
+}
+
+// restart forgets all but the agents' ids. Those that do not come back are given up
+// without a word about their tasks.
+func (m *master) restart() {
+	m.disconnect(m.stream)
+	m.down, m.restarts = true, m.restarts+1
+	for _, a := range m.agents {
+		if a.views = nil; a.standing == registered {
+			a.standing = awaited
+		}
+	}
+	restarts := m.restarts
+	after := func(wait time.Duration, do func()) {
+		m.after(wait, func() {
+			if restarts == m.restarts {
+				do()
+			}
+		})
+	}
+	after(m.between(100*time.Millisecond, 5*time.Second), func() {
+		m.down = false
+		for _, a := range m.agents {
+			after(m.between(100*time.Millisecond, 40*time.Second), a.register)
+			after(reregisterTimeout, func() {
+				if a.standing == awaited {
+					m.note(sawNeverBack)
+					m.giveUp(a, unreachable, stateUnreachable)
+				}
+			})
+		}
+	})
+}

@@ -1,0 +1,275 @@
+package simulation
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/resources"
+)
+
+const leaseTerm = 3 * time.Second
+
+var (
+	errLeaseHeld = errors.New("another launcher holds the lease")
+	errDeposed   = errors.New("the lease has moved on to a later epoch")
+)
+
+// store does in memory what the job-queue's store does around lifecycle.Batch.
+type store struct {
+	*world
+	queues []*queue
+	jobs   []*job // by id, from 1
+
+	epoch   int64
+	holder  string
+	expires time.Duration
+	// watchers are the turns that get hints.
+	watchers []*turn
+}
+
+type queue struct {
+	number int64
+	rules  *controlv1.QueueRules
+	paused bool
+}
+
+type job struct {
+	lifecycle.Job
+	queue    *queue
+	shape    int // in shapes
+	priority int32
+	tasks    []lifecycle.Task // those that have begun, by index
+}
+
+func (j *job) amounts() resources.Amounts { return resources.FromProto(shapes[j.shape].GetAmounts()) }
+
+func (j *job) spread() bool { return len(shapes[j.shape].GetConstraints()) > 0 }
+
+func newStore(w *world) *store {
+	return &store{world: w, queues: []*queue{
+		{number: 0, rules: &controlv1.QueueRules{Name: "default", Role: "*", Quota: size(1000).Proto()}},
+		{number: 1, rules: &controlv1.QueueRules{Name: "capped", Role: pick(w, "*", "batch"), Quota: size(3).Proto()}},
+	}}
+}
+
+func (s *store) job(id lifecycle.JobID) *job { return s.jobs[id-1] }
+
+func (s *store) acquire(holder string) (int64, error) {
+	if s.holder != holder && s.now < s.expires {
+		return 0, errLeaseHeld
+	}
+	s.epoch, s.holder, s.expires = s.epoch+1, holder, s.now+leaseTerm
+	return s.epoch, nil
+}
+
+func (s *store) renew(epoch int64) error {
+	if epoch != s.epoch || s.holder == "" {
+		return errDeposed
+	}
+	s.expires = s.now + leaseTerm
+	return nil
+}
+
+func (s *store) release(epoch int64) {
+	if epoch == s.epoch {
+		s.holder, s.expires = "", s.now
+	}
+}
+
+// fence is the epoch check of a launcher's write.
+func (s *store) fence(epoch int64) error {
+	if epoch != s.epoch {
+		s.note(sawFencedWrite)
+		return errDeposed
+	}
+	return nil
+}
+
+func (s *store) submit(policy lifecycle.Policy, q *queue, shape int, priority int32) *job {
+	j := &job{Job: lifecycle.Job{ID: lifecycle.JobID(len(s.jobs) + 1), Policy: policy}, queue: q, shape: shape, priority: priority}
+	s.jobs = append(s.jobs, j)
+	s.logf("user", "submits job %v to %s with shape %d: %+v", j.ID, q.rules.GetName(), shape, policy)
+	s.ask(j, lifecycle.Submitted{})
+	return j
+}
+
+func (s *store) kill(j *job) {
+	s.logf("user", "kills job %v", j.ID)
+	s.ask(j, lifecycle.KillAsked{})
+}
+
+func (s *store) retry(j *job) {
+	s.logf("user", "retries job %v", j.ID)
+	s.ask(j, lifecycle.RetryAsked{})
+}
+
+func (s *store) pause(q *queue, paused bool) {
+	s.logf("user", "sets queue %s to paused=%v", q.rules.GetName(), paused)
+	q.paused = paused
+	s.hint()
+}
+
+func (s *store) ask(j *job, fact lifecycle.Fact) {
+	batch := s.begin(nil)
+	batch.Apply(j.ID, fact)
+	s.save(batch.Changes())
+	s.hint()
+}
+
+func (s *store) hint() {
+	s.watchers = slices.DeleteFunc(s.watchers, func(t *turn) bool { return t.err != nil })
+	for _, t := range s.watchers {
+		if !s.strikes(lostHint) {
+			t.hinted = true
+			t.nudge()
+		}
+	}
+}
+
+func (s *store) assign(req *controlv1.AssignRequest) (*controlv1.AssignResponse, error) {
+	if err := s.fence(req.GetEpoch()); err != nil {
+		return nil, err
+	}
+	batch := s.begin(s.live(func(t *lifecycle.Task) bool { return t.Phase == lifecycle.Ready }))
+	var resp controlv1.AssignResponse
+	for i, p := range req.GetPlacements() {
+		j := s.job(lifecycle.JobID(p.GetJobId()))
+		if j.queue.paused {
+			continue
+		}
+		if id, ok := batch.Assign(j.ID, lifecycle.Place{AgentID: p.GetAgentId(), Hostname: p.GetHostname()}, s.rand.Uint32()); ok {
+			resp.Assignments = append(resp.Assignments, &controlv1.Assignment{
+				Placement: int32(i), TaskId: id.String(), TaskIndex: id.Index, Attempt: id.Number,
+			})
+		}
+	}
+	if len(resp.Assignments) < len(req.GetPlacements()) {
+		s.note(sawRefusedPlacement)
+	}
+	s.audit.wrote(req.GetEpoch(), nil)
+	s.save(batch.Changes())
+	return &resp, nil
+}
+
+func (s *store) report(req *controlv1.ReportRequest) (*controlv1.ReportResponse, error) {
+	now := s.time()
+	isDue := func(t *lifecycle.Task) bool { return !t.WakeAt.IsZero() && !t.WakeAt.After(now) }
+	due := s.live(isDue)
+	if len(req.GetStatuses())+len(due) == 0 {
+		return &controlv1.ReportResponse{NextDue: s.nextDue()}, nil // for any epoch, as the real store does
+	}
+	if err := s.fence(req.GetEpoch()); err != nil {
+		return nil, err
+	}
+	batch := s.begin(s.live(func(t *lifecycle.Task) bool {
+		return isDue(t) || slices.ContainsFunc(req.GetStatuses(), func(status *controlv1.Status) bool {
+			return s.audit.attempts[status.GetTaskId()].id.TaskID == t.ID
+		})
+	}))
+	for _, status := range req.GetStatuses() {
+		batch.Observe(lifecycle.StatusFromProto(status))
+	}
+	for _, t := range due {
+		batch.Wake(t.ID)
+	}
+	changes := batch.Changes()
+	s.audit.wrote(req.GetEpoch(), req.GetStatuses())
+	s.save(changes)
+	resp := &controlv1.ReportResponse{
+		Kills: refs(changes.Kills), Reconciles: refs(changes.Reconciles), DemandChanged: len(changes.Jobs) > 0, NextDue: s.nextDue(),
+	}
+	for _, t := range changes.Ended {
+		resp.Ended = append(resp.Ended, t.AttemptID().String())
+	}
+	return resp, nil
+}
+
+func refs(from []lifecycle.Ref) (to []*controlv1.TaskRef) {
+	for _, ref := range from {
+		to = append(to, &controlv1.TaskRef{TaskId: ref.TaskID, AgentId: ref.AgentID})
+	}
+	return to
+}
+
+func (s *store) nextDue() *durationpb.Duration {
+	waiting := s.live(func(t *lifecycle.Task) bool { return !t.WakeAt.IsZero() })
+	if len(waiting) == 0 {
+		return nil
+	}
+	first := slices.MinFunc(waiting, func(a, b lifecycle.Task) int { return a.WakeAt.Compare(b.WakeAt) })
+	return durationpb.New(max(first.WakeAt.Sub(s.time()), 0))
+}
+
+func (s *store) openAttempts() *controlv1.ListOpenAttemptsResponse {
+	var page controlv1.ListOpenAttemptsResponse
+	for _, t := range s.live(func(t *lifecycle.Task) bool { return t.Phase == lifecycle.Open }) {
+		j := s.job(t.ID.Job)
+		page.Attempts = append(page.Attempts, &controlv1.OpenAttempt{
+			Task:  &controlv1.TaskRef{TaskId: t.AttemptID().String(), AgentId: t.Attempt.AgentID},
+			JobId: int64(j.ID), Queue: j.queue.rules.GetName(), Amounts: j.amounts().Proto(),
+		})
+	}
+	return &page
+}
+
+// live lists the live tasks that pass test.
+func (s *store) live(test func(*lifecycle.Task) bool) (tasks []lifecycle.Task) {
+	for _, j := range s.jobs {
+		for i := range j.tasks {
+			if t := &j.tasks[i]; t.Phase.Live() && test(t) {
+				tasks = append(tasks, *t)
+			}
+		}
+	}
+	return tasks
+}
+
+func (s *store) begin(tasks []lifecycle.Task) *lifecycle.Batch {
+	jobs := make([]lifecycle.Job, len(s.jobs))
+	for i, j := range s.jobs {
+		jobs[i] = j.Job
+	}
+	return lifecycle.NewBatch(s.time(), jobs, tasks)
+}
+
+func (s *store) save(c lifecycle.Changes) {
+	for _, change := range c.Jobs {
+		s.job(change.After.ID).Job = change.After
+	}
+	for _, t := range c.Tasks {
+		t.Attempt.End, t.Attempt.EndedAt = lifecycle.End{}, time.Time{} // a live row has no such columns
+		if j := s.job(t.ID.Job); int(t.ID.Index) == len(j.tasks) {
+			j.tasks = append(j.tasks, t)
+		} else {
+			j.tasks[t.ID.Index] = t
+		}
+	}
+	s.sweep(c)
+	for _, event := range c.Events {
+		s.audit.committed(event)
+	}
+}
+
+func (s *store) sweep(c lifecycle.Changes) {
+	for _, id := range c.Stopped {
+		for i := range s.job(id).tasks {
+			if t := &s.job(id).tasks[i]; t.Phase == lifecycle.Open {
+				t.WakeAt = s.time()
+			} else if t.Phase.Live() {
+				t.Phase = lifecycle.Killed
+			}
+		}
+	}
+	for _, id := range c.Retried {
+		for i := range s.job(id).tasks {
+			if t := &s.job(id).tasks[i]; t.Phase == lifecycle.Failed || t.Phase == lifecycle.Killed {
+				*t = lifecycle.Task{ID: t.ID, Phase: lifecycle.Ready, Attempt: lifecycle.Attempt{Number: t.Attempt.Number}}
+			}
+		}
+	}
+}

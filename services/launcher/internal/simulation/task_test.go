@@ -1,0 +1,135 @@
+package simulation
+
+import (
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+)
+
+const (
+	firstResend = 10 * time.Second
+	exitCode    = 7
+)
+
+// fate is how a task really ended.
+type fate string
+
+const (
+	undecided fate = ""
+	succeeded fate = "succeeded"
+	exited    fate = "failed"
+	killed    fate = "was killed"
+	invalid   fate = "was invalid"
+	vanished  fate = "was lost with its agent"
+)
+
+// task is one attempt as its agent lives it: the ledger that Tender is judged by.
+type task struct {
+	*world
+	name  string // in Mesos
+	id    lifecycle.AttemptID
+	job   *job
+	agent *agent
+
+	started            bool
+	startedAt, endedAt time.Duration
+	fate               fate
+
+	state   controlv1.MesosState // the latest
+	updates []*controlv1.Status  // the first awaits acknowledgement, and holds back the rest
+	sends   int
+}
+
+func (t *task) running() bool { return t.started && t.fate == undecided }
+
+// failed reports whether the task itself is to blame for its end.
+func (t *task) failed() bool { return t.fate == exited || t.timedOut() }
+
+func (t *task) timedOut() bool {
+	timeout := t.job.Policy.Timeout
+	return t.started && t.fate == killed && timeout > 0 && t.endedAt-t.startedAt >= timeout
+}
+
+func (t *task) stage() {
+	t.state = stateStaging
+	fetch := t.between(10*time.Millisecond, 2*time.Second)
+	if t.chance(0.02) {
+		fetch += lifecycle.SilenceLimit
+	}
+	t.after(fetch, t.start)
+}
+
+func (t *task) start() {
+	if t.fate != undecided {
+		return
+	}
+	t.logf(t.agent.id, "starts %s", t.name)
+	t.audit.starting(t)
+	t.started, t.startedAt = true, t.now
+	t.update(stateStarting, noReason, "")
+	t.update(stateRunning, noReason, "")
+	if t.job.Policy.Timeout == 0 || t.chance(0.8) { // or else it hangs
+		t.after(t.between(200*time.Millisecond, 25*time.Second), t.exit)
+	}
+}
+
+func (t *task) exit() {
+	switch {
+	case t.agent.restarting && t.fate == undecided:
+		t.agent.faultAt = t.now
+		t.end(vanished, stateFailed, controlv1.MesosReason_MESOS_REASON_EXECUTOR_REREGISTRATION_TIMEOUT, "Executor did not reregister")
+	case t.chance(0.25):
+		t.end(exited, stateFailed, noReason, fmt.Sprint("Command exited with status ", exitCode))
+	default:
+		t.end(succeeded, stateFinished, noReason, "Command exited with status 0")
+	}
+}
+
+func (t *task) kill() {
+	if !t.started {
+		t.end(killed, stateKilled, controlv1.MesosReason_MESOS_REASON_TASK_KILLED_DURING_LAUNCH, "Killed before delivery to the executor")
+		return
+	}
+	t.after(t.between(10*time.Millisecond, 3*time.Second), func() {
+		t.end(killed, stateKilled, noReason, "Command terminated with signal Terminated")
+	})
+}
+
+func (t *task) end(fate fate, state controlv1.MesosState, reason controlv1.MesosReason, message string) {
+	if t.fate == undecided {
+		t.logf(t.agent.id, "%s %s", t.name, fate)
+		t.fate, t.endedAt = fate, t.now
+		t.update(state, reason, message)
+	}
+}
+
+func (t *task) update(state controlv1.MesosState, reason controlv1.MesosReason, message string) {
+	t.state = state
+	t.updates = append(t.updates, &controlv1.Status{
+		TaskId: t.name, AgentId: t.agent.id, State: state, Reason: reason, Message: message,
+		Time: timestamppb.New(t.time()), Uuid: []byte(t.name + "/" + state.String()[len("MESOS_STATE_"):]),
+	})
+	if len(t.updates) == 1 {
+		t.send(firstResend)
+	}
+}
+
+// send sends the first update, and again ever more slowly until it is acknowledged.
+func (t *task) send(resend time.Duration) {
+	t.sends++
+	if len(t.updates) == 0 || !t.agent.connected() {
+		return
+	}
+	t.master.forward(t, t.updates[0])
+	sends := t.sends
+	t.after(resend, func() {
+		if sends == t.sends {
+			t.note(sawResend)
+			t.send(2 * resend)
+		}
+	})
+}
