@@ -123,12 +123,20 @@ func (a *agent) restart() {
 	a.after(a.between(time.Second, 10*time.Second), a.reappear)
 }
 
+// reboot keeps the agent's id, and what it had yet to tell.
+func (a *agent) reboot() {
+	a.restart()
+	for _, t := range a.tasks {
+		t.vanish()
+	}
+}
+
 // die is for good. Another machine takes its place.
 func (a *agent) die() {
 	a.disappear()
 	a.dead, a.faultAt = true, a.now
 	for _, t := range a.tasks {
-		t.end(vanished, stateGone, noReason, "")
+		t.vanish()
 	}
 	a.tasks = nil
 	a.after(a.between(time.Second, 10*time.Second), a.master.addAgent)

@@ -7,6 +7,7 @@ import (
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/resources"
 )
 
 // audit holds what Tender sends and stores against what the agents did.
@@ -156,6 +157,9 @@ func (au *audit) committed(e lifecycle.Event) {
 		}
 		au.logf("store", "assigns %s to %s", a.name, a.agent.id)
 		au.attempts[a.name], au.byTask[id.TaskID], au.stalledAt = a, append(au.byTask[id.TaskID], a), au.now
+		if q := a.job.queue; !au.withinQuota(q, resources.Amounts{}) {
+			au.violate("a quota holds", "%s takes queue %s past its own", a.name, q.rules.GetName())
+		}
 	case tenderv1.EventType_EVENT_TYPE_ATTEMPT_ENDED:
 		a, end := au.byTask[e.Task.ID][e.Task.Attempt.Number-1], e.Task.Attempt.End
 		au.logf("store", "ends %s (%s); its task is %s", a.name, end.Reason, e.Task.Phase)
@@ -214,9 +218,8 @@ func (au *audit) checkCharge(a *attempt, e lifecycle.Event) {
 	case e.Task.Failures > failures:
 		au.violate("the cluster's faults are free", "%s leaves %d retries used for %d failures", a.name, e.Task.Failures, failures)
 	case e.Task.Phase != lifecycle.Failed || e.Job.Stopped() || a.fate == invalid:
-	case policy.AtMostOnce && a.faulted && !a.failed():
-		au.note(sawAtMostOnceHeld)
 	case policy.AtMostOnce && a.faulted:
+		au.note(sawAtMostOnceHeld)
 	case policy.RetryLimit < 0 || failures <= policy.RetryLimit:
 		au.violate("the cluster's faults are free", "%s fails its task after %d failures, with a limit of %d", a.name, failures, policy.RetryLimit)
 	}

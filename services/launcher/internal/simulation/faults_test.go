@@ -27,6 +27,7 @@ const (
 	masterRestart
 	partition
 	agentRestart
+	agentReboot
 	agentDeath
 	agentShutdown
 
@@ -55,6 +56,7 @@ var faultTable = [faultCount]struct {
 	masterRestart:   {"master restart", 0.015},
 	partition:       {"partition", 0.03},
 	agentRestart:    {"agent restart", 0.02},
+	agentReboot:     {"agent reboot", 0.008},
 	agentDeath:      {"agent death", 0.008},
 	agentShutdown:   {"agent shutdown", 0.008},
 }
@@ -102,6 +104,8 @@ func (w *world) shakeCluster() bool {
 		a.partition()
 	case w.strikes(agentRestart):
 		a.restart()
+	case w.strikes(agentReboot):
+		a.reboot()
 	case w.strikes(agentDeath):
 		a.die()
 	case w.strikes(agentShutdown):

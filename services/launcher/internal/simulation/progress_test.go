@@ -37,7 +37,7 @@ func (au *audit) watch() bool {
 // couldStart finds a job with a task that nothing holds back.
 func (au *audit) couldStart() *job {
 	for _, j := range au.store.jobs {
-		if retries, fresh := j.Startable(); retries+fresh == 0 || j.queue.paused || !au.withinQuota(j) {
+		if retries, fresh := j.Startable(); retries+fresh == 0 || j.queue.paused || !au.withinQuota(j.queue, j.amounts()) {
 			continue
 		}
 		for _, a := range au.master.agents {
@@ -52,16 +52,17 @@ func (au *audit) couldStart() *job {
 	return nil
 }
 
-func (au *audit) withinQuota(next *job) bool {
-	used := next.amounts()
+// withinQuota reports whether a queue's quota holds its open attempts and more.
+func (au *audit) withinQuota(q *queue, more resources.Amounts) bool {
+	used := more
 	for _, j := range au.store.jobs {
-		if j.queue == next.queue {
+		if j.queue == q {
 			for range j.Counts.Running {
 				used = used.Plus(j.amounts())
 			}
 		}
 	}
-	return resources.FromProto(next.queue.rules.GetQuota()).Holds(used)
+	return resources.FromProto(q.rules.GetQuota()).Holds(used)
 }
 
 // unrest names something that has yet to end.

@@ -45,9 +45,10 @@ func TestInvariantsHoldUnderFaults(t *testing.T) {
 		return
 	}
 	for _, what := range expected() {
-		t.Logf("%6d seeds: %s", reached[what], what)
 		if reached[what] == 0 {
 			t.Errorf("no seed reached %q", what)
+		} else if testing.Verbose() {
+			t.Logf("%6d seeds: %s", reached[what], what)
 		}
 	}
 }

@@ -166,11 +166,13 @@ func (s *store) report(req *controlv1.ReportRequest) (*controlv1.ReportResponse,
 	if err := s.fence(req.GetEpoch()); err != nil {
 		return nil, err
 	}
-	batch := s.begin(s.live(func(t *lifecycle.Task) bool {
-		return isDue(t) || slices.ContainsFunc(req.GetStatuses(), func(status *controlv1.Status) bool {
-			return s.audit.attempts[status.GetTaskId()].id.TaskID == t.ID
-		})
-	}))
+	var named []lifecycle.TaskID
+	for _, status := range req.GetStatuses() {
+		if id, ok := lifecycle.ParseAttemptID(status.GetTaskId()); ok {
+			named = append(named, id.TaskID)
+		}
+	}
+	batch := s.begin(s.live(func(t *lifecycle.Task) bool { return isDue(t) || slices.Contains(named, t.ID) }))
 	for _, status := range req.GetStatuses() {
 		batch.Observe(lifecycle.StatusFromProto(status))
 	}

@@ -13,6 +13,10 @@ import (
 const (
 	firstResend = 10 * time.Second
 	exitCode    = 7
+	// executorLost is the reason given for a task that ended while its agent was down.
+	// Here the fake is kinder than Mesos, which says EXECUTOR_TERMINATED: Tender takes
+	// that for the task's own failure, so "the cluster's faults are free" would not hold.
+	executorLost = controlv1.MesosReason_MESOS_REASON_EXECUTOR_REREGISTRATION_TIMEOUT
 )
 
 // fate is how a task really ended.
@@ -79,13 +83,20 @@ func (t *task) start() {
 
 func (t *task) exit() {
 	switch {
-	case t.agent.restarting && t.fate == undecided:
-		t.agent.faultAt = t.now
-		t.end(vanished, stateFailed, controlv1.MesosReason_MESOS_REASON_EXECUTOR_REREGISTRATION_TIMEOUT, "Executor did not reregister")
+	case t.agent.restarting:
+		t.vanish()
 	case t.chance(0.25):
 		t.end(exited, stateFailed, noReason, fmt.Sprint("Command exited with status ", exitCode))
 	default:
 		t.end(succeeded, stateFinished, noReason, "Command exited with status 0")
+	}
+}
+
+// vanish ends the task while its agent is not there to see how.
+func (t *task) vanish() {
+	if t.fate == undecided {
+		t.agent.faultAt = t.now
+		t.end(vanished, stateFailed, executorLost, "Executor terminated")
 	}
 }
 
