@@ -95,6 +95,13 @@ var Rules = []Rule{
 		},
 		Meaning: lost,
 	},
+	// An agent says this of tasks that ended while it was down, or with its machine.
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_FAILED},
+		Reasons: reasons{controlv1.MesosReason_MESOS_REASON_EXECUTOR_TERMINATED},
+		Message: regexp.MustCompile(`^Executor terminated$`),
+		Meaning: lost,
+	},
 	{
 		States:  states{controlv1.MesosState_MESOS_STATE_FAILED},
 		Message: regexp.MustCompile(`^(?:Command|Container) exited with status (\d{1,9})\b`),

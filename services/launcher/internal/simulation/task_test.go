@@ -13,10 +13,6 @@ import (
 const (
 	firstResend = 10 * time.Second
 	exitCode    = 7
-	// executorLost is the reason given for a task that ended while its agent was down.
-	// Here the fake is kinder than Mesos, which says EXECUTOR_TERMINATED: Tender takes
-	// that for the task's own failure, so "the cluster's faults are free" would not hold.
-	executorLost = controlv1.MesosReason_MESOS_REASON_EXECUTOR_REREGISTRATION_TIMEOUT
 )
 
 // fate is how a task really ended.
@@ -96,7 +92,7 @@ func (t *task) exit() {
 func (t *task) vanish() {
 	if t.fate == undecided {
 		t.agent.faultAt = t.now
-		t.end(vanished, stateFailed, executorLost, "Executor terminated")
+		t.end(vanished, stateFailed, controlv1.MesosReason_MESOS_REASON_EXECUTOR_TERMINATED, "Executor terminated")
 	}
 }
 
