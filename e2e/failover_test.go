@@ -38,16 +38,15 @@ func (s *site) release(job sleeper) {
 	s.awaitSuccess(job.id)
 }
 
-func (s *site) awaitAttempt(id string, number int32, state tenderv1.AttemptState) (attempt *tenderv1.Attempt) {
+func (s *site) awaitAttempt(id string, number int32, state tenderv1.AttemptState) {
 	s.t.Helper()
 	testkit.Eventually(s.t, func() error {
 		resp, err := s.Jobs.GetAttempt(s.ctx, &tenderv1.GetAttemptRequest{Id: id, Number: number})
-		if attempt = resp.GetAttempt(); err == nil && attempt.GetState() != state {
+		if attempt := resp.GetAttempt(); err == nil && attempt.GetState() != state {
 			err = fmt.Errorf("the attempt is %v, not %v", attempt, state)
 		}
 		return err
 	})
-	return attempt
 }
 
 func (s *site) attempts(id string) int { return len(s.tasks(id)[0].GetAttempts()) }

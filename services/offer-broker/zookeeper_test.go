@@ -39,7 +39,7 @@ func startZooKeeper(t *testing.T) (address string) {
 		output, err := exec.CommandContext(ctx, "java", "-cp", "/usr/share/java/zookeeper.jar",
 			"org.apache.zookeeper.server.ZooKeeperServerMain", config).CombinedOutput()
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // the test has ended it
 		}
 		return fmt.Errorf("ZooKeeper stopped: %w\n%s", err, output)
 	})
