@@ -8,14 +8,15 @@ GENERATED := gen services/job-queue/internal/store/db
 build:
 	go build -o bin/ ./cmd/...
 
+# Uncached, since Go cannot see that e2e depends on the binaries that it builds.
 test:
-	go test -race -timeout 15m ./...
+	go test -race -count=1 -timeout 15m ./...
 
 test-zookeeper:
-	go test -race -tags zookeeper -run ZooKeeper ./services/offer-broker
+	go test -race -count=1 -tags zookeeper -run ZooKeeper ./services/offer-broker
 
 chaos:
-	go test -timeout 60m -run TestChaos -v ./e2e -chaos.faults 200 -chaos.tasks 10000
+	go test -count=1 -timeout 60m -run TestChaos -v ./e2e -chaos.faults 200 -chaos.tasks 10000
 
 lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
 	go vet -tags zookeeper ./...

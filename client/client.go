@@ -1,7 +1,7 @@
 // Package client calls Tender from Go.
 //
 // A Client outlasts a restart of the server: it repeats calls that got no answer,
-// never submits a job twice by doing so, and resumes streams where they broke.
+// never submits or retries a job twice by doing so, and resumes streams where they broke.
 package client
 
 import (
@@ -98,7 +98,7 @@ func (c *Client) repeat(
 	}
 }
 
-// repeatable gives a submission a request id. Other calls are safe to repeat as they are.
+// repeatable gives a request an id if it can have one. The others are safe to repeat as they are.
 func repeatable(req proto.Message) proto.Message {
 	field := req.ProtoReflect().Descriptor().Fields().ByName("request_id")
 	if field != nil && !req.ProtoReflect().Has(field) {

@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"sync/atomic"
 	"testing"
+
+	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/testkit"
@@ -53,5 +56,25 @@ func TestMastersRestartCostsNoAttemptAndALostAgentNoRetry(t *testing.T) {
 
 	same(t, "lose", f.faults.Lose(f.host(job)), nil)
 	f.awaitAttempt(job.id, 1, tenderv1.AttemptState_ATTEMPT_STATE_LOST)
+	f.release(job)
+}
+
+func TestKillOfAReplacedAttemptIsSentAgain(t *testing.T) {
+	f := openLocalFleet(t)
+	job := f.startSleeper("unreachable_grace: 0s")
+	host := f.host(job)
+	same(t, "partition", f.faults.Partition(host), nil)
+	f.awaitAttempt(job.id, 2, tenderv1.AttemptState_ATTEMPT_STATE_RUNNING)
+
+	// Mesos ignores a KILL with the wrong agent. After the first, no status comes to prompt another.
+	var kills atomic.Int32
+	f.tap.Observe(func(call *scheduler.Call) {
+		if call.Kill != nil && kills.Add(1) == 1 {
+			call.Kill.AgentID.Value = "wrong"
+		}
+	})
+	same(t, "heal", f.faults.Heal(host), nil)
+	awaitGone(t, job.pid)
+	same(t, "it took more than one KILL", kills.Load() > 1, true)
 	f.release(job)
 }

@@ -13,7 +13,7 @@ const (
 	SilenceLimit = 30 * time.Second
 	// KillInterval is how often a kill is sent until the attempt ends.
 	KillInterval = 5 * time.Second
-	// DefaultGrace is also the longest that a stopped job waits for an unreachable attempt.
+	// DefaultGrace is also the longest grace of an attempt that is to be killed.
 	DefaultGrace = 5 * time.Minute
 )
 
@@ -172,7 +172,7 @@ func (t *Transition) graceEnd() time.Time {
 
 func (t *Transition) grace() time.Duration {
 	grace := t.Job.Policy.UnreachableGrace
-	if t.Job.Stopped() && (grace == ForEver || grace > DefaultGrace) {
+	if (t.Job.Stopped() || t.overdue()) && (grace == ForEver || grace > DefaultGrace) {
 		return DefaultGrace
 	}
 	return grace

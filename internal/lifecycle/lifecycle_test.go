@@ -139,7 +139,7 @@ func TestUnreachableAttemptIsReplacedAfterTheGraceUnlessItReturns(t *testing.T) 
 	check(t, "its task", w.tasks[1].Phase, lifecycle.Backoff)
 }
 
-func TestEndlessGraceEndsOnlyForAKilledJob(t *testing.T) {
+func TestEndlessGraceEndsForAKilledJob(t *testing.T) {
 	w := newWorld(lifecycle.Policy{Count: 1, AtMostOnce: true, UnreachableGrace: lifecycle.ForEver})
 	id := w.assign()
 	w.hear(id, running, unreachable)
@@ -149,6 +149,15 @@ func TestEndlessGraceEndsOnlyForAKilledJob(t *testing.T) {
 	w.apply(lifecycle.KillAsked{})
 	w.hear(id, unreachable)
 	check(t, "state", w.job.State(), tenderv1.JobState_JOB_STATE_KILLED)
+}
+
+func TestEndlessGraceEndsAfterTheTimeout(t *testing.T) {
+	w := newWorld(lifecycle.Policy{Count: 1, AtMostOnce: true, UnreachableGrace: lifecycle.ForEver, Timeout: time.Hour})
+	id := w.assign()
+	w.hear(id, running, unreachable)
+	w.pass(time.Hour)
+	w.hear(id, unreachable)
+	check(t, "state", w.job.State(), tenderv1.JobState_JOB_STATE_FAILED)
 }
 
 func TestAtMostOnceIsReplacedOnlyIfItNeverRan(t *testing.T) {

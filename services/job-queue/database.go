@@ -19,6 +19,9 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 )
 
+// callTimeout turns a Postgres that has frozen into UNAVAILABLE.
+const callTimeout = time.Minute
+
 // database looks after the store's connection, and tells callers when it is away.
 type database struct {
 	store    *store.Store
@@ -47,6 +50,9 @@ func (d *database) maintain(ctx context.Context) {
 // expire deletes old history until ctx ends. It rests between batches for as long as
 // the last one took, so that catching up leaves the database to the scheduler.
 func (d *database) expire(ctx context.Context, retention time.Duration) {
+	if retention < 5*time.Minute {
+		d.log.Warn("with so short a retention, a client that repeats a submission can outlast its job and submit it twice")
+	}
 	interval := min(max(retention/10, 100*time.Millisecond), time.Minute)
 	for rest := interval; ; {
 		select {
@@ -80,7 +86,9 @@ func (d *database) interceptors() []grpc.ServerOption {
 	return []grpc.ServerOption{
 		grpc.ChainUnaryInterceptor(func(ctx context.Context, req any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (resp any, err error) {
 			err = d.guard(ctx, info.FullMethod, func() error {
-				resp, err = handler(ctx, req)
+				call, cancel := context.WithTimeout(ctx, callTimeout)
+				defer cancel()
+				resp, err = handler(call, req)
 				return err
 			})
 			return resp, err

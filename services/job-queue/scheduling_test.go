@@ -113,6 +113,16 @@ func TestKillAndRetryReachTasksInEveryPhase(t *testing.T) {
 	same(t, "state", r.job(id).GetState(), tenderv1.JobState_JOB_STATE_SUCCEEDED)
 }
 
+func TestRepeatedRetryRequestDoesNotRunATaskThatFailedAgain(t *testing.T) {
+	r := start(t)
+	id := r.submit("")
+	for _, want := range []tenderv1.JobState{tenderv1.JobState_JOB_STATE_QUEUED, tenderv1.JobState_JOB_STATE_FAILED} {
+		r.report(exited(r.assign(id, 1)[0]))
+		resp := testkit.Must(r.Jobs.RetryJob(r.ctx, &tenderv1.RetryJobRequest{Id: id, RequestId: "r"}))
+		same(t, "state", resp.GetJob().GetState(), want)
+	}
+}
+
 func TestMaxFailuresInTheMiddleOfABatch(t *testing.T) {
 	r := start(t)
 	id := r.submit("count: 10, max_failures: 1, retry: {limit: 1}")

@@ -108,6 +108,9 @@ func (l *launcher) takeTurn(ctx context.Context) error {
 		// If this fails, the lease runs out.
 		_, _ = l.queue.ReleaseLease(ctx, &controlv1.ReleaseLeaseRequest{Epoch: lease.GetEpoch()})
 	}()
+	if *l.trouble.Load() == nil {
+		l.trouble.Store(new(errors.New("subscribing to Mesos through the offer-broker")))
+	}
 	return l.lead(ctx, lease)
 }
 

@@ -73,7 +73,7 @@ func (l *leader) keepLease(ctx context.Context) error {
 }
 
 func (l *leader) renew(ctx context.Context, subscribed bool) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, 2*l.lease.GetTerm().AsDuration())
 	defer cancel()
 	if _, err := l.queue.RenewLease(ctx, &controlv1.RenewLeaseRequest{Epoch: l.lease.GetEpoch(), Subscribed: subscribed}); err != nil {
 		return fmt.Errorf("renewing the lease at the job-queue: %w", err)

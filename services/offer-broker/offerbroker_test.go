@@ -185,6 +185,7 @@ func TestMastersAreTriedInTurn(t *testing.T) {
 	broker := startBroker(t, offerbroker.Config{Mesos: dead.Addr().String() + ", " + recovering.URL + "," + master})
 	subscribe(t, broker, 1).ends(t, codes.Unavailable, "not finished recovery")
 	subscribe(t, broker, 2).revive(t)
+	subscribe(t, broker, 3).revive(t) // a master that works is not left
 }
 
 func TestMissedHeartbeatsEndTheSubscription(t *testing.T) {

@@ -593,7 +593,9 @@ type RetryJobRequest struct {
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Undo a kill too, and run the killed tasks. Without this, a job that was killed
 	// answers FAILED_PRECONDITION.
-	Killed        bool `protobuf:"varint,2,opt,name=killed,proto3" json:"killed,omitempty"`
+	Killed bool `protobuf:"varint,2,opt,name=killed,proto3" json:"killed,omitempty"`
+	// A random id. A repeat with it does nothing, even if the tasks have failed again.
+	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -640,6 +642,13 @@ func (x *RetryJobRequest) GetKilled() bool {
 		return x.Killed
 	}
 	return false
+}
+
+func (x *RetryJobRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
 }
 
 // The response of RetryJob.
@@ -1109,10 +1118,12 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\x0eKillJobRequest\x12\x16\n" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\"3\n" +
 	"\x0fKillJobResponse\x12 \n" +
-	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"A\n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"i\n" +
 	"\x0fRetryJobRequest\x12\x16\n" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12\x16\n" +
-	"\x06killed\x18\x02 \x01(\bR\x06killed\"4\n" +
+	"\x06killed\x18\x02 \x01(\bR\x06killed\x12&\n" +
+	"\n" +
+	"request_id\x18\x03 \x01(\tB\a\xbaH\x04r\x02\x18@R\trequestId\"4\n" +
 	"\x10RetryJobResponse\x12 \n" +
 	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"\xa5\x01\n" +
 	"\x10ListTasksRequest\x12\x16\n" +

@@ -52,7 +52,7 @@ func (s *jobService) KillJob(ctx context.Context, req *tenderv1.KillJobRequest) 
 
 func (s *jobService) RetryJob(ctx context.Context, req *tenderv1.RetryJobRequest) (*tenderv1.RetryJobResponse, error) {
 	job, err := withJob(ctx, req.GetId(), func(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job, error) {
-		return s.store.RetryJob(ctx, id, req.GetKilled())
+		return s.store.RetryJob(ctx, id, req.GetRequestId(), req.GetKilled())
 	})
 	return &tenderv1.RetryJobResponse{Job: job}, err
 }

@@ -74,54 +74,6 @@ func (s *Store) ListJobs(ctx context.Context, filter JobFilter, before int64, si
 	return jobs, next, err
 }
 
-// KillJob stores the wish that a job should end.
-func (s *Store) KillJob(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job, error) {
-	return s.ask(ctx, id, lifecycle.KillAsked{}, func(*writer, db.Job) error { return nil })
-}
-
-// RetryJob makes a job's failed tasks pending again. It undoes a kill only if told to.
-func (s *Store) RetryJob(ctx context.Context, id lifecycle.JobID, undoKill bool) (*tenderv1.Job, error) {
-	return s.ask(ctx, id, lifecycle.RetryAsked{}, func(w *writer, row db.Job) error {
-		if jobOf(row).Stopping() {
-			return status.Errorf(codes.FailedPrecondition, "job %v is still stopping: retry it once it has ended", id)
-		}
-		if jobOf(row).State() == tenderv1.JobState_JOB_STATE_KILLED && !undoKill {
-			return status.Errorf(codes.FailedPrecondition, "job %v was killed: to run it again all the same, retry with `killed` set (--killed)", id)
-		}
-		queues, err := readQueues(ctx, w.Queries, []string{row.Queue})
-		if err == nil && len(queues) == 0 {
-			return status.Errorf(codes.FailedPrecondition, "job %v's queue %s was deleted: create it again first", id, row.Queue)
-		}
-		return err
-	})
-}
-
-// ask applies a user's wish to a job that passes check.
-func (s *Store) ask(ctx context.Context, id lifecycle.JobID, wish lifecycle.Fact, check func(*writer, db.Job) error) (job *tenderv1.Job, err error) {
-	err = s.write(ctx, func(w *writer) error {
-		batch, err := w.begin(ctx, []int64{int64(id)}, nil)
-		if err != nil {
-			return err
-		}
-		row, ok := w.jobs[int64(id)]
-		if !ok {
-			return NoSuchJob(id.String())
-		}
-		if err := check(w, row); err != nil {
-			return err
-		}
-		batch.Apply(id, wish)
-		if err := w.save(ctx, batch.Changes()); err != nil {
-			return err
-		}
-		if job, err = readJob(ctx, w.Queries, id); err != nil {
-			return err
-		}
-		return w.WriterNotify(ctx, demandChannel)
-	})
-	return job, err
-}
-
 func readJobRow(ctx context.Context, q *db.Queries, id lifecycle.JobID) (db.Job, error) {
 	rows, err := q.JobListByID(ctx, []int64{int64(id)})
 	if err != nil {

@@ -10,11 +10,13 @@ import (
 )
 
 const (
-	// sweepInterval bounds how long a status that the master sent once can stay lost.
-	sweepInterval = 5 * time.Minute
-	pageInterval  = 100 * time.Millisecond
-	firstPause    = time.Second
-	longestPause  = 30 * time.Second
+	// Sweeps start close together, while agents may be returning to a new master. The
+	// longest gap bounds how long a status that the master sent once can stay lost.
+	firstSweepGap   = 15 * time.Second
+	longestSweepGap = 5 * time.Minute
+	pageInterval    = 100 * time.Millisecond
+	firstPause      = time.Second
+	longestPause    = 30 * time.Second
 )
 
 // reconciler asks Mesos about every open attempt, when a session begins and then at
@@ -23,6 +25,7 @@ type reconciler struct {
 	unheard map[string]bool // Mesos task ids
 	pass    []string        // what is left to ask in this pass over them
 	pause   time.Duration   // after this pass
+	gap     time.Duration   // after this sweep
 	// When to ask the next page, and to start over. Zero is now.
 	askAt, sweepAt time.Time
 }
@@ -53,7 +56,8 @@ func (r *reconciler) next(open map[string]matcher.Holding, now time.Time) *contr
 		for taskID := range open {
 			r.unheard[taskID] = true
 		}
-		r.pass, r.pause, r.askAt, r.sweepAt = nil, firstPause, now, now.Add(sweepInterval)
+		r.gap = min(max(2*r.gap, firstSweepGap), longestSweepGap)
+		r.pass, r.pause, r.askAt, r.sweepAt = nil, firstPause, now, now.Add(r.gap)
 		calls.ReconcileAll = true // finds the tasks that are not wanted
 	}
 	if len(r.unheard) == 0 || now.Before(r.askAt) {

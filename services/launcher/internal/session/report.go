@@ -33,7 +33,13 @@ func (s *Session) report(ctx context.Context, now time.Time) error {
 		}
 	}
 
-	calls := &controlv1.Calls{Kills: resp.GetKills(), Reconciles: resp.GetReconciles()}
+	for _, task := range resp.GetKills() {
+		if _, ok := s.open[task.GetTaskId()]; !ok {
+			s.strays.killed(task, now)
+		}
+	}
+
+	calls := &controlv1.Calls{Kills: append(resp.GetKills(), s.strays.next(now)...), Reconciles: resp.GetReconciles()}
 	for _, status := range statuses {
 		if status.GetState() == controlv1.MesosState_MESOS_STATE_ERROR {
 			s.appetite.forgetRefusals() // its room went back under its ACCEPT's filter

@@ -54,6 +54,7 @@ type Session struct {
 	depths     map[int64]int32         // of the lines that the last round went far along
 	appetite   appetite
 	reconciler reconciler
+	strays     strays
 	// When to report and to match next, even with no status or offer. Zero is now.
 	reportAt, matchAt time.Time
 }
@@ -125,6 +126,7 @@ func (s *Session) Hear(event *controlv1.MesosEvent) {
 	case *controlv1.MesosEvent_Status:
 		s.statuses = append(s.statuses, event.Status)
 		s.reconciler.heard(event.Status.GetTaskId())
+		s.strays.heard(event.Status.GetTaskId())
 	case *controlv1.MesosEvent_Failure:
 		if event.Failure.GetExecutorId() == "" {
 			s.usage.Forget(event.Failure.GetAgentId())

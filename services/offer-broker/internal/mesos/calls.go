@@ -72,6 +72,7 @@ func (s *Subscription) call(ctx context.Context, call *scheduler.Call) error {
 	call.FrameworkID = &mesosv1.FrameworkID{Value: s.Subscribed.GetFrameworkId()}
 	resp, err := s.client.send(ctx, s.master, schedulerPath, call, httpcli.Header(streamIDHeader, s.streamID))
 	if err != nil {
+		s.client.doubtLeader(ctx)
 		return fmt.Errorf("master %s: %v: %w", s.master.Host, call.GetType(), err)
 	}
 	return resp.Close()

@@ -88,7 +88,7 @@ func (c *Client) sendToLeader(ctx context.Context, path string, call encoding.Ma
 			c.leader.Store(&master)
 			return resp, master, nil
 		}
-		c.leader.Store(nil)
+		c.doubtLeader(ctx)
 		failure := fmt.Errorf("master %s: %w", master.Host, err)
 		redirect, redirected := errors.AsType[redirectError](err)
 		netErr, _ := errors.AsType[*net.OpError](err)
@@ -106,6 +106,13 @@ func (c *Client) sendToLeader(ctx context.Context, path string, call encoding.Ma
 		default:
 			return nil, master, failure
 		}
+	}
+}
+
+// doubtLeader notes that a call failed. One that its caller gave up says nothing of the master.
+func (c *Client) doubtLeader(ctx context.Context) {
+	if !errors.Is(ctx.Err(), context.Canceled) {
+		c.leader.Store(nil)
 	}
 }
 

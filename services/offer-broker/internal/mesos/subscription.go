@@ -101,7 +101,6 @@ func (c *Client) Subscribe(ctx context.Context, framework Framework, open *contr
 
 // Close ends the subscription. Its tasks keep running.
 func (s *Subscription) Close() {
-	s.client.leader.Store(nil) // it may have ended because the master froze
 	s.end(context.Canceled)
 	s.events.Close()
 }
@@ -123,7 +122,10 @@ func (s *Subscription) Next() (*controlv1.MesosEvent, error) {
 func (s *Subscription) read() (*scheduler.Event, error) {
 	// The watch covers only the wait for Mesos, not the wait for a slow reader.
 	silence := s.silence
-	defer time.AfterFunc(silence, func() { s.end(fmt.Errorf("no heartbeat for %v", silence)) }).Stop()
+	defer time.AfterFunc(silence, func() {
+		s.client.leader.Store(nil)
+		s.end(fmt.Errorf("no heartbeat for %v", silence))
+	}).Stop()
 
 	var event scheduler.Event
 	err := s.events.Decode(&event)
@@ -131,6 +133,7 @@ func (s *Subscription) read() (*scheduler.Event, error) {
 	case s.ctx.Err() != nil:
 		err = context.Cause(s.ctx)
 	case err != nil:
+		s.client.leader.Store(nil)
 		err = fmt.Errorf("the event stream ended: %w", err)
 	case event.GetError().GetMessage() == "Framework has been removed":
 		err = fmt.Errorf("the framework was %w: Mesos has removed it", ErrNotFound)

@@ -66,6 +66,7 @@ type Job struct {
 	SubmittedAt      zeronull.Timestamptz
 	StartedAt        zeronull.Timestamptz
 	EndedAt          zeronull.Timestamptz
+	LastRetry        string
 }
 
 type LiveTask struct {

@@ -71,6 +71,7 @@ CREATE TABLE jobs (
     submitted_at timestamptz NOT NULL,
     started_at   timestamptz,
     ended_at     timestamptz,
+    last_retry   text NOT NULL DEFAULT '', -- the request's id
 
     CONSTRAINT no_task_is_lost CHECK (pending + running + succeeded + failed + killed = count),
     CONSTRAINT counts_are_not_negative CHECK (least(pending, running, succeeded, failed, killed, ready) >= 0),

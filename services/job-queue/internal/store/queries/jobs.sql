@@ -52,3 +52,6 @@ FROM (
         unnest(@ended_at::timestamptz[]) AS ended_at
 ) AS new
 WHERE jobs.id = new.id;
+
+-- name: JobNoteRetry :exec
+UPDATE jobs SET last_retry = @request_id WHERE id = @id;

@@ -1,0 +1,45 @@
+package client_test
+
+import (
+	"context"
+	"log/slog"
+	"testing"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/tender-scheduler/tender/client"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/localstack"
+	"github.com/tender-scheduler/tender/internal/testkit"
+)
+
+func TestLostRepliesNeitherSubmitNorRetryTwice(t *testing.T) {
+	ctx := testkit.Context(t)
+	stack := testkit.Must(localstack.Start(ctx, localstack.Config{Logger: slog.New(slog.DiscardHandler)}))
+	defer stack.Stop()
+	direct := testkit.Must(client.New(stack.Address))
+	defer direct.Close()
+
+	// Each call's first reply is lost, and only once the job has failed.
+	lost := map[string]bool{}
+	lose := func(ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+		if err := invoke(ctx, method, req, reply, conn, options...); err != nil || lost[method] {
+			return err
+		}
+		lost[method] = true
+		testkit.Must(direct.Wait(ctx, "1"))
+		return status.Error(codes.Unavailable, "the reply was lost")
+	}
+	c := testkit.Must(client.New(stack.Address, client.WithDialOptions(grpc.WithChainUnaryInterceptor(lose))))
+	defer c.Close()
+
+	job := testkit.Must(c.Submit(ctx, &tenderv1.JobSpec{Command: "false"}))
+	testkit.Must(c.Jobs.RetryJob(ctx, &tenderv1.RetryJobRequest{Id: job.GetId()}))
+	testkit.Must(direct.Wait(ctx, job.GetId()))
+	last := testkit.Must(direct.Jobs.GetAttempt(ctx, &tenderv1.GetAttemptRequest{Id: job.GetId()})).GetAttempt()
+	if job.GetId() != "1" || last.GetNumber() != 2 {
+		t.Errorf("one submission and one retry made job %s, with %d attempts", job.GetId(), last.GetNumber())
+	}
+}

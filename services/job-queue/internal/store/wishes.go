@@ -1,0 +1,65 @@
+package store
+
+import (
+	"context"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+)
+
+// KillJob stores the wish that a job should end.
+func (s *Store) KillJob(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job, error) {
+	return s.change(ctx, id, func(_ *writer, batch *lifecycle.Batch, _ db.Job) error {
+		batch.Apply(id, lifecycle.KillAsked{})
+		return nil
+	})
+}
+
+// RetryJob makes a job's failed tasks pending again, once for each request id. It undoes
+// a kill only if told to.
+func (s *Store) RetryJob(ctx context.Context, id lifecycle.JobID, requestID string, undoKill bool) (*tenderv1.Job, error) {
+	return s.change(ctx, id, func(w *writer, batch *lifecycle.Batch, row db.Job) error {
+		queues, err := readQueues(ctx, w.Queries, []string{row.Queue})
+		switch job := jobOf(row); {
+		case err != nil || (requestID != "" && requestID == row.LastRetry):
+			return err
+		case job.Stopping():
+			return status.Errorf(codes.FailedPrecondition, "job %v is still stopping: retry it once it has ended", id)
+		case job.State() == tenderv1.JobState_JOB_STATE_KILLED && !undoKill:
+			return status.Errorf(codes.FailedPrecondition, "job %v was killed: to run it again all the same, retry with `killed` set (--killed)", id)
+		case len(queues) == 0:
+			return status.Errorf(codes.FailedPrecondition, "job %v's queue %s was deleted: create it again first", id, row.Queue)
+		}
+		batch.Apply(id, lifecycle.RetryAsked{})
+		return w.JobNoteRetry(ctx, requestID, row.ID)
+	})
+}
+
+// change stores what apply does to one job, and tells the launcher.
+func (s *Store) change(ctx context.Context, id lifecycle.JobID, apply func(*writer, *lifecycle.Batch, db.Job) error) (job *tenderv1.Job, err error) {
+	err = s.write(ctx, func(w *writer) error {
+		batch, err := w.begin(ctx, []int64{int64(id)}, nil)
+		if err != nil {
+			return err
+		}
+		row, ok := w.jobs[int64(id)]
+		if !ok {
+			return NoSuchJob(id.String())
+		}
+		if err := apply(w, batch, row); err != nil {
+			return err
+		}
+		if err := w.save(ctx, batch.Changes()); err != nil {
+			return err
+		}
+		if job, err = readJob(ctx, w.Queries, id); err != nil {
+			return err
+		}
+		return w.WriterNotify(ctx, demandChannel)
+	})
+	return job, err
+}
