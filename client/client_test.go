@@ -2,7 +2,6 @@ package client_test
 
 import (
 	"context"
-	"log/slog"
 	"testing"
 
 	"google.golang.org/grpc"
@@ -11,15 +10,14 @@ import (
 
 	"github.com/tender-scheduler/tender/client"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
-	"github.com/tender-scheduler/tender/internal/localstack"
 	"github.com/tender-scheduler/tender/internal/testkit"
 )
 
 func TestLostRepliesNeitherSubmitNorRetryTwice(t *testing.T) {
 	ctx := testkit.Context(t)
-	stack := testkit.Must(localstack.Start(ctx, localstack.Config{Logger: slog.New(slog.DiscardHandler)}))
-	defer stack.Stop()
-	direct := testkit.Must(client.New(stack.Address))
+	address, stop := startTender()
+	defer stop()
+	direct := testkit.Must(client.New(address))
 	defer direct.Close()
 
 	// Each call's first reply is lost, and only once the job has failed.
@@ -32,7 +30,7 @@ func TestLostRepliesNeitherSubmitNorRetryTwice(t *testing.T) {
 		testkit.Must(direct.Wait(ctx, "1"))
 		return status.Error(codes.Unavailable, "the reply was lost")
 	}
-	c := testkit.Must(client.New(stack.Address, client.WithDialOptions(grpc.WithChainUnaryInterceptor(lose))))
+	c := testkit.Must(client.New(address, client.WithDialOptions(grpc.WithChainUnaryInterceptor(lose))))
 	defer c.Close()
 
 	job := testkit.Must(c.Submit(ctx, &tenderv1.JobSpec{Command: "false"}))
