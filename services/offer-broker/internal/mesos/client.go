@@ -41,6 +41,7 @@ type Client struct {
 	masters masters
 	leader  atomic.Pointer[url.URL] // that last answered
 	http    *http.Client
+	api     *httpcli.Client // has no endpoint: each call names its server
 	agents  agentBook
 	tails   *semaphore.Weighted
 }
@@ -51,18 +52,20 @@ func NewClient(where string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	web := &http.Client{
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport: &http.Transport{
+			DialContext:           (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+			ResponseHeaderTimeout: callTimeout,
+			MaxIdleConnsPerHost:   maxCalls,
+			IdleConnTimeout:       time.Minute,
+		},
+	}
 	return &Client{
 		masters: masters,
+		http:    web,
+		api:     httpcli.New(httpcli.Do(web.Do), httpcli.HandleResponse(openResponse)),
 		tails:   semaphore.NewWeighted(maxTailReads),
-		http: &http.Client{
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-			Transport: &http.Transport{
-				DialContext:           (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
-				ResponseHeaderTimeout: callTimeout,
-				MaxIdleConnsPerHost:   maxCalls,
-				IdleConnTimeout:       time.Minute,
-			},
-		},
 	}, nil
 }
 
@@ -89,24 +92,27 @@ func (c *Client) sendToLeader(ctx context.Context, path string, call encoding.Ma
 			return resp, master, nil
 		}
 		c.doubtLeader(ctx)
-		failure := fmt.Errorf("master %s: %w", master.Host, err)
-		redirect, redirected := errors.AsType[redirectError](err)
-		netErr, _ := errors.AsType[*net.OpError](err)
-		switch {
-		case hops == maxHops || ctx.Err() != nil:
-			return nil, master, failure
-		case redirected:
-			master.Host = redirect.host
-		case netErr != nil && netErr.Op == "dial": // nothing was sent
-			if next, err := c.masters.candidate(ctx); err == nil && next != master {
+		if hops < maxHops && ctx.Err() == nil {
+			if next, ok := c.nextHop(ctx, master, err); ok {
 				master = next
 				continue
 			}
-			return nil, master, failure
-		default:
-			return nil, master, failure
 		}
+		return nil, master, fmt.Errorf("master %s: %w", master.Host, err)
 	}
+}
+
+// nextHop is where to send a call that master did not act on, if that is sure.
+func (c *Client) nextHop(ctx context.Context, master url.URL, failure error) (next url.URL, ok bool) {
+	if redirect, ok := errors.AsType[redirectError](failure); ok {
+		master.Host = redirect.host
+		return master, true
+	}
+	if netErr, ok := errors.AsType[*net.OpError](failure); !ok || netErr.Op != "dial" {
+		return next, false
+	}
+	next, err := c.masters.candidate(ctx)
+	return next, err == nil && next != master
 }
 
 // doubtLeader notes that a call failed. One that its caller gave up says nothing of the master.
@@ -126,22 +132,19 @@ func (c *Client) likelyLeader(ctx context.Context) (url.URL, error) {
 // send makes one call. The caller closes the response if there is no error.
 func (c *Client) send(ctx context.Context, server url.URL, path string, call encoding.Marshaler, options ...httpcli.RequestOpt) (*httpcli.Response, error) {
 	server.Path = path
-	var response *httpcli.Response
-	_, err := httpcli.New(
-		httpcli.Endpoint(server.String()),
-		httpcli.Do(c.http.Do),
-		httpcli.HandleResponse(func(res *http.Response, _ client.ResponseClass, err error) (mesosv1.Response, error) {
-			if err == nil {
-				response, err = openResponse(res, path == schedulerPath)
-			}
-			return response, err
-		}),
-	).Do(call, append(options, httpcli.Context(ctx))...)
-	return response, err
+	to := func(r *http.Request) { r.URL, r.Host = &server, server.Host }
+	response, err := c.api.Do(call, append(options, to, httpcli.Context(ctx))...)
+	if err != nil {
+		return nil, err
+	}
+	return response.(*httpcli.Response), nil
 }
 
 // openResponse replaces mesos-go's handler, which cannot read an event over 4 MiB.
-func openResponse(res *http.Response, stream bool) (*httpcli.Response, error) {
+func openResponse(res *http.Response, _ client.ResponseClass, err error) (mesosv1.Response, error) {
+	if err != nil {
+		return nil, err
+	}
 	if location, err := res.Location(); res.StatusCode == http.StatusTemporaryRedirect && err == nil {
 		res.Body.Close()
 		return nil, redirectError{location.Host}
@@ -150,7 +153,7 @@ func openResponse(res *http.Response, stream bool) (*httpcli.Response, error) {
 		return nil, fmt.Errorf("%s: %w", res.Status, err)
 	}
 	source := encoding.SourceReader(res.Body)
-	if stream && res.StatusCode == http.StatusOK {
+	if res.Request.URL.Path == schedulerPath && res.StatusCode == http.StatusOK {
 		frames := recordio.NewReader(res.Body, recordio.MaxMessageSize(maxEventBytes))
 		source = func() framing.Reader { return frames }
 	}
