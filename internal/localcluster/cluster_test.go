@@ -58,6 +58,14 @@ func listen(t *testing.T) net.Listener {
 
 func startCluster(t *testing.T, cfg Config, clock loop.Clock) *cluster {
 	t.Helper()
+	c := beginCluster(t, cfg, clock)
+	c.agents() // It answers once it is up.
+	return c
+}
+
+// beginCluster returns while the cluster is still starting.
+func beginCluster(t *testing.T, cfg Config, clock loop.Clock) *cluster {
+	t.Helper()
 	if cfg.Dir == "" {
 		cfg.Dir = t.TempDir()
 	}
@@ -74,7 +82,6 @@ func startCluster(t *testing.T, cfg Config, clock loop.Clock) *cluster {
 		}
 	})
 	t.Cleanup(c.stop)
-	c.agents() // It answers once it is up.
 	return c
 }
 

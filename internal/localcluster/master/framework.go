@@ -66,7 +66,10 @@ func rolesOf(info *mesos.FrameworkInfo) []string {
 
 // format returns how f expects resources that are allocated to role.
 func (f *framework) format(role string) resource.Format {
-	format := resource.Format{Refined: capable(f.info, mesos.FrameworkInfo_Capability_RESERVATION_REFINEMENT)}
+	var format resource.Format
+	if capable(f.info, mesos.FrameworkInfo_Capability_RESERVATION_REFINEMENT) {
+		format.Reservations = resource.InList
+	}
 	if capable(f.info, mesos.FrameworkInfo_Capability_MULTI_ROLE) {
 		format.AllocatedTo = role
 	}

@@ -46,13 +46,12 @@ func (m *Master) describeAgents() []masterapi.Response_GetAgents_Agent {
 		if n.standing != registered {
 			continue
 		}
-		total := n.Resources.Wire(resource.Format{})
 		agents = append(agents, masterapi.Response_GetAgents_Agent{
 			AgentInfo: mesos.AgentInfo{
 				ID:         &n.ID,
 				Hostname:   n.Hostname,
 				Port:       new(int32(n.Address.Port())),
-				Resources:  total,
+				Resources:  n.Resources.Wire(resource.Format{Reservations: resource.InList}),
 				Attributes: n.Attributes,
 			},
 			Active:             true,
@@ -60,7 +59,7 @@ func (m *Master) describeAgents() []masterapi.Response_GetAgents_Agent {
 			Version:            version,
 			PID:                new(n.PID()),
 			RegisteredTime:     &mesos.TimeInfo{Nanoseconds: n.since.UnixNano()},
-			TotalResources:     total,
+			TotalResources:     n.Resources.Wire(resource.Format{Reservations: resource.InBoth}),
 			AllocatedResources: used.wire(n),
 			OfferedResources:   offered.wire(n),
 		})
@@ -81,7 +80,7 @@ func (l ledger) add(n *node, role string, resources resource.Set) {
 func (l ledger) wire(n *node) []mesos.Resource {
 	var all []mesos.Resource
 	for role, resources := range l[n] {
-		all = append(all, resources.Wire(resource.Format{AllocatedTo: role})...)
+		all = append(all, resources.Wire(resource.Format{AllocatedTo: role, Reservations: resource.InBoth})...)
 	}
 	return all
 }

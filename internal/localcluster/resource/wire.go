@@ -70,11 +70,21 @@ func decodeScalar(name string, value float64) (amount, error) {
 // A Format is one of the ways in which Mesos writes resources.
 type Format struct {
 	// AllocatedTo is the role in allocation_info. Empty leaves that field out.
-	AllocatedTo string
-	// Refined writes reservations as a list, for frameworks with
-	// RESERVATION_REFINEMENT, instead of in the role field.
-	Refined bool
+	AllocatedTo  string
+	Reservations Notation
 }
+
+// A Notation says where a resource names the role for which it is reserved.
+type Notation int
+
+const (
+	// InRole uses the role field.
+	InRole Notation = iota
+	// InList uses the list of reservations, for frameworks with RESERVATION_REFINEMENT.
+	InList
+	// InBoth is for the operator API, which does not know its reader.
+	InBoth
+)
 
 // Wire returns s as Mesos messages, sorted by name and reservation.
 func (s Set) Wire(format Format) []mesos.Resource {
@@ -86,9 +96,10 @@ func (s Set) Wire(format Format) []mesos.Resource {
 		} else {
 			r.Type, r.Scalar = mesos.SCALAR.Enum(), &mesos.Value_Scalar{Value: float64(a.thousandths) / 1000}
 		}
-		if !format.Refined {
+		if format.Reservations != InList {
 			r.Role = &k.role
-		} else if k.role != Unreserved {
+		}
+		if format.Reservations != InRole && k.role != Unreserved {
 			r.Reservations = []mesos.Resource_ReservationInfo{{Type: mesos.Resource_ReservationInfo_STATIC.Enum(), Role: &k.role}}
 		}
 		if format.AllocatedTo != "" {
