@@ -4,6 +4,7 @@ package jobspec
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -17,6 +18,8 @@ import (
 
 // DefaultQueue always exists.
 const DefaultQueue = "default"
+
+const defaultPreferenceWait = 10 * time.Second
 
 // WithDefaults returns a copy of spec with its defaults filled in. Jobs are stored
 // that way, so a job keeps the defaults that it was submitted under.
@@ -38,6 +41,9 @@ func WithDefaults(spec *tenderv1.JobSpec) *tenderv1.JobSpec {
 	}
 	for _, uri := range s.Uris {
 		uri.Extract = cmp.Or(uri.Extract, new(true))
+	}
+	for _, preference := range s.Preferences {
+		preference.Wait = cmp.Or(preference.Wait, durationpb.New(defaultPreferenceWait))
 	}
 	return s
 }
@@ -64,14 +70,33 @@ func Policy(spec *tenderv1.JobSpec) lifecycle.Policy {
 // Shape is what the matcher needs of a spec that has its defaults.
 func Shape(spec *tenderv1.JobSpec) *controlv1.Shape {
 	return &controlv1.Shape{
-		Amounts:     Amounts(spec.GetResources(), 0).Proto(),
+		Amounts:     amounts(spec.GetResources(), 0).Proto(),
 		Ports:       spec.GetResources().GetPorts(),
 		Constraints: spec.GetConstraints(),
+		Preferences: spec.GetPreferences(),
+		Spread:      spec.GetPlacement() == tenderv1.Placement_PLACEMENT_SPREAD,
+		Timeout:     spec.GetTimeout(),
+		FixedPorts:  FixedPorts(spec),
 	}
 }
 
-// Amounts counts valid resources. What they leave out counts as absent.
-func Amounts(r *tenderv1.Resources, absent resources.Milli) resources.Amounts {
+// FixedPorts lists, each once, the agent's ports that a spec asks for by number.
+func FixedPorts(spec *tenderv1.JobSpec) (ports []int32) {
+	for _, mapping := range spec.GetContainer().GetPortMappings() {
+		if port := mapping.GetHostPort(); port != 0 && !slices.Contains(ports, port) {
+			ports = append(ports, port)
+		}
+	}
+	return ports
+}
+
+// Quota reads a queue's valid quota.
+func Quota(r *tenderv1.Resources) resources.Quota {
+	return resources.Quota(amounts(r, resources.Unlimited))
+}
+
+// amounts counts valid resources. What they leave out counts as absent.
+func amounts(r *tenderv1.Resources, absent resources.Milli) resources.Amounts {
 	a := resources.Amounts{CPUs: absent, Memory: absent, Disk: absent, GPUs: absent}
 	if r == nil {
 		return a
@@ -87,6 +112,12 @@ func Amounts(r *tenderv1.Resources, absent resources.Milli) resources.Amounts {
 	}
 	if r.Gpus != nil {
 		a.GPUs = resources.Round(float64(r.GetGpus()))
+	}
+	if len(r.Custom) > 0 {
+		a.Custom = map[resources.Name]resources.Milli{}
+		for name, amount := range r.Custom {
+			a.Custom[resources.Name(name)] = resources.Round(amount)
+		}
 	}
 	return a
 }

@@ -3,7 +3,10 @@
 package resources
 
 import (
+	"iter"
+	"maps"
 	"math"
+	"slices"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 )
@@ -20,32 +23,151 @@ func Round(amount float64) Milli { return Milli(math.Round(amount * 1000)) }
 // Float is the amount as Mesos writes it.
 func (m Milli) Float() float64 { return float64(m) / 1000 }
 
-// Amounts is a bundle of resources. Memory and Disk are thousandths of a MiB.
+// Name is a scalar resource's name in Mesos.
+type Name string
+
+// The scalars that Mesos defines. Any other is custom.
+const (
+	CPUs   Name = "cpus"
+	Memory Name = "mem"
+	Disk   Name = "disk"
+	GPUs   Name = "gpus"
+)
+
+// Amounts is a bundle of scalars. Memory and Disk are thousandths of a MiB.
 type Amounts struct {
 	CPUs, Memory, Disk, GPUs Milli
+	// Custom is shared between copies, and so is never changed.
+	Custom map[Name]Milli
+}
+
+// Only is a bundle of one scalar.
+func Only(name Name, amount Milli) Amounts {
+	var a Amounts
+	if field := a.field(name); field != nil {
+		*field = amount
+	} else {
+		a.Custom = map[Name]Milli{name: amount}
+	}
+	return a
+}
+
+// Of is how much there is of one scalar.
+func (a Amounts) Of(name Name) Milli {
+	if field := a.field(name); field != nil {
+		return *field
+	}
+	return a.Custom[name]
+}
+
+func (a *Amounts) field(name Name) *Milli {
+	switch name {
+	case CPUs:
+		return &a.CPUs
+	case Memory:
+		return &a.Memory
+	case Disk:
+		return &a.Disk
+	case GPUs:
+		return &a.GPUs
+	default:
+		return nil
+	}
+}
+
+// All yields the scalars of which there is some, always in the same order.
+func (a Amounts) All() iter.Seq2[Name, Milli] {
+	return func(yield func(Name, Milli) bool) {
+		names := []Name{CPUs, Memory, Disk, GPUs}
+		if len(a.Custom) > 0 {
+			names = append(names, slices.Sorted(maps.Keys(a.Custom))...)
+		}
+		for _, name := range names {
+			if amount := a.Of(name); amount > 0 && !yield(name, amount) {
+				return
+			}
+		}
+	}
 }
 
 // Plus returns a + b.
 func (a Amounts) Plus(b Amounts) Amounts {
-	return Amounts{a.CPUs + b.CPUs, a.Memory + b.Memory, a.Disk + b.Disk, a.GPUs + b.GPUs}
+	return combine(a, b, func(x, y Milli) Milli { return x + y })
 }
 
-// Minus returns a − b.
+// Minus returns a − b, or nothing of what b has more of.
 func (a Amounts) Minus(b Amounts) Amounts {
-	return Amounts{a.CPUs - b.CPUs, a.Memory - b.Memory, a.Disk - b.Disk, a.GPUs - b.GPUs}
+	return combine(a, b, func(x, y Milli) Milli { return max(x-y, 0) })
+}
+
+// Max returns the larger of a and b for each scalar.
+func (a Amounts) Max(b Amounts) Amounts {
+	return combine(a, b, func(x, y Milli) Milli { return max(x, y) })
+}
+
+// combine needs an op that leaves x alone when y is 0.
+func combine(a, b Amounts, op func(x, y Milli) Milli) Amounts {
+	c := Amounts{op(a.CPUs, b.CPUs), op(a.Memory, b.Memory), op(a.Disk, b.Disk), op(a.GPUs, b.GPUs), a.Custom}
+	if len(b.Custom) > 0 {
+		c.Custom = map[Name]Milli{}
+		maps.Copy(c.Custom, a.Custom)
+		for name, amount := range b.Custom {
+			c.Custom[name] = op(a.Custom[name], amount)
+		}
+		maps.DeleteFunc(c.Custom, func(_ Name, amount Milli) bool { return amount == 0 })
+	}
+	return c
 }
 
 // Holds reports whether a has at least as much of everything as b.
 func (a Amounts) Holds(b Amounts) bool {
-	return a.CPUs >= b.CPUs && a.Memory >= b.Memory && a.Disk >= b.Disk && a.GPUs >= b.GPUs
+	_, lacks := a.Lacks(b)
+	return !lacks
+}
+
+// Lacks names the first scalar of which a has less than need.
+func (a Amounts) Lacks(need Amounts) (Name, bool) {
+	if len(need.Custom) == 0 && a.CPUs >= need.CPUs && a.Memory >= need.Memory && a.Disk >= need.Disk && a.GPUs >= need.GPUs {
+		return "", false
+	}
+	for name, amount := range need.All() {
+		if a.Of(name) < amount {
+			return name, true
+		}
+	}
+	return "", false
+}
+
+// Share is the largest part that a takes of any scalar that total has.
+func (a Amounts) Share(total Amounts) float64 {
+	share := 0.0
+	for name, amount := range a.All() {
+		if all := total.Of(name); all > 0 {
+			share = max(share, float64(amount)/float64(all))
+		}
+	}
+	return share
 }
 
 // Proto is the form in which the services exchange amounts.
 func (a Amounts) Proto() *controlv1.Amounts {
-	return &controlv1.Amounts{Cpus: int64(a.CPUs), Memory: int64(a.Memory), Disk: int64(a.Disk), Gpus: int64(a.GPUs)}
+	return &controlv1.Amounts{
+		Cpus: int64(a.CPUs), Memory: int64(a.Memory), Disk: int64(a.Disk), Gpus: int64(a.GPUs), Custom: convert[string, int64](a.Custom),
+	}
 }
 
 // FromProto is the inverse of Proto.
 func FromProto(a *controlv1.Amounts) Amounts {
-	return Amounts{Milli(a.GetCpus()), Milli(a.GetMemory()), Milli(a.GetDisk()), Milli(a.GetGpus())}
+	return Amounts{Milli(a.GetCpus()), Milli(a.GetMemory()), Milli(a.GetDisk()), Milli(a.GetGpus()), convert[Name, Milli](a.GetCustom())}
+}
+
+func convert[K2 ~string, V2 ~int64, K ~string, V ~int64](from map[K]V) map[K2]V2 {
+	if len(from) == 0 {
+		return nil
+	}
+	to := make(map[K2]V2, len(from))
+	for name, amount := range from {
+		to[K2(name)] = V2(amount)
+	}
+	return to
 }

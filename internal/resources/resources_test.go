@@ -18,7 +18,7 @@ func TestInvariant11ResourcesAreIntegers(t *testing.T) {
 		}
 		free = free.Minus(tenth)
 	}
-	if free != (resources.Amounts{}) {
+	if !cmp.Equal(free, resources.Amounts{}) {
 		t.Errorf("ten tenths leave %v", free)
 	}
 }

@@ -45,6 +45,8 @@ const (
 	EventType_EVENT_TYPE_ATTEMPT_ENDED     EventType = 10
 	// Only a cursor, for a watcher that asked for `bookmarks`.
 	EventType_EVENT_TYPE_BOOKMARK EventType = 11
+	// The job was given another priority.
+	EventType_EVENT_TYPE_JOB_REPRIORITIZED EventType = 12
 )
 
 // Enum value maps for EventType.
@@ -62,6 +64,7 @@ var (
 		9:  "EVENT_TYPE_ATTEMPT_REACHABLE",
 		10: "EVENT_TYPE_ATTEMPT_ENDED",
 		11: "EVENT_TYPE_BOOKMARK",
+		12: "EVENT_TYPE_JOB_REPRIORITIZED",
 	}
 	EventType_value = map[string]int32{
 		"EVENT_TYPE_UNSPECIFIED":         0,
@@ -76,6 +79,7 @@ var (
 		"EVENT_TYPE_ATTEMPT_REACHABLE":   9,
 		"EVENT_TYPE_ATTEMPT_ENDED":       10,
 		"EVENT_TYPE_BOOKMARK":            11,
+		"EVENT_TYPE_JOB_REPRIORITIZED":   12,
 	}
 )
 
@@ -384,7 +388,7 @@ const file_tender_v1_event_service_proto_rawDesc = "" +
 	"\bnew_onlyB\b\n" +
 	"\x06_after\"=\n" +
 	"\x13WatchEventsResponse\x12&\n" +
-	"\x05event\x18\x01 \x01(\v2\x10.tender.v1.EventR\x05event*\xf2\x02\n" +
+	"\x05event\x18\x01 \x01(\v2\x10.tender.v1.EventR\x05event*\x94\x03\n" +
 	"\tEventType\x12\x1a\n" +
 	"\x16EVENT_TYPE_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18EVENT_TYPE_JOB_SUBMITTED\x10\x01\x12\x1a\n" +
@@ -398,7 +402,8 @@ const file_tender_v1_event_service_proto_rawDesc = "" +
 	"\x1cEVENT_TYPE_ATTEMPT_REACHABLE\x10\t\x12\x1c\n" +
 	"\x18EVENT_TYPE_ATTEMPT_ENDED\x10\n" +
 	"\x12\x17\n" +
-	"\x13EVENT_TYPE_BOOKMARK\x10\v2y\n" +
+	"\x13EVENT_TYPE_BOOKMARK\x10\v\x12 \n" +
+	"\x1cEVENT_TYPE_JOB_REPRIORITIZED\x10\f2y\n" +
 	"\fEventService\x12i\n" +
 	"\vWatchEvents\x12\x1d.tender.v1.WatchEventsRequest\x1a\x1e.tender.v1.WatchEventsResponse\"\x19\x82\xd3\xe4\x93\x02\x13b\x05event\x12\n" +
 	"/v1/events0\x01B;Z9github.com/tender-scheduler/tender/gen/tender/v1;tenderv1b\x06proto3"

@@ -22,6 +22,86 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Why a job's pending tasks wait. Later releases may add values.
+type WaitCause int32
+
+const (
+	// None is pending.
+	WaitCause_WAIT_CAUSE_UNSPECIFIED  WaitCause = 0
+	WaitCause_WAIT_CAUSE_QUEUE_PAUSED WaitCause = 1
+	// No launcher is connected to Mesos, or Mesos has removed the framework.
+	WaitCause_WAIT_CAUSE_DISCONNECTED WaitCause = 2
+	WaitCause_WAIT_CAUSE_MAX_PARALLEL WaitCause = 3
+	// They wait out the time before a retry.
+	WaitCause_WAIT_CAUSE_BACKOFF WaitCause = 4
+	// No known agent could hold one even if it were idle, or one is larger than the
+	// queue's whole quota.
+	WaitCause_WAIT_CAUSE_NEVER_FITS WaitCause = 5
+	// The queue is at its quota.
+	WaitCause_WAIT_CAUSE_QUOTA WaitCause = 6
+	// No agent can take one now.
+	WaitCause_WAIT_CAUSE_NO_ROOM WaitCause = 7
+	// The job is first in line, and room is being gathered for it.
+	WaitCause_WAIT_CAUSE_GATHERING WaitCause = 8
+	// An agent has room, and Mesos has yet to offer it or other tasks go first.
+	WaitCause_WAIT_CAUSE_TURN WaitCause = 9
+)
+
+// Enum value maps for WaitCause.
+var (
+	WaitCause_name = map[int32]string{
+		0: "WAIT_CAUSE_UNSPECIFIED",
+		1: "WAIT_CAUSE_QUEUE_PAUSED",
+		2: "WAIT_CAUSE_DISCONNECTED",
+		3: "WAIT_CAUSE_MAX_PARALLEL",
+		4: "WAIT_CAUSE_BACKOFF",
+		5: "WAIT_CAUSE_NEVER_FITS",
+		6: "WAIT_CAUSE_QUOTA",
+		7: "WAIT_CAUSE_NO_ROOM",
+		8: "WAIT_CAUSE_GATHERING",
+		9: "WAIT_CAUSE_TURN",
+	}
+	WaitCause_value = map[string]int32{
+		"WAIT_CAUSE_UNSPECIFIED":  0,
+		"WAIT_CAUSE_QUEUE_PAUSED": 1,
+		"WAIT_CAUSE_DISCONNECTED": 2,
+		"WAIT_CAUSE_MAX_PARALLEL": 3,
+		"WAIT_CAUSE_BACKOFF":      4,
+		"WAIT_CAUSE_NEVER_FITS":   5,
+		"WAIT_CAUSE_QUOTA":        6,
+		"WAIT_CAUSE_NO_ROOM":      7,
+		"WAIT_CAUSE_GATHERING":    8,
+		"WAIT_CAUSE_TURN":         9,
+	}
+)
+
+func (x WaitCause) Enum() *WaitCause {
+	p := new(WaitCause)
+	*p = x
+	return p
+}
+
+func (x WaitCause) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (WaitCause) Descriptor() protoreflect.EnumDescriptor {
+	return file_tender_v1_job_proto_enumTypes[0].Descriptor()
+}
+
+func (WaitCause) Type() protoreflect.EnumType {
+	return &file_tender_v1_job_proto_enumTypes[0]
+}
+
+func (x WaitCause) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use WaitCause.Descriptor instead.
+func (WaitCause) EnumDescriptor() ([]byte, []int) {
+	return file_tender_v1_job_proto_rawDescGZIP(), []int{0}
+}
+
 // Where a job stands. Only a retry by hand moves it backwards.
 type JobState int32
 
@@ -70,11 +150,11 @@ func (x JobState) String() string {
 }
 
 func (JobState) Descriptor() protoreflect.EnumDescriptor {
-	return file_tender_v1_job_proto_enumTypes[0].Descriptor()
+	return file_tender_v1_job_proto_enumTypes[1].Descriptor()
 }
 
 func (JobState) Type() protoreflect.EnumType {
-	return &file_tender_v1_job_proto_enumTypes[0]
+	return &file_tender_v1_job_proto_enumTypes[1]
 }
 
 func (x JobState) Number() protoreflect.EnumNumber {
@@ -83,7 +163,7 @@ func (x JobState) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use JobState.Descriptor instead.
 func (JobState) EnumDescriptor() ([]byte, []int) {
-	return file_tender_v1_job_proto_rawDescGZIP(), []int{0}
+	return file_tender_v1_job_proto_rawDescGZIP(), []int{1}
 }
 
 // Why a job was stopped early.
@@ -123,11 +203,11 @@ func (x StopCause) String() string {
 }
 
 func (StopCause) Descriptor() protoreflect.EnumDescriptor {
-	return file_tender_v1_job_proto_enumTypes[1].Descriptor()
+	return file_tender_v1_job_proto_enumTypes[2].Descriptor()
 }
 
 func (StopCause) Type() protoreflect.EnumType {
-	return &file_tender_v1_job_proto_enumTypes[1]
+	return &file_tender_v1_job_proto_enumTypes[2]
 }
 
 func (x StopCause) Number() protoreflect.EnumNumber {
@@ -136,7 +216,7 @@ func (x StopCause) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use StopCause.Descriptor instead.
 func (StopCause) EnumDescriptor() ([]byte, []int) {
-	return file_tender_v1_job_proto_rawDescGZIP(), []int{1}
+	return file_tender_v1_job_proto_rawDescGZIP(), []int{2}
 }
 
 // Where a task stands.
@@ -186,11 +266,11 @@ func (x TaskState) String() string {
 }
 
 func (TaskState) Descriptor() protoreflect.EnumDescriptor {
-	return file_tender_v1_job_proto_enumTypes[2].Descriptor()
+	return file_tender_v1_job_proto_enumTypes[3].Descriptor()
 }
 
 func (TaskState) Type() protoreflect.EnumType {
-	return &file_tender_v1_job_proto_enumTypes[2]
+	return &file_tender_v1_job_proto_enumTypes[3]
 }
 
 func (x TaskState) Number() protoreflect.EnumNumber {
@@ -199,7 +279,7 @@ func (x TaskState) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use TaskState.Descriptor instead.
 func (TaskState) EnumDescriptor() ([]byte, []int) {
-	return file_tender_v1_job_proto_rawDescGZIP(), []int{2}
+	return file_tender_v1_job_proto_rawDescGZIP(), []int{3}
 }
 
 // Where an attempt stands.
@@ -256,11 +336,11 @@ func (x AttemptState) String() string {
 }
 
 func (AttemptState) Descriptor() protoreflect.EnumDescriptor {
-	return file_tender_v1_job_proto_enumTypes[3].Descriptor()
+	return file_tender_v1_job_proto_enumTypes[4].Descriptor()
 }
 
 func (AttemptState) Type() protoreflect.EnumType {
-	return &file_tender_v1_job_proto_enumTypes[3]
+	return &file_tender_v1_job_proto_enumTypes[4]
 }
 
 func (x AttemptState) Number() protoreflect.EnumNumber {
@@ -269,7 +349,7 @@ func (x AttemptState) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AttemptState.Descriptor instead.
 func (AttemptState) EnumDescriptor() ([]byte, []int) {
-	return file_tender_v1_job_proto_rawDescGZIP(), []int{3}
+	return file_tender_v1_job_proto_rawDescGZIP(), []int{4}
 }
 
 // How an attempt ended. Later releases may add values.
@@ -345,11 +425,11 @@ func (x Outcome) String() string {
 }
 
 func (Outcome) Descriptor() protoreflect.EnumDescriptor {
-	return file_tender_v1_job_proto_enumTypes[4].Descriptor()
+	return file_tender_v1_job_proto_enumTypes[5].Descriptor()
 }
 
 func (Outcome) Type() protoreflect.EnumType {
-	return &file_tender_v1_job_proto_enumTypes[4]
+	return &file_tender_v1_job_proto_enumTypes[5]
 }
 
 func (x Outcome) Number() protoreflect.EnumNumber {
@@ -358,7 +438,7 @@ func (x Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Outcome.Descriptor instead.
 func (Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_tender_v1_job_proto_rawDescGZIP(), []int{4}
+	return file_tender_v1_job_proto_rawDescGZIP(), []int{5}
 }
 
 // One submitted spec, and how far its tasks have come.
@@ -368,7 +448,7 @@ type Job struct {
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Who submitted it.
 	Owner string `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
-	// The spec, with its defaults filled in.
+	// The spec, with its defaults filled in, its present priority, and no secret's value.
 	Spec   *JobSpec    `protobuf:"bytes,3,opt,name=spec,proto3" json:"spec,omitempty"`
 	State  JobState    `protobuf:"varint,4,opt,name=state,proto3,enum=tender.v1.JobState" json:"state,omitempty"`
 	Counts *TaskCounts `protobuf:"bytes,5,opt,name=counts,proto3" json:"counts,omitempty"`
@@ -378,8 +458,12 @@ type Job struct {
 	StopCause   StopCause              `protobuf:"varint,7,opt,name=stop_cause,json=stopCause,proto3,enum=tender.v1.StopCause" json:"stop_cause,omitempty"`
 	SubmittedAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=submitted_at,json=submittedAt,proto3" json:"submitted_at,omitempty"`
 	// When the first task was given an agent.
-	StartedAt     *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
-	EndedAt       *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	StartedAt *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	EndedAt   *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	// Why pending tasks wait, for programs.
+	WaitCause WaitCause `protobuf:"varint,11,opt,name=wait_cause,json=waitCause,proto3,enum=tender.v1.WaitCause" json:"wait_cause,omitempty"`
+	// What its owner should know, such as that no known agent can hold its tasks.
+	Warnings      []string `protobuf:"bytes,12,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -480,6 +564,20 @@ func (x *Job) GetStartedAt() *timestamppb.Timestamp {
 func (x *Job) GetEndedAt() *timestamppb.Timestamp {
 	if x != nil {
 		return x.EndedAt
+	}
+	return nil
+}
+
+func (x *Job) GetWaitCause() WaitCause {
+	if x != nil {
+		return x.WaitCause
+	}
+	return WaitCause_WAIT_CAUSE_UNSPECIFIED
+}
+
+func (x *Job) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
 	}
 	return nil
 }
@@ -787,7 +885,7 @@ var File_tender_v1_job_proto protoreflect.FileDescriptor
 
 const file_tender_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x13tender/v1/job.proto\x12\ttender.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14tender/v1/spec.proto\"\xb4\x03\n" +
+	"\x13tender/v1/job.proto\x12\ttender.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14tender/v1/spec.proto\"\x85\x04\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12&\n" +
@@ -802,7 +900,10 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"\n" +
 	"started_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n" +
 	"\bended_at\x18\n" +
-	" \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\"\x8e\x01\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x123\n" +
+	"\n" +
+	"wait_cause\x18\v \x01(\x0e2\x14.tender.v1.WaitCauseR\twaitCause\x12\x1a\n" +
+	"\bwarnings\x18\f \x03(\tR\bwarnings\"\x8e\x01\n" +
 	"\n" +
 	"TaskCounts\x12\x18\n" +
 	"\apending\x18\x01 \x01(\x05R\apending\x12\x18\n" +
@@ -834,7 +935,18 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"started_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n" +
 	"\bended_at\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\aendedAtB\f\n" +
 	"\n" +
-	"_exit_code*\x97\x01\n" +
+	"_exit_code*\x8e\x02\n" +
+	"\tWaitCause\x12\x1a\n" +
+	"\x16WAIT_CAUSE_UNSPECIFIED\x10\x00\x12\x1b\n" +
+	"\x17WAIT_CAUSE_QUEUE_PAUSED\x10\x01\x12\x1b\n" +
+	"\x17WAIT_CAUSE_DISCONNECTED\x10\x02\x12\x1b\n" +
+	"\x17WAIT_CAUSE_MAX_PARALLEL\x10\x03\x12\x16\n" +
+	"\x12WAIT_CAUSE_BACKOFF\x10\x04\x12\x19\n" +
+	"\x15WAIT_CAUSE_NEVER_FITS\x10\x05\x12\x14\n" +
+	"\x10WAIT_CAUSE_QUOTA\x10\x06\x12\x16\n" +
+	"\x12WAIT_CAUSE_NO_ROOM\x10\a\x12\x18\n" +
+	"\x14WAIT_CAUSE_GATHERING\x10\b\x12\x13\n" +
+	"\x0fWAIT_CAUSE_TURN\x10\t*\x97\x01\n" +
 	"\bJobState\x12\x19\n" +
 	"\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n" +
@@ -889,42 +1001,44 @@ func file_tender_v1_job_proto_rawDescGZIP() []byte {
 	return file_tender_v1_job_proto_rawDescData
 }
 
-var file_tender_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_tender_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
 var file_tender_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_tender_v1_job_proto_goTypes = []any{
-	(JobState)(0),                 // 0: tender.v1.JobState
-	(StopCause)(0),                // 1: tender.v1.StopCause
-	(TaskState)(0),                // 2: tender.v1.TaskState
-	(AttemptState)(0),             // 3: tender.v1.AttemptState
-	(Outcome)(0),                  // 4: tender.v1.Outcome
-	(*Job)(nil),                   // 5: tender.v1.Job
-	(*TaskCounts)(nil),            // 6: tender.v1.TaskCounts
-	(*Task)(nil),                  // 7: tender.v1.Task
-	(*Attempt)(nil),               // 8: tender.v1.Attempt
-	(*JobSpec)(nil),               // 9: tender.v1.JobSpec
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
+	(WaitCause)(0),                // 0: tender.v1.WaitCause
+	(JobState)(0),                 // 1: tender.v1.JobState
+	(StopCause)(0),                // 2: tender.v1.StopCause
+	(TaskState)(0),                // 3: tender.v1.TaskState
+	(AttemptState)(0),             // 4: tender.v1.AttemptState
+	(Outcome)(0),                  // 5: tender.v1.Outcome
+	(*Job)(nil),                   // 6: tender.v1.Job
+	(*TaskCounts)(nil),            // 7: tender.v1.TaskCounts
+	(*Task)(nil),                  // 8: tender.v1.Task
+	(*Attempt)(nil),               // 9: tender.v1.Attempt
+	(*JobSpec)(nil),               // 10: tender.v1.JobSpec
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
 }
 var file_tender_v1_job_proto_depIdxs = []int32{
-	9,  // 0: tender.v1.Job.spec:type_name -> tender.v1.JobSpec
-	0,  // 1: tender.v1.Job.state:type_name -> tender.v1.JobState
-	6,  // 2: tender.v1.Job.counts:type_name -> tender.v1.TaskCounts
-	1,  // 3: tender.v1.Job.stop_cause:type_name -> tender.v1.StopCause
-	10, // 4: tender.v1.Job.submitted_at:type_name -> google.protobuf.Timestamp
-	10, // 5: tender.v1.Job.started_at:type_name -> google.protobuf.Timestamp
-	10, // 6: tender.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
-	2,  // 7: tender.v1.Task.state:type_name -> tender.v1.TaskState
-	8,  // 8: tender.v1.Task.attempts:type_name -> tender.v1.Attempt
-	10, // 9: tender.v1.Task.retry_at:type_name -> google.protobuf.Timestamp
-	3,  // 10: tender.v1.Attempt.state:type_name -> tender.v1.AttemptState
-	4,  // 11: tender.v1.Attempt.outcome:type_name -> tender.v1.Outcome
-	10, // 12: tender.v1.Attempt.assigned_at:type_name -> google.protobuf.Timestamp
-	10, // 13: tender.v1.Attempt.started_at:type_name -> google.protobuf.Timestamp
-	10, // 14: tender.v1.Attempt.ended_at:type_name -> google.protobuf.Timestamp
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	10, // 0: tender.v1.Job.spec:type_name -> tender.v1.JobSpec
+	1,  // 1: tender.v1.Job.state:type_name -> tender.v1.JobState
+	7,  // 2: tender.v1.Job.counts:type_name -> tender.v1.TaskCounts
+	2,  // 3: tender.v1.Job.stop_cause:type_name -> tender.v1.StopCause
+	11, // 4: tender.v1.Job.submitted_at:type_name -> google.protobuf.Timestamp
+	11, // 5: tender.v1.Job.started_at:type_name -> google.protobuf.Timestamp
+	11, // 6: tender.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
+	0,  // 7: tender.v1.Job.wait_cause:type_name -> tender.v1.WaitCause
+	3,  // 8: tender.v1.Task.state:type_name -> tender.v1.TaskState
+	9,  // 9: tender.v1.Task.attempts:type_name -> tender.v1.Attempt
+	11, // 10: tender.v1.Task.retry_at:type_name -> google.protobuf.Timestamp
+	4,  // 11: tender.v1.Attempt.state:type_name -> tender.v1.AttemptState
+	5,  // 12: tender.v1.Attempt.outcome:type_name -> tender.v1.Outcome
+	11, // 13: tender.v1.Attempt.assigned_at:type_name -> google.protobuf.Timestamp
+	11, // 14: tender.v1.Attempt.started_at:type_name -> google.protobuf.Timestamp
+	11, // 15: tender.v1.Attempt.ended_at:type_name -> google.protobuf.Timestamp
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_job_proto_init() }
@@ -939,7 +1053,7 @@ func file_tender_v1_job_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_v1_job_proto_rawDesc), len(file_tender_v1_job_proto_rawDesc)),
-			NumEnums:      5,
+			NumEnums:      6,
 			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,

@@ -696,6 +696,268 @@ func (x *RetryJobResponse) GetJob() *Job {
 	return nil
 }
 
+// The request of SetJobPriority.
+type SetJobPriorityRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Priority      *int32                 `protobuf:"varint,2,opt,name=priority,proto3,oneof" json:"priority,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetJobPriorityRequest) Reset() {
+	*x = SetJobPriorityRequest{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetJobPriorityRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetJobPriorityRequest) ProtoMessage() {}
+
+func (x *SetJobPriorityRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetJobPriorityRequest.ProtoReflect.Descriptor instead.
+func (*SetJobPriorityRequest) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *SetJobPriorityRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *SetJobPriorityRequest) GetPriority() int32 {
+	if x != nil && x.Priority != nil {
+		return *x.Priority
+	}
+	return 0
+}
+
+// The response of SetJobPriority.
+type SetJobPriorityResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetJobPriorityResponse) Reset() {
+	*x = SetJobPriorityResponse{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetJobPriorityResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetJobPriorityResponse) ProtoMessage() {}
+
+func (x *SetJobPriorityResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetJobPriorityResponse.ProtoReflect.Descriptor instead.
+func (*SetJobPriorityResponse) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *SetJobPriorityResponse) GetJob() *Job {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+// The request of ExplainJob.
+type ExplainJobRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExplainJobRequest) Reset() {
+	*x = ExplainJobRequest{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExplainJobRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExplainJobRequest) ProtoMessage() {}
+
+func (x *ExplainJobRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExplainJobRequest.ProtoReflect.Descriptor instead.
+func (*ExplainJobRequest) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ExplainJobRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// The response of ExplainJob.
+type ExplainJobResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its `wait_reason` is the summary.
+	Job *Job `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	// Every known agent, by the first thing that keeps the job's next task off it.
+	// Empty if no task is pending.
+	Agents        []*AgentGroup `protobuf:"bytes,2,rep,name=agents,proto3" json:"agents,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExplainJobResponse) Reset() {
+	*x = ExplainJobResponse{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExplainJobResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExplainJobResponse) ProtoMessage() {}
+
+func (x *ExplainJobResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExplainJobResponse.ProtoReflect.Descriptor instead.
+func (*ExplainJobResponse) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ExplainJobResponse) GetJob() *Job {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *ExplainJobResponse) GetAgents() []*AgentGroup {
+	if x != nil {
+		return x.Agents
+	}
+	return nil
+}
+
+// Agents that stand alike towards a task.
+type AgentGroup struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In words for people, such as `fail rack in [a]`, `lack memory` or `have room`.
+	Verdict string `protobuf:"bytes,1,opt,name=verdict,proto3" json:"verdict,omitempty"`
+	Count   int32  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// The first five of them.
+	Hostnames     []string `protobuf:"bytes,3,rep,name=hostnames,proto3" json:"hostnames,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentGroup) Reset() {
+	*x = AgentGroup{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentGroup) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentGroup) ProtoMessage() {}
+
+func (x *AgentGroup) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentGroup.ProtoReflect.Descriptor instead.
+func (*AgentGroup) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *AgentGroup) GetVerdict() string {
+	if x != nil {
+		return x.Verdict
+	}
+	return ""
+}
+
+func (x *AgentGroup) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *AgentGroup) GetHostnames() []string {
+	if x != nil {
+		return x.Hostnames
+	}
+	return nil
+}
+
 // The request of ListTasks.
 type ListTasksRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -713,7 +975,7 @@ type ListTasksRequest struct {
 
 func (x *ListTasksRequest) Reset() {
 	*x = ListTasksRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[12]
+	mi := &file_tender_v1_job_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -725,7 +987,7 @@ func (x *ListTasksRequest) String() string {
 func (*ListTasksRequest) ProtoMessage() {}
 
 func (x *ListTasksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[12]
+	mi := &file_tender_v1_job_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -738,7 +1000,7 @@ func (x *ListTasksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTasksRequest.ProtoReflect.Descriptor instead.
 func (*ListTasksRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{12}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListTasksRequest) GetId() string {
@@ -781,7 +1043,7 @@ type ListTasksResponse struct {
 
 func (x *ListTasksResponse) Reset() {
 	*x = ListTasksResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[13]
+	mi := &file_tender_v1_job_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -793,7 +1055,7 @@ func (x *ListTasksResponse) String() string {
 func (*ListTasksResponse) ProtoMessage() {}
 
 func (x *ListTasksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[13]
+	mi := &file_tender_v1_job_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -806,7 +1068,7 @@ func (x *ListTasksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTasksResponse.ProtoReflect.Descriptor instead.
 func (*ListTasksResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{13}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListTasksResponse) GetTasks() []*Task {
@@ -837,7 +1099,7 @@ type GetAttemptRequest struct {
 
 func (x *GetAttemptRequest) Reset() {
 	*x = GetAttemptRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[14]
+	mi := &file_tender_v1_job_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -849,7 +1111,7 @@ func (x *GetAttemptRequest) String() string {
 func (*GetAttemptRequest) ProtoMessage() {}
 
 func (x *GetAttemptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[14]
+	mi := &file_tender_v1_job_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -862,7 +1124,7 @@ func (x *GetAttemptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAttemptRequest.ProtoReflect.Descriptor instead.
 func (*GetAttemptRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{14}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetAttemptRequest) GetId() string {
@@ -896,7 +1158,7 @@ type GetAttemptResponse struct {
 
 func (x *GetAttemptResponse) Reset() {
 	*x = GetAttemptResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[15]
+	mi := &file_tender_v1_job_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -908,7 +1170,7 @@ func (x *GetAttemptResponse) String() string {
 func (*GetAttemptResponse) ProtoMessage() {}
 
 func (x *GetAttemptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[15]
+	mi := &file_tender_v1_job_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -921,7 +1183,7 @@ func (x *GetAttemptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAttemptResponse.ProtoReflect.Descriptor instead.
 func (*GetAttemptResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{15}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetAttemptResponse) GetAttempt() *Attempt {
@@ -951,7 +1213,7 @@ type ReadLogRequest struct {
 
 func (x *ReadLogRequest) Reset() {
 	*x = ReadLogRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[16]
+	mi := &file_tender_v1_job_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -963,7 +1225,7 @@ func (x *ReadLogRequest) String() string {
 func (*ReadLogRequest) ProtoMessage() {}
 
 func (x *ReadLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[16]
+	mi := &file_tender_v1_job_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -976,7 +1238,7 @@ func (x *ReadLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLogRequest.ProtoReflect.Descriptor instead.
 func (*ReadLogRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{16}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ReadLogRequest) GetId() string {
@@ -1035,7 +1297,7 @@ type ReadLogResponse struct {
 
 func (x *ReadLogResponse) Reset() {
 	*x = ReadLogResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[17]
+	mi := &file_tender_v1_job_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1047,7 +1309,7 @@ func (x *ReadLogResponse) String() string {
 func (*ReadLogResponse) ProtoMessage() {}
 
 func (x *ReadLogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[17]
+	mi := &file_tender_v1_job_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1060,7 +1322,7 @@ func (x *ReadLogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLogResponse.ProtoReflect.Descriptor instead.
 func (*ReadLogResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{17}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ReadLogResponse) GetData() []byte {
@@ -1125,7 +1387,23 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x03 \x01(\tB\a\xbaH\x04r\x02\x18@R\trequestId\"4\n" +
 	"\x10RetryJobResponse\x12 \n" +
-	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"\xa5\x01\n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"e\n" +
+	"\x15SetJobPriorityRequest\x12\x16\n" +
+	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12'\n" +
+	"\bpriority\x18\x02 \x01(\x05B\x06\xbaH\x03\xc8\x01\x01H\x00R\bpriority\x88\x01\x01B\v\n" +
+	"\t_priority\":\n" +
+	"\x16SetJobPriorityResponse\x12 \n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"+\n" +
+	"\x11ExplainJobRequest\x12\x16\n" +
+	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\"e\n" +
+	"\x12ExplainJobResponse\x12 \n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\x12-\n" +
+	"\x06agents\x18\x02 \x03(\v2\x15.tender.v1.AgentGroupR\x06agents\"Z\n" +
+	"\n" +
+	"AgentGroup\x12\x18\n" +
+	"\averdict\x18\x01 \x01(\tR\averdict\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x1c\n" +
+	"\thostnames\x18\x03 \x03(\tR\thostnames\"\xa5\x01\n" +
 	"\x10ListTasksRequest\x12\x16\n" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x124\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x14.tender.v1.TaskStateB\b\xbaH\x05\x82\x01\x02\x10\x01R\x05state\x12$\n" +
@@ -1155,7 +1433,7 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\tLogStream\x12\x1a\n" +
 	"\x16LOG_STREAM_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11LOG_STREAM_STDOUT\x10\x01\x12\x15\n" +
-	"\x11LOG_STREAM_STDERR\x10\x022\xc9\a\n" +
+	"\x11LOG_STREAM_STDERR\x10\x022\xb2\t\n" +
 	"\n" +
 	"JobService\x12c\n" +
 	"\tSubmitJob\x12\x1b.tender.v1.SubmitJobRequest\x1a\x1c.tender.v1.SubmitJobResponse\"\x1b\x82\xd3\xe4\x93\x02\x15:\x04specb\x03job\"\b/v1/jobs\x12y\n" +
@@ -1164,7 +1442,10 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\bListJobs\x12\x1a.tender.v1.ListJobsRequest\x1a\x1b.tender.v1.ListJobsResponse\"\x10\x82\xd3\xe4\x93\x02\n" +
 	"\x12\b/v1/jobs\x12a\n" +
 	"\aKillJob\x12\x19.tender.v1.KillJobRequest\x1a\x1a.tender.v1.KillJobResponse\"\x1f\x82\xd3\xe4\x93\x02\x19b\x03job\"\x12/v1/jobs/{id}:kill\x12h\n" +
-	"\bRetryJob\x12\x1a.tender.v1.RetryJobRequest\x1a\x1b.tender.v1.RetryJobResponse\"#\x82\xd3\xe4\x93\x02\x1d:\x01*b\x03job\"\x13/v1/jobs/{id}:retry\x12c\n" +
+	"\bRetryJob\x12\x1a.tender.v1.RetryJobRequest\x1a\x1b.tender.v1.RetryJobResponse\"#\x82\xd3\xe4\x93\x02\x1d:\x01*b\x03job\"\x13/v1/jobs/{id}:retry\x12\x80\x01\n" +
+	"\x0eSetJobPriority\x12 .tender.v1.SetJobPriorityRequest\x1a!.tender.v1.SetJobPriorityResponse\")\x82\xd3\xe4\x93\x02#:\x01*b\x03job\"\x19/v1/jobs/{id}:setPriority\x12d\n" +
+	"\n" +
+	"ExplainJob\x12\x1c.tender.v1.ExplainJobRequest\x1a\x1d.tender.v1.ExplainJobResponse\"\x19\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/jobs/{id}/why\x12c\n" +
 	"\tListTasks\x12\x1b.tender.v1.ListTasksRequest\x1a\x1c.tender.v1.ListTasksResponse\"\x1b\x82\xd3\xe4\x93\x02\x15\x12\x13/v1/jobs/{id}/tasks\x12\x89\x01\n" +
 	"\n" +
 	"GetAttempt\x12\x1c.tender.v1.GetAttemptRequest\x1a\x1d.tender.v1.GetAttemptResponse\">\x82\xd3\xe4\x93\x028b\aattempt\x12-/v1/jobs/{id}/tasks/{index}/attempts/{number}\x12k\n" +
@@ -1183,7 +1464,7 @@ func file_tender_v1_job_service_proto_rawDescGZIP() []byte {
 }
 
 var file_tender_v1_job_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_tender_v1_job_service_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_tender_v1_job_service_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_tender_v1_job_service_proto_goTypes = []any{
 	(LogStream)(0),                  // 0: tender.v1.LogStream
 	(*SubmitJobRequest)(nil),        // 1: tender.v1.SubmitJobRequest
@@ -1198,56 +1479,68 @@ var file_tender_v1_job_service_proto_goTypes = []any{
 	(*KillJobResponse)(nil),         // 10: tender.v1.KillJobResponse
 	(*RetryJobRequest)(nil),         // 11: tender.v1.RetryJobRequest
 	(*RetryJobResponse)(nil),        // 12: tender.v1.RetryJobResponse
-	(*ListTasksRequest)(nil),        // 13: tender.v1.ListTasksRequest
-	(*ListTasksResponse)(nil),       // 14: tender.v1.ListTasksResponse
-	(*GetAttemptRequest)(nil),       // 15: tender.v1.GetAttemptRequest
-	(*GetAttemptResponse)(nil),      // 16: tender.v1.GetAttemptResponse
-	(*ReadLogRequest)(nil),          // 17: tender.v1.ReadLogRequest
-	(*ReadLogResponse)(nil),         // 18: tender.v1.ReadLogResponse
-	(*JobSpec)(nil),                 // 19: tender.v1.JobSpec
-	(*Job)(nil),                     // 20: tender.v1.Job
-	(JobState)(0),                   // 21: tender.v1.JobState
-	(TaskState)(0),                  // 22: tender.v1.TaskState
-	(*Task)(nil),                    // 23: tender.v1.Task
-	(*Attempt)(nil),                 // 24: tender.v1.Attempt
+	(*SetJobPriorityRequest)(nil),   // 13: tender.v1.SetJobPriorityRequest
+	(*SetJobPriorityResponse)(nil),  // 14: tender.v1.SetJobPriorityResponse
+	(*ExplainJobRequest)(nil),       // 15: tender.v1.ExplainJobRequest
+	(*ExplainJobResponse)(nil),      // 16: tender.v1.ExplainJobResponse
+	(*AgentGroup)(nil),              // 17: tender.v1.AgentGroup
+	(*ListTasksRequest)(nil),        // 18: tender.v1.ListTasksRequest
+	(*ListTasksResponse)(nil),       // 19: tender.v1.ListTasksResponse
+	(*GetAttemptRequest)(nil),       // 20: tender.v1.GetAttemptRequest
+	(*GetAttemptResponse)(nil),      // 21: tender.v1.GetAttemptResponse
+	(*ReadLogRequest)(nil),          // 22: tender.v1.ReadLogRequest
+	(*ReadLogResponse)(nil),         // 23: tender.v1.ReadLogResponse
+	(*JobSpec)(nil),                 // 24: tender.v1.JobSpec
+	(*Job)(nil),                     // 25: tender.v1.Job
+	(JobState)(0),                   // 26: tender.v1.JobState
+	(TaskState)(0),                  // 27: tender.v1.TaskState
+	(*Task)(nil),                    // 28: tender.v1.Task
+	(*Attempt)(nil),                 // 29: tender.v1.Attempt
 }
 var file_tender_v1_job_service_proto_depIdxs = []int32{
-	19, // 0: tender.v1.SubmitJobRequest.spec:type_name -> tender.v1.JobSpec
-	20, // 1: tender.v1.SubmitJobResponse.job:type_name -> tender.v1.Job
-	19, // 2: tender.v1.BatchSubmitJobsRequest.specs:type_name -> tender.v1.JobSpec
-	20, // 3: tender.v1.BatchSubmitJobsResponse.jobs:type_name -> tender.v1.Job
-	20, // 4: tender.v1.GetJobResponse.job:type_name -> tender.v1.Job
-	21, // 5: tender.v1.ListJobsRequest.state:type_name -> tender.v1.JobState
-	20, // 6: tender.v1.ListJobsResponse.jobs:type_name -> tender.v1.Job
-	20, // 7: tender.v1.KillJobResponse.job:type_name -> tender.v1.Job
-	20, // 8: tender.v1.RetryJobResponse.job:type_name -> tender.v1.Job
-	22, // 9: tender.v1.ListTasksRequest.state:type_name -> tender.v1.TaskState
-	23, // 10: tender.v1.ListTasksResponse.tasks:type_name -> tender.v1.Task
-	24, // 11: tender.v1.GetAttemptResponse.attempt:type_name -> tender.v1.Attempt
-	0,  // 12: tender.v1.ReadLogRequest.stream:type_name -> tender.v1.LogStream
-	1,  // 13: tender.v1.JobService.SubmitJob:input_type -> tender.v1.SubmitJobRequest
-	3,  // 14: tender.v1.JobService.BatchSubmitJobs:input_type -> tender.v1.BatchSubmitJobsRequest
-	5,  // 15: tender.v1.JobService.GetJob:input_type -> tender.v1.GetJobRequest
-	7,  // 16: tender.v1.JobService.ListJobs:input_type -> tender.v1.ListJobsRequest
-	9,  // 17: tender.v1.JobService.KillJob:input_type -> tender.v1.KillJobRequest
-	11, // 18: tender.v1.JobService.RetryJob:input_type -> tender.v1.RetryJobRequest
-	13, // 19: tender.v1.JobService.ListTasks:input_type -> tender.v1.ListTasksRequest
-	15, // 20: tender.v1.JobService.GetAttempt:input_type -> tender.v1.GetAttemptRequest
-	17, // 21: tender.v1.JobService.ReadLog:input_type -> tender.v1.ReadLogRequest
-	2,  // 22: tender.v1.JobService.SubmitJob:output_type -> tender.v1.SubmitJobResponse
-	4,  // 23: tender.v1.JobService.BatchSubmitJobs:output_type -> tender.v1.BatchSubmitJobsResponse
-	6,  // 24: tender.v1.JobService.GetJob:output_type -> tender.v1.GetJobResponse
-	8,  // 25: tender.v1.JobService.ListJobs:output_type -> tender.v1.ListJobsResponse
-	10, // 26: tender.v1.JobService.KillJob:output_type -> tender.v1.KillJobResponse
-	12, // 27: tender.v1.JobService.RetryJob:output_type -> tender.v1.RetryJobResponse
-	14, // 28: tender.v1.JobService.ListTasks:output_type -> tender.v1.ListTasksResponse
-	16, // 29: tender.v1.JobService.GetAttempt:output_type -> tender.v1.GetAttemptResponse
-	18, // 30: tender.v1.JobService.ReadLog:output_type -> tender.v1.ReadLogResponse
-	22, // [22:31] is the sub-list for method output_type
-	13, // [13:22] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	24, // 0: tender.v1.SubmitJobRequest.spec:type_name -> tender.v1.JobSpec
+	25, // 1: tender.v1.SubmitJobResponse.job:type_name -> tender.v1.Job
+	24, // 2: tender.v1.BatchSubmitJobsRequest.specs:type_name -> tender.v1.JobSpec
+	25, // 3: tender.v1.BatchSubmitJobsResponse.jobs:type_name -> tender.v1.Job
+	25, // 4: tender.v1.GetJobResponse.job:type_name -> tender.v1.Job
+	26, // 5: tender.v1.ListJobsRequest.state:type_name -> tender.v1.JobState
+	25, // 6: tender.v1.ListJobsResponse.jobs:type_name -> tender.v1.Job
+	25, // 7: tender.v1.KillJobResponse.job:type_name -> tender.v1.Job
+	25, // 8: tender.v1.RetryJobResponse.job:type_name -> tender.v1.Job
+	25, // 9: tender.v1.SetJobPriorityResponse.job:type_name -> tender.v1.Job
+	25, // 10: tender.v1.ExplainJobResponse.job:type_name -> tender.v1.Job
+	17, // 11: tender.v1.ExplainJobResponse.agents:type_name -> tender.v1.AgentGroup
+	27, // 12: tender.v1.ListTasksRequest.state:type_name -> tender.v1.TaskState
+	28, // 13: tender.v1.ListTasksResponse.tasks:type_name -> tender.v1.Task
+	29, // 14: tender.v1.GetAttemptResponse.attempt:type_name -> tender.v1.Attempt
+	0,  // 15: tender.v1.ReadLogRequest.stream:type_name -> tender.v1.LogStream
+	1,  // 16: tender.v1.JobService.SubmitJob:input_type -> tender.v1.SubmitJobRequest
+	3,  // 17: tender.v1.JobService.BatchSubmitJobs:input_type -> tender.v1.BatchSubmitJobsRequest
+	5,  // 18: tender.v1.JobService.GetJob:input_type -> tender.v1.GetJobRequest
+	7,  // 19: tender.v1.JobService.ListJobs:input_type -> tender.v1.ListJobsRequest
+	9,  // 20: tender.v1.JobService.KillJob:input_type -> tender.v1.KillJobRequest
+	11, // 21: tender.v1.JobService.RetryJob:input_type -> tender.v1.RetryJobRequest
+	13, // 22: tender.v1.JobService.SetJobPriority:input_type -> tender.v1.SetJobPriorityRequest
+	15, // 23: tender.v1.JobService.ExplainJob:input_type -> tender.v1.ExplainJobRequest
+	18, // 24: tender.v1.JobService.ListTasks:input_type -> tender.v1.ListTasksRequest
+	20, // 25: tender.v1.JobService.GetAttempt:input_type -> tender.v1.GetAttemptRequest
+	22, // 26: tender.v1.JobService.ReadLog:input_type -> tender.v1.ReadLogRequest
+	2,  // 27: tender.v1.JobService.SubmitJob:output_type -> tender.v1.SubmitJobResponse
+	4,  // 28: tender.v1.JobService.BatchSubmitJobs:output_type -> tender.v1.BatchSubmitJobsResponse
+	6,  // 29: tender.v1.JobService.GetJob:output_type -> tender.v1.GetJobResponse
+	8,  // 30: tender.v1.JobService.ListJobs:output_type -> tender.v1.ListJobsResponse
+	10, // 31: tender.v1.JobService.KillJob:output_type -> tender.v1.KillJobResponse
+	12, // 32: tender.v1.JobService.RetryJob:output_type -> tender.v1.RetryJobResponse
+	14, // 33: tender.v1.JobService.SetJobPriority:output_type -> tender.v1.SetJobPriorityResponse
+	16, // 34: tender.v1.JobService.ExplainJob:output_type -> tender.v1.ExplainJobResponse
+	19, // 35: tender.v1.JobService.ListTasks:output_type -> tender.v1.ListTasksResponse
+	21, // 36: tender.v1.JobService.GetAttempt:output_type -> tender.v1.GetAttemptResponse
+	23, // 37: tender.v1.JobService.ReadLog:output_type -> tender.v1.ReadLogResponse
+	27, // [27:38] is the sub-list for method output_type
+	16, // [16:27] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_job_service_proto_init() }
@@ -1257,13 +1550,14 @@ func file_tender_v1_job_service_proto_init() {
 	}
 	file_tender_v1_job_proto_init()
 	file_tender_v1_spec_proto_init()
+	file_tender_v1_job_service_proto_msgTypes[12].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_v1_job_service_proto_rawDesc), len(file_tender_v1_job_service_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

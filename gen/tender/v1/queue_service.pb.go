@@ -29,8 +29,7 @@ type Queue struct {
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Queues of higher priority go first.
 	Priority float64 `protobuf:"fixed64,2,opt,name=priority,proto3" json:"priority,omitempty"`
-	// The queue's share among those of equal priority. It is stored, and does not
-	// affect the order yet. Default: 1.
+	// The queue's share among those of equal priority. Default: 1.
 	Weight *float64 `protobuf:"fixed64,3,opt,name=weight,proto3,oneof" json:"weight,omitempty"`
 	// The most that its running tasks may hold together. What is left out has no
 	// cap, and ports cannot have one.

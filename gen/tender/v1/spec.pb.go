@@ -23,6 +23,160 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// How a job's tasks are laid over agents.
+type Placement int32
+
+const (
+	// Read as pack.
+	Placement_PLACEMENT_UNSPECIFIED Placement = 0
+	// On the agent with the least room, which keeps others free for large tasks.
+	Placement_PLACEMENT_PACK Placement = 1
+	// On the agent with the fewest of the job's tasks, and then the most room.
+	Placement_PLACEMENT_SPREAD Placement = 2
+)
+
+// Enum value maps for Placement.
+var (
+	Placement_name = map[int32]string{
+		0: "PLACEMENT_UNSPECIFIED",
+		1: "PLACEMENT_PACK",
+		2: "PLACEMENT_SPREAD",
+	}
+	Placement_value = map[string]int32{
+		"PLACEMENT_UNSPECIFIED": 0,
+		"PLACEMENT_PACK":        1,
+		"PLACEMENT_SPREAD":      2,
+	}
+)
+
+func (x Placement) Enum() *Placement {
+	p := new(Placement)
+	*p = x
+	return p
+}
+
+func (x Placement) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Placement) Descriptor() protoreflect.EnumDescriptor {
+	return file_tender_v1_spec_proto_enumTypes[0].Descriptor()
+}
+
+func (Placement) Type() protoreflect.EnumType {
+	return &file_tender_v1_spec_proto_enumTypes[0]
+}
+
+func (x Placement) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Placement.Descriptor instead.
+func (Placement) EnumDescriptor() ([]byte, []int) {
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{0}
+}
+
+// What in Mesos runs a container.
+type Containerizer int32
+
+const (
+	Containerizer_CONTAINERIZER_UNSPECIFIED Containerizer = 0
+	Containerizer_CONTAINERIZER_DOCKER      Containerizer = 1
+	Containerizer_CONTAINERIZER_MESOS       Containerizer = 2
+)
+
+// Enum value maps for Containerizer.
+var (
+	Containerizer_name = map[int32]string{
+		0: "CONTAINERIZER_UNSPECIFIED",
+		1: "CONTAINERIZER_DOCKER",
+		2: "CONTAINERIZER_MESOS",
+	}
+	Containerizer_value = map[string]int32{
+		"CONTAINERIZER_UNSPECIFIED": 0,
+		"CONTAINERIZER_DOCKER":      1,
+		"CONTAINERIZER_MESOS":       2,
+	}
+)
+
+func (x Containerizer) Enum() *Containerizer {
+	p := new(Containerizer)
+	*p = x
+	return p
+}
+
+func (x Containerizer) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Containerizer) Descriptor() protoreflect.EnumDescriptor {
+	return file_tender_v1_spec_proto_enumTypes[1].Descriptor()
+}
+
+func (Containerizer) Type() protoreflect.EnumType {
+	return &file_tender_v1_spec_proto_enumTypes[1]
+}
+
+func (x Containerizer) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Containerizer.Descriptor instead.
+func (Containerizer) EnumDescriptor() ([]byte, []int) {
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{1}
+}
+
+// What a port speaks.
+type Protocol int32
+
+const (
+	// Read as TCP.
+	Protocol_PROTOCOL_UNSPECIFIED Protocol = 0
+	Protocol_PROTOCOL_TCP         Protocol = 1
+	Protocol_PROTOCOL_UDP         Protocol = 2
+)
+
+// Enum value maps for Protocol.
+var (
+	Protocol_name = map[int32]string{
+		0: "PROTOCOL_UNSPECIFIED",
+		1: "PROTOCOL_TCP",
+		2: "PROTOCOL_UDP",
+	}
+	Protocol_value = map[string]int32{
+		"PROTOCOL_UNSPECIFIED": 0,
+		"PROTOCOL_TCP":         1,
+		"PROTOCOL_UDP":         2,
+	}
+)
+
+func (x Protocol) Enum() *Protocol {
+	p := new(Protocol)
+	*p = x
+	return p
+}
+
+func (x Protocol) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Protocol) Descriptor() protoreflect.EnumDescriptor {
+	return file_tender_v1_spec_proto_enumTypes[2].Descriptor()
+}
+
+func (Protocol) Type() protoreflect.EnumType {
+	return &file_tender_v1_spec_proto_enumTypes[2]
+}
+
+func (x Protocol) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Protocol.Descriptor instead.
+func (Protocol) EnumDescriptor() ([]byte, []int) {
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{2}
+}
+
 // What to run. Job files, REST bodies and gRPC share this one schema. Only
 // `command` or `args` is required. A spec may be 256 KiB at most.
 type JobSpec struct {
@@ -69,8 +223,16 @@ type JobSpec struct {
 	// How long an attempt may be unreachable before it counts as lost. Default: 5m,
 	// or for ever with `at_most_once`.
 	UnreachableGrace *durationpb.Duration `protobuf:"bytes,19,opt,name=unreachable_grace,json=unreachableGrace,proto3" json:"unreachable_grace,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Where tasks should run if they can. Earlier ones matter more.
+	Preferences []*Preference `protobuf:"bytes,20,rep,name=preferences,proto3" json:"preferences,omitempty"`
+	// Which to take of the agents that would do equally well. Default: pack.
+	Placement Placement `protobuf:"varint,21,opt,name=placement,proto3,enum=tender.v1.Placement" json:"placement,omitempty"`
+	// Secrets for every task.
+	Secrets []*Secret `protobuf:"bytes,22,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	// The Unix user that tasks run as. Default: the offer-broker's `--framework-user`.
+	User          string `protobuf:"bytes,23,opt,name=user,proto3" json:"user,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JobSpec) Reset() {
@@ -236,6 +398,34 @@ func (x *JobSpec) GetUnreachableGrace() *durationpb.Duration {
 	return nil
 }
 
+func (x *JobSpec) GetPreferences() []*Preference {
+	if x != nil {
+		return x.Preferences
+	}
+	return nil
+}
+
+func (x *JobSpec) GetPlacement() Placement {
+	if x != nil {
+		return x.Placement
+	}
+	return Placement_PLACEMENT_UNSPECIFIED
+}
+
+func (x *JobSpec) GetSecrets() []*Secret {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
+func (x *JobSpec) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
 // Amounts of a machine. Sizes are binary and in any letter case: `512`, `512m`,
 // `512MB`, `512Mi`, `512MiB` and `0.5GiB` are all 512 MiB.
 type Resources struct {
@@ -249,7 +439,9 @@ type Resources struct {
 	// Whole GPUs.
 	Gpus *int32 `protobuf:"varint,4,opt,name=gpus,proto3,oneof" json:"gpus,omitempty"`
 	// How many of the agent's ports.
-	Ports         int32 `protobuf:"varint,5,opt,name=ports,proto3" json:"ports,omitempty"`
+	Ports int32 `protobuf:"varint,5,opt,name=ports,proto3" json:"ports,omitempty"`
+	// Other scalars that agents offer, by their names in Mesos, rounded to thousandths.
+	Custom        map[string]float64 `protobuf:"bytes,6,rep,name=custom,proto3" json:"custom,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -317,6 +509,13 @@ func (x *Resources) GetPorts() int32 {
 		return x.Ports
 	}
 	return 0
+}
+
+func (x *Resources) GetCustom() map[string]float64 {
+	if x != nil {
+		return x.Custom
+	}
+	return nil
 }
 
 // How a failed task is tried again. The cluster's faults do not count against it.
@@ -467,6 +666,87 @@ func (x *Constraint) GetMaxPer() int32 {
 	return 0
 }
 
+// A constraint that gives way. Give exactly one of `in`, `not_in` and `like`, which
+// mean what they do in a Constraint.
+type Preference struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The attribute's name, or `hostname`.
+	Attribute string   `protobuf:"bytes,1,opt,name=attribute,proto3" json:"attribute,omitempty"`
+	In        []string `protobuf:"bytes,2,rep,name=in,proto3" json:"in,omitempty"`
+	NotIn     []string `protobuf:"bytes,3,rep,name=not_in,json=notIn,proto3" json:"not_in,omitempty"`
+	Like      string   `protobuf:"bytes,4,opt,name=like,proto3" json:"like,omitempty"`
+	// How long the job waits for such an agent. After that it takes one only if that
+	// has room. Default: 10s.
+	Wait          *durationpb.Duration `protobuf:"bytes,5,opt,name=wait,proto3" json:"wait,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Preference) Reset() {
+	*x = Preference{}
+	mi := &file_tender_v1_spec_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Preference) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Preference) ProtoMessage() {}
+
+func (x *Preference) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_spec_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Preference.ProtoReflect.Descriptor instead.
+func (*Preference) Descriptor() ([]byte, []int) {
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Preference) GetAttribute() string {
+	if x != nil {
+		return x.Attribute
+	}
+	return ""
+}
+
+func (x *Preference) GetIn() []string {
+	if x != nil {
+		return x.In
+	}
+	return nil
+}
+
+func (x *Preference) GetNotIn() []string {
+	if x != nil {
+		return x.NotIn
+	}
+	return nil
+}
+
+func (x *Preference) GetLike() string {
+	if x != nil {
+		return x.Like
+	}
+	return ""
+}
+
+func (x *Preference) GetWait() *durationpb.Duration {
+	if x != nil {
+		return x.Wait
+	}
+	return nil
+}
+
 // A file for Mesos's fetcher.
 type Uri struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -486,7 +766,7 @@ type Uri struct {
 
 func (x *Uri) Reset() {
 	*x = Uri{}
-	mi := &file_tender_v1_spec_proto_msgTypes[4]
+	mi := &file_tender_v1_spec_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -498,7 +778,7 @@ func (x *Uri) String() string {
 func (*Uri) ProtoMessage() {}
 
 func (x *Uri) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[4]
+	mi := &file_tender_v1_spec_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -511,7 +791,7 @@ func (x *Uri) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Uri.ProtoReflect.Descriptor instead.
 func (*Uri) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{4}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Uri) GetUrl() string {
@@ -552,15 +832,25 @@ func (x *Uri) GetOutputFile() string {
 // A container for each task.
 type Container struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A Docker image. By default, Mesos's Docker containerizer runs it.
-	Image         string `protobuf:"bytes,1,opt,name=image,proto3" json:"image,omitempty"`
+	// A Docker image. Without one, tasks see the agent's own files.
+	Image string `protobuf:"bytes,1,opt,name=image,proto3" json:"image,omitempty"`
+	// Default: Docker's with an image, and Mesos's without.
+	Containerizer Containerizer `protobuf:"varint,2,opt,name=containerizer,proto3,enum=tender.v1.Containerizer" json:"containerizer,omitempty"`
+	// Pull the image even if the agent has it.
+	ForcePull bool      `protobuf:"varint,3,opt,name=force_pull,json=forcePull,proto3" json:"force_pull,omitempty"`
+	Volumes   []*Volume `protobuf:"bytes,4,rep,name=volumes,proto3" json:"volumes,omitempty"`
+	// Networks to join. Docker's containerizer takes one. Default: the agent's own.
+	Networks     []*Network     `protobuf:"bytes,5,rep,name=networks,proto3" json:"networks,omitempty"`
+	PortMappings []*PortMapping `protobuf:"bytes,6,rep,name=port_mappings,json=portMappings,proto3" json:"port_mappings,omitempty"`
+	// Options of `docker run`, for Docker's containerizer.
+	Parameters    []*Parameter `protobuf:"bytes,7,rep,name=parameters,proto3" json:"parameters,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Container) Reset() {
 	*x = Container{}
-	mi := &file_tender_v1_spec_proto_msgTypes[5]
+	mi := &file_tender_v1_spec_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -572,7 +862,7 @@ func (x *Container) String() string {
 func (*Container) ProtoMessage() {}
 
 func (x *Container) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[5]
+	mi := &file_tender_v1_spec_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -585,7 +875,7 @@ func (x *Container) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Container.ProtoReflect.Descriptor instead.
 func (*Container) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{5}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Container) GetImage() string {
@@ -595,11 +885,371 @@ func (x *Container) GetImage() string {
 	return ""
 }
 
+func (x *Container) GetContainerizer() Containerizer {
+	if x != nil {
+		return x.Containerizer
+	}
+	return Containerizer_CONTAINERIZER_UNSPECIFIED
+}
+
+func (x *Container) GetForcePull() bool {
+	if x != nil {
+		return x.ForcePull
+	}
+	return false
+}
+
+func (x *Container) GetVolumes() []*Volume {
+	if x != nil {
+		return x.Volumes
+	}
+	return nil
+}
+
+func (x *Container) GetNetworks() []*Network {
+	if x != nil {
+		return x.Networks
+	}
+	return nil
+}
+
+func (x *Container) GetPortMappings() []*PortMapping {
+	if x != nil {
+		return x.PortMappings
+	}
+	return nil
+}
+
+func (x *Container) GetParameters() []*Parameter {
+	if x != nil {
+		return x.Parameters
+	}
+	return nil
+}
+
+// A directory or file in a container.
+type Volume struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ContainerPath string                 `protobuf:"bytes,1,opt,name=container_path,json=containerPath,proto3" json:"container_path,omitempty"`
+	// What to mount there: a path on the agent, or one relative to the sandbox.
+	// Only Docker's containerizer can do without.
+	HostPath      string `protobuf:"bytes,2,opt,name=host_path,json=hostPath,proto3" json:"host_path,omitempty"`
+	ReadOnly      bool   `protobuf:"varint,3,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Volume) Reset() {
+	*x = Volume{}
+	mi := &file_tender_v1_spec_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Volume) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Volume) ProtoMessage() {}
+
+func (x *Volume) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_spec_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Volume.ProtoReflect.Descriptor instead.
+func (*Volume) Descriptor() ([]byte, []int) {
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Volume) GetContainerPath() string {
+	if x != nil {
+		return x.ContainerPath
+	}
+	return ""
+}
+
+func (x *Volume) GetHostPath() string {
+	if x != nil {
+		return x.HostPath
+	}
+	return ""
+}
+
+func (x *Volume) GetReadOnly() bool {
+	if x != nil {
+		return x.ReadOnly
+	}
+	return false
+}
+
+// A network for a container.
+type Network struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A CNI network's name, or a Docker network's, such as `bridge`, `host` or `none`.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// For the network's plugin.
+	Labels        map[string]string `protobuf:"bytes,2,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Network) Reset() {
+	*x = Network{}
+	mi := &file_tender_v1_spec_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Network) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Network) ProtoMessage() {}
+
+func (x *Network) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_spec_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Network.ProtoReflect.Descriptor instead.
+func (*Network) Descriptor() ([]byte, []int) {
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Network) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Network) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+// Forwards one of the agent's ports into a container.
+type PortMapping struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ContainerPort int32                  `protobuf:"varint,1,opt,name=container_port,json=containerPort,proto3" json:"container_port,omitempty"`
+	// The task then waits for an agent that offers this very port. Default: PORT0 for
+	// the first mapping that gives none, PORT1 for the next, and so on.
+	HostPort int32 `protobuf:"varint,2,opt,name=host_port,json=hostPort,proto3" json:"host_port,omitempty"`
+	// Default: TCP.
+	Protocol      Protocol `protobuf:"varint,3,opt,name=protocol,proto3,enum=tender.v1.Protocol" json:"protocol,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PortMapping) Reset() {
+	*x = PortMapping{}
+	mi := &file_tender_v1_spec_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PortMapping) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PortMapping) ProtoMessage() {}
+
+func (x *PortMapping) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_spec_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PortMapping.ProtoReflect.Descriptor instead.
+func (*PortMapping) Descriptor() ([]byte, []int) {
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *PortMapping) GetContainerPort() int32 {
+	if x != nil {
+		return x.ContainerPort
+	}
+	return 0
+}
+
+func (x *PortMapping) GetHostPort() int32 {
+	if x != nil {
+		return x.HostPort
+	}
+	return 0
+}
+
+func (x *PortMapping) GetProtocol() Protocol {
+	if x != nil {
+		return x.Protocol
+	}
+	return Protocol_PROTOCOL_UNSPECIFIED
+}
+
+// The option `--key=value`.
+type Parameter struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Value         string                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Parameter) Reset() {
+	*x = Parameter{}
+	mi := &file_tender_v1_spec_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Parameter) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Parameter) ProtoMessage() {}
+
+func (x *Parameter) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_spec_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Parameter.ProtoReflect.Descriptor instead.
+func (*Parameter) Descriptor() ([]byte, []int) {
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Parameter) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Parameter) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
+}
+
+// A secret, and where a task finds it. Give one of `value` and `reference`, and
+// `env`, `file` or both.
+type Secret struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name of a variable to hold it.
+	Env string `protobuf:"bytes,1,opt,name=env,proto3" json:"env,omitempty"`
+	// The path of a file to hold it, absolute or relative to the sandbox.
+	File string `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
+	// The secret itself. Input only: no reply has it.
+	Value string `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
+	// The secret's name in the store that the agents' secret resolver reads.
+	Reference string `protobuf:"bytes,4,opt,name=reference,proto3" json:"reference,omitempty"`
+	// Which part of the referenced secret, if it has several.
+	Key           string `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Secret) Reset() {
+	*x = Secret{}
+	mi := &file_tender_v1_spec_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Secret) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Secret) ProtoMessage() {}
+
+func (x *Secret) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_spec_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Secret.ProtoReflect.Descriptor instead.
+func (*Secret) Descriptor() ([]byte, []int) {
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Secret) GetEnv() string {
+	if x != nil {
+		return x.Env
+	}
+	return ""
+}
+
+func (x *Secret) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *Secret) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
+}
+
+func (x *Secret) GetReference() string {
+	if x != nil {
+		return x.Reference
+	}
+	return ""
+}
+
+func (x *Secret) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 var File_tender_v1_spec_proto protoreflect.FileDescriptor
 
 const file_tender_v1_spec_proto_rawDesc = "" +
 	"\n" +
-	"\x14tender/v1/spec.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\"\xa2\b\n" +
+	"\x14tender/v1/spec.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\"\xf8\t\n" +
 	"\aJobSpec\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\x04name\x12 \n" +
 	"\x05queue\x18\x02 \x01(\tB\n" +
@@ -623,20 +1273,28 @@ const file_tender_v1_spec_proto_rawDesc = "" +
 	"\x06labels\x18\x11 \x03(\v2\x1e.tender.v1.JobSpec.LabelsEntryB\x1c\xbaH\x19\x9a\x01\x16\x10@\"\vr\t\x10\x01\x18\x80\x01\xba\x01\x01=*\x05r\x03\x18\x80\bR\x06labels\x121\n" +
 	"\x0fidempotency_key\x18\x12 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x02R\x0eidempotencyKey\x12X\n" +
 	"\x11unreachable_grace\x18\x13 \x01(\v2\x19.google.protobuf.DurationB\x10\xbaH\r\xaa\x01\n" +
-	"\"\x06\b\x80\x86\xb0\x96\x012\x00R\x10unreachableGrace\x1a6\n" +
+	"\"\x06\b\x80\x86\xb0\x96\x012\x00R\x10unreachableGrace\x12A\n" +
+	"\vpreferences\x18\x14 \x03(\v2\x15.tender.v1.PreferenceB\b\xbaH\x05\x92\x01\x02\x10\bR\vpreferences\x12<\n" +
+	"\tplacement\x18\x15 \x01(\x0e2\x14.tender.v1.PlacementB\b\xbaH\x05\x82\x01\x02\x10\x01R\tplacement\x125\n" +
+	"\asecrets\x18\x16 \x03(\v2\x11.tender.v1.SecretB\b\xbaH\x05\x92\x01\x02\x10dR\asecrets\x12\x1c\n" +
+	"\x04user\x18\x17 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x04user\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
-	"\x06_count\"\xd4\x01\n" +
+	"\x06_count\"\xf2\x02\n" +
 	"\tResources\x120\n" +
 	"\x04cpus\x18\x01 \x01(\x01B\x17\xbaH\x14\x12\x12\x19\x00\x00\x00\x00\x80\x84.A)\xfc\xa9\xf1\xd2MbP?H\x00R\x04cpus\x88\x01\x01\x12\x1f\n" +
 	"\x06memory\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18 R\x06memory\x12\x1b\n" +
 	"\x04disk\x18\x03 \x01(\tB\a\xbaH\x04r\x02\x18 R\x04disk\x12$\n" +
 	"\x04gpus\x18\x04 \x01(\x05B\v\xbaH\b\x1a\x06\x18\xc0\x84=(\x00H\x01R\x04gpus\x88\x01\x01\x12\x1f\n" +
-	"\x05ports\x18\x05 \x01(\x05B\t\xbaH\x06\x1a\x04\x18d(\x00R\x05portsB\a\n" +
+	"\x05ports\x18\x05 \x01(\x05B\t\xbaH\x06\x1a\x04\x18d(\x00R\x05ports\x12a\n" +
+	"\x06custom\x18\x06 \x03(\v2 .tender.v1.Resources.CustomEntryB'\xbaH$\x9a\x01!\x10\x10\"\ar\x05\x10\x01\x18\x80\x01*\x14\x12\x12\x19\x00\x00\x00\xa2\x94\x1amB)\x00\x00\x00\x00\x00\x00\x00\x00R\x06custom\x1a9\n" +
+	"\vCustomEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01B\a\n" +
 	"\x05_cpusB\a\n" +
 	"\x05_gpus\"\xca\x01\n" +
 	"\vRetryPolicy\x12&\n" +
@@ -657,7 +1315,19 @@ const file_tender_v1_spec_proto_rawDesc = "" +
 	"\x02in\n" +
 	"\x06not_in\n" +
 	"\x04like\n" +
-	"\amax_per\x10\x01\"\xaf\x01\n" +
+	"\amax_per\x10\x01\"\xed\x01\n" +
+	"\n" +
+	"Preference\x12(\n" +
+	"\tattribute\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\tattribute\x12\x19\n" +
+	"\x02in\x18\x02 \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\x02in\x12 \n" +
+	"\x06not_in\x18\x03 \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\x05notIn\x12\x1c\n" +
+	"\x04like\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\x04like\x12?\n" +
+	"\x04wait\x18\x05 \x01(\v2\x19.google.protobuf.DurationB\x10\xbaH\r\xaa\x01\n" +
+	"\"\x06\b\x80\x86\xb0\x96\x012\x00R\x04wait:\x19\xbaH\x16\"\x14\n" +
+	"\x02in\n" +
+	"\x06not_in\n" +
+	"\x04like\x10\x01\"\xaf\x01\n" +
 	"\x03Uri\x12\x1c\n" +
 	"\x03url\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80@R\x03url\x12\x1d\n" +
@@ -669,10 +1339,56 @@ const file_tender_v1_spec_proto_rawDesc = "" +
 	"\voutput_file\x18\x05 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\n" +
 	"outputFileB\n" +
 	"\n" +
-	"\b_extract\"-\n" +
-	"\tContainer\x12 \n" +
-	"\x05image\x18\x01 \x01(\tB\n" +
-	"\xbaH\ar\x05\x10\x01\x18\x80\x04R\x05imageB;Z9github.com/tender-scheduler/tender/gen/tender/v1;tenderv1b\x06proto3"
+	"\b_extract\"\x8c\x03\n" +
+	"\tContainer\x12\x1e\n" +
+	"\x05image\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x04R\x05image\x12H\n" +
+	"\rcontainerizer\x18\x02 \x01(\x0e2\x18.tender.v1.ContainerizerB\b\xbaH\x05\x82\x01\x02\x10\x01R\rcontainerizer\x12\x1d\n" +
+	"\n" +
+	"force_pull\x18\x03 \x01(\bR\tforcePull\x125\n" +
+	"\avolumes\x18\x04 \x03(\v2\x11.tender.v1.VolumeB\b\xbaH\x05\x92\x01\x02\x10@R\avolumes\x128\n" +
+	"\bnetworks\x18\x05 \x03(\v2\x12.tender.v1.NetworkB\b\xbaH\x05\x92\x01\x02\x10\bR\bnetworks\x12E\n" +
+	"\rport_mappings\x18\x06 \x03(\v2\x16.tender.v1.PortMappingB\b\xbaH\x05\x92\x01\x02\x10dR\fportMappings\x12>\n" +
+	"\n" +
+	"parameters\x18\a \x03(\v2\x14.tender.v1.ParameterB\b\xbaH\x05\x92\x01\x02\x10@R\n" +
+	"parameters\"\x7f\n" +
+	"\x06Volume\x121\n" +
+	"\x0econtainer_path\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\bR\rcontainerPath\x12%\n" +
+	"\thost_path\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\bhostPath\x12\x1b\n" +
+	"\tread_only\x18\x03 \x01(\bR\breadOnly\"\xa6\x01\n" +
+	"\aNetwork\x12\x1e\n" +
+	"\x04name\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\xff\x01R\x04name\x12@\n" +
+	"\x06labels\x18\x02 \x03(\v2\x1e.tender.v1.Network.LabelsEntryB\b\xbaH\x05\x9a\x01\x02\x10@R\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa6\x01\n" +
+	"\vPortMapping\x122\n" +
+	"\x0econtainer_port\x18\x01 \x01(\x05B\v\xbaH\b\x1a\x06\x18\xff\xff\x03(\x01R\rcontainerPort\x12(\n" +
+	"\thost_port\x18\x02 \x01(\x05B\v\xbaH\b\x1a\x06\x18\xff\xff\x03(\x00R\bhostPort\x129\n" +
+	"\bprotocol\x18\x03 \x01(\x0e2\x13.tender.v1.ProtocolB\b\xbaH\x05\x82\x01\x02\x10\x01R\bprotocol\"I\n" +
+	"\tParameter\x12\x1c\n" +
+	"\x03key\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x03key\x12\x1e\n" +
+	"\x05value\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80 R\x05value\"\xa1\x01\n" +
+	"\x06Secret\x12\x1a\n" +
+	"\x03env\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x03env\x12\x1c\n" +
+	"\x04file\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\x04file\x12\x19\n" +
+	"\x05value\x18\x03 \x01(\tB\x03\x80\x01\x01R\x05value\x12&\n" +
+	"\treference\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\treference\x12\x1a\n" +
+	"\x03key\x18\x05 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x03key*P\n" +
+	"\tPlacement\x12\x19\n" +
+	"\x15PLACEMENT_UNSPECIFIED\x10\x00\x12\x12\n" +
+	"\x0ePLACEMENT_PACK\x10\x01\x12\x14\n" +
+	"\x10PLACEMENT_SPREAD\x10\x02*a\n" +
+	"\rContainerizer\x12\x1d\n" +
+	"\x19CONTAINERIZER_UNSPECIFIED\x10\x00\x12\x18\n" +
+	"\x14CONTAINERIZER_DOCKER\x10\x01\x12\x17\n" +
+	"\x13CONTAINERIZER_MESOS\x10\x02*H\n" +
+	"\bProtocol\x12\x18\n" +
+	"\x14PROTOCOL_UNSPECIFIED\x10\x00\x12\x10\n" +
+	"\fPROTOCOL_TCP\x10\x01\x12\x10\n" +
+	"\fPROTOCOL_UDP\x10\x02B;Z9github.com/tender-scheduler/tender/gen/tender/v1;tenderv1b\x06proto3"
 
 var (
 	file_tender_v1_spec_proto_rawDescOnce sync.Once
@@ -686,35 +1402,59 @@ func file_tender_v1_spec_proto_rawDescGZIP() []byte {
 	return file_tender_v1_spec_proto_rawDescData
 }
 
-var file_tender_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_tender_v1_spec_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_tender_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_tender_v1_spec_proto_goTypes = []any{
-	(*JobSpec)(nil),             // 0: tender.v1.JobSpec
-	(*Resources)(nil),           // 1: tender.v1.Resources
-	(*RetryPolicy)(nil),         // 2: tender.v1.RetryPolicy
-	(*Constraint)(nil),          // 3: tender.v1.Constraint
-	(*Uri)(nil),                 // 4: tender.v1.Uri
-	(*Container)(nil),           // 5: tender.v1.Container
-	nil,                         // 6: tender.v1.JobSpec.EnvEntry
-	nil,                         // 7: tender.v1.JobSpec.LabelsEntry
-	(*durationpb.Duration)(nil), // 8: google.protobuf.Duration
+	(Placement)(0),              // 0: tender.v1.Placement
+	(Containerizer)(0),          // 1: tender.v1.Containerizer
+	(Protocol)(0),               // 2: tender.v1.Protocol
+	(*JobSpec)(nil),             // 3: tender.v1.JobSpec
+	(*Resources)(nil),           // 4: tender.v1.Resources
+	(*RetryPolicy)(nil),         // 5: tender.v1.RetryPolicy
+	(*Constraint)(nil),          // 6: tender.v1.Constraint
+	(*Preference)(nil),          // 7: tender.v1.Preference
+	(*Uri)(nil),                 // 8: tender.v1.Uri
+	(*Container)(nil),           // 9: tender.v1.Container
+	(*Volume)(nil),              // 10: tender.v1.Volume
+	(*Network)(nil),             // 11: tender.v1.Network
+	(*PortMapping)(nil),         // 12: tender.v1.PortMapping
+	(*Parameter)(nil),           // 13: tender.v1.Parameter
+	(*Secret)(nil),              // 14: tender.v1.Secret
+	nil,                         // 15: tender.v1.JobSpec.EnvEntry
+	nil,                         // 16: tender.v1.JobSpec.LabelsEntry
+	nil,                         // 17: tender.v1.Resources.CustomEntry
+	nil,                         // 18: tender.v1.Network.LabelsEntry
+	(*durationpb.Duration)(nil), // 19: google.protobuf.Duration
 }
 var file_tender_v1_spec_proto_depIdxs = []int32{
-	6,  // 0: tender.v1.JobSpec.env:type_name -> tender.v1.JobSpec.EnvEntry
-	1,  // 1: tender.v1.JobSpec.resources:type_name -> tender.v1.Resources
-	2,  // 2: tender.v1.JobSpec.retry:type_name -> tender.v1.RetryPolicy
-	8,  // 3: tender.v1.JobSpec.timeout:type_name -> google.protobuf.Duration
-	3,  // 4: tender.v1.JobSpec.constraints:type_name -> tender.v1.Constraint
-	4,  // 5: tender.v1.JobSpec.uris:type_name -> tender.v1.Uri
-	5,  // 6: tender.v1.JobSpec.container:type_name -> tender.v1.Container
-	7,  // 7: tender.v1.JobSpec.labels:type_name -> tender.v1.JobSpec.LabelsEntry
-	8,  // 8: tender.v1.JobSpec.unreachable_grace:type_name -> google.protobuf.Duration
-	8,  // 9: tender.v1.RetryPolicy.backoff:type_name -> google.protobuf.Duration
-	8,  // 10: tender.v1.RetryPolicy.max_backoff:type_name -> google.protobuf.Duration
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	15, // 0: tender.v1.JobSpec.env:type_name -> tender.v1.JobSpec.EnvEntry
+	4,  // 1: tender.v1.JobSpec.resources:type_name -> tender.v1.Resources
+	5,  // 2: tender.v1.JobSpec.retry:type_name -> tender.v1.RetryPolicy
+	19, // 3: tender.v1.JobSpec.timeout:type_name -> google.protobuf.Duration
+	6,  // 4: tender.v1.JobSpec.constraints:type_name -> tender.v1.Constraint
+	8,  // 5: tender.v1.JobSpec.uris:type_name -> tender.v1.Uri
+	9,  // 6: tender.v1.JobSpec.container:type_name -> tender.v1.Container
+	16, // 7: tender.v1.JobSpec.labels:type_name -> tender.v1.JobSpec.LabelsEntry
+	19, // 8: tender.v1.JobSpec.unreachable_grace:type_name -> google.protobuf.Duration
+	7,  // 9: tender.v1.JobSpec.preferences:type_name -> tender.v1.Preference
+	0,  // 10: tender.v1.JobSpec.placement:type_name -> tender.v1.Placement
+	14, // 11: tender.v1.JobSpec.secrets:type_name -> tender.v1.Secret
+	17, // 12: tender.v1.Resources.custom:type_name -> tender.v1.Resources.CustomEntry
+	19, // 13: tender.v1.RetryPolicy.backoff:type_name -> google.protobuf.Duration
+	19, // 14: tender.v1.RetryPolicy.max_backoff:type_name -> google.protobuf.Duration
+	19, // 15: tender.v1.Preference.wait:type_name -> google.protobuf.Duration
+	1,  // 16: tender.v1.Container.containerizer:type_name -> tender.v1.Containerizer
+	10, // 17: tender.v1.Container.volumes:type_name -> tender.v1.Volume
+	11, // 18: tender.v1.Container.networks:type_name -> tender.v1.Network
+	12, // 19: tender.v1.Container.port_mappings:type_name -> tender.v1.PortMapping
+	13, // 20: tender.v1.Container.parameters:type_name -> tender.v1.Parameter
+	18, // 21: tender.v1.Network.labels:type_name -> tender.v1.Network.LabelsEntry
+	2,  // 22: tender.v1.PortMapping.protocol:type_name -> tender.v1.Protocol
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_spec_proto_init() }
@@ -724,19 +1464,20 @@ func file_tender_v1_spec_proto_init() {
 	}
 	file_tender_v1_spec_proto_msgTypes[0].OneofWrappers = []any{}
 	file_tender_v1_spec_proto_msgTypes[1].OneofWrappers = []any{}
-	file_tender_v1_spec_proto_msgTypes[4].OneofWrappers = []any{}
+	file_tender_v1_spec_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_v1_spec_proto_rawDesc), len(file_tender_v1_spec_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   8,
+			NumEnums:      3,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_tender_v1_spec_proto_goTypes,
 		DependencyIndexes: file_tender_v1_spec_proto_depIdxs,
+		EnumInfos:         file_tender_v1_spec_proto_enumTypes,
 		MessageInfos:      file_tender_v1_spec_proto_msgTypes,
 	}.Build()
 	File_tender_v1_spec_proto = out.File

@@ -351,7 +351,8 @@ type Launch struct {
 	TaskId  string                 `protobuf:"bytes,1,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
 	Name    string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	Amounts *Amounts               `protobuf:"bytes,3,opt,name=amounts,proto3" json:"amounts,omitempty"`
-	Ports   []int32                `protobuf:"varint,4,rep,packed,name=ports,proto3" json:"ports,omitempty"`
+	// Those that were chosen for it, and then its fixed ones.
+	Ports []int32 `protobuf:"varint,4,rep,packed,name=ports,proto3" json:"ports,omitempty"`
 	// For a shell. If it is empty, `args` is run.
 	Command       string            `protobuf:"bytes,5,opt,name=command,proto3" json:"command,omitempty"`
 	Args          []string          `protobuf:"bytes,6,rep,name=args,proto3" json:"args,omitempty"`
@@ -359,6 +360,8 @@ type Launch struct {
 	Uris          []*v1.Uri         `protobuf:"bytes,8,rep,name=uris,proto3" json:"uris,omitempty"`
 	Container     *v1.Container     `protobuf:"bytes,9,opt,name=container,proto3" json:"container,omitempty"`
 	Labels        map[string]string `protobuf:"bytes,10,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Secrets       []*v1.Secret      `protobuf:"bytes,11,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	User          string            `protobuf:"bytes,12,opt,name=user,proto3" json:"user,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -461,6 +464,20 @@ func (x *Launch) GetLabels() map[string]string {
 		return x.Labels
 	}
 	return nil
+}
+
+func (x *Launch) GetSecrets() []*v1.Secret {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
+func (x *Launch) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
 }
 
 // Names a Mesos task, and the agent that it was launched on.
@@ -936,7 +953,14 @@ type Agent struct {
 	Id       string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Hostname string                 `protobuf:"bytes,2,opt,name=hostname,proto3" json:"hostname,omitempty"`
 	// A name may come more than once.
-	Attributes    []*Attribute `protobuf:"bytes,3,rep,name=attributes,proto3" json:"attributes,omitempty"`
+	Attributes  []*Attribute    `protobuf:"bytes,3,rep,name=attributes,proto3" json:"attributes,omitempty"`
+	Maintenance *v1.Maintenance `protobuf:"bytes,4,opt,name=maintenance,proto3" json:"maintenance,omitempty"`
+	// All that it has. This field and those below are not set in an offer.
+	Portions []*Portion `protobuf:"bytes,5,rep,name=portions,proto3" json:"portions,omitempty"`
+	// What the tasks and executors of all frameworks hold.
+	Allocated *Load `protobuf:"bytes,6,opt,name=allocated,proto3" json:"allocated,omitempty"`
+	// The master does not offer it: it is disconnected or deactivated.
+	Inactive      bool `protobuf:"varint,7,opt,name=inactive,proto3" json:"inactive,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -992,6 +1016,148 @@ func (x *Agent) GetAttributes() []*Attribute {
 	return nil
 }
 
+func (x *Agent) GetMaintenance() *v1.Maintenance {
+	if x != nil {
+		return x.Maintenance
+	}
+	return nil
+}
+
+func (x *Agent) GetPortions() []*Portion {
+	if x != nil {
+		return x.Portions
+	}
+	return nil
+}
+
+func (x *Agent) GetAllocated() *Load {
+	if x != nil {
+		return x.Allocated
+	}
+	return nil
+}
+
+func (x *Agent) GetInactive() bool {
+	if x != nil {
+		return x.Inactive
+	}
+	return false
+}
+
+// What an agent has reserved for one role, or for `*`, what is not reserved.
+type Portion struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Role          string                 `protobuf:"bytes,1,opt,name=role,proto3" json:"role,omitempty"`
+	Amounts       *Amounts               `protobuf:"bytes,2,opt,name=amounts,proto3" json:"amounts,omitempty"`
+	Ports         []*Range               `protobuf:"bytes,3,rep,name=ports,proto3" json:"ports,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Portion) Reset() {
+	*x = Portion{}
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Portion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Portion) ProtoMessage() {}
+
+func (x *Portion) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Portion.ProtoReflect.Descriptor instead.
+func (*Portion) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Portion) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
+func (x *Portion) GetAmounts() *Amounts {
+	if x != nil {
+		return x.Amounts
+	}
+	return nil
+}
+
+func (x *Portion) GetPorts() []*Range {
+	if x != nil {
+		return x.Ports
+	}
+	return nil
+}
+
+// What tasks hold.
+type Load struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Amounts       *Amounts               `protobuf:"bytes,1,opt,name=amounts,proto3" json:"amounts,omitempty"`
+	Ports         int32                  `protobuf:"varint,2,opt,name=ports,proto3" json:"ports,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Load) Reset() {
+	*x = Load{}
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Load) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Load) ProtoMessage() {}
+
+func (x *Load) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Load.ProtoReflect.Descriptor instead.
+func (*Load) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Load) GetAmounts() *Amounts {
+	if x != nil {
+		return x.Amounts
+	}
+	return nil
+}
+
+func (x *Load) GetPorts() int32 {
+	if x != nil {
+		return x.Ports
+	}
+	return 0
+}
+
 // A fact about an agent, set by its operator.
 type Attribute struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1006,7 +1172,7 @@ type Attribute struct {
 
 func (x *Attribute) Reset() {
 	*x = Attribute{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[13]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1018,7 +1184,7 @@ func (x *Attribute) String() string {
 func (*Attribute) ProtoMessage() {}
 
 func (x *Attribute) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[13]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1031,7 +1197,7 @@ func (x *Attribute) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attribute.ProtoReflect.Descriptor instead.
 func (*Attribute) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{13}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Attribute) GetName() string {
@@ -1066,7 +1232,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[14]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1078,7 +1244,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[14]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1091,7 +1257,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{14}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Range) GetBegin() int64 {
@@ -1118,7 +1284,7 @@ type Rescind struct {
 
 func (x *Rescind) Reset() {
 	*x = Rescind{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[15]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1130,7 +1296,7 @@ func (x *Rescind) String() string {
 func (*Rescind) ProtoMessage() {}
 
 func (x *Rescind) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[15]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1143,7 +1309,7 @@ func (x *Rescind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rescind.ProtoReflect.Descriptor instead.
 func (*Rescind) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{15}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Rescind) GetOfferId() string {
@@ -1165,7 +1331,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[16]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1177,7 +1343,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[16]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1190,7 +1356,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{16}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Failure) GetAgentId() string {
@@ -1216,7 +1382,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[17]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1228,7 +1394,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[17]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1241,7 +1407,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{17}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{19}
 }
 
 // The response of Watch. The first is `subscribed`; statuses have no `stderr_tail`.
@@ -1254,7 +1420,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[18]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1266,7 +1432,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[18]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1279,7 +1445,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{18}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *WatchResponse) GetEvent() *MesosEvent {
@@ -1298,7 +1464,7 @@ type ListAgentsRequest struct {
 
 func (x *ListAgentsRequest) Reset() {
 	*x = ListAgentsRequest{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[19]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1310,7 +1476,7 @@ func (x *ListAgentsRequest) String() string {
 func (*ListAgentsRequest) ProtoMessage() {}
 
 func (x *ListAgentsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[19]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1323,7 +1489,7 @@ func (x *ListAgentsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAgentsRequest.ProtoReflect.Descriptor instead.
 func (*ListAgentsRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{19}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{21}
 }
 
 // The response of ListAgents.
@@ -1336,7 +1502,7 @@ type ListAgentsResponse struct {
 
 func (x *ListAgentsResponse) Reset() {
 	*x = ListAgentsResponse{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[20]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1348,7 +1514,7 @@ func (x *ListAgentsResponse) String() string {
 func (*ListAgentsResponse) ProtoMessage() {}
 
 func (x *ListAgentsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[20]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1361,7 +1527,7 @@ func (x *ListAgentsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAgentsResponse.ProtoReflect.Descriptor instead.
 func (*ListAgentsResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{20}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListAgentsResponse) GetAgents() []*Agent {
@@ -1384,7 +1550,7 @@ type ReadFileRequest struct {
 
 func (x *ReadFileRequest) Reset() {
 	*x = ReadFileRequest{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[21]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1396,7 +1562,7 @@ func (x *ReadFileRequest) String() string {
 func (*ReadFileRequest) ProtoMessage() {}
 
 func (x *ReadFileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[21]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1409,7 +1575,7 @@ func (x *ReadFileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadFileRequest.ProtoReflect.Descriptor instead.
 func (*ReadFileRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{21}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ReadFileRequest) GetFrameworkId() string {
@@ -1452,7 +1618,7 @@ type ReadFileResponse struct {
 
 func (x *ReadFileResponse) Reset() {
 	*x = ReadFileResponse{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[22]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1464,7 +1630,7 @@ func (x *ReadFileResponse) String() string {
 func (*ReadFileResponse) ProtoMessage() {}
 
 func (x *ReadFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[22]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1477,7 +1643,7 @@ func (x *ReadFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadFileResponse.ProtoReflect.Descriptor instead.
 func (*ReadFileResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{22}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ReadFileResponse) GetData() []byte {
@@ -1498,7 +1664,7 @@ var File_tender_control_v1_broker_service_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\n" +
-	"&tender/control/v1/broker_service.proto\x12\x11tender.control.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dtender/control/v1/shape.proto\x1a\x1etender/control/v1/status.proto\x1a\x14tender/v1/spec.proto\"\x85\x01\n" +
+	"&tender/control/v1/broker_service.proto\x12\x11tender.control.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dtender/control/v1/shape.proto\x1a\x1etender/control/v1/status.proto\x1a\x1dtender/v1/agent_service.proto\x1a\x14tender/v1/spec.proto\"\x85\x01\n" +
 	"\x10SubscribeRequest\x12-\n" +
 	"\x04open\x18\x01 \x01(\v2\x17.tender.control.v1.OpenH\x00R\x04open\x120\n" +
 	"\x05calls\x18\x02 \x01(\v2\x18.tender.control.v1.CallsH\x00R\x05callsB\x10\n" +
@@ -1522,7 +1688,7 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x06Accept\x12\x19\n" +
 	"\bagent_id\x18\x01 \x01(\tR\aagentId\x12\x1b\n" +
 	"\toffer_ids\x18\x02 \x03(\tR\bofferIds\x125\n" +
-	"\blaunches\x18\x03 \x03(\v2\x19.tender.control.v1.LaunchR\blaunches\"\xef\x03\n" +
+	"\blaunches\x18\x03 \x03(\v2\x19.tender.control.v1.LaunchR\blaunches\"\xb0\x04\n" +
 	"\x06Launch\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x124\n" +
@@ -1534,7 +1700,9 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x04uris\x18\b \x03(\v2\x0e.tender.v1.UriR\x04uris\x122\n" +
 	"\tcontainer\x18\t \x01(\v2\x14.tender.v1.ContainerR\tcontainer\x12=\n" +
 	"\x06labels\x18\n" +
-	" \x03(\v2%.tender.control.v1.Launch.LabelsEntryR\x06labels\x1a6\n" +
+	" \x03(\v2%.tender.control.v1.Launch.LabelsEntryR\x06labels\x12+\n" +
+	"\asecrets\x18\v \x03(\v2\x11.tender.v1.SecretR\asecrets\x12\x12\n" +
+	"\x04user\x18\f \x01(\tR\x04user\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
@@ -1571,13 +1739,24 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x05agent\x18\x02 \x01(\v2\x18.tender.control.v1.AgentR\x05agent\x12\x12\n" +
 	"\x04role\x18\x03 \x01(\tR\x04role\x124\n" +
 	"\aamounts\x18\x04 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts\x12.\n" +
-	"\x05ports\x18\x05 \x03(\v2\x18.tender.control.v1.RangeR\x05ports\"q\n" +
+	"\x05ports\x18\x05 \x03(\v2\x18.tender.control.v1.RangeR\x05ports\"\xb6\x02\n" +
 	"\x05Agent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\bhostname\x18\x02 \x01(\tR\bhostname\x12<\n" +
 	"\n" +
 	"attributes\x18\x03 \x03(\v2\x1c.tender.control.v1.AttributeR\n" +
-	"attributes\"g\n" +
+	"attributes\x128\n" +
+	"\vmaintenance\x18\x04 \x01(\v2\x16.tender.v1.MaintenanceR\vmaintenance\x126\n" +
+	"\bportions\x18\x05 \x03(\v2\x1a.tender.control.v1.PortionR\bportions\x125\n" +
+	"\tallocated\x18\x06 \x01(\v2\x17.tender.control.v1.LoadR\tallocated\x12\x1a\n" +
+	"\binactive\x18\a \x01(\bR\binactive\"\x83\x01\n" +
+	"\aPortion\x12\x12\n" +
+	"\x04role\x18\x01 \x01(\tR\x04role\x124\n" +
+	"\aamounts\x18\x02 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts\x12.\n" +
+	"\x05ports\x18\x03 \x03(\v2\x18.tender.control.v1.RangeR\x05ports\"R\n" +
+	"\x04Load\x124\n" +
+	"\aamounts\x18\x01 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts\x12\x14\n" +
+	"\x05ports\x18\x02 \x01(\x05R\x05ports\"g\n" +
 	"\tAttribute\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x122\n" +
@@ -1624,7 +1803,7 @@ func file_tender_control_v1_broker_service_proto_rawDescGZIP() []byte {
 	return file_tender_control_v1_broker_service_proto_rawDescData
 }
 
-var file_tender_control_v1_broker_service_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_tender_control_v1_broker_service_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_tender_control_v1_broker_service_proto_goTypes = []any{
 	(*SubscribeRequest)(nil),    // 0: tender.control.v1.SubscribeRequest
 	(*Open)(nil),                // 1: tender.control.v1.Open
@@ -1639,23 +1818,27 @@ var file_tender_control_v1_broker_service_proto_goTypes = []any{
 	(*Offers)(nil),              // 10: tender.control.v1.Offers
 	(*Offer)(nil),               // 11: tender.control.v1.Offer
 	(*Agent)(nil),               // 12: tender.control.v1.Agent
-	(*Attribute)(nil),           // 13: tender.control.v1.Attribute
-	(*Range)(nil),               // 14: tender.control.v1.Range
-	(*Rescind)(nil),             // 15: tender.control.v1.Rescind
-	(*Failure)(nil),             // 16: tender.control.v1.Failure
-	(*WatchRequest)(nil),        // 17: tender.control.v1.WatchRequest
-	(*WatchResponse)(nil),       // 18: tender.control.v1.WatchResponse
-	(*ListAgentsRequest)(nil),   // 19: tender.control.v1.ListAgentsRequest
-	(*ListAgentsResponse)(nil),  // 20: tender.control.v1.ListAgentsResponse
-	(*ReadFileRequest)(nil),     // 21: tender.control.v1.ReadFileRequest
-	(*ReadFileResponse)(nil),    // 22: tender.control.v1.ReadFileResponse
-	nil,                         // 23: tender.control.v1.Launch.EnvEntry
-	nil,                         // 24: tender.control.v1.Launch.LabelsEntry
-	(*durationpb.Duration)(nil), // 25: google.protobuf.Duration
-	(*Amounts)(nil),             // 26: tender.control.v1.Amounts
-	(*v1.Uri)(nil),              // 27: tender.v1.Uri
-	(*v1.Container)(nil),        // 28: tender.v1.Container
-	(*Status)(nil),              // 29: tender.control.v1.Status
+	(*Portion)(nil),             // 13: tender.control.v1.Portion
+	(*Load)(nil),                // 14: tender.control.v1.Load
+	(*Attribute)(nil),           // 15: tender.control.v1.Attribute
+	(*Range)(nil),               // 16: tender.control.v1.Range
+	(*Rescind)(nil),             // 17: tender.control.v1.Rescind
+	(*Failure)(nil),             // 18: tender.control.v1.Failure
+	(*WatchRequest)(nil),        // 19: tender.control.v1.WatchRequest
+	(*WatchResponse)(nil),       // 20: tender.control.v1.WatchResponse
+	(*ListAgentsRequest)(nil),   // 21: tender.control.v1.ListAgentsRequest
+	(*ListAgentsResponse)(nil),  // 22: tender.control.v1.ListAgentsResponse
+	(*ReadFileRequest)(nil),     // 23: tender.control.v1.ReadFileRequest
+	(*ReadFileResponse)(nil),    // 24: tender.control.v1.ReadFileResponse
+	nil,                         // 25: tender.control.v1.Launch.EnvEntry
+	nil,                         // 26: tender.control.v1.Launch.LabelsEntry
+	(*durationpb.Duration)(nil), // 27: google.protobuf.Duration
+	(*Amounts)(nil),             // 28: tender.control.v1.Amounts
+	(*v1.Uri)(nil),              // 29: tender.v1.Uri
+	(*v1.Container)(nil),        // 30: tender.v1.Container
+	(*v1.Secret)(nil),           // 31: tender.v1.Secret
+	(*Status)(nil),              // 32: tender.control.v1.Status
+	(*v1.Maintenance)(nil),      // 33: tender.v1.Maintenance
 }
 var file_tender_control_v1_broker_service_proto_depIdxs = []int32{
 	1,  // 0: tender.control.v1.SubscribeRequest.open:type_name -> tender.control.v1.Open
@@ -1664,42 +1847,49 @@ var file_tender_control_v1_broker_service_proto_depIdxs = []int32{
 	5,  // 3: tender.control.v1.Calls.kills:type_name -> tender.control.v1.TaskRef
 	6,  // 4: tender.control.v1.Calls.acknowledgements:type_name -> tender.control.v1.Acknowledgement
 	5,  // 5: tender.control.v1.Calls.reconciles:type_name -> tender.control.v1.TaskRef
-	25, // 6: tender.control.v1.Calls.refuse:type_name -> google.protobuf.Duration
+	27, // 6: tender.control.v1.Calls.refuse:type_name -> google.protobuf.Duration
 	4,  // 7: tender.control.v1.Accept.launches:type_name -> tender.control.v1.Launch
-	26, // 8: tender.control.v1.Launch.amounts:type_name -> tender.control.v1.Amounts
-	23, // 9: tender.control.v1.Launch.env:type_name -> tender.control.v1.Launch.EnvEntry
-	27, // 10: tender.control.v1.Launch.uris:type_name -> tender.v1.Uri
-	28, // 11: tender.control.v1.Launch.container:type_name -> tender.v1.Container
-	24, // 12: tender.control.v1.Launch.labels:type_name -> tender.control.v1.Launch.LabelsEntry
-	5,  // 13: tender.control.v1.Acknowledgement.task:type_name -> tender.control.v1.TaskRef
-	8,  // 14: tender.control.v1.SubscribeResponse.event:type_name -> tender.control.v1.MesosEvent
-	9,  // 15: tender.control.v1.MesosEvent.subscribed:type_name -> tender.control.v1.Subscribed
-	10, // 16: tender.control.v1.MesosEvent.offers:type_name -> tender.control.v1.Offers
-	15, // 17: tender.control.v1.MesosEvent.rescind:type_name -> tender.control.v1.Rescind
-	29, // 18: tender.control.v1.MesosEvent.status:type_name -> tender.control.v1.Status
-	16, // 19: tender.control.v1.MesosEvent.failure:type_name -> tender.control.v1.Failure
-	11, // 20: tender.control.v1.Offers.offers:type_name -> tender.control.v1.Offer
-	12, // 21: tender.control.v1.Offer.agent:type_name -> tender.control.v1.Agent
-	26, // 22: tender.control.v1.Offer.amounts:type_name -> tender.control.v1.Amounts
-	14, // 23: tender.control.v1.Offer.ports:type_name -> tender.control.v1.Range
-	13, // 24: tender.control.v1.Agent.attributes:type_name -> tender.control.v1.Attribute
-	14, // 25: tender.control.v1.Attribute.numbers:type_name -> tender.control.v1.Range
-	8,  // 26: tender.control.v1.WatchResponse.event:type_name -> tender.control.v1.MesosEvent
-	12, // 27: tender.control.v1.ListAgentsResponse.agents:type_name -> tender.control.v1.Agent
-	5,  // 28: tender.control.v1.ReadFileRequest.task:type_name -> tender.control.v1.TaskRef
-	0,  // 29: tender.control.v1.BrokerService.Subscribe:input_type -> tender.control.v1.SubscribeRequest
-	17, // 30: tender.control.v1.BrokerService.Watch:input_type -> tender.control.v1.WatchRequest
-	19, // 31: tender.control.v1.BrokerService.ListAgents:input_type -> tender.control.v1.ListAgentsRequest
-	21, // 32: tender.control.v1.BrokerService.ReadFile:input_type -> tender.control.v1.ReadFileRequest
-	7,  // 33: tender.control.v1.BrokerService.Subscribe:output_type -> tender.control.v1.SubscribeResponse
-	18, // 34: tender.control.v1.BrokerService.Watch:output_type -> tender.control.v1.WatchResponse
-	20, // 35: tender.control.v1.BrokerService.ListAgents:output_type -> tender.control.v1.ListAgentsResponse
-	22, // 36: tender.control.v1.BrokerService.ReadFile:output_type -> tender.control.v1.ReadFileResponse
-	33, // [33:37] is the sub-list for method output_type
-	29, // [29:33] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	28, // 8: tender.control.v1.Launch.amounts:type_name -> tender.control.v1.Amounts
+	25, // 9: tender.control.v1.Launch.env:type_name -> tender.control.v1.Launch.EnvEntry
+	29, // 10: tender.control.v1.Launch.uris:type_name -> tender.v1.Uri
+	30, // 11: tender.control.v1.Launch.container:type_name -> tender.v1.Container
+	26, // 12: tender.control.v1.Launch.labels:type_name -> tender.control.v1.Launch.LabelsEntry
+	31, // 13: tender.control.v1.Launch.secrets:type_name -> tender.v1.Secret
+	5,  // 14: tender.control.v1.Acknowledgement.task:type_name -> tender.control.v1.TaskRef
+	8,  // 15: tender.control.v1.SubscribeResponse.event:type_name -> tender.control.v1.MesosEvent
+	9,  // 16: tender.control.v1.MesosEvent.subscribed:type_name -> tender.control.v1.Subscribed
+	10, // 17: tender.control.v1.MesosEvent.offers:type_name -> tender.control.v1.Offers
+	17, // 18: tender.control.v1.MesosEvent.rescind:type_name -> tender.control.v1.Rescind
+	32, // 19: tender.control.v1.MesosEvent.status:type_name -> tender.control.v1.Status
+	18, // 20: tender.control.v1.MesosEvent.failure:type_name -> tender.control.v1.Failure
+	11, // 21: tender.control.v1.Offers.offers:type_name -> tender.control.v1.Offer
+	12, // 22: tender.control.v1.Offer.agent:type_name -> tender.control.v1.Agent
+	28, // 23: tender.control.v1.Offer.amounts:type_name -> tender.control.v1.Amounts
+	16, // 24: tender.control.v1.Offer.ports:type_name -> tender.control.v1.Range
+	15, // 25: tender.control.v1.Agent.attributes:type_name -> tender.control.v1.Attribute
+	33, // 26: tender.control.v1.Agent.maintenance:type_name -> tender.v1.Maintenance
+	13, // 27: tender.control.v1.Agent.portions:type_name -> tender.control.v1.Portion
+	14, // 28: tender.control.v1.Agent.allocated:type_name -> tender.control.v1.Load
+	28, // 29: tender.control.v1.Portion.amounts:type_name -> tender.control.v1.Amounts
+	16, // 30: tender.control.v1.Portion.ports:type_name -> tender.control.v1.Range
+	28, // 31: tender.control.v1.Load.amounts:type_name -> tender.control.v1.Amounts
+	16, // 32: tender.control.v1.Attribute.numbers:type_name -> tender.control.v1.Range
+	8,  // 33: tender.control.v1.WatchResponse.event:type_name -> tender.control.v1.MesosEvent
+	12, // 34: tender.control.v1.ListAgentsResponse.agents:type_name -> tender.control.v1.Agent
+	5,  // 35: tender.control.v1.ReadFileRequest.task:type_name -> tender.control.v1.TaskRef
+	0,  // 36: tender.control.v1.BrokerService.Subscribe:input_type -> tender.control.v1.SubscribeRequest
+	19, // 37: tender.control.v1.BrokerService.Watch:input_type -> tender.control.v1.WatchRequest
+	21, // 38: tender.control.v1.BrokerService.ListAgents:input_type -> tender.control.v1.ListAgentsRequest
+	23, // 39: tender.control.v1.BrokerService.ReadFile:input_type -> tender.control.v1.ReadFileRequest
+	7,  // 40: tender.control.v1.BrokerService.Subscribe:output_type -> tender.control.v1.SubscribeResponse
+	20, // 41: tender.control.v1.BrokerService.Watch:output_type -> tender.control.v1.WatchResponse
+	22, // 42: tender.control.v1.BrokerService.ListAgents:output_type -> tender.control.v1.ListAgentsResponse
+	24, // 43: tender.control.v1.BrokerService.ReadFile:output_type -> tender.control.v1.ReadFileResponse
+	40, // [40:44] is the sub-list for method output_type
+	36, // [36:40] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_broker_service_proto_init() }
@@ -1726,7 +1916,7 @@ func file_tender_control_v1_broker_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_control_v1_broker_service_proto_rawDesc), len(file_tender_control_v1_broker_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -465,7 +465,8 @@ func (*WatchDemandResponse) Descriptor() ([]byte, []int) {
 // The request of GetDemand.
 type GetDemandRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// How many jobs to read from the front of each line.
+	// How many jobs to read from the front of each line. In a line of retries, it
+	// is how many tasks.
 	Depth int32 `protobuf:"varint,1,opt,name=depth,proto3" json:"depth,omitempty"`
 	// Lines to read deeper, by id.
 	Depths        map[int64]int32 `protobuf:"bytes,2,rep,name=depths,proto3" json:"depths,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
@@ -522,7 +523,9 @@ type GetDemandResponse struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Queues []*QueueRules          `protobuf:"bytes,1,rep,name=queues,proto3" json:"queues,omitempty"`
 	// Those of paused queues are left out.
-	Lines         []*Line `protobuf:"bytes,2,rep,name=lines,proto3" json:"lines,omitempty"`
+	Lines []*Line `protobuf:"bytes,2,rep,name=lines,proto3" json:"lines,omitempty"`
+	// Hostnames that get no tasks.
+	Cordoned      []string `protobuf:"bytes,3,rep,name=cordoned,proto3" json:"cordoned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -567,6 +570,13 @@ func (x *GetDemandResponse) GetQueues() []*QueueRules {
 func (x *GetDemandResponse) GetLines() []*Line {
 	if x != nil {
 		return x.Lines
+	}
+	return nil
+}
+
+func (x *GetDemandResponse) GetCordoned() []string {
+	if x != nil {
+		return x.Cordoned
 	}
 	return nil
 }
@@ -745,7 +755,10 @@ type Waiting struct {
 	Priority int32 `protobuf:"varint,2,opt,name=priority,proto3" json:"priority,omitempty"`
 	Tasks    int32 `protobuf:"varint,3,opt,name=tasks,proto3" json:"tasks,omitempty"`
 	// When the job joined this line.
-	Since         *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
+	Since *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
+	// In a line of retries: the hostnames of the last attempts of as many tasks as
+	// the depth reaches, in the order in which Assign takes them.
+	LastHosts     []string `protobuf:"bytes,5,rep,name=last_hosts,json=lastHosts,proto3" json:"last_hosts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -808,6 +821,13 @@ func (x *Waiting) GetSince() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Waiting) GetLastHosts() []string {
+	if x != nil {
+		return x.LastHosts
+	}
+	return nil
+}
+
 // The request of Assign.
 type AssignRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -863,11 +883,13 @@ func (x *AssignRequest) GetPlacements() []*Placement {
 
 // Room on an agent for a job's next task.
 type Placement struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	JobId         int64                  `protobuf:"varint,1,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
-	AgentId       string                 `protobuf:"bytes,2,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
-	Hostname      string                 `protobuf:"bytes,3,opt,name=hostname,proto3" json:"hostname,omitempty"`
-	Ports         []int32                `protobuf:"varint,4,rep,packed,name=ports,proto3" json:"ports,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	JobId    int64                  `protobuf:"varint,1,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	AgentId  string                 `protobuf:"bytes,2,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
+	Hostname string                 `protobuf:"bytes,3,opt,name=hostname,proto3" json:"hostname,omitempty"`
+	Ports    []int32                `protobuf:"varint,4,rep,packed,name=ports,proto3" json:"ports,omitempty"`
+	// It was chosen for a task that has had no attempt, so no retry should take it.
+	Fresh         bool `protobuf:"varint,5,opt,name=fresh,proto3" json:"fresh,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -930,13 +952,20 @@ func (x *Placement) GetPorts() []int32 {
 	return nil
 }
 
+func (x *Placement) GetFresh() bool {
+	if x != nil {
+		return x.Fresh
+	}
+	return false
+}
+
 // The response of Assign.
 type AssignResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A placement gets none if its job has been stopped or its queue paused, or if
-	// the specs to launch would pass 16 MiB.
+	// A placement gets none if its job has been stopped, its queue paused or its host
+	// cordoned, or if the specs to launch would pass 16 MiB.
 	Assignments []*Assignment `protobuf:"bytes,1,rep,name=assignments,proto3" json:"assignments,omitempty"`
-	// The assigned jobs' specs, by id.
+	// The assigned jobs' specs, by id, with their secrets.
 	Specs         map[int64]*v1.JobSpec `protobuf:"bytes,2,rep,name=specs,proto3" json:"specs,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1276,11 +1305,17 @@ func (x *ListOpenAttemptsResponse) GetAttempts() []*OpenAttempt {
 
 // An attempt that has not ended, and what it holds.
 type OpenAttempt struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Task          *TaskRef               `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
-	JobId         int64                  `protobuf:"varint,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
-	Queue         string                 `protobuf:"bytes,3,opt,name=queue,proto3" json:"queue,omitempty"`
-	Amounts       *Amounts               `protobuf:"bytes,4,opt,name=amounts,proto3" json:"amounts,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Task       *TaskRef               `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	JobId      int64                  `protobuf:"varint,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	Queue      string                 `protobuf:"bytes,3,opt,name=queue,proto3" json:"queue,omitempty"`
+	Amounts    *Amounts               `protobuf:"bytes,4,opt,name=amounts,proto3" json:"amounts,omitempty"`
+	Ports      int32                  `protobuf:"varint,5,opt,name=ports,proto3" json:"ports,omitempty"`
+	AssignedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=assigned_at,json=assignedAt,proto3" json:"assigned_at,omitempty"`
+	// Its job's. Unset if it has none.
+	Timeout *durationpb.Duration `protobuf:"bytes,7,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// Its job has a `max_per`.
+	Capped        bool `protobuf:"varint,8,opt,name=capped,proto3" json:"capped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1343,11 +1378,129 @@ func (x *OpenAttempt) GetAmounts() *Amounts {
 	return nil
 }
 
+func (x *OpenAttempt) GetPorts() int32 {
+	if x != nil {
+		return x.Ports
+	}
+	return 0
+}
+
+func (x *OpenAttempt) GetAssignedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.AssignedAt
+	}
+	return nil
+}
+
+func (x *OpenAttempt) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
+func (x *OpenAttempt) GetCapped() bool {
+	if x != nil {
+		return x.Capped
+	}
+	return false
+}
+
+// The request of PutView.
+type PutViewRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Epoch         int64                  `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	View          *View                  `protobuf:"bytes,2,opt,name=view,proto3" json:"view,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PutViewRequest) Reset() {
+	*x = PutViewRequest{}
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PutViewRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PutViewRequest) ProtoMessage() {}
+
+func (x *PutViewRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PutViewRequest.ProtoReflect.Descriptor instead.
+func (*PutViewRequest) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *PutViewRequest) GetEpoch() int64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *PutViewRequest) GetView() *View {
+	if x != nil {
+		return x.View
+	}
+	return nil
+}
+
+// The response of PutView.
+type PutViewResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PutViewResponse) Reset() {
+	*x = PutViewResponse{}
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PutViewResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PutViewResponse) ProtoMessage() {}
+
+func (x *PutViewResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PutViewResponse.ProtoReflect.Descriptor instead.
+func (*PutViewResponse) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{25}
+}
+
 var File_tender_control_v1_scheduling_service_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\n" +
-	"*tender/control/v1/scheduling_service.proto\x12\x11tender.control.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&tender/control/v1/broker_service.proto\x1a\x1dtender/control/v1/shape.proto\x1a\x1etender/control/v1/status.proto\x1a\x14tender/v1/spec.proto\"5\n" +
+	"*tender/control/v1/scheduling_service.proto\x12\x11tender.control.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&tender/control/v1/broker_service.proto\x1a\x1dtender/control/v1/shape.proto\x1a\x1etender/control/v1/status.proto\x1a\x1ctender/control/v1/view.proto\x1a\x14tender/v1/spec.proto\"5\n" +
 	"\x13AcquireLeaseRequest\x12\x1e\n" +
 	"\x06holder\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x06holder\"~\n" +
 	"\x14AcquireLeaseResponse\x12\x14\n" +
@@ -1374,10 +1527,11 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\x06depths\x18\x02 \x03(\v2/.tender.control.v1.GetDemandRequest.DepthsEntryB\x0f\xbaH\f\x9a\x01\t*\a\x1a\x05\x18\xe8\a(\x01R\x06depths\x1a9\n" +
 	"\vDepthsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x03R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"y\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x95\x01\n" +
 	"\x11GetDemandResponse\x125\n" +
 	"\x06queues\x18\x01 \x03(\v2\x1d.tender.control.v1.QueueRulesR\x06queues\x12-\n" +
-	"\x05lines\x18\x02 \x03(\v2\x17.tender.control.v1.LineR\x05lines\"\x9a\x01\n" +
+	"\x05lines\x18\x02 \x03(\v2\x17.tender.control.v1.LineR\x05lines\x12\x1a\n" +
+	"\bcordoned\x18\x03 \x03(\tR\bcordoned\"\x9a\x01\n" +
 	"\n" +
 	"QueueRules\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
@@ -1391,22 +1545,25 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\x05shape\x18\x03 \x01(\v2\x18.tender.control.v1.ShapeR\x05shape\x12\x14\n" +
 	"\x05retry\x18\x04 \x01(\bR\x05retry\x12.\n" +
 	"\x04jobs\x18\x05 \x03(\v2\x1a.tender.control.v1.WaitingR\x04jobs\x12\x12\n" +
-	"\x04more\x18\x06 \x01(\bR\x04more\"\x84\x01\n" +
+	"\x04more\x18\x06 \x01(\bR\x04more\"\xa3\x01\n" +
 	"\aWaiting\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\x03R\x05jobId\x12\x1a\n" +
 	"\bpriority\x18\x02 \x01(\x05R\bpriority\x12\x14\n" +
 	"\x05tasks\x18\x03 \x01(\x05R\x05tasks\x120\n" +
-	"\x05since\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"n\n" +
+	"\x05since\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x1d\n" +
+	"\n" +
+	"last_hosts\x18\x05 \x03(\tR\tlastHosts\"n\n" +
 	"\rAssignRequest\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x12G\n" +
 	"\n" +
 	"placements\x18\x02 \x03(\v2\x1c.tender.control.v1.PlacementB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\n" +
-	"placements\"o\n" +
+	"placements\"\x85\x01\n" +
 	"\tPlacement\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\x03R\x05jobId\x12\x19\n" +
 	"\bagent_id\x18\x02 \x01(\tR\aagentId\x12\x1a\n" +
 	"\bhostname\x18\x03 \x01(\tR\bhostname\x12\x14\n" +
-	"\x05ports\x18\x04 \x03(\x05R\x05ports\"\xe3\x01\n" +
+	"\x05ports\x18\x04 \x03(\x05R\x05ports\x12\x14\n" +
+	"\x05fresh\x18\x05 \x01(\bR\x05fresh\"\xe3\x01\n" +
 	"\x0eAssignResponse\x12?\n" +
 	"\vassignments\x18\x01 \x03(\v2\x1d.tender.control.v1.AssignmentR\vassignments\x12B\n" +
 	"\x05specs\x18\x02 \x03(\v2,.tender.control.v1.AssignResponse.SpecsEntryR\x05specs\x1aL\n" +
@@ -1434,12 +1591,21 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\bnext_due\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\anextDue\"\x19\n" +
 	"\x17ListOpenAttemptsRequest\"V\n" +
 	"\x18ListOpenAttemptsResponse\x12:\n" +
-	"\battempts\x18\x01 \x03(\v2\x1e.tender.control.v1.OpenAttemptR\battempts\"\xa0\x01\n" +
+	"\battempts\x18\x01 \x03(\v2\x1e.tender.control.v1.OpenAttemptR\battempts\"\xc0\x02\n" +
 	"\vOpenAttempt\x12.\n" +
 	"\x04task\x18\x01 \x01(\v2\x1a.tender.control.v1.TaskRefR\x04task\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\x03R\x05jobId\x12\x14\n" +
 	"\x05queue\x18\x03 \x01(\tR\x05queue\x124\n" +
-	"\aamounts\x18\x04 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts2\xee\x06\n" +
+	"\aamounts\x18\x04 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts\x12\x14\n" +
+	"\x05ports\x18\x05 \x01(\x05R\x05ports\x12;\n" +
+	"\vassigned_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"assignedAt\x123\n" +
+	"\atimeout\x18\a \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x16\n" +
+	"\x06capped\x18\b \x01(\bR\x06capped\"[\n" +
+	"\x0ePutViewRequest\x12\x14\n" +
+	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x123\n" +
+	"\x04view\x18\x02 \x01(\v2\x17.tender.control.v1.ViewB\x06\xbaH\x03\xc8\x01\x01R\x04view\"\x11\n" +
+	"\x0fPutViewResponse2\xc0\a\n" +
 	"\x11SchedulingService\x12_\n" +
 	"\fAcquireLease\x12&.tender.control.v1.AcquireLeaseRequest\x1a'.tender.control.v1.AcquireLeaseResponse\x12Y\n" +
 	"\n" +
@@ -1450,7 +1616,8 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\tGetDemand\x12#.tender.control.v1.GetDemandRequest\x1a$.tender.control.v1.GetDemandResponse\x12M\n" +
 	"\x06Assign\x12 .tender.control.v1.AssignRequest\x1a!.tender.control.v1.AssignResponse\x12M\n" +
 	"\x06Report\x12 .tender.control.v1.ReportRequest\x1a!.tender.control.v1.ReportResponse\x12m\n" +
-	"\x10ListOpenAttempts\x12*.tender.control.v1.ListOpenAttemptsRequest\x1a+.tender.control.v1.ListOpenAttemptsResponse0\x01BDZBgithub.com/tender-scheduler/tender/gen/tender/control/v1;controlv1b\x06proto3"
+	"\x10ListOpenAttempts\x12*.tender.control.v1.ListOpenAttemptsRequest\x1a+.tender.control.v1.ListOpenAttemptsResponse0\x01\x12P\n" +
+	"\aPutView\x12!.tender.control.v1.PutViewRequest\x1a\".tender.control.v1.PutViewResponseBDZBgithub.com/tender-scheduler/tender/gen/tender/control/v1;controlv1b\x06proto3"
 
 var (
 	file_tender_control_v1_scheduling_service_proto_rawDescOnce sync.Once
@@ -1464,7 +1631,7 @@ func file_tender_control_v1_scheduling_service_proto_rawDescGZIP() []byte {
 	return file_tender_control_v1_scheduling_service_proto_rawDescData
 }
 
-var file_tender_control_v1_scheduling_service_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_tender_control_v1_scheduling_service_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_tender_control_v1_scheduling_service_proto_goTypes = []any{
 	(*AcquireLeaseRequest)(nil),          // 0: tender.control.v1.AcquireLeaseRequest
 	(*AcquireLeaseResponse)(nil),         // 1: tender.control.v1.AcquireLeaseResponse
@@ -1490,59 +1657,67 @@ var file_tender_control_v1_scheduling_service_proto_goTypes = []any{
 	(*ListOpenAttemptsRequest)(nil),      // 21: tender.control.v1.ListOpenAttemptsRequest
 	(*ListOpenAttemptsResponse)(nil),     // 22: tender.control.v1.ListOpenAttemptsResponse
 	(*OpenAttempt)(nil),                  // 23: tender.control.v1.OpenAttempt
-	nil,                                  // 24: tender.control.v1.GetDemandRequest.DepthsEntry
-	nil,                                  // 25: tender.control.v1.AssignResponse.SpecsEntry
-	(*durationpb.Duration)(nil),          // 26: google.protobuf.Duration
-	(*Amounts)(nil),                      // 27: tender.control.v1.Amounts
-	(*Shape)(nil),                        // 28: tender.control.v1.Shape
-	(*timestamppb.Timestamp)(nil),        // 29: google.protobuf.Timestamp
-	(*Status)(nil),                       // 30: tender.control.v1.Status
-	(*TaskRef)(nil),                      // 31: tender.control.v1.TaskRef
-	(*v1.JobSpec)(nil),                   // 32: tender.v1.JobSpec
+	(*PutViewRequest)(nil),               // 24: tender.control.v1.PutViewRequest
+	(*PutViewResponse)(nil),              // 25: tender.control.v1.PutViewResponse
+	nil,                                  // 26: tender.control.v1.GetDemandRequest.DepthsEntry
+	nil,                                  // 27: tender.control.v1.AssignResponse.SpecsEntry
+	(*durationpb.Duration)(nil),          // 28: google.protobuf.Duration
+	(*Amounts)(nil),                      // 29: tender.control.v1.Amounts
+	(*Shape)(nil),                        // 30: tender.control.v1.Shape
+	(*timestamppb.Timestamp)(nil),        // 31: google.protobuf.Timestamp
+	(*Status)(nil),                       // 32: tender.control.v1.Status
+	(*TaskRef)(nil),                      // 33: tender.control.v1.TaskRef
+	(*View)(nil),                         // 34: tender.control.v1.View
+	(*v1.JobSpec)(nil),                   // 35: tender.v1.JobSpec
 }
 var file_tender_control_v1_scheduling_service_proto_depIdxs = []int32{
-	26, // 0: tender.control.v1.AcquireLeaseResponse.term:type_name -> google.protobuf.Duration
-	24, // 1: tender.control.v1.GetDemandRequest.depths:type_name -> tender.control.v1.GetDemandRequest.DepthsEntry
+	28, // 0: tender.control.v1.AcquireLeaseResponse.term:type_name -> google.protobuf.Duration
+	26, // 1: tender.control.v1.GetDemandRequest.depths:type_name -> tender.control.v1.GetDemandRequest.DepthsEntry
 	12, // 2: tender.control.v1.GetDemandResponse.queues:type_name -> tender.control.v1.QueueRules
 	13, // 3: tender.control.v1.GetDemandResponse.lines:type_name -> tender.control.v1.Line
-	27, // 4: tender.control.v1.QueueRules.quota:type_name -> tender.control.v1.Amounts
-	28, // 5: tender.control.v1.Line.shape:type_name -> tender.control.v1.Shape
+	29, // 4: tender.control.v1.QueueRules.quota:type_name -> tender.control.v1.Amounts
+	30, // 5: tender.control.v1.Line.shape:type_name -> tender.control.v1.Shape
 	14, // 6: tender.control.v1.Line.jobs:type_name -> tender.control.v1.Waiting
-	29, // 7: tender.control.v1.Waiting.since:type_name -> google.protobuf.Timestamp
+	31, // 7: tender.control.v1.Waiting.since:type_name -> google.protobuf.Timestamp
 	16, // 8: tender.control.v1.AssignRequest.placements:type_name -> tender.control.v1.Placement
 	18, // 9: tender.control.v1.AssignResponse.assignments:type_name -> tender.control.v1.Assignment
-	25, // 10: tender.control.v1.AssignResponse.specs:type_name -> tender.control.v1.AssignResponse.SpecsEntry
-	30, // 11: tender.control.v1.ReportRequest.statuses:type_name -> tender.control.v1.Status
-	31, // 12: tender.control.v1.ReportResponse.kills:type_name -> tender.control.v1.TaskRef
-	31, // 13: tender.control.v1.ReportResponse.reconciles:type_name -> tender.control.v1.TaskRef
-	26, // 14: tender.control.v1.ReportResponse.next_due:type_name -> google.protobuf.Duration
+	27, // 10: tender.control.v1.AssignResponse.specs:type_name -> tender.control.v1.AssignResponse.SpecsEntry
+	32, // 11: tender.control.v1.ReportRequest.statuses:type_name -> tender.control.v1.Status
+	33, // 12: tender.control.v1.ReportResponse.kills:type_name -> tender.control.v1.TaskRef
+	33, // 13: tender.control.v1.ReportResponse.reconciles:type_name -> tender.control.v1.TaskRef
+	28, // 14: tender.control.v1.ReportResponse.next_due:type_name -> google.protobuf.Duration
 	23, // 15: tender.control.v1.ListOpenAttemptsResponse.attempts:type_name -> tender.control.v1.OpenAttempt
-	31, // 16: tender.control.v1.OpenAttempt.task:type_name -> tender.control.v1.TaskRef
-	27, // 17: tender.control.v1.OpenAttempt.amounts:type_name -> tender.control.v1.Amounts
-	32, // 18: tender.control.v1.AssignResponse.SpecsEntry.value:type_name -> tender.v1.JobSpec
-	0,  // 19: tender.control.v1.SchedulingService.AcquireLease:input_type -> tender.control.v1.AcquireLeaseRequest
-	2,  // 20: tender.control.v1.SchedulingService.RenewLease:input_type -> tender.control.v1.RenewLeaseRequest
-	4,  // 21: tender.control.v1.SchedulingService.ReleaseLease:input_type -> tender.control.v1.ReleaseLeaseRequest
-	6,  // 22: tender.control.v1.SchedulingService.MarkFrameworkRemoved:input_type -> tender.control.v1.MarkFrameworkRemovedRequest
-	8,  // 23: tender.control.v1.SchedulingService.WatchDemand:input_type -> tender.control.v1.WatchDemandRequest
-	10, // 24: tender.control.v1.SchedulingService.GetDemand:input_type -> tender.control.v1.GetDemandRequest
-	15, // 25: tender.control.v1.SchedulingService.Assign:input_type -> tender.control.v1.AssignRequest
-	19, // 26: tender.control.v1.SchedulingService.Report:input_type -> tender.control.v1.ReportRequest
-	21, // 27: tender.control.v1.SchedulingService.ListOpenAttempts:input_type -> tender.control.v1.ListOpenAttemptsRequest
-	1,  // 28: tender.control.v1.SchedulingService.AcquireLease:output_type -> tender.control.v1.AcquireLeaseResponse
-	3,  // 29: tender.control.v1.SchedulingService.RenewLease:output_type -> tender.control.v1.RenewLeaseResponse
-	5,  // 30: tender.control.v1.SchedulingService.ReleaseLease:output_type -> tender.control.v1.ReleaseLeaseResponse
-	7,  // 31: tender.control.v1.SchedulingService.MarkFrameworkRemoved:output_type -> tender.control.v1.MarkFrameworkRemovedResponse
-	9,  // 32: tender.control.v1.SchedulingService.WatchDemand:output_type -> tender.control.v1.WatchDemandResponse
-	11, // 33: tender.control.v1.SchedulingService.GetDemand:output_type -> tender.control.v1.GetDemandResponse
-	17, // 34: tender.control.v1.SchedulingService.Assign:output_type -> tender.control.v1.AssignResponse
-	20, // 35: tender.control.v1.SchedulingService.Report:output_type -> tender.control.v1.ReportResponse
-	22, // 36: tender.control.v1.SchedulingService.ListOpenAttempts:output_type -> tender.control.v1.ListOpenAttemptsResponse
-	28, // [28:37] is the sub-list for method output_type
-	19, // [19:28] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	33, // 16: tender.control.v1.OpenAttempt.task:type_name -> tender.control.v1.TaskRef
+	29, // 17: tender.control.v1.OpenAttempt.amounts:type_name -> tender.control.v1.Amounts
+	31, // 18: tender.control.v1.OpenAttempt.assigned_at:type_name -> google.protobuf.Timestamp
+	28, // 19: tender.control.v1.OpenAttempt.timeout:type_name -> google.protobuf.Duration
+	34, // 20: tender.control.v1.PutViewRequest.view:type_name -> tender.control.v1.View
+	35, // 21: tender.control.v1.AssignResponse.SpecsEntry.value:type_name -> tender.v1.JobSpec
+	0,  // 22: tender.control.v1.SchedulingService.AcquireLease:input_type -> tender.control.v1.AcquireLeaseRequest
+	2,  // 23: tender.control.v1.SchedulingService.RenewLease:input_type -> tender.control.v1.RenewLeaseRequest
+	4,  // 24: tender.control.v1.SchedulingService.ReleaseLease:input_type -> tender.control.v1.ReleaseLeaseRequest
+	6,  // 25: tender.control.v1.SchedulingService.MarkFrameworkRemoved:input_type -> tender.control.v1.MarkFrameworkRemovedRequest
+	8,  // 26: tender.control.v1.SchedulingService.WatchDemand:input_type -> tender.control.v1.WatchDemandRequest
+	10, // 27: tender.control.v1.SchedulingService.GetDemand:input_type -> tender.control.v1.GetDemandRequest
+	15, // 28: tender.control.v1.SchedulingService.Assign:input_type -> tender.control.v1.AssignRequest
+	19, // 29: tender.control.v1.SchedulingService.Report:input_type -> tender.control.v1.ReportRequest
+	21, // 30: tender.control.v1.SchedulingService.ListOpenAttempts:input_type -> tender.control.v1.ListOpenAttemptsRequest
+	24, // 31: tender.control.v1.SchedulingService.PutView:input_type -> tender.control.v1.PutViewRequest
+	1,  // 32: tender.control.v1.SchedulingService.AcquireLease:output_type -> tender.control.v1.AcquireLeaseResponse
+	3,  // 33: tender.control.v1.SchedulingService.RenewLease:output_type -> tender.control.v1.RenewLeaseResponse
+	5,  // 34: tender.control.v1.SchedulingService.ReleaseLease:output_type -> tender.control.v1.ReleaseLeaseResponse
+	7,  // 35: tender.control.v1.SchedulingService.MarkFrameworkRemoved:output_type -> tender.control.v1.MarkFrameworkRemovedResponse
+	9,  // 36: tender.control.v1.SchedulingService.WatchDemand:output_type -> tender.control.v1.WatchDemandResponse
+	11, // 37: tender.control.v1.SchedulingService.GetDemand:output_type -> tender.control.v1.GetDemandResponse
+	17, // 38: tender.control.v1.SchedulingService.Assign:output_type -> tender.control.v1.AssignResponse
+	20, // 39: tender.control.v1.SchedulingService.Report:output_type -> tender.control.v1.ReportResponse
+	22, // 40: tender.control.v1.SchedulingService.ListOpenAttempts:output_type -> tender.control.v1.ListOpenAttemptsResponse
+	25, // 41: tender.control.v1.SchedulingService.PutView:output_type -> tender.control.v1.PutViewResponse
+	32, // [32:42] is the sub-list for method output_type
+	22, // [22:32] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_scheduling_service_proto_init() }
@@ -1553,13 +1728,14 @@ func file_tender_control_v1_scheduling_service_proto_init() {
 	file_tender_control_v1_broker_service_proto_init()
 	file_tender_control_v1_shape_proto_init()
 	file_tender_control_v1_status_proto_init()
+	file_tender_control_v1_view_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_control_v1_scheduling_service_proto_rawDesc), len(file_tender_control_v1_scheduling_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   26,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -28,6 +28,7 @@ const (
 	SchedulingService_Assign_FullMethodName               = "/tender.control.v1.SchedulingService/Assign"
 	SchedulingService_Report_FullMethodName               = "/tender.control.v1.SchedulingService/Report"
 	SchedulingService_ListOpenAttempts_FullMethodName     = "/tender.control.v1.SchedulingService/ListOpenAttempts"
+	SchedulingService_PutView_FullMethodName              = "/tender.control.v1.SchedulingService/PutView"
 )
 
 // SchedulingServiceClient is the client API for SchedulingService service.
@@ -58,6 +59,8 @@ type SchedulingServiceClient interface {
 	Report(ctx context.Context, in *ReportRequest, opts ...grpc.CallOption) (*ReportResponse, error)
 	// Streams the attempts that have not ended, in pages.
 	ListOpenAttempts(ctx context.Context, in *ListOpenAttemptsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListOpenAttemptsResponse], error)
+	// Replaces the view that the API shows agents and explains waits from.
+	PutView(ctx context.Context, in *PutViewRequest, opts ...grpc.CallOption) (*PutViewResponse, error)
 }
 
 type schedulingServiceClient struct {
@@ -176,6 +179,16 @@ func (c *schedulingServiceClient) ListOpenAttempts(ctx context.Context, in *List
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type SchedulingService_ListOpenAttemptsClient = grpc.ServerStreamingClient[ListOpenAttemptsResponse]
 
+func (c *schedulingServiceClient) PutView(ctx context.Context, in *PutViewRequest, opts ...grpc.CallOption) (*PutViewResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PutViewResponse)
+	err := c.cc.Invoke(ctx, SchedulingService_PutView_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // SchedulingServiceServer is the server API for SchedulingService service.
 // All implementations must embed UnimplementedSchedulingServiceServer
 // for forward compatibility.
@@ -204,6 +217,8 @@ type SchedulingServiceServer interface {
 	Report(context.Context, *ReportRequest) (*ReportResponse, error)
 	// Streams the attempts that have not ended, in pages.
 	ListOpenAttempts(*ListOpenAttemptsRequest, grpc.ServerStreamingServer[ListOpenAttemptsResponse]) error
+	// Replaces the view that the API shows agents and explains waits from.
+	PutView(context.Context, *PutViewRequest) (*PutViewResponse, error)
 	mustEmbedUnimplementedSchedulingServiceServer()
 }
 
@@ -240,6 +255,9 @@ func (UnimplementedSchedulingServiceServer) Report(context.Context, *ReportReque
 }
 func (UnimplementedSchedulingServiceServer) ListOpenAttempts(*ListOpenAttemptsRequest, grpc.ServerStreamingServer[ListOpenAttemptsResponse]) error {
 	return status.Error(codes.Unimplemented, "method ListOpenAttempts not implemented")
+}
+func (UnimplementedSchedulingServiceServer) PutView(context.Context, *PutViewRequest) (*PutViewResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PutView not implemented")
 }
 func (UnimplementedSchedulingServiceServer) mustEmbedUnimplementedSchedulingServiceServer() {}
 func (UnimplementedSchedulingServiceServer) testEmbeddedByValue()                           {}
@@ -410,6 +428,24 @@ func _SchedulingService_ListOpenAttempts_Handler(srv interface{}, stream grpc.Se
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type SchedulingService_ListOpenAttemptsServer = grpc.ServerStreamingServer[ListOpenAttemptsResponse]
 
+func _SchedulingService_PutView_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PutViewRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SchedulingServiceServer).PutView(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SchedulingService_PutView_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SchedulingServiceServer).PutView(ctx, req.(*PutViewRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // SchedulingService_ServiceDesc is the grpc.ServiceDesc for SchedulingService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -444,6 +480,10 @@ var SchedulingService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Report",
 			Handler:    _SchedulingService_Report_Handler,
+		},
+		{
+			MethodName: "PutView",
+			Handler:    _SchedulingService_PutView_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -10,6 +10,7 @@ import (
 	v1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -25,11 +26,13 @@ const (
 // Resources in thousandths, as Mesos rounds them. Memory and disk are
 // thousandths of a MiB.
 type Amounts struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Cpus          int64                  `protobuf:"varint,1,opt,name=cpus,proto3" json:"cpus,omitempty"`
-	Memory        int64                  `protobuf:"varint,2,opt,name=memory,proto3" json:"memory,omitempty"`
-	Disk          int64                  `protobuf:"varint,3,opt,name=disk,proto3" json:"disk,omitempty"`
-	Gpus          int64                  `protobuf:"varint,4,opt,name=gpus,proto3" json:"gpus,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Cpus   int64                  `protobuf:"varint,1,opt,name=cpus,proto3" json:"cpus,omitempty"`
+	Memory int64                  `protobuf:"varint,2,opt,name=memory,proto3" json:"memory,omitempty"`
+	Disk   int64                  `protobuf:"varint,3,opt,name=disk,proto3" json:"disk,omitempty"`
+	Gpus   int64                  `protobuf:"varint,4,opt,name=gpus,proto3" json:"gpus,omitempty"`
+	// Other scalars, by name.
+	Custom        map[string]int64 `protobuf:"bytes,5,rep,name=custom,proto3" json:"custom,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -92,12 +95,26 @@ func (x *Amounts) GetGpus() int64 {
 	return 0
 }
 
+func (x *Amounts) GetCustom() map[string]int64 {
+	if x != nil {
+		return x.Custom
+	}
+	return nil
+}
+
 // What decides where a task fits. The job-queue stores it in this form.
 type Shape struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Amounts       *Amounts               `protobuf:"bytes,1,opt,name=amounts,proto3" json:"amounts,omitempty"`
-	Ports         int32                  `protobuf:"varint,2,opt,name=ports,proto3" json:"ports,omitempty"`
-	Constraints   []*v1.Constraint       `protobuf:"bytes,3,rep,name=constraints,proto3" json:"constraints,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Amounts     *Amounts               `protobuf:"bytes,1,opt,name=amounts,proto3" json:"amounts,omitempty"`
+	Ports       int32                  `protobuf:"varint,2,opt,name=ports,proto3" json:"ports,omitempty"`
+	Constraints []*v1.Constraint       `protobuf:"bytes,3,rep,name=constraints,proto3" json:"constraints,omitempty"`
+	Preferences []*v1.Preference       `protobuf:"bytes,4,rep,name=preferences,proto3" json:"preferences,omitempty"`
+	// The job's placement is spread.
+	Spread bool `protobuf:"varint,5,opt,name=spread,proto3" json:"spread,omitempty"`
+	// Unset if it has none.
+	Timeout *durationpb.Duration `protobuf:"bytes,6,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// Ports that it needs by number, besides `ports`.
+	FixedPorts    []int32 `protobuf:"varint,7,rep,packed,name=fixed_ports,json=fixedPorts,proto3" json:"fixed_ports,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -153,20 +170,57 @@ func (x *Shape) GetConstraints() []*v1.Constraint {
 	return nil
 }
 
+func (x *Shape) GetPreferences() []*v1.Preference {
+	if x != nil {
+		return x.Preferences
+	}
+	return nil
+}
+
+func (x *Shape) GetSpread() bool {
+	if x != nil {
+		return x.Spread
+	}
+	return false
+}
+
+func (x *Shape) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
+func (x *Shape) GetFixedPorts() []int32 {
+	if x != nil {
+		return x.FixedPorts
+	}
+	return nil
+}
+
 var File_tender_control_v1_shape_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_shape_proto_rawDesc = "" +
 	"\n" +
-	"\x1dtender/control/v1/shape.proto\x12\x11tender.control.v1\x1a\x14tender/v1/spec.proto\"]\n" +
+	"\x1dtender/control/v1/shape.proto\x12\x11tender.control.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x14tender/v1/spec.proto\"\xd8\x01\n" +
 	"\aAmounts\x12\x12\n" +
 	"\x04cpus\x18\x01 \x01(\x03R\x04cpus\x12\x16\n" +
 	"\x06memory\x18\x02 \x01(\x03R\x06memory\x12\x12\n" +
 	"\x04disk\x18\x03 \x01(\x03R\x04disk\x12\x12\n" +
-	"\x04gpus\x18\x04 \x01(\x03R\x04gpus\"\x8c\x01\n" +
+	"\x04gpus\x18\x04 \x01(\x03R\x04gpus\x12>\n" +
+	"\x06custom\x18\x05 \x03(\v2&.tender.control.v1.Amounts.CustomEntryR\x06custom\x1a9\n" +
+	"\vCustomEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xb3\x02\n" +
 	"\x05Shape\x124\n" +
 	"\aamounts\x18\x01 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts\x12\x14\n" +
 	"\x05ports\x18\x02 \x01(\x05R\x05ports\x127\n" +
-	"\vconstraints\x18\x03 \x03(\v2\x15.tender.v1.ConstraintR\vconstraintsBDZBgithub.com/tender-scheduler/tender/gen/tender/control/v1;controlv1b\x06proto3"
+	"\vconstraints\x18\x03 \x03(\v2\x15.tender.v1.ConstraintR\vconstraints\x127\n" +
+	"\vpreferences\x18\x04 \x03(\v2\x15.tender.v1.PreferenceR\vpreferences\x12\x16\n" +
+	"\x06spread\x18\x05 \x01(\bR\x06spread\x123\n" +
+	"\atimeout\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x1f\n" +
+	"\vfixed_ports\x18\a \x03(\x05R\n" +
+	"fixedPortsBDZBgithub.com/tender-scheduler/tender/gen/tender/control/v1;controlv1b\x06proto3"
 
 var (
 	file_tender_control_v1_shape_proto_rawDescOnce sync.Once
@@ -180,20 +234,26 @@ func file_tender_control_v1_shape_proto_rawDescGZIP() []byte {
 	return file_tender_control_v1_shape_proto_rawDescData
 }
 
-var file_tender_control_v1_shape_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_tender_control_v1_shape_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_tender_control_v1_shape_proto_goTypes = []any{
-	(*Amounts)(nil),       // 0: tender.control.v1.Amounts
-	(*Shape)(nil),         // 1: tender.control.v1.Shape
-	(*v1.Constraint)(nil), // 2: tender.v1.Constraint
+	(*Amounts)(nil),             // 0: tender.control.v1.Amounts
+	(*Shape)(nil),               // 1: tender.control.v1.Shape
+	nil,                         // 2: tender.control.v1.Amounts.CustomEntry
+	(*v1.Constraint)(nil),       // 3: tender.v1.Constraint
+	(*v1.Preference)(nil),       // 4: tender.v1.Preference
+	(*durationpb.Duration)(nil), // 5: google.protobuf.Duration
 }
 var file_tender_control_v1_shape_proto_depIdxs = []int32{
-	0, // 0: tender.control.v1.Shape.amounts:type_name -> tender.control.v1.Amounts
-	2, // 1: tender.control.v1.Shape.constraints:type_name -> tender.v1.Constraint
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	2, // 0: tender.control.v1.Amounts.custom:type_name -> tender.control.v1.Amounts.CustomEntry
+	0, // 1: tender.control.v1.Shape.amounts:type_name -> tender.control.v1.Amounts
+	3, // 2: tender.control.v1.Shape.constraints:type_name -> tender.v1.Constraint
+	4, // 3: tender.control.v1.Shape.preferences:type_name -> tender.v1.Preference
+	5, // 4: tender.control.v1.Shape.timeout:type_name -> google.protobuf.Duration
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_shape_proto_init() }
@@ -207,7 +267,7 @@ func file_tender_control_v1_shape_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_control_v1_shape_proto_rawDesc), len(file_tender_control_v1_shape_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

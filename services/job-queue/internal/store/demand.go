@@ -101,7 +101,7 @@ func (s *Store) GetDemand(ctx context.Context, req *controlv1.GetDemandRequest) 
 			paused[row.Name] = row.Paused
 			demand.Queues = append(demand.Queues, &controlv1.QueueRules{
 				Name: row.Name, Priority: row.Priority, Weight: row.Weight, Role: row.Role,
-				Quota: jobspec.Amounts(queue.GetQuota(), resources.Unlimited).Proto(),
+				Quota: resources.Amounts(jobspec.Quota(queue.GetQuota())).Proto(),
 			})
 		}
 		lines, err := q.DemandLines(ctx)
