@@ -45,29 +45,47 @@ func (b *agentBook) doubt() {
 	}
 }
 
-// ListAgents asks the master for its registered agents.
+// ListAgents asks the master for its registered agents, and for their maintenance.
 func (c *Client) ListAgents(ctx context.Context) ([]*controlv1.Agent, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	resp, _, err := c.sendToLeader(ctx, operatorPath, calls.GetAgents())
+	registered, err := c.registeredAgents(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer resp.Close()
-	var reply master.Response
-	if err := resp.Decode(&reply); err != nil {
-		return nil, fmt.Errorf("reading the master's agents: %w", err)
+	reply, err := c.ask(ctx, calls.GetMaintenanceSchedule())
+	if err != nil && !strings.Contains(err.Error(), "501 Not Implemented") {
+		return nil, err
 	}
-	var agents []*controlv1.Agent
+	windows := windows(reply.GetGetMaintenanceSchedule().GetSchedule())
+	agents := make([]*controlv1.Agent, len(registered))
+	for i, a := range registered {
+		agents[i] = translateAgent(a.AgentInfo.GetID().GetValue(), a.AgentInfo.Hostname, a.AgentInfo.Attributes)
+		agents[i].Maintenance = windows[machineAt(a.AgentInfo.Hostname, addressOf(&a))]
+		agents[i].Portions = portions(a.TotalResources)
+		agents[i].Allocated = load(a.AllocatedResources)
+		agents[i].Inactive = !a.Active || a.GetDeactivated()
+	}
+	return agents, nil
+}
+
+// registeredAgents also renews the book.
+func (c *Client) registeredAgents(ctx context.Context) ([]master.Response_GetAgents_Agent, error) {
+	reply, err := c.ask(ctx, calls.GetAgents())
+	if err != nil {
+		return nil, err
+	}
+	agents := reply.GetGetAgents().GetAgents()
 	addresses := map[string]string{}
-	for _, agent := range reply.GetGetAgents().GetAgents() {
-		id := agent.AgentInfo.GetID().GetValue()
-		agents = append(agents, translateAgent(id, agent.AgentInfo.Hostname, agent.AgentInfo.Attributes))
-		// The pid is slave(1)@ip:port, and works where the hostname does not resolve.
-		_, addresses[id], _ = strings.Cut(agent.GetPID(), "@")
+	for _, agent := range agents {
+		addresses[agent.AgentInfo.GetID().GetValue()] = addressOf(&agent)
 	}
 	c.agents.edition.Store(&edition{addresses, time.Now()})
 	return agents, nil
+}
+
+// addressOf reads the pid, slave(1)@ip:port, which works where the hostname does not resolve.
+func addressOf(agent *master.Response_GetAgents_Agent) string {
+	_, address, _ := strings.Cut(agent.GetPID(), "@")
+	return address
 }
 
 func (c *Client) agentAddress(ctx context.Context, agentID string) (string, error) {
@@ -76,7 +94,7 @@ func (c *Client) agentAddress(ctx context.Context, agentID string) (string, erro
 	}
 	// The list is large, so callers share one request, which none of them may cancel.
 	select {
-	case result := <-c.agents.asking.DoChan("", func() (any, error) { return c.ListAgents(context.WithoutCancel(ctx)) }):
+	case result := <-c.agents.asking.DoChan("", func() (any, error) { return c.registeredAgents(context.WithoutCancel(ctx)) }):
 		if result.Err != nil {
 			return "", result.Err
 		}

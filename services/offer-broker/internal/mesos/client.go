@@ -18,6 +18,7 @@ import (
 	"github.com/mesos/mesos-go/api/v1/lib/encoding/framing"
 	"github.com/mesos/mesos-go/api/v1/lib/httpcli"
 	"github.com/mesos/mesos-go/api/v1/lib/httpcli/apierrors"
+	"github.com/mesos/mesos-go/api/v1/lib/master"
 	"github.com/mesos/mesos-go/api/v1/lib/master/calls"
 	"github.com/mesos/mesos-go/api/v1/lib/recordio"
 	"golang.org/x/sync/semaphore"
@@ -160,11 +161,24 @@ func openResponse(res *http.Response, _ client.ResponseClass, err error) (mesosv
 	return &httpcli.Response{Closer: res.Body, Header: res.Header, Decoder: httpcli.DefaultCodec.NewDecoder(source)}, nil
 }
 
+// ask makes a call of the leader's operator API.
+func (c *Client) ask(ctx context.Context, call *master.Call) (*master.Response, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	resp, leader, err := c.sendToLeader(ctx, operatorPath, call)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Close()
+	var reply master.Response
+	if err := resp.Decode(&reply); err != nil {
+		return nil, fmt.Errorf("master %s: reading the reply to %v: %w", leader.Host, call.GetType(), err)
+	}
+	return &reply, nil
+}
+
 // Ping checks that there is a leading master.
 func (c *Client) Ping(ctx context.Context) error {
-	resp, _, err := c.sendToLeader(ctx, operatorPath, calls.GetHealth())
-	if err != nil {
-		return err
-	}
-	return resp.Close()
+	_, err := c.ask(ctx, calls.GetHealth())
+	return err
 }

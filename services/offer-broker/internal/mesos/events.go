@@ -43,9 +43,11 @@ func translateEvent(event *scheduler.Event) *controlv1.MesosEvent {
 
 func translateOffer(offer *mesosv1.Offer) *controlv1.Offer {
 	amounts, ports := sum(offer.Resources)
+	agent := translateAgent(offer.AgentID.Value, offer.Hostname, offer.Attributes)
+	agent.Maintenance = translateUnavailability(offer.Unavailability)
 	return &controlv1.Offer{
 		Id:      offer.ID.Value,
-		Agent:   translateAgent(offer.AgentID.Value, offer.Hostname, offer.Attributes),
+		Agent:   agent,
 		Role:    offer.GetAllocationInfo().GetRole(),
 		Amounts: amounts.Proto(),
 		Ports:   ports,

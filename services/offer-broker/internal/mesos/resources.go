@@ -1,7 +1,10 @@
 package mesos
 
 import (
+	"cmp"
+	"maps"
 	"slices"
+	"strings"
 
 	mesosv1 "github.com/mesos/mesos-go/api/v1/lib"
 
@@ -9,35 +12,46 @@ import (
 	"github.com/tender-scheduler/tender/internal/resources"
 )
 
-const portsName = "ports"
+const (
+	portsName  = "ports"
+	unreserved = "*"
+)
 
-// plain rules out volumes, extra disks and what Mesos may take back.
-func plain(r mesosv1.Resource) bool {
-	return r.Disk == nil && r.Revocable == nil && r.Shared == nil && r.ProviderID == nil
+// usable leaves out volumes, extra disks and what Mesos may take back. What the fewest
+// roles could use comes first: eng/ml's, then eng's, then what is not reserved.
+func usable(all []mesosv1.Resource) []mesosv1.Resource {
+	plain := slices.DeleteFunc(slices.Clone(all), func(r mesosv1.Resource) bool {
+		return r.Disk != nil || r.Revocable != nil || r.Shared != nil || r.ProviderID != nil
+	})
+	slices.SortStableFunc(plain, func(a, b mesosv1.Resource) int { return cmp.Compare(depth(reservedFor(b)), depth(reservedFor(a))) })
+	return plain
 }
 
-// scalarOf is the field of a that counts the named resource, or nil.
-func scalarOf(a *resources.Amounts, name string) *resources.Milli {
-	switch name {
-	case "cpus":
-		return &a.CPUs
-	case "mem":
-		return &a.Memory
-	case "disk":
-		return &a.Disk
-	case "gpus":
-		return &a.GPUs
-	default:
-		return nil
+// reservedFor reads either of Mesos's formats: a stack of reservations, or one role.
+func reservedFor(r mesosv1.Resource) string {
+	if n := len(r.Reservations); n > 0 {
+		return r.Reservations[n-1].GetRole()
 	}
+	return r.GetRole()
 }
 
-// sum adds up what tasks can use of an offer.
-func sum(offered []mesosv1.Resource) (amounts resources.Amounts, ports []*controlv1.Range) {
-	for _, r := range offered {
-		if scalar := scalarOf(&amounts, r.Name); scalar != nil && plain(r) {
-			*scalar += resources.Round(r.GetScalar().GetValue())
-		} else if r.Name == portsName && plain(r) {
+func depth(role string) int {
+	if role == unreserved {
+		return 0
+	}
+	return 1 + strings.Count(role, "/")
+}
+
+// scalar gives 0 for ranges and sets.
+func scalar(r mesosv1.Resource) (resources.Name, resources.Milli) {
+	return resources.Name(text(r.Name)), resources.Round(r.GetScalar().GetValue())
+}
+
+// sum adds up what tasks can use. Reserved ports come first.
+func sum(all []mesosv1.Resource) (amounts resources.Amounts, ports []*controlv1.Range) {
+	for _, r := range usable(all) {
+		amounts = amounts.Plus(resources.Only(scalar(r)))
+		if r.Name == portsName {
 			for _, span := range r.GetRanges().GetRange() {
 				ports = append(ports, &controlv1.Range{Begin: int64(span.Begin), End: int64(span.End)})
 			}
@@ -46,28 +60,39 @@ func sum(offered []mesosv1.Resource) (amounts resources.Amounts, ports []*contro
 	return amounts, ports
 }
 
+// portions splits an agent's resources by the role that they are reserved for.
+func portions(total []mesosv1.Resource) (out []*controlv1.Portion) {
+	byRole := map[string][]mesosv1.Resource{}
+	for _, r := range usable(total) {
+		byRole[reservedFor(r)] = append(byRole[reservedFor(r)], r)
+	}
+	for _, role := range slices.Sorted(maps.Keys(byRole)) {
+		amounts, ports := sum(byRole[role])
+		out = append(out, &controlv1.Portion{Role: text(role), Amounts: amounts.Proto(), Ports: ports})
+	}
+	return out
+}
+
+func load(allocated []mesosv1.Resource) *controlv1.Load {
+	amounts, ports := sum(allocated)
+	return &controlv1.Load{Amounts: amounts.Proto(), Ports: int32(resources.PortsFromProto(ports).Count())}
+}
+
 // pool is what is left of an ACCEPT's offers.
 type pool []part
 
 type part struct {
 	offered mesosv1.Resource
+	name    resources.Name
 	left    resources.Milli
 }
 
-// newPool puts reserved resources first, since no other framework could use them.
-func newPool(offered []mesosv1.Resource) pool {
-	var reserved, unreserved pool
-	for _, r := range offered {
-		p := part{r, resources.Round(r.GetScalar().GetValue())}
-		switch {
-		case !plain(r):
-		case r.GetRole() != "*":
-			reserved = append(reserved, p)
-		default:
-			unreserved = append(unreserved, p)
-		}
+func newPool(offered []mesosv1.Resource) (p pool) {
+	for _, r := range usable(offered) {
+		name, amount := scalar(r)
+		p = append(p, part{r, name, amount})
 	}
-	return append(reserved, unreserved...)
+	return p
 }
 
 // take copies offered resources, with their reservations, and changes only amounts.
@@ -75,9 +100,8 @@ func (p pool) take(need resources.Amounts, ports []int32) []mesosv1.Resource {
 	var taken []mesosv1.Resource
 	for i := range p {
 		r := p[i].offered
-		if scalar := scalarOf(&need, r.Name); scalar != nil && min(*scalar, p[i].left) > 0 {
-			amount := min(*scalar, p[i].left)
-			*scalar -= amount
+		if amount := min(need.Of(p[i].name), p[i].left); amount > 0 {
+			need = need.Minus(resources.Only(p[i].name, amount))
 			p[i].left -= amount
 			r.Scalar = &mesosv1.Value_Scalar{Value: amount.Float()}
 			taken = append(taken, r)

@@ -45,6 +45,8 @@ func (f Framework) info(open *controlv1.Open) *mesosv1.FrameworkInfo {
 			{Type: mesosv1.FrameworkInfo_Capability_MULTI_ROLE},
 			{Type: mesosv1.FrameworkInfo_Capability_PARTITION_AWARE},
 			{Type: mesosv1.FrameworkInfo_Capability_GPU_RESOURCES},
+			// Without it, Mesos hides what a role has reserved out of its parent's reservation.
+			{Type: mesosv1.FrameworkInfo_Capability_RESERVATION_REFINEMENT},
 		},
 	}
 }
