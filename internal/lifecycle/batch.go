@@ -74,13 +74,13 @@ func NewBatch(now time.Time, jobs []Job, tasks []Task) *Batch {
 // Apply applies Submitted, KillAsked or RetryAsked to a loaded job.
 func (b *Batch) Apply(id JobID, fact Fact) { b.step(id, Task{}, fact) }
 
-// Assign opens an attempt for the job's next task. It reports false if the job has
-// none to start.
-func (b *Batch) Assign(id JobID, place Place, nonce uint32) (AttemptID, bool) {
+// Assign opens an attempt for the job's next task or, if onlyFresh, for the next that
+// has not begun. It reports false if the job has none to start.
+func (b *Batch) Assign(id JobID, place Place, nonce uint32, onlyFresh bool) (AttemptID, bool) {
 	job := b.jobs[id]
 	task := Task{ID: TaskID{id, job.Begun}}
 	switch retries, fresh := job.Startable(); {
-	case retries > 0 && len(b.ready[id]) > 0:
+	case !onlyFresh && retries > 0 && len(b.ready[id]) > 0:
 		task, b.ready[id] = b.tasks[b.ready[id][0]], b.ready[id][1:]
 	case fresh == 0:
 		return AttemptID{}, false

@@ -64,7 +64,7 @@ func (w *world) apply(fact lifecycle.Fact) {
 func (w *world) assign() (taskID string) {
 	w.nonce++
 	w.batch(func(b *lifecycle.Batch) {
-		if id, ok := b.Assign(jobID, lifecycle.Place{AgentID: "S0", Hostname: "agent1"}, w.nonce); ok {
+		if id, ok := b.Assign(jobID, lifecycle.Place{AgentID: "S0", Hostname: "agent1"}, w.nonce, false); ok {
 			taskID = id.String()
 		}
 	})

@@ -70,3 +70,7 @@ func (s *service) ListOpenAttempts(_ *controlv1.ListOpenAttemptsRequest, stream 
 		return stream.Send(&controlv1.ListOpenAttemptsResponse{Attempts: page})
 	})
 }
+
+func (s *service) PutView(ctx context.Context, req *controlv1.PutViewRequest) (*controlv1.PutViewResponse, error) {
+	return &controlv1.PutViewResponse{}, s.store.PutView(ctx, req.GetEpoch(), req.GetView())
+}

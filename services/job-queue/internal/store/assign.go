@@ -27,18 +27,22 @@ func (s *Store) Assign(ctx context.Context, req *controlv1.AssignRequest) (*cont
 		if err != nil {
 			return err
 		}
+		cordoned, err := readCordoned(ctx, w.Queries)
+		if err != nil {
+			return err
+		}
 		var assigned []int64
 		bytes := 0
 		for i, p := range req.GetPlacements() {
 			job, ok := w.jobs[p.GetJobId()]
-			if !ok || queues[job.Queue].Paused {
+			if !ok || queues[job.Queue].Paused || cordoned[p.GetHostname()] {
 				continue
 			}
 			if bytes += int(job.SpecBytes); bytes > maxLaunchBytes {
 				break
 			}
 			place := lifecycle.Place{AgentID: p.GetAgentId(), Hostname: p.GetHostname(), Ports: p.GetPorts()}
-			if id, ok := batch.Assign(lifecycle.JobID(job.ID), place, rand.Uint32()); ok {
+			if id, ok := batch.Assign(lifecycle.JobID(job.ID), place, rand.Uint32(), p.GetFresh()); ok {
 				assigned = append(assigned, job.ID)
 				resp.Assignments = append(resp.Assignments, &controlv1.Assignment{
 					Placement: int32(i), TaskId: id.String(), TaskIndex: id.Index, Attempt: id.Number,
@@ -56,16 +60,18 @@ func (s *Store) Assign(ctx context.Context, req *controlv1.AssignRequest) (*cont
 	})
 }
 
-// beginAssigning loads the placements' jobs, and as many of their ready tasks.
+// beginAssigning loads the placements' jobs, and the ready tasks that they may take.
 func (w *writer) beginAssigning(ctx context.Context, placements []*controlv1.Placement) (*lifecycle.Batch, error) {
 	wanted := map[int64]int32{}
 	for _, p := range placements {
-		wanted[p.GetJobId()]++
+		if !p.GetFresh() {
+			wanted[p.GetJobId()]++
+		}
 	}
 	ids := slices.Collect(maps.Keys(wanted))
 	ready, err := w.LiveTaskListReady(ctx, ids, each(ids, func(id int64) int32 { return wanted[id] }))
 	if err != nil {
 		return nil, err
 	}
-	return w.begin(ctx, ids, ready)
+	return w.begin(ctx, each(placements, (*controlv1.Placement).GetJobId), ready)
 }

@@ -13,16 +13,14 @@ import (
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
-	"github.com/tender-scheduler/tender/internal/jobspec"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
-	"github.com/tender-scheduler/tender/internal/resources"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
 
 // A line's id is a hash, but for its lowest bits.
 const (
 	retryBit  = 1 << iota // its tasks have had an attempt
-	spreadBit             // its shape has a max_per
+	cappedBit             // its shape has a max_per
 	lineBits  = iota
 )
 
@@ -30,10 +28,14 @@ const (
 func baseLine(spec *tenderv1.JobSpec, shape []byte) int64 {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s", spec.GetQueue(), shape))
 	line := int64(binary.BigEndian.Uint64(sum[:]) << lineBits)
-	if slices.ContainsFunc(spec.GetConstraints(), func(c *tenderv1.Constraint) bool { return c.GetMaxPer() > 0 }) {
-		line |= spreadBit
+	if capped(spec.GetConstraints()) {
+		line |= cappedBit
 	}
 	return line
+}
+
+func capped(constraints []*tenderv1.Constraint) bool {
+	return slices.ContainsFunc(constraints, func(c *tenderv1.Constraint) bool { return c.GetMaxPer() > 0 })
 }
 
 // standing is how many tasks a job has in which line.
@@ -45,7 +47,7 @@ type standing struct {
 // standings places a job's new tasks and its retries. Where a job with max_per fits
 // depends on its running tasks, so while it has any, it has its lines to itself.
 func standings(job lifecycle.Job, line int64) [2]standing {
-	if line&spreadBit != 0 && job.Counts.Running > 0 {
+	if line&cappedBit != 0 && job.Counts.Running > 0 {
 		line ^= int64(job.ID) << lineBits
 	}
 	retries, fresh := job.Startable()
@@ -68,6 +70,7 @@ func (w *writer) saveDemand(ctx context.Context, c lifecycle.Changes) error {
 				put.JobID = append(put.JobID, job.ID)
 				put.Retry = append(put.Retry, retry)
 				put.Line = append(put.Line, now.line)
+				put.Queue = append(put.Queue, job.Queue)
 				put.Priority = append(put.Priority, job.Priority)
 				put.Tasks = append(put.Tasks, now.tasks)
 			}
@@ -84,7 +87,7 @@ func (w *writer) saveDemand(ctx context.Context, c lifecycle.Changes) error {
 	return w.DemandDelete(ctx, goneJobs, goneRetry)
 }
 
-// GetDemand reads the queues, and the front of each line of those not paused.
+// GetDemand reads the queues, the front of each line of those not paused, and the cordons.
 func (s *Store) GetDemand(ctx context.Context, req *controlv1.GetDemandRequest) (*controlv1.GetDemandResponse, error) {
 	var demand controlv1.GetDemandResponse
 	return &demand, s.read(ctx, func(q *db.Queries) error {
@@ -94,15 +97,15 @@ func (s *Store) GetDemand(ctx context.Context, req *controlv1.GetDemandRequest) 
 		}
 		paused := map[string]bool{}
 		for _, row := range queues {
-			queue, err := queueMessage(row)
+			rules, err := queueRules(row)
 			if err != nil {
 				return err
 			}
 			paused[row.Name] = row.Paused
-			demand.Queues = append(demand.Queues, &controlv1.QueueRules{
-				Name: row.Name, Priority: row.Priority, Weight: row.Weight, Role: row.Role,
-				Quota: resources.Amounts(jobspec.Quota(queue.GetQuota())).Proto(),
-			})
+			demand.Queues = append(demand.Queues, rules)
+		}
+		if demand.Cordoned, err = q.CordonHostnames(ctx); err != nil {
+			return err
 		}
 		lines, err := q.DemandLines(ctx)
 		if err != nil {
@@ -134,13 +137,45 @@ func readFronts(ctx context.Context, q *db.Queries, rows []db.DemandLinesRow, re
 			return nil, err
 		}
 	}
+	read := map[int64]int32{} // by line: jobs or, of retries, tasks
+	var retries []retrying
 	for _, front := range fronts {
-		line := byID[front.Line]
-		if line.More = len(line.Jobs) == int(depth(front.Line)); !line.More {
-			line.Jobs = append(line.Jobs, &controlv1.Waiting{
-				JobId: front.JobID, Priority: front.Priority, Tasks: front.Tasks, Since: timestamp(time.Time(front.Since)),
-			})
+		line, left := byID[front.Line], depth(front.Line)-read[front.Line]
+		if line.More = left <= 0; line.More {
+			continue
+		}
+		job := &controlv1.Waiting{JobId: front.JobID, Priority: front.Priority, Tasks: front.Tasks, Since: timestamp(time.Time(front.Since))}
+		line.Jobs = append(line.Jobs, job)
+		if line.Retry {
+			read[front.Line] += front.Tasks
+			retries = append(retries, retrying{job, min(front.Tasks, left)})
+		} else {
+			read[front.Line]++
 		}
 	}
-	return lines, nil
+	return lines, readLastHosts(ctx, q, retries)
+}
+
+// retrying is a job in a line of retries, and how many of its tasks the depth reaches.
+type retrying struct {
+	job   *controlv1.Waiting
+	tasks int32
+}
+
+// readLastHosts lists tasks as Assign does, so the two agree on their order.
+func readLastHosts(ctx context.Context, q *db.Queries, retries []retrying) error {
+	if len(retries) == 0 {
+		return nil
+	}
+	tasks, err := q.LiveTaskListReady(ctx,
+		each(retries, func(r retrying) int64 { return r.job.GetJobId() }),
+		each(retries, func(r retrying) int32 { return r.tasks }))
+	hosts := map[int64][]string{}
+	for _, task := range tasks {
+		hosts[task.JobID] = append(hosts[task.JobID], task.Hostname)
+	}
+	for _, r := range retries {
+		r.job.LastHosts = hosts[r.job.GetJobId()]
+	}
+	return err
 }

@@ -10,8 +10,10 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/jobspec"
+	"github.com/tender-scheduler/tender/internal/resources"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
 
@@ -116,4 +118,12 @@ func queueMessage(row db.Queue) (*tenderv1.Queue, error) {
 	}
 	queue.Quota = &tenderv1.Resources{}
 	return queue, proto.Unmarshal(row.Quota, queue.Quota)
+}
+
+func queueRules(row db.Queue) (*controlv1.QueueRules, error) {
+	queue, err := queueMessage(row)
+	return &controlv1.QueueRules{
+		Name: row.Name, Priority: row.Priority, Weight: row.Weight, Role: row.Role,
+		Quota: resources.Amounts(jobspec.Quota(queue.GetQuota())).Proto(),
+	}, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
@@ -104,6 +105,11 @@ func (s *Store) ListOpenAttempts(ctx context.Context, send func([]*controlv1.Ope
 			after = row.LiveTask
 			page[i] = &controlv1.OpenAttempt{
 				Task: refMessage(liveTaskOf(after).Ref()), JobId: after.JobID, Queue: row.Queue, Amounts: shape.GetAmounts(),
+				Ports:      shape.GetPorts() + int32(len(shape.GetFixedPorts())),
+				AssignedAt: timestamp(time.Time(after.AssignedAt)), Capped: capped(shape.GetConstraints()),
+			}
+			if row.Timeout > 0 { // the shapes of jobs from the first schema lack it
+				page[i].Timeout = durationpb.New(row.Timeout)
 			}
 		}
 		if err := send(page); err != nil {

@@ -190,7 +190,8 @@ func specRow(owner string, s *submission) (row db.JobSpecInsertParams, err error
 			return row, err
 		}
 	}
-	if row.Shape, err = proto.Marshal(jobspec.Shape(spec)); err != nil {
+	// These bytes name the job's line, so equal shapes must give equal ones.
+	if row.Shape, err = (proto.MarshalOptions{Deterministic: true}).Marshal(jobspec.Shape(spec)); err != nil {
 		return row, err
 	}
 	row.Spec, err = proto.Marshal(spec)

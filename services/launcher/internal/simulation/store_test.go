@@ -142,7 +142,7 @@ func (s *store) assign(req *controlv1.AssignRequest) (*controlv1.AssignResponse,
 		if j.queue.paused {
 			continue
 		}
-		if id, ok := batch.Assign(j.ID, lifecycle.Place{AgentID: p.GetAgentId(), Hostname: p.GetHostname()}, s.rand.Uint32()); ok {
+		if id, ok := batch.Assign(j.ID, lifecycle.Place{AgentID: p.GetAgentId(), Hostname: p.GetHostname()}, s.rand.Uint32(), p.GetFresh()); ok {
 			resp.Assignments = append(resp.Assignments, &controlv1.Assignment{
 				Placement: int32(i), TaskId: id.String(), TaskIndex: id.Index, Attempt: id.Number,
 			})

@@ -23,7 +23,7 @@ func (q *Queries) DemandDelete(ctx context.Context, jobID []int64, retry []bool)
 const demandFronts = `-- name: DemandFronts :many
 SELECT front.line, front.job_id, front.priority, front.tasks, front.since
 FROM (SELECT unnest($1::bigint[]) AS line, unnest($2::integer[]) AS depth) AS wanted, LATERAL (
-    SELECT job_id, retry, line, priority, tasks, since FROM demand WHERE demand.line = wanted.line ORDER BY demand.priority DESC, demand.job_id LIMIT wanted.depth
+    SELECT job_id, retry, line, priority, tasks, since, queue FROM demand WHERE demand.line = wanted.line ORDER BY demand.priority DESC, demand.job_id LIMIT wanted.depth
 ) AS front
 ORDER BY front.line, front.priority DESC, front.job_id
 `
@@ -115,16 +115,17 @@ func (q *Queries) DemandLines(ctx context.Context) ([]DemandLinesRow, error) {
 }
 
 const demandPut = `-- name: DemandPut :exec
-INSERT INTO demand (job_id, retry, line, priority, tasks, since)
-SELECT unnest($1::bigint[]), unnest($2::boolean[]), unnest($3::bigint[]),
-       unnest($4::integer[]), unnest($5::integer[]), $6::timestamptz
-ON CONFLICT (job_id, retry) DO UPDATE SET line = excluded.line, tasks = excluded.tasks
+INSERT INTO demand (job_id, retry, line, queue, priority, tasks, since)
+SELECT unnest($1::bigint[]), unnest($2::boolean[]), unnest($3::bigint[]), unnest($4::text[]),
+       unnest($5::integer[]), unnest($6::integer[]), $7::timestamptz
+ON CONFLICT (job_id, retry) DO UPDATE SET line = excluded.line, queue = excluded.queue, tasks = excluded.tasks
 `
 
 type DemandPutParams struct {
 	JobID    []int64
 	Retry    []bool
 	Line     []int64
+	Queue    []string
 	Priority []int32
 	Tasks    []int32
 	Now      zeronull.Timestamptz
@@ -135,6 +136,7 @@ func (q *Queries) DemandPut(ctx context.Context, arg DemandPutParams) error {
 		arg.JobID,
 		arg.Retry,
 		arg.Line,
+		arg.Queue,
 		arg.Priority,
 		arg.Tasks,
 		arg.Now,

@@ -37,7 +37,7 @@ func (q *Queries) LiveTaskKillWaiting(ctx context.Context, jobID []int64) error 
 }
 
 const liveTaskListByID = `-- name: LiveTaskListByID :many
-SELECT live_tasks.job_id, live_tasks.index, live_tasks.phase, live_tasks.failures, live_tasks.free_retries, live_tasks.wake_at, live_tasks.attempt, live_tasks.nonce, live_tasks.agent_id, live_tasks.hostname, live_tasks.ports, live_tasks.assigned_at, live_tasks.started_at, live_tasks.unreachable_at FROM live_tasks
+SELECT live_tasks.job_id, live_tasks.index, live_tasks.phase, live_tasks.failures, live_tasks.free_retries, live_tasks.wake_at, live_tasks.attempt, live_tasks.nonce, live_tasks.agent_id, live_tasks.hostname, live_tasks.ports, live_tasks.assigned_at, live_tasks.started_at, live_tasks.unreachable_at, live_tasks.evict_at FROM live_tasks
 JOIN (SELECT DISTINCT unnest($1::bigint[]) AS job_id, unnest($2::integer[]) AS index) AS wanted
   ON live_tasks.job_id = wanted.job_id AND live_tasks.index = wanted.index
 `
@@ -66,6 +66,7 @@ func (q *Queries) LiveTaskListByID(ctx context.Context, jobID []int64, index []i
 			&i.AssignedAt,
 			&i.StartedAt,
 			&i.UnreachableAt,
+			&i.EvictAt,
 		); err != nil {
 			return nil, err
 		}
@@ -78,7 +79,7 @@ func (q *Queries) LiveTaskListByID(ctx context.Context, jobID []int64, index []i
 }
 
 const liveTaskListDue = `-- name: LiveTaskListDue :many
-SELECT job_id, index, phase, failures, free_retries, wake_at, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at FROM live_tasks WHERE wake_at <= $1 ORDER BY wake_at LIMIT $2
+SELECT job_id, index, phase, failures, free_retries, wake_at, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, evict_at FROM live_tasks WHERE wake_at <= $1 ORDER BY wake_at LIMIT $2
 `
 
 func (q *Queries) LiveTaskListDue(ctx context.Context, now zeronull.Timestamptz, batchSize int32) ([]LiveTask, error) {
@@ -105,6 +106,7 @@ func (q *Queries) LiveTaskListDue(ctx context.Context, now zeronull.Timestamptz,
 			&i.AssignedAt,
 			&i.StartedAt,
 			&i.UnreachableAt,
+			&i.EvictAt,
 		); err != nil {
 			return nil, err
 		}
@@ -156,8 +158,9 @@ func (q *Queries) LiveTaskListIndexes(ctx context.Context, arg LiveTaskListIndex
 }
 
 const liveTaskListOpen = `-- name: LiveTaskListOpen :many
-SELECT live_tasks.job_id, live_tasks.index, live_tasks.phase, live_tasks.failures, live_tasks.free_retries, live_tasks.wake_at, live_tasks.attempt, live_tasks.nonce, live_tasks.agent_id, live_tasks.hostname, live_tasks.ports, live_tasks.assigned_at, live_tasks.started_at, live_tasks.unreachable_at,
+SELECT live_tasks.job_id, live_tasks.index, live_tasks.phase, live_tasks.failures, live_tasks.free_retries, live_tasks.wake_at, live_tasks.attempt, live_tasks.nonce, live_tasks.agent_id, live_tasks.hostname, live_tasks.ports, live_tasks.assigned_at, live_tasks.started_at, live_tasks.unreachable_at, live_tasks.evict_at,
        (SELECT queue FROM jobs WHERE id = live_tasks.job_id)::text AS queue,
+       (SELECT timeout FROM jobs WHERE id = live_tasks.job_id)::interval AS timeout,
        (SELECT shape FROM job_specs WHERE job_specs.job_id = live_tasks.job_id)::bytea AS shape
 FROM live_tasks
 WHERE phase = 'open' AND (live_tasks.job_id, live_tasks.index) > ($1::bigint, $2::integer)
@@ -168,6 +171,7 @@ LIMIT $3
 type LiveTaskListOpenRow struct {
 	LiveTask LiveTask
 	Queue    string
+	Timeout  time.Duration
 	Shape    []byte
 }
 
@@ -195,7 +199,9 @@ func (q *Queries) LiveTaskListOpen(ctx context.Context, afterJob int64, afterInd
 			&i.LiveTask.AssignedAt,
 			&i.LiveTask.StartedAt,
 			&i.LiveTask.UnreachableAt,
+			&i.LiveTask.EvictAt,
 			&i.Queue,
+			&i.Timeout,
 			&i.Shape,
 		); err != nil {
 			return nil, err
@@ -209,7 +215,7 @@ func (q *Queries) LiveTaskListOpen(ctx context.Context, afterJob int64, afterInd
 }
 
 const liveTaskListReady = `-- name: LiveTaskListReady :many
-SELECT live_tasks.job_id, live_tasks.index, live_tasks.phase, live_tasks.failures, live_tasks.free_retries, live_tasks.wake_at, live_tasks.attempt, live_tasks.nonce, live_tasks.agent_id, live_tasks.hostname, live_tasks.ports, live_tasks.assigned_at, live_tasks.started_at, live_tasks.unreachable_at FROM live_tasks
+SELECT live_tasks.job_id, live_tasks.index, live_tasks.phase, live_tasks.failures, live_tasks.free_retries, live_tasks.wake_at, live_tasks.attempt, live_tasks.nonce, live_tasks.agent_id, live_tasks.hostname, live_tasks.ports, live_tasks.assigned_at, live_tasks.started_at, live_tasks.unreachable_at, live_tasks.evict_at FROM live_tasks
 WHERE (job_id, index) IN (
     SELECT ready.job_id, ready.index
     FROM (SELECT unnest($1::bigint[]) AS job_id, unnest($2::integer[]) AS count) AS wanted, LATERAL (
@@ -246,6 +252,7 @@ func (q *Queries) LiveTaskListReady(ctx context.Context, jobID []int64, count []
 			&i.AssignedAt,
 			&i.StartedAt,
 			&i.UnreachableAt,
+			&i.EvictAt,
 		); err != nil {
 			return nil, err
 		}

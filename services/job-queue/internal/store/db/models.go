@@ -3,6 +3,7 @@
 package db
 
 import (
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 	"time"
 )
@@ -23,6 +24,11 @@ type Attempt struct {
 	Reason     string
 	StderrTail string
 	TaskEnd    string
+}
+
+type ClusterView struct {
+	Version pgtype.UUID
+	View    []byte
 }
 
 type Event struct {
@@ -84,6 +90,7 @@ type LiveTask struct {
 	AssignedAt    zeronull.Timestamptz
 	StartedAt     zeronull.Timestamptz
 	UnreachableAt zeronull.Timestamptz
+	EvictAt       zeronull.Timestamptz
 }
 
 type Queue struct {

@@ -1,8 +1,8 @@
 -- name: DemandPut :exec
-INSERT INTO demand (job_id, retry, line, priority, tasks, since)
-SELECT unnest(@job_id::bigint[]), unnest(@retry::boolean[]), unnest(@line::bigint[]),
+INSERT INTO demand (job_id, retry, line, queue, priority, tasks, since)
+SELECT unnest(@job_id::bigint[]), unnest(@retry::boolean[]), unnest(@line::bigint[]), unnest(@queue::text[]),
        unnest(@priority::integer[]), unnest(@tasks::integer[]), @now::timestamptz
-ON CONFLICT (job_id, retry) DO UPDATE SET line = excluded.line, tasks = excluded.tasks;
+ON CONFLICT (job_id, retry) DO UPDATE SET line = excluded.line, queue = excluded.queue, tasks = excluded.tasks;
 
 -- name: DemandDelete :exec
 DELETE FROM demand

@@ -1,0 +1,2 @@
+-- name: CordonHostnames :many
+SELECT hostname FROM cordons ORDER BY hostname;

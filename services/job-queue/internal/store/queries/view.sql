@@ -1,0 +1,10 @@
+-- name: ViewPut :execrows
+INSERT INTO cluster_view (version, view)
+SELECT gen_random_uuid(), @view FROM lease WHERE epoch = @epoch FOR KEY SHARE
+ON CONFLICT ((true)) DO UPDATE SET version = excluded.version, view = excluded.view;
+
+-- name: ViewVersion :one
+SELECT version FROM cluster_view;
+
+-- name: ViewGet :one
+SELECT * FROM cluster_view;

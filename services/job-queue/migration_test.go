@@ -1,0 +1,60 @@
+package jobqueue_test
+
+import (
+	"database/sql"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/pressly/goose/v3"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/jobspec"
+	"github.com/tender-scheduler/tender/internal/localdb/dbtest"
+	"github.com/tender-scheduler/tender/internal/testkit"
+)
+
+// upgraded runs a job-queue on the first release's rows, written into a version of the schema.
+func upgraded(t *testing.T, version int64) *replica {
+	t.Helper()
+	t.Parallel()
+	database := dbtest.New(t)
+	conn := testkit.Must(sql.Open("pgx", database))
+	defer conn.Close()
+	provider := testkit.Must(goose.NewProvider(goose.DialectPostgres, conn, os.DirFS("internal/store/migrations"), goose.WithTableName("schema_versions")))
+	testkit.Must(provider.UpTo(t.Context(), version))
+	testkit.Must(conn.ExecContext(t.Context(), string(testkit.Must(os.ReadFile("testdata/first_schema_rows.sql")))))
+	r := join(t, database)
+	r.awaitReady()
+	r.acquire()
+	return r
+}
+
+func TestTheFirstReleasesJobsAreWholeAndRun(t *testing.T) {
+	for name, version := range map[string]int64{"stored before the migration": 1, "stored by an old replica after it": 2} {
+		t.Run(name, func(t *testing.T) {
+			r := upgraded(t, version)
+			const waiting = `queue: film, count: 2, priority: 5, idempotency_key: waiting, labels: {team: film},
+				resources: {cpus: 2, ports: 1}, container: {image: debian}`
+			same(t, "spec", r.job("1").GetSpec(), jobspec.WithDefaults(spec(waiting)))
+			same(t, "the job under its key", r.submit(waiting), "1")
+			same(t, "jobs", r.list(nil), []string{"6", "5", "4", "3", "2", "1"})
+			same(t, "an ended attempt", r.tasks("6", 0)[0].GetAttempts()[0].GetReason(), "exit code 3")
+			same(t, "events of an ended job", len(r.events(&tenderv1.WatchEventsRequest{JobId: "5"})), 5)
+			open := r.openAttempts()[0]
+			same(t, "timeout", open.GetTimeout().AsDuration(), 87600*time.Hour)
+			same(t, "capped", open.GetCapped(), true)
+
+			r.submit("queue: film, resources: {cpus: 2, ports: 1}")
+			same(t, "lines", r.lines(9), []string{"1×2 7×1", "2×1", "retry 4×1"})
+			testkit.Must(r.connect().Exec(r.ctx, "UPDATE live_tasks SET wake_at = now() WHERE phase = 'backoff'"))
+			r.report(finished(open.GetTask().GetTaskId()))
+			testkit.Must(r.Jobs.RetryJob(r.ctx, &tenderv1.RetryJobRequest{Id: "6"}))
+			for _, id := range r.list(nil) {
+				r.finish(id)
+				same(t, "state of job "+id, r.job(id).GetState(), tenderv1.JobState_JOB_STATE_SUCCEEDED)
+			}
+			same(t, "lines at the end", r.lines(9), nil)
+		})
+	}
+}
