@@ -17,30 +17,38 @@ var frameworkID = mesos.FrameworkID{Value: "test"}
 // A framework speaks protobuf through mesos-go, as the offer-broker does.
 type framework struct {
 	t        *testing.T
+	info     *mesos.FrameworkInfo
 	master   *httpcli.Client
 	streamID string
 	inbox    *inbox
 	hangUp   func()
 }
 
-func subscribeCall() *scheduler.Call {
+func subscribeCall() *scheduler.Call { return subscribeCallAs(frameworkID.Value, "*") }
+
+func subscribeCallAs(id, role string) *scheduler.Call {
 	return calls.Subscribe(&mesos.FrameworkInfo{
-		ID:              &frameworkID,
-		Name:            "test",
+		ID:              &mesos.FrameworkID{Value: id},
+		Name:            id,
 		FailoverTimeout: new(600.0),
-		Roles:           []string{"*"},
+		Roles:           []string{role},
 		Capabilities: []mesos.FrameworkInfo_Capability{
 			{Type: mesos.FrameworkInfo_Capability_MULTI_ROLE},
 			{Type: mesos.FrameworkInfo_Capability_PARTITION_AWARE},
 		},
-	}).With(calls.Framework(frameworkID.Value))
+	}).With(calls.Framework(id))
 }
 
 func (c *cluster) subscribe() *framework {
 	c.t.Helper()
+	return c.subscribeWith(subscribeCall())
+}
+
+func (c *cluster) subscribeWith(call *scheduler.Call) *framework {
+	c.t.Helper()
 	ctx, hangUp := context.WithCancel(c.t.Context())
-	f := &framework{t: c.t, master: endpoint(c.url + "/api/v1/scheduler"), inbox: newInbox(), hangUp: hangUp}
-	stream, err := f.master.Send(client.RequestSingleton(subscribeCall()), client.ResponseClassAuto, httpcli.Context(ctx))
+	f := &framework{t: c.t, info: call.Subscribe.FrameworkInfo, master: endpoint(c.url + "/api/v1/scheduler"), inbox: newInbox(), hangUp: hangUp}
+	stream, err := f.master.Send(client.RequestSingleton(call), client.ResponseClassAuto, httpcli.Context(ctx))
 	check(c.t, err)
 	f.streamID = stream.(*httpcli.Response).Header.Get(streamIDHeader)
 	go f.inbox.fill("", f.streamID, stream)
@@ -49,8 +57,8 @@ func (c *cluster) subscribe() *framework {
 
 func (f *framework) call(call *scheduler.Call) {
 	f.t.Helper()
-	call = call.With(calls.Framework(frameworkID.Value))
-	_, err := f.master.Send(client.RequestSingleton(call), client.ResponseClassAuto, httpcli.Header(streamIDHeader, f.streamID))
+	call = call.With(calls.Framework(f.info.ID.Value))
+	_, err := f.master.Send(client.RequestSingleton(call), client.ResponseClassNoData, httpcli.Header(streamIDHeader, f.streamID))
 	check(f.t, err)
 }
 

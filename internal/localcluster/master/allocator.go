@@ -20,8 +20,10 @@ type allocator struct {
 	declined nodeSet // due at the next tick: at once would be a busy loop
 	unwanted nodeSet // have resources that no seat took; due when a seat changes
 
-	seats      []*seat // in line: an offer sends a seat to the back
-	posted     bool    // a round follows the current event
+	accounts *account       // the root
+	total    resource.Tally // of the registered agents
+
+	posted     bool // a round follows the current event
 	offersMade int
 }
 
@@ -39,7 +41,7 @@ func inOrder(nodes iter.Seq[*node]) []*node {
 }
 
 func (m *Master) startAllocator() {
-	m.allocator = allocator{due: nodeSet{}, declined: nodeSet{}, unwanted: nodeSet{}}
+	m.allocator = allocator{due: nodeSet{}, declined: nodeSet{}, unwanted: nodeSet{}, accounts: newAccount("", nil), total: resource.Tally{}}
 	m.loop.Every(cmp.Or(m.cfg.AllocationInterval, time.Second), func() {
 		m.allocator.declined.moveTo(m.allocator.due)
 		m.allocate()
@@ -82,11 +84,15 @@ func (m *Master) allocate() {
 	due := inOrder(maps.Keys(m.allocator.due))
 	m.allocator.due, m.allocator.posted = nodeSet{}, false
 	made := map[*framework][]mesos.Offer{}
+	var line []*seat // until an offer changes the shares
 	for _, n := range due {
-		for _, s := range slices.Clone(m.allocator.seats) {
+		if line == nil {
+			line = m.allocator.accounts.line(m.allocator.total)
+		}
+		for _, s := range line {
 			if resources, ok := s.wants(n); ok {
 				made[s.framework] = append(made[s.framework], m.offer(s, n, resources))
-				m.allocator.seats = append(without(m.allocator.seats, s), s)
+				line = nil
 			}
 		}
 		delete(m.allocator.declined, n)

@@ -35,7 +35,7 @@ func (m *Master) Restart() {
 			}
 		}
 		clear(m.frameworks)
-		m.id, m.removed, m.allocator.seats = rand.Text(), nil, nil
+		m.id, m.removed, m.allocator.accounts = rand.Text(), nil, newAccount("", nil)
 		for _, n := range m.nodes {
 			if n.standing == registered {
 				m.setStanding(n, recovered)

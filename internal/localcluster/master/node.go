@@ -44,6 +44,12 @@ func (m *Master) addNode(a *agent.Agent) *node {
 
 // setStanding leaves n with nothing to offer.
 func (m *Master) setStanding(n *node, s standing) {
+	if n.standing == registered {
+		m.allocator.total.Remove(n.Resources)
+	}
+	if s == registered {
+		m.allocator.total.Add(n.Resources)
+	}
 	n.standing, n.since, n.free, n.stranded = s, m.loop.Now(), resource.Set{}, nil
 	m.watch(n)
 }

@@ -28,6 +28,10 @@ func (m *Master) offer(s *seat, n *node, resources resource.Set) mesos.Offer {
 	}
 	n.free = n.free.Minus(resources)
 	s.framework.offers[id] = o
+	m.charge(s.framework.id, s.role, resources)
+	for a := s.account; a != nil; a = a.parent {
+		a.offers++
+	}
 
 	format := s.framework.format(s.role)
 	message := mesos.Offer{
@@ -53,6 +57,7 @@ func (m *Master) offer(s *seat, n *node, resources resource.Set) mesos.Offer {
 func (m *Master) withdraw(o *offer) {
 	o.timeout.Stop()
 	delete(o.seat.framework.offers, o.id)
+	m.refund(o.seat.framework.id, o.seat.role, o.resources)
 }
 
 func (m *Master) rescind(o *offer) {

@@ -56,6 +56,7 @@ func (m *Master) admit(n *node, held map[agent.TaskKey]agent.Summary) {
 		}
 		f := m.framework(key.Framework)
 		f.tasks[key.Task] = &task{key: key, node: n, role: s.Role, resources: s.Resources, state: s.Reported}
+		m.charge(f.id, s.Role, s.Resources)
 		free = free.Minus(s.Resources)
 		if wasUnreachable {
 			f.sendStatus(m.status(key.Task, &n.ID, s.Latest, mesos.REASON_AGENT_REREGISTERED, "Unreachable agent re-reregistered"))

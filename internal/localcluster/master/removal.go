@@ -40,6 +40,7 @@ func (m *Master) markGone(n *node) {
 // evict forgets the tasks on n, and returns them.
 func (m *Master) evict(n *node) (tasks []agent.TaskKey) {
 	for _, t := range m.tasksOn(n) {
+		m.vacate(t)
 		delete(m.frameworks[t.key.Framework].tasks, t.key.Task)
 		tasks = append(tasks, t.key)
 	}

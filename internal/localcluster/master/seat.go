@@ -15,6 +15,7 @@ import (
 type seat struct {
 	framework  *framework
 	role       string
+	account    *account
 	suppressed bool
 	filters    map[*node][]*filter
 }
@@ -26,16 +27,16 @@ type filter struct {
 	expiry  *loop.Timer
 }
 
-// addSeat puts the new seat first in line, since it has had nothing yet.
 func (m *Master) addSeat(f *framework, role string) {
-	f.seats[role] = &seat{framework: f, role: role, filters: map[*node][]*filter{}}
-	m.allocator.seats = slices.Insert(m.allocator.seats, 0, f.seats[role])
+	s := &seat{framework: f, role: role, account: m.allocator.accounts.open(role, f.id), filters: map[*node][]*filter{}}
+	f.seats[role], s.account.seat = s, s
 }
 
-func (m *Master) removeSeat(s *seat) {
+func (s *seat) remove() {
 	s.clearFilters()
 	delete(s.framework.seats, s.role)
-	m.allocator.seats = without(m.allocator.seats, s)
+	s.account.seat = nil
+	s.account.prune()
 }
 
 // wants returns what s may be offered of n, if anything.

@@ -73,7 +73,7 @@ func (m *Master) configure(f *framework, info *mesos.FrameworkInfo, suppressed [
 	}
 	for role, s := range f.seats {
 		if !slices.Contains(roles, role) {
-			m.removeSeat(s)
+			s.remove()
 		}
 	}
 	for _, role := range roles {
@@ -120,7 +120,7 @@ func (m *Master) remove(f *framework) {
 		m.vacate(t)
 	}
 	for _, s := range f.seats {
-		m.removeSeat(s)
+		s.remove()
 	}
 	delete(m.frameworks, f.id)
 	m.removed = append(m.removed[max(len(m.removed)+1-maxRemoved, 0):], f.id)

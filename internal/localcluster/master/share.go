@@ -1,0 +1,87 @@
+package master
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+
+	"github.com/tender-scheduler/tender/internal/localcluster/resource"
+)
+
+// An account counts what a role, or a framework in a role, holds in offers and
+// tasks. Accounts form a tree: framework F in role a/b is at a, b, ownFrameworks, F.
+type account struct {
+	name     string
+	parent   *account // nil at the root
+	children map[string]*account
+	seat     *seat // of a framework that still has this role
+
+	held   resource.Tally // with that of its children
+	offers int            // ever made to it; breaks ties
+}
+
+// ownFrameworks makes the frameworks of a role compete as one with its subroles.
+// No part of a role's name can be a dot.
+const ownFrameworks = "."
+
+func newAccount(name string, parent *account) *account {
+	return &account{name: name, parent: parent, children: map[string]*account{}, held: resource.Tally{}}
+}
+
+// open returns the account of a framework in a role, which it creates if need be.
+func (a *account) open(role string, framework mesos.FrameworkID) *account {
+	for _, name := range append(strings.Split(role, "/"), ownFrameworks, framework.Value) {
+		if a.children[name] == nil {
+			a.children[name] = newAccount(name, a)
+		}
+		a = a.children[name]
+	}
+	return a
+}
+
+// prune closes a and its ancestors as far as they are unused.
+func (a *account) prune() {
+	for ; a.parent != nil && a.seat == nil && len(a.children) == 0 && len(a.held) == 0; a = a.parent {
+		delete(a.parent.children, a.name)
+	}
+}
+
+// line returns the seats under a in the order of dominant resource fairness: at
+// each level, the smallest share of total goes first.
+func (a *account) line(total resource.Tally) (seats []*seat) {
+	if a.seat != nil {
+		return []*seat{a.seat}
+	}
+	for _, child := range slices.SortedFunc(maps.Values(a.children), func(x, y *account) int {
+		return cmp.Or(
+			cmp.Compare(x.held.DominantShare(total), y.held.DominantShare(total)),
+			cmp.Compare(x.offers, y.offers),
+			cmp.Compare(x.name, y.name),
+		)
+	}) {
+		seats = append(seats, child.line(total)...)
+	}
+	return seats
+}
+
+// charge counts the resources of an offer or a task towards a share.
+func (m *Master) charge(framework mesos.FrameworkID, role string, resources resource.Set) {
+	if resources.Empty() {
+		return
+	}
+	for a := m.allocator.accounts.open(role, framework); a != nil; a = a.parent {
+		a.held.Add(resources)
+	}
+}
+
+// refund undoes a charge.
+func (m *Master) refund(framework mesos.FrameworkID, role string, resources resource.Set) {
+	own := m.allocator.accounts.open(role, framework)
+	for a := own; a != nil; a = a.parent {
+		a.held.Remove(resources)
+	}
+	own.prune()
+}
