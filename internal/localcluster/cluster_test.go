@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -43,10 +44,11 @@ func check(t *testing.T, err error) {
 
 // A cluster is a running local cluster, seen from outside.
 type cluster struct {
-	t    *testing.T
-	url  string
-	log  *logBuffer
-	stop func()
+	t     *testing.T
+	url   string
+	login *url.Userinfo
+	log   *logBuffer
+	stop  func()
 }
 
 func listen(t *testing.T) net.Listener {
@@ -71,6 +73,9 @@ func beginCluster(t *testing.T, cfg Config, clock loop.Clock) *cluster {
 	}
 	listener := listen(t)
 	c := &cluster{t: t, url: "http://" + listener.Addr().String(), log: new(logBuffer)}
+	for principal, secret := range cfg.Credentials { // Any of them will do.
+		c.login = url.UserPassword(principal, secret)
+	}
 	cfg.Logger = slog.New(slog.NewTextHandler(c.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error, 1)
@@ -100,14 +105,23 @@ func endpoint(url string) *httpcli.Client {
 	return httpcli.New(httpcli.Endpoint(url), httpcli.Do(http.DefaultClient.Do))
 }
 
+func (c *cluster) operator() *httpcli.Client {
+	return endpoint((&url.URL{Scheme: "http", User: c.login, Host: strings.TrimPrefix(c.url, "http://"), Path: "/api/v1"}).String())
+}
+
 func (c *cluster) agents() []masterapi.Response_GetAgents_Agent {
 	c.t.Helper()
-	reply, err := httpmaster.NewSender(endpoint(c.url+"/api/v1").Send).Send(c.t.Context(), mastercalls.NonStreaming(mastercalls.GetAgents()))
+	return c.query(mastercalls.GetAgents()).GetAgents.Agents
+}
+
+func (c *cluster) query(call *masterapi.Call) *masterapi.Response {
+	c.t.Helper()
+	reply, err := httpmaster.NewSender(c.operator().Send).Send(c.t.Context(), mastercalls.NonStreaming(call))
 	check(c.t, err)
 	defer reply.Close()
 	var response masterapi.Response
 	check(c.t, reply.Decode(&response))
-	return response.GetAgents.Agents
+	return &response
 }
 
 // agentURL returns the address of the first agent.

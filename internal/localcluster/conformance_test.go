@@ -42,8 +42,9 @@ type difference struct {
 	call   string // text in a call's request line or body
 	status int    // of the reply
 
-	note string // the text of a note that is not checked
-	from string // the text of the note at which the replay ends
+	note  string // the text of a note that is not checked
+	from  string // the text of the note at which the replay stops
+	until string // that of the note at which it goes on, if it does
 
 	extraOffer string // the client that is offered an agent which has just died
 }
@@ -56,6 +57,7 @@ const (
 	invalid  = "TASK_ERROR SOURCE_MASTER REASON_TASK_INVALID"
 
 	launchFailed       = "TASK_FAILED SOURCE_AGENT REASON_CONTAINER_LAUNCH_FAILED"
+	otherUser          = "TASK_DROPPED SOURCE_AGENT REASON_EXECUTOR_TERMINATED"
 	executorTerminated = "TASK_FAILED SOURCE_AGENT REASON_EXECUTOR_TERMINATED"
 )
 
@@ -123,5 +125,13 @@ var differences = map[string][]difference{
 		{why: "Not implemented.", call: "GET_EXECUTORS", status: http.StatusNotImplemented},
 		{why: "Not implemented.", call: "GET_CONTAINERS", status: http.StatusNotImplemented},
 		{why: "Not implemented.", call: "LIST_FILES", status: http.StatusNotImplemented},
+	},
+	"15-authentication": {
+		{why: "There are no ACLs.", from: "a role the ACLs refuse", until: "no principal in FrameworkInfo"},
+		{
+			why:      "There are no ACLs, so it is the agent that refuses another user.",
+			task:     "denied",
+			statuses: map[string][]string{"TASK_ERROR SOURCE_MASTER REASON_TASK_UNAUTHORIZED": {otherUser}},
+		},
 	},
 }

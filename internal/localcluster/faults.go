@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-
-	"github.com/tender-scheduler/tender/internal/localcluster/master"
 )
 
 var errNotRunning = errors.New("the local cluster is not running")
@@ -13,9 +11,8 @@ var errNotRunning = errors.New("the local cluster is not running")
 // Faults breaks the cluster that has it in its Config. Its methods are safe from
 // any goroutine. They fail before the master first answers and after it stops.
 type Faults struct {
-	mu     sync.Mutex
-	master *master.Master // nil unless the cluster runs
-	fleet  *fleet
+	mu    sync.Mutex
+	fleet *fleet // nil unless the cluster runs
 }
 
 // NewFaults returns a value for Config.Faults. It serves one cluster at a time.
@@ -27,10 +24,10 @@ func NewFaults() *Faults { return new(Faults) }
 func (f *Faults) RestartMaster() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.master == nil {
+	if f.fleet == nil {
 		return errNotRunning
 	}
-	f.master.Restart()
+	f.fleet.master.Restart()
 	return nil
 }
 
@@ -39,7 +36,7 @@ func (f *Faults) RestartMaster() error {
 func (f *Faults) Partition(hostname string) error {
 	return f.onAgent(hostname, func(m *member) error {
 		m.cut.Store(true)
-		f.master.Partition(m.Info().ID)
+		f.fleet.master.Partition(m.Info().ID)
 		return nil
 	})
 }
@@ -48,7 +45,7 @@ func (f *Faults) Partition(hostname string) error {
 func (f *Faults) Heal(hostname string) error {
 	return f.onAgent(hostname, func(m *member) error {
 		m.cut.Store(false)
-		f.master.Heal(m.Info().ID)
+		f.fleet.master.Heal(m.Info().ID)
 		return nil
 	})
 }
@@ -59,26 +56,23 @@ func (f *Faults) Lose(hostname string) error {
 	return f.onAgent(hostname, func(m *member) error {
 		// In this order nobody hears from the dying agent, and a task that is
 		// reported gone no longer runs.
-		f.master.Partition(m.Info().ID)
+		f.fleet.master.Partition(m.Info().ID)
 		if err := m.stop(); err != nil {
 			return err
 		}
-		f.master.MarkGone(m.Info().ID)
-		fresh, err := f.fleet.replace(m)
-		if err != nil {
-			return err
-		}
-		f.master.RegisterSoon(fresh.Agent)
-		return nil
+		f.fleet.master.MarkGone(m.Info().ID)
+		return f.fleet.replace(m)
 	})
 }
 
 func (f *Faults) onAgent(hostname string, fault func(*member) error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.master == nil {
+	if f.fleet == nil {
 		return errNotRunning
 	}
+	f.fleet.mu.Lock()
+	defer f.fleet.mu.Unlock()
 	m := f.fleet.members[hostname]
 	if m == nil {
 		return fmt.Errorf("the local cluster has no agent %q", hostname)
@@ -87,8 +81,8 @@ func (f *Faults) onAgent(hostname string, fault func(*member) error) error {
 }
 
 // aim waits for a fault that is under way.
-func (f *Faults) aim(m *master.Master, agents *fleet) {
+func (f *Faults) aim(agents *fleet) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.master, f.fleet = m, agents
+	f.fleet = agents
 }

@@ -10,17 +10,22 @@ import (
 	"sync"
 	"sync/atomic"
 
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tender-scheduler/tender/internal/localcluster/agent"
+	"github.com/tender-scheduler/tender/internal/localcluster/master"
 	"github.com/tender-scheduler/tender/internal/localcluster/resource"
 )
 
 // A fleet is the running agents of a cluster.
 type fleet struct {
-	host    agent.Host
-	dir     string // holds a directory for each hostname
-	abort   func() // stops the cluster
+	host   agent.Host
+	dir    string // holds a directory for each hostname
+	abort  func() // stops the cluster
+	master *master.Master
+
+	mu      sync.Mutex // held while an agent is replaced; taken before the loop
 	members map[string]*member
 }
 
@@ -61,20 +66,43 @@ func (f *fleet) start(spec Agent) (*member, error) {
 	return m, nil
 }
 
-// replace starts an agent with an empty disk, and so a new id, for one that has stopped.
-func (f *fleet) replace(old *member) (*member, error) {
+// replace starts an agent with an empty disk, and so a new id, for one that has
+// stopped. The caller holds mu.
+func (f *fleet) replace(old *member) error {
 	if err := os.RemoveAll(f.dirOf(old.spec)); err != nil {
-		return nil, err
+		return err
 	}
-	return f.start(old.spec)
+	fresh, err := f.start(old.spec)
+	if err != nil {
+		return err
+	}
+	f.master.RegisterSoon(fresh.Agent)
+	return nil
+}
+
+// shutDownAndReplace does nothing if a fault, or the cluster's end, came first.
+func (f *fleet) shutDownAndReplace(hostname string, id mesos.AgentID) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	old := f.members[hostname]
+	if old == nil || old.Info().ID != id {
+		return nil
+	}
+	if err := old.stop(); err != nil {
+		return err
+	}
+	return f.replace(old)
 }
 
 func (f *fleet) dirOf(spec Agent) string { return filepath.Join(f.dir, spec.Hostname) }
 
 func (f *fleet) stop() (err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	for _, m := range f.members {
 		err = errors.Join(err, m.stop())
 	}
+	clear(f.members)
 	return err
 }
 

@@ -17,6 +17,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/tender-scheduler/tender/internal/hostguard"
@@ -49,6 +50,9 @@ type Config struct {
 	// AgentTimeout is how long a partition lasts before the master marks the
 	// agent unreachable. It defaults to 75 seconds.
 	AgentTimeout time.Duration
+	// Credentials are secrets by principal. If there are any, each call to the
+	// master's scheduler and operator APIs needs one, by HTTP Basic authentication.
+	Credentials map[string]string
 	// Faults, if not nil, lets a test break the running cluster.
 	Faults *Faults
 	// Logger defaults to one that discards.
@@ -88,31 +92,33 @@ func run(ctx context.Context, listener net.Listener, cfg Config, clock loop.Cloc
 	events := loop.New(clock)
 	defer events.Stop()
 
-	m := master.New(events, master.Config{
+	host := agent.Host{Loop: events, Watchdog: watchdog, Fetcher: fetch, FetchTimeout: cfg.FetchTimeout, Logger: cfg.Logger}
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	agents := &fleet{host: host, dir: filepath.Join(cfg.Dir, "agents"), abort: abort, members: map[string]*member{}}
+	agents.master = master.New(events, master.Config{
 		Address:            address,
 		AllocationInterval: cfg.AllocationInterval,
 		HeartbeatInterval:  cfg.HeartbeatInterval,
 		OfferTimeout:       cfg.OfferTimeout,
 		AgentTimeout:       cfg.AgentTimeout,
+		Credentials:        cfg.Credentials,
+		ReplaceAgent:       agents.shutDownAndReplace,
 		Logger:             cfg.Logger,
 	})
-	host := agent.Host{Loop: events, Watchdog: watchdog, Fetcher: fetch, FetchTimeout: cfg.FetchTimeout, Logger: cfg.Logger}
-	ctx, abort := context.WithCancel(ctx)
-	defer abort()
-	agents := &fleet{host: host, dir: filepath.Join(cfg.Dir, "agents"), abort: abort, members: map[string]*member{}}
 	defer func() { err = errors.Join(err, agents.stop()) }()
 	for _, spec := range cfg.Agents {
 		a, err := agents.start(spec)
 		if err != nil {
 			return err
 		}
-		m.Register(a.Agent)
+		agents.master.Register(a.Agent)
 	}
 	if cfg.Faults != nil {
-		cfg.Faults.aim(m, agents)
-		defer cfg.Faults.aim(nil, nil)
+		cfg.Faults.aim(agents)
+		defer cfg.Faults.aim(nil)
 	}
-	return serve(ctx, listener, m.Handler())
+	return serve(ctx, listener, agents.master.Handler())
 }
 
 // prepare creates the directory and returns cfg with its defaults.
@@ -122,6 +128,12 @@ func (cfg Config) prepare() (_ Config, err error) {
 	}
 	if min(cfg.AllocationInterval, cfg.HeartbeatInterval, cfg.OfferTimeout, cfg.FetchTimeout, cfg.AgentTimeout) < 0 {
 		return cfg, errors.New("the local cluster's intervals and timeouts must not be negative")
+	}
+	for principal := range cfg.Credentials {
+		if principal == "" || strings.Contains(principal, ":") {
+			// Not quoted: what follows a colon may be a secret.
+			return cfg, errors.New("a principal of the local cluster must not be empty or contain a colon")
+		}
 	}
 	cfg.HeartbeatInterval = cmp.Or(cfg.HeartbeatInterval, 15*time.Second)
 	cfg.FetchTimeout = cmp.Or(cfg.FetchTimeout, time.Minute)

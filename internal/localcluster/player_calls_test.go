@@ -10,9 +10,13 @@ import (
 	"regexp"
 	"strings"
 
+	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	"github.com/mesos/mesos-go/api/v1/lib/allocator"
 	"github.com/mesos/mesos-go/api/v1/lib/encoding/codecs"
 	"github.com/mesos/mesos-go/api/v1/lib/encoding/framing"
+	"github.com/mesos/mesos-go/api/v1/lib/maintenance"
 	"github.com/mesos/mesos-go/api/v1/lib/recordio"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler/calls"
@@ -26,10 +30,11 @@ type callKey struct {
 }
 
 type reply struct {
-	to       string // the recorded request line and body
-	status   int
-	streamID string
-	body     []byte
+	to        string // the recorded request line and body
+	status    int
+	streamID  string
+	challenge string
+	body      []byte
 }
 
 // generatedID matches the ids of streams, frameworks, agents and offers, and the
@@ -99,9 +104,9 @@ func (p *player) send(who, method, url string, headers map[string]*string, body 
 	response, err := http.DefaultClient.Do(request)
 	check(p.t, err)
 	p.t.Cleanup(func() { response.Body.Close() })
-	r := reply{status: response.StatusCode, streamID: response.Header.Get(streamIDHeader)}
+	r := reply{status: response.StatusCode, streamID: response.Header.Get(streamIDHeader), challenge: response.Header.Get("WWW-Authenticate")}
 	if r.streamID != "" {
-		p.hangUp[who] = cancel
+		p.hangUp[who], p.logins[r.streamID] = cancel, headers["Authorization"]
 		records := func() framing.Reader { return recordio.NewReader(response.Body) }
 		go p.inbox.fill(who, r.streamID, codecs.ByMediaType[codecs.MediaTypeJSON].NewDecoder(records))
 		return r
@@ -116,18 +121,30 @@ func (p *player) send(who, method, url string, headers map[string]*string, body 
 func (p *player) sendOwn(s subscription, call *scheduler.Call) bool {
 	body, err := json.Marshal(call.With(calls.Framework(s.framework.Value)))
 	check(p.t, err)
-	headers := map[string]*string{streamIDHeader: &s.streamID}
+	headers := map[string]*string{streamIDHeader: &s.streamID, "Authorization": p.logins[s.streamID]}
 	return p.send(s.who, http.MethodPost, p.cluster.url+"/api/v1/scheduler", headers, string(body)).status == http.StatusAccepted
 }
 
-// fileReply has the fields of both ways to read a file.
-type fileReply struct {
+// A content is the part of a reply's body that is compared.
+type content struct {
+	// Of both ways to read a file.
 	Data     string
 	Offset   int
 	ReadFile struct {
 		Size int
 		Data string
 	} `json:"read_file"`
+
+	GetAgents struct {
+		Agents []struct {
+			Active    bool
+			Info      struct{ Resources []mesos.Resource } `json:"agent_info"`
+			Total     []mesos.Resource                     `json:"total_resources"`
+			Allocated []mesos.Resource                     `json:"allocated_resources"`
+			Offered   []mesos.Resource                     `json:"offered_resources"`
+		}
+	} `json:"get_agents"`
+	Maintenance struct{ Status maintenance.ClusterStatus } `json:"get_maintenance_status"`
 }
 
 func (p *player) expectReply(l line) {
@@ -141,11 +158,16 @@ func (p *player) expectReply(l line) {
 	if id := l.Headers[streamIDHeader]; id != nil {
 		p.aliases[*id] = got.streamID
 	}
+	if want := l.Headers["WWW-Authenticate"]; want != nil && got.challenge != *want {
+		p.t.Fatalf("%s\ngot the challenge %q, want %q", got.to, got.challenge, *want)
+	}
 	if l.Body != nil {
-		var gotFile, wantFile fileReply
-		check(p.t, cmp.Or(json.Unmarshal(got.body, &gotFile), json.Unmarshal(l.Body, &wantFile)))
-		if gotFile != wantFile {
-			p.t.Fatalf("%s\ngot %+v, want %+v", got.to, gotFile, wantFile)
+		var local, recorded content
+		check(p.t, cmp.Or(json.Unmarshal(got.body, &local), json.Unmarshal([]byte(p.translate(string(l.Body))), &recorded)))
+		byName := cmpopts.SortSlices(func(a, b mesos.Resource) bool { return a.Name < b.Name })
+		timeless := cmpopts.IgnoreFields(allocator.InverseOfferStatus{}, "Timestamp")
+		if diff := gocmp.Diff(recorded, local, byName, timeless, cmpopts.EquateEmpty()); diff != "" {
+			p.t.Fatalf("%s (-Mesos +local):\n%s", got.to, diff)
 		}
 	}
 }

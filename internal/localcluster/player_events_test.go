@@ -25,7 +25,7 @@ func (p *player) expectEvent(l line) {
 		return
 	}
 	p.advanceTo(l.time())
-	if want.Type == scheduler.Event_OFFERS && !p.revived {
+	if want.Type == scheduler.Event_OFFERS && !p.revived || want.Type == scheduler.Event_INVERSE_OFFERS {
 		// They come with the next round, unless a subscription brought them.
 		if p.catchUp(); !p.inbox.has(l.Who, topicOf(&want)) {
 			p.clock.tickNow()
@@ -39,6 +39,12 @@ func (p *player) expectEvent(l line) {
 	case scheduler.Event_OFFERS:
 		p.compareOffers(got.Offers.Offers, want.Offers.Offers)
 		p.revived = false
+	case scheduler.Event_INVERSE_OFFERS:
+		p.compareInverseOffers(got.InverseOffers.InverseOffers, want.InverseOffers.InverseOffers)
+	case scheduler.Event_RESCIND, scheduler.Event_RESCIND_INVERSE_OFFER:
+		// Those that come together have no order, so they are compared at the end.
+		p.rescinds[rescinded(got.Event)]++
+		p.rescinds[p.translate(rescinded(&want))]--
 	case scheduler.Event_FAILURE:
 		if agent := p.translate(want.Failure.AgentID.GetValue()); got.Failure.AgentID.GetValue() != agent {
 			p.t.Fatalf("FAILURE names agent %q, want %q", got.Failure.AgentID.GetValue(), agent)
@@ -132,6 +138,25 @@ func (p *player) compareOffers(got, want []mesos.Offer) {
 	}
 }
 
+func (p *player) compareInverseOffers(got, want []mesos.InverseOffer) {
+	if len(got) != len(want) {
+		p.t.Fatalf("got %d inverse offers, want %d", len(got), len(want))
+	}
+	for i, o := range want {
+		if got[i].AgentID.GetValue() != p.translate(o.AgentID.GetValue()) || !got[i].Unavailability.Equal(o.Unavailability) {
+			p.t.Fatalf("got the inverse offer %v, want %v", &got[i], &o)
+		}
+		p.aliases[o.OfferID.Value] = got[i].OfferID.Value
+	}
+}
+
+func rescinded(event *scheduler.Event) string {
+	if event.Rescind != nil {
+		return event.Rescind.OfferID.Value
+	}
+	return event.RescindInverseOffer.InverseOfferID.Value
+}
+
 func describeOffer(o mesos.Offer, withRole bool) string {
 	var parts []string
 	if withRole {
@@ -151,7 +176,7 @@ func describeOffer(o mesos.Offer, withRole bool) string {
 		parts = append(parts, fmt.Sprint(a.Name, a.Type, a.Scalar, a.Ranges, a.Text))
 	}
 	slices.Sort(parts)
-	return o.Hostname + " " + strings.Join(parts, " ")
+	return o.Hostname + " " + strings.Join(parts, " ") + " unavailable=" + o.Unavailability.String()
 }
 
 // catchUp returns when all events sent so far are in the inbox. Streams keep

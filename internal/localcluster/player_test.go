@@ -44,11 +44,13 @@ type player struct {
 
 	aliases   map[string]string // the live id for each recorded one
 	replies   map[callKey]reply
-	hangUp    map[string]func() // closes each client's latest stream
-	framework mesos.FrameworkID // the last to subscribe
-	manyRoles bool              // whether that one has several
-	machines  []string          // the hostnames of the agents at the start
-	returning string            // the hostname of one to heal
+	rescinds  map[string]int     // by offer id, how many more came here than on Mesos
+	hangUp    map[string]func()  // closes each client's latest stream
+	logins    map[string]*string // the Authorization header of each stream, by its id
+	framework mesos.FrameworkID  // the last to subscribe
+	manyRoles bool               // whether that one has several
+	machines  []string           // the hostnames of the agents at the start
+	returning string             // the hostname of one to heal
 	previous  line
 	revived   bool // the last call was REVIVE
 	restarted bool
@@ -68,6 +70,8 @@ func play(t *testing.T, path string, differences []difference) {
 		used:        map[int]bool{},
 		aliases:     map[string]string{},
 		replies:     map[callKey]reply{},
+		rescinds:    map[string]int{},
+		logins:      map[string]*string{},
 		hangUp:      map[string]func(){},
 	}
 	number := 0
@@ -76,16 +80,29 @@ func play(t *testing.T, path string, differences []difference) {
 			t.Logf("at %s:%d", path, number)
 		}
 	}()
+	var omitted *difference
 	for text := range bytes.Lines(data) {
 		number++
 		var l line
 		check(t, json.Unmarshal(text, &l))
-		if p.differs(func(d difference) bool { return d.from != "" && d.from == l.Text }) != nil {
-			break
+		if omitted == nil {
+			omitted = p.differs(func(d difference) bool { return d.from != "" && d.from == l.Text })
+		} else if omitted.until != "" && omitted.until == l.Text {
+			omitted = nil
 		}
-		p.step(l)
+		if omitted == nil {
+			p.step(l)
+		}
+	}
+	if omitted != nil && omitted.until != "" {
+		t.Errorf("the note %q never came", omitted.until)
 	}
 	p.expectSilence()
+	for id, surplus := range p.rescinds {
+		if surplus != 0 {
+			t.Errorf("offer %s got %+d rescinds, compared with Mesos", id, surplus)
+		}
+	}
 	for i, d := range differences {
 		if !p.used[i] {
 			t.Errorf("a listed difference never came up: %s: %s", d.task+d.call+d.note+d.from+d.extraOffer, d.why)
@@ -136,6 +153,9 @@ func (p *player) configure(l line) {
 	}
 	if strings.HasPrefix(l.Text, "start master") {
 		p.cfg.OfferTimeout = duration("--offer_timeout")
+		if flags["--credentials"] != "" {
+			p.cfg.Credentials = map[string]string{"tender": "example-secret", "other": "example-other"}
+		}
 		if pings, err := strconv.Atoi(flags["--max_agent_ping_timeouts"]); err == nil {
 			// Mesos counts from its next ping, which is up to one interval away.
 			interval := duration("--agent_ping_timeout")

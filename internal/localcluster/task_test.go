@@ -69,7 +69,7 @@ func TestRefusalsSayWhy(t *testing.T) {
 		}, invalid, "does not support health checks"},
 		"user": {func(task *mesos.TaskInfo) {
 			task.Command.User = new("someone-else")
-		}, "TASK_DROPPED SOURCE_AGENT REASON_EXECUTOR_TERMINATED", "the task asks for 'someone-else'"},
+		}, otherUser, "the task asks for 'someone-else'"},
 		"uri": {func(task *mesos.TaskInfo) {
 			task.Command.URIs = []mesos.CommandInfo_URI{{Value: "data.txt"}}
 		}, launchFailed, "failed to fetch 'data.txt': want an http, https or file URL"},

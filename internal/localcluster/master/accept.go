@@ -94,7 +94,7 @@ func (m *Master) launch(f *framework, o *offer, info mesos.TaskInfo) error {
 		resources: resources,
 		state:     mesos.TASK_STAGING,
 	}
-	m.charge(f.id, o.seat.role, resources)
+	m.charge(f.id, o.seat.role, o.node, resources)
 	if !o.node.inTouch() {
 		return nil // The launch is lost on the way.
 	}

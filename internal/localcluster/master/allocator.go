@@ -17,7 +17,7 @@ import (
 // has changed and not the size of the cluster.
 type allocator struct {
 	due      nodeSet // for the next round
-	declined nodeSet // due at the next tick: at once would be a busy loop
+	deferred nodeSet // due at the next tick: at once would be a busy loop
 	unwanted nodeSet // have resources that no seat took; due when a seat changes
 
 	accounts *account       // the root
@@ -41,9 +41,9 @@ func inOrder(nodes iter.Seq[*node]) []*node {
 }
 
 func (m *Master) startAllocator() {
-	m.allocator = allocator{due: nodeSet{}, declined: nodeSet{}, unwanted: nodeSet{}, accounts: newAccount("", nil), total: resource.Tally{}}
+	m.allocator = allocator{due: nodeSet{}, deferred: nodeSet{}, unwanted: nodeSet{}, accounts: newAccount("", nil), total: resource.Tally{}}
 	m.loop.Every(cmp.Or(m.cfg.AllocationInterval, time.Second), func() {
-		m.allocator.declined.moveTo(m.allocator.due)
+		m.allocator.deferred.moveTo(m.allocator.due)
 		m.allocate()
 	})
 }
@@ -64,7 +64,7 @@ func (m *Master) review(n *node) {
 
 // reconsider puts all free resources into the next round, as a seat may want more now.
 func (m *Master) reconsider() {
-	m.allocator.declined.moveTo(m.allocator.due)
+	m.allocator.deferred.moveTo(m.allocator.due)
 	m.allocator.unwanted.moveTo(m.allocator.due)
 	if m.cfg.AllocationInterval == 0 {
 		m.allocateSoon()
@@ -84,6 +84,7 @@ func (m *Master) allocate() {
 	due := inOrder(maps.Keys(m.allocator.due))
 	m.allocator.due, m.allocator.posted = nodeSet{}, false
 	made := map[*framework][]mesos.Offer{}
+	asked := map[*framework][]mesos.InverseOffer{}
 	var line []*seat // until an offer changes the shares
 	for _, n := range due {
 		if line == nil {
@@ -95,14 +96,21 @@ func (m *Master) allocate() {
 				line = nil
 			}
 		}
-		delete(m.allocator.declined, n)
+		delete(m.allocator.deferred, n)
 		delete(m.allocator.unwanted, n)
 		if worthOffering(n.free) {
 			m.allocator.unwanted.add(n)
 		}
+		if window := m.schedule.windows[n.machine]; window != nil && n.standing == registered {
+			m.askBack(n, window, asked)
+			m.allocator.deferred.add(n) // Inverse offers repeat, whatever is free.
+		}
 	}
 	for f, offers := range made {
 		f.send(&scheduler.Event{Type: scheduler.Event_OFFERS, Offers: &scheduler.Event_Offers{Offers: offers}})
+	}
+	for f, offers := range asked {
+		f.send(&scheduler.Event{Type: scheduler.Event_INVERSE_OFFERS, InverseOffers: &scheduler.Event_InverseOffers{InverseOffers: offers}})
 	}
 }
 

@@ -41,6 +41,7 @@ func (m *Master) Restart() {
 				m.setStanding(n, recovered)
 			}
 			n.stranded = nil
+			clear(n.tenants)
 			m.watch(n)
 		}
 		m.recovery.Stop()
@@ -62,7 +63,7 @@ func (m *Master) Partition(id mesos.AgentID) {
 func (m *Master) Heal(id mesos.AgentID) {
 	m.loop.Do(func() {
 		n := m.nodes[id]
-		if !n.cut || n.standing == gone {
+		if !n.cut || n.standing.final() {
 			return
 		}
 		if n.cut = false; m.recovery != nil {

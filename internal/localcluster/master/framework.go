@@ -19,6 +19,9 @@ type framework struct {
 	seats    map[string]*seat // by role
 	offers   map[mesos.OfferID]*offer
 	tasks    map[mesos.TaskID]*task // until the end is acknowledged
+
+	notices       map[*node]*notice
+	inverseOffers map[mesos.OfferID]*notice
 }
 
 // framework returns the record with this id, which it creates if need be.
@@ -29,6 +32,9 @@ func (m *Master) framework(id mesos.FrameworkID) *framework {
 			seats:  map[string]*seat{},
 			offers: map[mesos.OfferID]*offer{},
 			tasks:  map[mesos.TaskID]*task{},
+
+			notices:       map[*node]*notice{},
+			inverseOffers: map[mesos.OfferID]*notice{},
 		}
 	}
 	return m.frameworks[id]

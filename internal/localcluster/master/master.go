@@ -1,9 +1,9 @@
 // Package master is the local cluster's Mesos master. It keeps the frameworks,
 // offers them the agents' resources, and relays tasks and statuses.
 //
-// Like a real master it keeps only its registry of agents across a restart: they
-// tell it of their tasks when they register. All its state lives on the cluster's
-// loop, which only the HTTP handlers and exported functions have to enter.
+// Like a real master it keeps only its registry, of agents and maintenance, across a
+// restart: agents tell it of their tasks when they register. All its state lives on
+// the cluster's loop, which only the HTTP handlers and exported functions have to enter.
 package master
 
 import (
@@ -33,6 +33,11 @@ type Config struct {
 	OfferTimeout time.Duration
 	// AgentTimeout is how long an agent may be silent before it is unreachable.
 	AgentTimeout time.Duration
+	// Credentials are secrets by principal. With none, anyone may call.
+	Credentials map[string]string
+	// ReplaceAgent shuts an agent down, and has a new one with its hostname
+	// registered. It is called outside the loop.
+	ReplaceAgent func(hostname string, id mesos.AgentID) error
 	Logger       *slog.Logger
 }
 
@@ -46,7 +51,9 @@ type Master struct {
 	frameworks map[mesos.FrameworkID]*framework
 	removed    []mesos.FrameworkID // the latest, which may not subscribe again
 	allocator  allocator
-	recovery   *loop.Timer // set while it recovers from a restart
+	schedule   schedule
+	down       map[machine]bool // for maintenance
+	recovery   *loop.Timer      // set while it recovers from a restart
 
 	frameworksMinted int
 }
@@ -59,6 +66,7 @@ func New(events *loop.Loop, cfg Config) *Master {
 		id:         rand.Text(),
 		nodes:      map[mesos.AgentID]*node{},
 		frameworks: map[mesos.FrameworkID]*framework{},
+		down:       map[machine]bool{},
 	}
 	events.Do(m.startAllocator)
 	return m

@@ -3,6 +3,8 @@ package master
 import (
 	"time"
 
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+
 	"github.com/tender-scheduler/tender/internal/localcluster/agent"
 	"github.com/tender-scheduler/tender/internal/localcluster/loop"
 	"github.com/tender-scheduler/tender/internal/localcluster/resource"
@@ -17,14 +19,19 @@ const (
 	recovered // was registered before the master restarted, and is not back yet
 	unreachable
 	gone
+	shutDown // for maintenance; Mesos keeps no record of such an agent
 )
+
+func (s standing) final() bool { return s == gone || s == shutDown }
 
 // A node is the master's record of an agent.
 type node struct {
 	agent.Info
 	agent    *agent.Agent
-	position int          // in the order of arrival
-	free     resource.Set // neither offered nor used; empty unless it is registered
+	machine  machine
+	position int                       // in the order of arrival
+	free     resource.Set              // neither offered nor used; empty unless it is registered
+	tenants  map[mesos.FrameworkID]int // how many offers and tasks of each hold resources here
 
 	standing standing
 	since    time.Time       // when it took that standing
@@ -36,8 +43,17 @@ type node struct {
 // inTouch reports whether messages pass between the master and the agent.
 func (n *node) inTouch() bool { return n.standing == registered && !n.cut }
 
+func (n *node) url() *mesos.URL {
+	return &mesos.URL{
+		Scheme:  "http",
+		Address: mesos.Address{Hostname: &n.Hostname, IP: &n.machine.ip, Port: int32(n.Address.Port())},
+		Path:    new("/slave(1)"),
+	}
+}
+
 func (m *Master) addNode(a *agent.Agent) *node {
-	n := &node{Info: a.Info(), agent: a, position: len(m.nodes)}
+	n := &node{Info: a.Info(), agent: a, position: len(m.nodes), tenants: map[mesos.FrameworkID]int{}}
+	n.machine = machineOf(mesos.MachineID{Hostname: &n.Hostname, IP: new(n.Address.Addr().String())})
 	m.nodes[n.ID] = n
 	return n
 }
@@ -58,7 +74,7 @@ func (m *Master) setStanding(n *node, s standing) {
 func (m *Master) watch(n *node) {
 	n.change.Stop()
 	switch {
-	case n.standing == gone || n.inTouch():
+	case n.standing.final() || n.inTouch():
 	case !n.cut:
 		n.change = m.loop.After(registrationDelay, func() { m.connect(n) })
 	case n.standing == registered:

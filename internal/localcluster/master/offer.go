@@ -20,32 +20,28 @@ type offer struct {
 
 // offer sets resources aside for s and returns the message that says so.
 func (m *Master) offer(s *seat, n *node, resources resource.Set) mesos.Offer {
-	id := mesos.OfferID{Value: fmt.Sprintf("%s-O%d", m.id, m.allocator.offersMade)}
-	m.allocator.offersMade++
+	id := m.mintOfferID()
 	o := &offer{id: id, seat: s, node: n, resources: resources}
 	if m.cfg.OfferTimeout > 0 {
 		o.timeout = m.loop.After(m.cfg.OfferTimeout, func() { m.rescind(o) })
 	}
 	n.free = n.free.Minus(resources)
 	s.framework.offers[id] = o
-	m.charge(s.framework.id, s.role, resources)
+	m.charge(s.framework.id, s.role, n, resources)
 	for a := s.account; a != nil; a = a.parent {
 		a.offers++
 	}
 
 	format := s.framework.format(s.role)
 	message := mesos.Offer{
-		ID:          id,
-		FrameworkID: s.framework.id,
-		AgentID:     n.ID,
-		Hostname:    n.Hostname,
-		URL: &mesos.URL{
-			Scheme:  "http",
-			Address: mesos.Address{Hostname: &n.Hostname, IP: new(n.Address.Addr().String()), Port: int32(n.Address.Port())},
-			Path:    new("/slave(1)"),
-		},
-		Resources:  resources.Wire(format),
-		Attributes: n.Attributes,
+		ID:             id,
+		FrameworkID:    s.framework.id,
+		AgentID:        n.ID,
+		Hostname:       n.Hostname,
+		URL:            n.url(),
+		Resources:      resources.Wire(format),
+		Attributes:     n.Attributes,
+		Unavailability: m.schedule.windows[n.machine],
 	}
 	if format.AllocatedTo != "" {
 		message.AllocationInfo = &mesos.Resource_AllocationInfo{Role: &s.role}
@@ -53,11 +49,16 @@ func (m *Master) offer(s *seat, n *node, resources resource.Set) mesos.Offer {
 	return message
 }
 
+func (m *Master) mintOfferID() mesos.OfferID {
+	m.allocator.offersMade++
+	return mesos.OfferID{Value: fmt.Sprintf("%s-O%d", m.id, m.allocator.offersMade-1)}
+}
+
 // withdraw ends an offer. Its resources are the caller's to use or release.
 func (m *Master) withdraw(o *offer) {
 	o.timeout.Stop()
 	delete(o.seat.framework.offers, o.id)
-	m.refund(o.seat.framework.id, o.seat.role, o.resources)
+	m.refund(o.seat.framework.id, o.seat.role, o.node, o.resources)
 }
 
 func (m *Master) rescind(o *offer) {
@@ -78,10 +79,10 @@ func (m *Master) decline(f *framework, call *scheduler.Call_Decline) {
 // giveBack frees the resources of a withdrawn offer that nothing was launched on.
 func (m *Master) giveBack(o *offer, filters *mesos.Filters) {
 	m.refuse(o.seat, o.node, o.resources, filters)
-	if filters.GetRefuseSeconds() != 0 {
+	if refusalTime(filters) > 0 {
 		m.release(o.node, o.resources)
 		return
 	}
 	o.node.free = o.node.free.Plus(o.resources)
-	m.allocator.declined.add(o.node)
+	m.allocator.deferred.add(o.node)
 }

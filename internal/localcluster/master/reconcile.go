@@ -28,7 +28,7 @@ func (m *Master) answer(f *framework, id mesos.TaskID, agentID *mesos.AgentID) {
 		agentID = &t.node.ID
 		f.sendStatus(status(t.state, "Latest task state"))
 	case agentID == nil && m.awaitsAgents():
-	case n == nil || n.standing == newcomer:
+	case n == nil || n.standing == newcomer || n.standing == shutDown:
 		f.sendStatus(status(mesos.TASK_UNKNOWN, "Task is unknown"))
 	case n.standing == registered:
 		f.sendStatus(status(mesos.TASK_GONE, "Task is unknown to the agent"))

@@ -13,9 +13,12 @@ func (m *Master) Register(a *agent.Agent) {
 	m.loop.Do(func() { m.connect(m.addNode(a)) })
 }
 
-// connect gets in touch with n and learns what it has.
+// connect gets in touch with n and learns what it has, unless its machine is down.
 func (m *Master) connect(n *node) {
 	n.change.Stop()
+	if m.down[n.machine] {
+		return
+	}
 	held := n.agent.Connect(func(u agent.Update) {
 		if n.inTouch() {
 			m.update(u)
@@ -56,7 +59,7 @@ func (m *Master) admit(n *node, held map[agent.TaskKey]agent.Summary) {
 		}
 		f := m.framework(key.Framework)
 		f.tasks[key.Task] = &task{key: key, node: n, role: s.Role, resources: s.Resources, state: s.Reported}
-		m.charge(f.id, s.Role, s.Resources)
+		m.charge(f.id, s.Role, n, s.Resources)
 		free = free.Minus(s.Resources)
 		if wasUnreachable {
 			f.sendStatus(m.status(key.Task, &n.ID, s.Latest, mesos.REASON_AGENT_REREGISTERED, "Unreachable agent re-reregistered"))

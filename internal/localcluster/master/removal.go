@@ -37,6 +37,18 @@ func (m *Master) markGone(n *node) {
 	m.setStanding(n, gone)
 }
 
+// markShutDown reports the tasks of n as lost, even to partition-aware frameworks.
+func (m *Master) markShutDown(n *node) {
+	for _, key := range m.evict(n) {
+		m.frameworks[key.Framework].sendStatus(m.status(key.Task, &n.ID, mesos.TASK_LOST, mesos.REASON_AGENT_REMOVED,
+			"Agent "+n.Hostname+" was shut down for maintenance"))
+	}
+	if n.standing == registered {
+		m.dismiss(n)
+	}
+	m.setStanding(n, shutDown)
+}
+
 // evict forgets the tasks on n, and returns them.
 func (m *Master) evict(n *node) (tasks []agent.TaskKey) {
 	for _, t := range m.tasksOn(n) {
@@ -55,6 +67,7 @@ func (m *Master) dismiss(n *node) {
 				m.rescind(o)
 			}
 		}
+		f.dropNotice(n)
 		for _, s := range f.seats {
 			delete(s.filters, n)
 		}

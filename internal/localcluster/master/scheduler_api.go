@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
+	allocatorapi "github.com/mesos/mesos-go/api/v1/lib/allocator"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/tender-scheduler/tender/internal/localcluster/wire"
@@ -13,6 +14,10 @@ import (
 const streamIDHeader = "Mesos-Stream-Id"
 
 func (m *Master) serveScheduler(w http.ResponseWriter, r *http.Request) *wire.Refusal {
+	principal, refusal := m.authenticate(w, r, schedulerRealm)
+	if refusal != nil {
+		return refusal
+	}
 	var call scheduler.Call
 	if refusal := wire.Read(r, &call); refusal != nil {
 		return refusal
@@ -21,11 +26,11 @@ func (m *Master) serveScheduler(w http.ResponseWriter, r *http.Request) *wire.Re
 		return wire.BadRequest("Failed to validate scheduler::Call: " + err.Error())
 	}
 	if call.Type == scheduler.Call_SUBSCRIBE {
-		return m.serveSubscription(w, r, call.Subscribe)
+		return m.serveSubscription(w, r, principal, call.Subscribe)
 	}
-	refusal := m.enter(func() *wire.Refusal {
+	refusal = m.enter(func() *wire.Refusal {
 		f := m.frameworks[*call.FrameworkID]
-		if refusal := checkCaller(f, r.Header.Get(streamIDHeader)); refusal != nil {
+		if refusal := checkCaller(f, principal, r.Header.Get(streamIDHeader)); refusal != nil {
 			return refusal
 		}
 		return m.handle(f, &call)
@@ -36,7 +41,13 @@ func (m *Master) serveScheduler(w http.ResponseWriter, r *http.Request) *wire.Re
 	return refusal
 }
 
-func (m *Master) serveSubscription(w http.ResponseWriter, r *http.Request, call *scheduler.Call_Subscribe) *wire.Refusal {
+func (m *Master) serveSubscription(w http.ResponseWriter, r *http.Request, principal string, call *scheduler.Call_Subscribe) *wire.Refusal {
+	if call.FrameworkInfo.Principal == nil && principal != "" {
+		call.FrameworkInfo.Principal = &principal
+	}
+	if refusal := checkPrincipal(principal, call.FrameworkInfo); refusal != nil {
+		return refusal
+	}
 	mediaType, refusal := wire.Accepted(r)
 	if refusal != nil {
 		return refusal
@@ -61,10 +72,14 @@ func (m *Master) serveSubscription(w http.ResponseWriter, r *http.Request, call 
 }
 
 // checkCaller admits only the calls of f's current subscription.
-func checkCaller(f *framework, streamID string) *wire.Refusal {
-	switch {
-	case f == nil:
+func checkCaller(f *framework, principal, streamID string) *wire.Refusal {
+	if f == nil {
 		return wire.BadRequest("Framework cannot be found")
+	}
+	if refusal := checkPrincipal(principal, f.info); refusal != nil {
+		return refusal
+	}
+	switch {
 	case f.stream == nil:
 		return &wire.Refusal{Status: http.StatusForbidden, Text: "Framework is not subscribed"}
 	case streamID == "":
@@ -83,6 +98,10 @@ func (m *Master) handle(f *framework, call *scheduler.Call) *wire.Refusal {
 		return m.accept(f, call.Accept)
 	case scheduler.Call_DECLINE:
 		m.decline(f, call.Decline)
+	case scheduler.Call_ACCEPT_INVERSE_OFFERS:
+		m.answerInverse(f, call.AcceptInverseOffers.InverseOfferIDs, allocatorapi.InverseOfferStatus_ACCEPT, call.AcceptInverseOffers.Filters)
+	case scheduler.Call_DECLINE_INVERSE_OFFERS:
+		m.answerInverse(f, call.DeclineInverseOffers.InverseOfferIDs, allocatorapi.InverseOfferStatus_DECLINE, call.DeclineInverseOffers.Filters)
 	case scheduler.Call_REVIVE:
 		m.revive(f, call.Revive.GetRoles())
 	case scheduler.Call_SUPPRESS:

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
@@ -55,19 +56,24 @@ func (s *seat) wants(n *node) (resource.Set, bool) {
 // refuse installs the filter that a call asks for. It lasts at least one
 // allocation interval, so that other seats get their turn.
 func (m *Master) refuse(s *seat, n *node, refused resource.Set, filters *mesos.Filters) {
-	wait := filters.GetRefuseSeconds()
+	wait := refusalTime(filters)
 	if wait == 0 || !worthOffering(refused) {
 		return
 	}
-	if wait < 0 || math.IsNaN(wait) {
-		wait = mesos.Default_Filters_RefuseSeconds
-	}
 	f := &filter{refused: refused}
-	f.expiry = m.loop.After(max(seconds(wait), m.cfg.AllocationInterval), func() {
+	f.expiry = m.loop.After(max(wait, m.cfg.AllocationInterval), func() {
 		s.filters[n] = without(s.filters[n], f)
 		m.review(n)
 	})
 	s.filters[n] = append(s.filters[n], f)
+}
+
+func refusalTime(filters *mesos.Filters) time.Duration {
+	wait := filters.GetRefuseSeconds()
+	if wait < 0 || math.IsNaN(wait) {
+		wait = mesos.Default_Filters_RefuseSeconds
+	}
+	return seconds(wait)
 }
 
 func (s *seat) clearFilters() {
@@ -84,6 +90,7 @@ func (m *Master) revive(f *framework, roles []string) {
 		s.suppressed = false
 		s.clearFilters()
 	}
+	f.unmuteNotices()
 	m.reconsider()
 	m.allocateSoon()
 }

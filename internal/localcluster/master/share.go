@@ -67,18 +67,22 @@ func (a *account) line(total resource.Tally) (seats []*seat) {
 	return seats
 }
 
-// charge counts the resources of an offer or a task towards a share.
-func (m *Master) charge(framework mesos.FrameworkID, role string, resources resource.Set) {
+// charge counts the resources of an offer or a task on n towards a share.
+func (m *Master) charge(framework mesos.FrameworkID, role string, n *node, resources resource.Set) {
 	if resources.Empty() {
 		return
 	}
+	n.tenants[framework]++
 	for a := m.allocator.accounts.open(role, framework); a != nil; a = a.parent {
 		a.held.Add(resources)
 	}
 }
 
 // refund undoes a charge.
-func (m *Master) refund(framework mesos.FrameworkID, role string, resources resource.Set) {
+func (m *Master) refund(framework mesos.FrameworkID, role string, n *node, resources resource.Set) {
+	if n.tenants[framework]--; n.tenants[framework] == 0 {
+		delete(n.tenants, framework)
+	}
 	own := m.allocator.accounts.open(role, framework)
 	for a := own; a != nil; a = a.parent {
 		a.held.Remove(resources)

@@ -95,6 +95,10 @@ func (m *Master) detach(f *framework) {
 	for _, s := range f.seats {
 		s.clearFilters()
 	}
+	for _, notice := range f.inverseOffers {
+		f.withdrawInverse(notice)
+	}
+	f.unmuteNotices()
 }
 
 // disconnect starts f's failover timeout, unless s had already been replaced.

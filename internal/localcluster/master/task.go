@@ -45,7 +45,7 @@ func (m *Master) update(u agent.Update) {
 // vacate frees what t still holds.
 func (m *Master) vacate(t *task) {
 	if !t.resources.Empty() {
-		m.refund(t.key.Framework, t.role, t.resources)
+		m.refund(t.key.Framework, t.role, t.node, t.resources)
 		m.release(t.node, t.resources)
 		t.resources = resource.Set{}
 	}

@@ -42,6 +42,10 @@ func lacksPayload(call *scheduler.Call) bool {
 		return call.Accept == nil
 	case scheduler.Call_DECLINE:
 		return call.Decline == nil
+	case scheduler.Call_ACCEPT_INVERSE_OFFERS:
+		return call.AcceptInverseOffers == nil
+	case scheduler.Call_DECLINE_INVERSE_OFFERS:
+		return call.DeclineInverseOffers == nil
 	case scheduler.Call_KILL:
 		return call.Kill == nil
 	case scheduler.Call_ACKNOWLEDGE:

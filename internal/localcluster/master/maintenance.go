@@ -1,0 +1,105 @@
+package master
+
+import (
+	"fmt"
+	"maps"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	allocatorapi "github.com/mesos/mesos-go/api/v1/lib/allocator"
+	"github.com/mesos/mesos-go/api/v1/lib/maintenance"
+)
+
+// setSchedule replaces the schedule. Like Mesos, it rescinds every offer in the
+// cluster, also of machines whose window stays as it was.
+func (m *Master) setSchedule(given maintenance.Schedule) error {
+	next, err := parseSchedule(given)
+	if err != nil {
+		return err
+	}
+	for down := range m.down {
+		if next.windows[down] == nil {
+			return fmt.Errorf("%s is down, and must stay in the schedule", down)
+		}
+	}
+	m.schedule = next
+	for _, f := range m.frameworks {
+		for _, o := range f.offers {
+			m.rescind(o)
+		}
+		for n := range f.notices {
+			f.dropNotice(n)
+		}
+	}
+	for _, n := range m.nodes {
+		m.review(n)
+	}
+	m.allocateSoon()
+	return nil
+}
+
+// startMaintenance takes machines down. It returns their agents, which are the
+// caller's to shut down.
+func (m *Master) startMaintenance(ids []mesos.MachineID) (agents []*node, err error) {
+	machines, err := parseMachines(ids)
+	if err != nil {
+		return nil, err
+	}
+	for machine := range machines {
+		if m.schedule.windows[machine] == nil {
+			return nil, fmt.Errorf("%s is not in the maintenance schedule", machine)
+		}
+		if m.down[machine] {
+			return nil, fmt.Errorf("%s is already down", machine)
+		}
+	}
+	maps.Copy(m.down, machines)
+	for _, n := range m.nodes {
+		if machines[n.machine] && n.standing != newcomer && !n.standing.final() {
+			m.markShutDown(n)
+			agents = append(agents, n)
+		}
+	}
+	return agents, nil
+}
+
+// stopMaintenance takes machines out of the schedule, and lets their agents register.
+func (m *Master) stopMaintenance(ids []mesos.MachineID) error {
+	machines, err := parseMachines(ids)
+	if err != nil {
+		return err
+	}
+	for machine := range machines {
+		if !m.down[machine] {
+			return fmt.Errorf("%s is not down", machine)
+		}
+	}
+	maps.DeleteFunc(m.down, func(down machine, _ bool) bool { return machines[down] })
+	m.schedule = m.schedule.without(machines)
+	for _, n := range m.nodes {
+		if machines[n.machine] {
+			m.watch(n)
+		}
+	}
+	return nil
+}
+
+func (m *Master) maintenanceStatus() (status maintenance.ClusterStatus) {
+	answers := map[machine][]allocatorapi.InverseOfferStatus{}
+	for _, f := range m.frameworks {
+		for n, notice := range f.notices {
+			if notice.answer != nil {
+				answers[n.machine] = append(answers[n.machine], *notice.answer)
+			}
+		}
+	}
+	for _, window := range m.schedule.Windows {
+		for _, id := range window.MachineIDs {
+			if machine := machineOf(id); m.down[machine] {
+				status.DownMachines = append(status.DownMachines, id)
+			} else {
+				status.DrainingMachines = append(status.DrainingMachines, maintenance.ClusterStatus_DrainingMachine{ID: id, Statuses: answers[machine]})
+			}
+		}
+	}
+	return status
+}
