@@ -27,7 +27,7 @@ func (d *decoder) message(path string, node *yaml.Node, msg protoreflect.Message
 	for _, entry := range d.entries(path, node, 0) {
 		field := findField(msg.Descriptor(), entry.key.Value)
 		if field == nil {
-			d.problem(validation.Join(path, entry.key.Value), entry.key, "unknown field; expected one of "+fieldNames(msg.Descriptor()))
+			d.unknown(path, entry.key, msg.Descriptor())
 			continue
 		}
 		path := validation.Join(path, string(field.Name()))
@@ -158,6 +158,17 @@ func (d *decoder) expect(path string, node *yaml.Node, kind yaml.Kind) *yaml.Nod
 		return node
 	}
 	return nil
+}
+
+// unknown does not name a key in a secret: to YAML, {value: a,b} and {value:ab} have
+// parts of the value as keys.
+func (d *decoder) unknown(path string, key *yaml.Node, msg protoreflect.MessageDescriptor) {
+	expected := "expected one of " + fieldNames(msg)
+	if msg.FullName() == "tender.v1.Secret" {
+		d.problem(path, key, "has an unknown field, or a value that needs quotes; "+expected)
+	} else {
+		d.problem(validation.Join(path, key.Value), key, "unknown field; "+expected)
+	}
 }
 
 // duplicate reports an entry that was given before, unless that overrides it.

@@ -2,14 +2,15 @@
 //
 // Beyond what protobuf's own JSON takes, it reads several documents from one file,
 // anchors, field names in any letter case, numbers for text, durations such as
-// 1h30m, and 500m for half a cpu. Each error names its field, and a Document can
-// say on which line a field stands.
+// 1h30m, 500m for half a cpu, and spread for PLACEMENT_SPREAD. Each error names its
+// field, and a Document can say on which line a field stands.
 package yamlproto
 
 import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strconv"
@@ -47,7 +48,7 @@ func Parse(data []byte) ([]*Document, error) {
 		if err := decoder.Decode(&file); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, syntaxError(err)
+			return nil, syntaxError(err, data)
 		}
 		if root := file.Content[0]; !isNull(root) {
 			documents = append(documents, &Document{root: root, bangs: bangs})
@@ -55,8 +56,16 @@ func Parse(data []byte) ([]*Document, error) {
 	}
 }
 
-// syntaxError adds what the parser's words leave a person to guess.
-func syntaxError(err error) error {
+var unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+
+// syntaxError adds what the parser's words leave a person to guess. It quotes none of
+// the data, which may hold a secret.
+func syntaxError(err error, data []byte) error {
+	if match := unknownAnchor.FindStringSubmatch(err.Error()); match != nil {
+		before, _, _ := bytes.Cut(data, []byte("*"+match[1]))
+		line := 1 + len(lineBreak.FindAllIndex(before, -1))
+		return fmt.Errorf("line %d: an alias has no anchor (quote text that starts with *)", line)
+	}
 	text, hint := strings.TrimPrefix(err.Error(), "yaml: "), ""
 	switch {
 	case strings.Contains(text, "mapping values are not allowed"):

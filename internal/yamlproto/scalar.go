@@ -33,6 +33,9 @@ func parseScalar(node *yaml.Node, field protoreflect.FieldDescriptor) (protorefl
 			return protoreflect.Value{}, fmt.Errorf("%q is not true or false", text)
 		}
 		return protoreflect.ValueOfBool(value), nil
+	case kind == protoreflect.EnumKind:
+		value, err := parseEnum(text, field.Enum().Values())
+		return protoreflect.ValueOfEnum(value), err
 	case kind == protoreflect.Int32Kind:
 		value, err := parseWhole(text, math.MaxInt32)
 		return protoreflect.ValueOfInt32(int32(value)), err
@@ -57,6 +60,21 @@ func parseScalar(node *yaml.Node, field protoreflect.FieldDescriptor) (protorefl
 	default:
 		return protoreflect.Value{}, errors.New("this field cannot be set from text")
 	}
+}
+
+// parseEnum takes spread, Spread, PLACEMENT_SPREAD and 2 for the same value.
+func parseEnum(text string, values protoreflect.EnumValueDescriptors) (protoreflect.EnumNumber, error) {
+	prefix := strings.TrimSuffix(string(values.Get(0).Name()), "UNSPECIFIED")
+	var choices []string
+	for i := range values.Len() {
+		value := values.Get(i)
+		short := strings.ToLower(strings.TrimPrefix(string(value.Name()), prefix))
+		if strings.EqualFold(text, short) || strings.EqualFold(text, prefix+short) || text == strconv.Itoa(int(value.Number())) {
+			return value.Number(), nil
+		}
+		choices = append(choices, short)
+	}
+	return 0, fmt.Errorf("%q is not one of %s", text, strings.Join(choices[1:], ", "))
 }
 
 // parseWhole also takes 4.0 and 1e6, which some JSON writers produce.
