@@ -4,7 +4,6 @@ package jobspec
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -31,6 +30,7 @@ func WithDefaults(spec *tenderv1.JobSpec) *tenderv1.JobSpec {
 	s.Resources = cmp.Or(s.Resources, &tenderv1.Resources{})
 	s.Resources.Cpus = cmp.Or(s.Resources.Cpus, new(1.0))
 	s.Resources.Memory = cmp.Or(s.Resources.Memory, "128MiB")
+	s.Resources.Ports = ChosenPorts(s)
 
 	s.Retry = cmp.Or(s.Retry, &tenderv1.RetryPolicy{})
 	s.Retry.MaxBackoff = cmp.Or(s.Retry.MaxBackoff, durationpb.New(max(time.Minute, s.Retry.Backoff.AsDuration())))
@@ -78,16 +78,6 @@ func Shape(spec *tenderv1.JobSpec) *controlv1.Shape {
 		Timeout:     spec.GetTimeout(),
 		FixedPorts:  FixedPorts(spec),
 	}
-}
-
-// FixedPorts lists, each once, the agent's ports that a spec asks for by number.
-func FixedPorts(spec *tenderv1.JobSpec) (ports []int32) {
-	for _, mapping := range spec.GetContainer().GetPortMappings() {
-		if port := mapping.GetHostPort(); port != 0 && !slices.Contains(ports, port) {
-			ports = append(ports, port)
-		}
-	}
-	return ports
 }
 
 // Quota reads a queue's valid quota.

@@ -1,6 +1,7 @@
 package validation
 
 import (
+	"encoding/base64"
 	"fmt"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -10,10 +11,12 @@ import (
 // Mesos passes a task's whole command and environment as one, in JSON. It does the
 // same with the URIs. The limit leaves room for what Mesos and Tender add.
 const (
-	maxExecBytes = 112 << 10
-	argOverhead  = 4
-	varOverhead  = 40
-	uriOverhead  = 192
+	maxExecBytes   = 112 << 10
+	argOverhead    = 4
+	varOverhead    = 40
+	uriOverhead    = 192
+	secretOverhead = 192
+	mountOverhead  = 512
 )
 
 // checkExec blames the longest part of what is too long together.
@@ -27,16 +30,36 @@ func (e *Error) checkExec(path string, spec *tenderv1.JobSpec) {
 		// The executor lists each variable twice: in the command, and in its environment.
 		command.add(Key("env", name), 2*(escapedLen(name)+escapedLen(value)+varOverhead))
 	}
+	for i, secret := range spec.GetSecrets() {
+		command.add(Index("secrets", i), secretLen(secret))
+	}
+	for i, volume := range spec.GetContainer().GetVolumes() {
+		command.add(Index("container.volumes", i), escapedLen(volume.GetHostPath())+escapedLen(volume.GetContainerPath())+mountOverhead)
+	}
 	for i, uri := range spec.GetUris() {
 		uris.add(Index("uris", i), escapedLen(uri.GetUrl())+escapedLen(uri.GetOutputFile())+uriOverhead)
 	}
 	const tooLong = "too long to exec: %s come to %d bytes as Mesos passes them, and the limit is %d"
 	if command.total > maxExecBytes {
-		e.Add(Join(path, command.longestField), fmt.Sprintf(tooLong, "command, args and env", command.total, maxExecBytes))
+		e.Add(Join(path, command.longestField), fmt.Sprintf(tooLong, "command, args, env, secrets and volumes", command.total, maxExecBytes))
 	}
 	if uris.total > maxExecBytes {
 		e.Add(Join(path, uris.longestField), fmt.Sprintf(tooLong, "the uris", uris.total, maxExecBytes))
 	}
+}
+
+// secretLen leaves out what a reference resolves to, which only the agent learns.
+func secretLen(secret *tenderv1.Secret) (size int) {
+	if name, value := secret.GetEnv(), secret.GetValue(); name != "" {
+		// The command has the value in base64, and its environment has it as text.
+		encoded := base64.StdEncoding.EncodeToString([]byte(value))
+		size += 2*escapedLen(name) + escapedLen(encoded+value+secret.GetReference()+secret.GetKey()) + secretOverhead
+	}
+	if file := secret.GetFile(); file != "" {
+		// Its directory is made, and it is moved and mounted. Its value goes another way.
+		size += 4*escapedLen(file) + 3*mountOverhead
+	}
+	return size
 }
 
 type execSize struct {

@@ -20,6 +20,8 @@ import (
 const (
 	maxSpecBytes    = 256 << 10
 	maxPatternSteps = 2000
+	// maxPorts is what a valid spec can have: 100 chosen ones, and 100 fixed.
+	maxPorts = 200
 )
 
 func (e *Error) checkSpec(path string, spec *tenderv1.JobSpec) {
@@ -31,35 +33,71 @@ func (e *Error) checkSpec(path string, spec *tenderv1.JobSpec) {
 	case len(args) > 0 && strings.TrimSpace(args[0]) == "":
 		e.Add(Index(Join(path, "args"), 0), "the program's name must not be empty")
 	}
-	e.checkEnv(Join(path, "env"), spec)
-	if memory, err := resources.ParseSize(spec.GetResources().GetMemory()); err == nil && memory < resources.Round(1) {
-		e.Add(Join(path, "resources.memory"), "must be at least 1MiB")
+	if strings.ContainsAny(spec.GetUser(), ": \t\r\n") {
+		e.Add(Join(path, "user"), "must be the name of a user on the agents, with no group or space")
 	}
+	e.checkVariables(path, spec)
+	e.checkAmounts(Join(path, "resources"), spec.GetResources())
+	e.checkMounts(path, spec)
+	e.checkDockerSecrets(path, spec)
 	e.checkExec(path, spec)
 	if size := proto.Size(spec); size > maxSpecBytes && len(*e) == 0 {
 		e.Add(path, fmt.Sprintf("the spec is %d bytes; the limit is %d", size, maxSpecBytes))
 	}
 }
 
-func (e *Error) checkEnv(path string, spec *tenderv1.JobSpec) {
-	if len(spec.GetEnv()) == 0 {
+// checkVariables lets each name be set once: by Tender, by env or by a secret.
+func (e *Error) checkVariables(path string, spec *tenderv1.JobSpec) {
+	if len(spec.GetEnv()) == 0 && len(spec.GetSecrets()) == 0 {
 		return
 	}
-	ports := make([]int32, min(max(spec.GetResources().GetPorts(), 0), 100))
+	ports := make([]int32, min(int(jobspec.ChosenPorts(spec))+len(jobspec.FixedPorts(spec)), maxPorts))
 	own := jobspec.Env(nil, lifecycle.AttemptID{}, ports)
-	for _, name := range slices.Sorted(maps.Keys(spec.GetEnv())) {
+	setBy := map[string]string{}
+	set := func(field, name string) {
 		if name == "" || strings.Contains(name, "=") {
-			e.Add(Key(path, name), "a variable's name must not be empty or contain '='")
+			e.Add(Join(path, field), "a variable's name must not be empty or contain '='")
 		} else if _, taken := own[name]; taken {
-			e.Add(Key(path, name), "Tender sets this variable itself")
+			e.Add(Join(path, field), "Tender sets this variable itself")
+		} else if other, taken := setBy[name]; taken {
+			e.Add(Join(path, field), other+" sets this variable too")
+		}
+		setBy[name] = field
+	}
+	for _, name := range slices.Sorted(maps.Keys(spec.GetEnv())) {
+		set(Key("env", name), name)
+	}
+	for i, secret := range spec.GetSecrets() {
+		if secret.GetEnv() != "" {
+			set(Join(Index("secrets", i), "env"), secret.GetEnv())
 		}
 	}
 }
+
+// checkAmounts holds for a job, and not for a quota, which may be 0.
+func (e *Error) checkAmounts(path string, r *tenderv1.Resources) {
+	if memory, err := resources.ParseSize(r.GetMemory()); err == nil && memory < resources.Round(1) {
+		e.Add(Join(path, "memory"), "must be at least 1MiB")
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.GetCustom())) {
+		if resources.Round(r.GetCustom()[name]) == 0 {
+			e.Add(Key(Join(path, "custom"), name), "must be at least 0.001")
+		}
+	}
+}
+
+// ownFields are the fields of the resources that are not custom, by their usual names.
+var ownFields = map[string]string{"cpus": "cpus", "mem": "memory", "memory": "memory", "disk": "disk", "gpus": "gpus", "ports": "ports"}
 
 func (e *Error) checkResources(path string, r *tenderv1.Resources) {
 	for _, size := range []struct{ field, text string }{{"memory", r.GetMemory()}, {"disk", r.GetDisk()}} {
 		if _, err := resources.ParseSize(size.text); err != nil && size.text != "" {
 			e.Add(Join(path, size.field), err.Error())
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.GetCustom())) {
+		if field, own := ownFields[strings.ToLower(name)]; own {
+			e.Add(Key(Join(path, "custom"), name), "is not custom: use "+Join(path, field))
 		}
 	}
 }
@@ -70,12 +108,12 @@ func (e *Error) checkRetry(path string, retry *tenderv1.RetryPolicy) {
 	}
 }
 
-func (e *Error) checkConstraint(path string, c *tenderv1.Constraint) {
-	pattern, err := syntax.Parse(c.GetLike(), syntax.Perl)
+func (e *Error) checkPattern(path, text string) {
+	pattern, err := syntax.Parse(text, syntax.Perl)
 	if err != nil {
-		e.Add(Join(path, "like"), err.Error())
+		e.Add(path, err.Error())
 	} else if program, err := syntax.Compile(pattern.Simplify()); err != nil || len(program.Inst) > maxPatternSteps {
-		e.Add(Join(path, "like"), fmt.Sprintf("repeats too much: it may compile to %d steps", maxPatternSteps))
+		e.Add(path, fmt.Sprintf("repeats too much: it may compile to %d steps", maxPatternSteps))
 	}
 }
 

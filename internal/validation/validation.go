@@ -54,7 +54,17 @@ func (e *Error) checkMessage(path string, msg protoreflect.Message) {
 	case *tenderv1.RetryPolicy:
 		e.checkRetry(path, msg)
 	case *tenderv1.Constraint:
-		e.checkConstraint(path, msg)
+		e.checkPattern(Join(path, "like"), msg.GetLike())
+	case *tenderv1.Preference:
+		e.checkPattern(Join(path, "like"), msg.GetLike())
+	case *tenderv1.Container:
+		e.checkContainer(path, msg)
+	case *tenderv1.Volume:
+		e.checkVolume(path, msg)
+	case *tenderv1.Parameter:
+		e.checkParameter(path, msg)
+	case *tenderv1.Secret:
+		e.checkSecret(path, msg)
 	case *tenderv1.Uri:
 		e.checkURI(path, msg)
 	case *tenderv1.Queue:

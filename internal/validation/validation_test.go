@@ -61,7 +61,7 @@ func TestBadSpecNamesItsField(t *testing.T) {
 		`{command: x, constraints: [{attribute: a, like: "a{999}b{999}c{9}"}]}`:    "constraints[0].like: repeats too much",
 		`{command: x, uris: [{url: scene.tgz}]}`:                                   "uris[0].url: must be a URL",
 		`{command: x, uris: [{url: /a, output_file: ../b}]}`:                       "uris[0].output_file: must be a path inside",
-		`{command: x, container: {}}`:                                              "container.image: must be at least 1",
+		`{command: x, container: {}}`:                                              "container.image: must not be empty",
 		`command: ` + long(128<<10):                                                "command: too long to exec",
 		`args: [a, ` + long(128<<10) + `]`:                                         "args[1]: too long to exec",
 		`{command: x, env: {A: ` + long(70_000) + `, B: ` + long(60_000) + `}}`:    `env["A"]: too long to exec`,

@@ -438,7 +438,8 @@ type Resources struct {
 	Disk string `protobuf:"bytes,3,opt,name=disk,proto3" json:"disk,omitempty"`
 	// Whole GPUs.
 	Gpus *int32 `protobuf:"varint,4,opt,name=gpus,proto3,oneof" json:"gpus,omitempty"`
-	// How many of the agent's ports.
+	// How many of the agent's ports. A job gets at least one for each port mapping
+	// that has no `host_port`.
 	Ports int32 `protobuf:"varint,5,opt,name=ports,proto3" json:"ports,omitempty"`
 	// Other scalars that agents offer, by their names in Mesos, rounded to thousandths.
 	Custom        map[string]float64 `protobuf:"bytes,6,rep,name=custom,proto3" json:"custom,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
@@ -839,8 +840,10 @@ type Container struct {
 	// Pull the image even if the agent has it.
 	ForcePull bool      `protobuf:"varint,3,opt,name=force_pull,json=forcePull,proto3" json:"force_pull,omitempty"`
 	Volumes   []*Volume `protobuf:"bytes,4,rep,name=volumes,proto3" json:"volumes,omitempty"`
-	// Networks to join. Docker's containerizer takes one. Default: the agent's own.
-	Networks     []*Network     `protobuf:"bytes,5,rep,name=networks,proto3" json:"networks,omitempty"`
+	// Networks to join. Docker's containerizer takes one. Default: the agent's own, or
+	// Docker's bridge if ports are mapped.
+	Networks []*Network `protobuf:"bytes,5,rep,name=networks,proto3" json:"networks,omitempty"`
+	// They lead into the first network.
 	PortMappings []*PortMapping `protobuf:"bytes,6,rep,name=port_mappings,json=portMappings,proto3" json:"port_mappings,omitempty"`
 	// Options of `docker run`, for Docker's containerizer.
 	Parameters    []*Parameter `protobuf:"bytes,7,rep,name=parameters,proto3" json:"parameters,omitempty"`
@@ -932,7 +935,7 @@ type Volume struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	ContainerPath string                 `protobuf:"bytes,1,opt,name=container_path,json=containerPath,proto3" json:"container_path,omitempty"`
 	// What to mount there: a path on the agent, or one relative to the sandbox.
-	// Only Docker's containerizer can do without.
+	// Default: an empty directory in the sandbox.
 	HostPath      string `protobuf:"bytes,2,opt,name=host_path,json=hostPath,proto3" json:"host_path,omitempty"`
 	ReadOnly      bool   `protobuf:"varint,3,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1163,14 +1166,14 @@ func (x *Parameter) GetValue() string {
 }
 
 // A secret, and where a task finds it. Give one of `value` and `reference`, and
-// `env`, `file` or both.
+// `env`, `file` or both. Docker's containerizer takes only `value` with `env`.
 type Secret struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of a variable to hold it.
 	Env string `protobuf:"bytes,1,opt,name=env,proto3" json:"env,omitempty"`
 	// The path of a file to hold it, absolute or relative to the sandbox.
 	File string `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
-	// The secret itself. Input only: no reply has it.
+	// The secret itself, of 64 KiB at most. Input only: no reply has it.
 	Value string `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
 	// The secret's name in the store that the agents' secret resolver reads.
 	Reference string `protobuf:"bytes,4,opt,name=reference,proto3" json:"reference,omitempty"`
