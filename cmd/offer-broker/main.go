@@ -21,6 +21,7 @@ func main() {
 	var cfg offerbroker.Config
 	flags := cmd.Flags()
 	flags.StringVar(&cfg.Mesos, "mesos", "", "a Mesos master's `URL`, several with commas, or zk://host:2181/mesos")
+	cfg.AddCredentialFlags(flags)
 	listen := flags.String("listen", daemon.OfferBrokerAddress, "the `address` for the other services and for watchers")
 	flags.StringVar(&cfg.FrameworkName, "framework-name", "tender", "Tender's `name` in Mesos")
 	flags.StringVar(&cfg.FrameworkUser, "framework-user", "", "the Unix `user` that tasks run as (default: this process's)")

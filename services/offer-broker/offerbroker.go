@@ -21,9 +21,13 @@ type Config struct {
 	// Mesos is a master's URL, several with commas between them, or a zk:// URL.
 	Mesos    string
 	Listener net.Listener
+	// Principal and Secret authenticate every call to the masters and the agents.
+	// Both may be empty, and a principal may go without a secret.
+	Principal, Secret string
 	// FrameworkName defaults to tender.
 	FrameworkName string
-	// FrameworkUser is the Unix user that tasks run as. It defaults to this process's.
+	// FrameworkUser is the Unix user that tasks run as, unless their jobs name one.
+	// It defaults to this process's.
 	FrameworkUser string
 	// FrameworkURL is linked from Mesos's own pages. It may be empty.
 	FrameworkURL string
@@ -33,7 +37,7 @@ type Config struct {
 
 // Run serves until ctx ends.
 func Run(ctx context.Context, cfg Config) error {
-	client, err := mesos.NewClient(cfg.Mesos)
+	client, err := mesos.NewClient(cfg.Mesos, mesos.Credentials{Principal: cfg.Principal, Secret: cfg.Secret})
 	if err != nil {
 		return err
 	}

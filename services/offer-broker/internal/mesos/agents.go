@@ -52,7 +52,7 @@ func (c *Client) ListAgents(ctx context.Context) ([]*controlv1.Agent, error) {
 		return nil, err
 	}
 	reply, err := c.ask(ctx, calls.GetMaintenanceSchedule())
-	if err != nil && !strings.Contains(err.Error(), "501 Not Implemented") {
+	if err != nil {
 		return nil, err
 	}
 	windows := windows(reply.GetGetMaintenanceSchedule().GetSchedule())

@@ -39,16 +39,20 @@ const (
 
 // Client reaches a cluster's leading master and its agents.
 type Client struct {
-	masters masters
-	leader  atomic.Pointer[url.URL] // that last answered
-	http    *http.Client
-	api     *httpcli.Client // has no endpoint: each call names its server
-	agents  agentBook
-	tails   *semaphore.Weighted
+	masters     masters
+	credentials Credentials
+	leader      atomic.Pointer[url.URL] // that last answered
+	http        *http.Client
+	api         *httpcli.Client // has no endpoint: each call names its server
+	agents      agentBook
+	tails       *semaphore.Weighted
 }
 
 // NewClient takes masters' URLs with commas between them, or a zk:// URL.
-func NewClient(where string) (*Client, error) {
+func NewClient(where string, credentials Credentials) (*Client, error) {
+	if err := credentials.check(); err != nil {
+		return nil, err
+	}
 	masters, err := parseMasters(where)
 	if err != nil {
 		return nil, err
@@ -63,10 +67,11 @@ func NewClient(where string) (*Client, error) {
 		},
 	}
 	return &Client{
-		masters: masters,
-		http:    web,
-		api:     httpcli.New(httpcli.Do(web.Do), httpcli.HandleResponse(openResponse)),
-		tails:   semaphore.NewWeighted(maxTailReads),
+		masters:     masters,
+		credentials: credentials,
+		http:        web,
+		api:         httpcli.New(httpcli.Do(web.Do), httpcli.HandleResponse(openResponse)),
+		tails:       semaphore.NewWeighted(maxTailReads),
 	}, nil
 }
 
@@ -134,11 +139,18 @@ func (c *Client) likelyLeader(ctx context.Context) (url.URL, error) {
 func (c *Client) send(ctx context.Context, server url.URL, path string, call encoding.Marshaler, options ...httpcli.RequestOpt) (*httpcli.Response, error) {
 	server.Path = path
 	to := func(r *http.Request) { r.URL, r.Host = &server, server.Host }
-	response, err := c.api.Do(call, append(options, to, httpcli.Context(ctx))...)
-	if err != nil {
+	response, err := c.api.Do(call, append(options, to, c.credentials.sign, httpcli.Context(ctx))...)
+	if refusedWith(apierrors.CodeNotAuthenticated, err) {
+		return nil, c.credentials.refused()
+	} else if err != nil {
 		return nil, err
 	}
 	return response.(*httpcli.Response), nil
+}
+
+func refusedWith(code apierrors.Code, err error) bool {
+	refusal, ok := errors.AsType[*apierrors.Error](err)
+	return ok && code.Matches(refusal)
 }
 
 // openResponse replaces mesos-go's handler, which cannot read an event over 4 MiB.

@@ -2,7 +2,6 @@ package mesos
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"path"
@@ -33,11 +32,11 @@ func (c *Client) ReadFile(ctx context.Context, file File, offset, length int64) 
 	name := path.Join("/frameworks", file.FrameworkID, "executors", file.Task.GetTaskId(), "runs/latest", file.Name)
 	call := calls.ReadFileWithLength(name, uint64(offset), uint64(length))
 	resp, err := c.send(ctx, url.URL{Scheme: c.masters.scheme(), Host: address}, operatorPath, call)
-	if refusal, ok := errors.AsType[*apierrors.Error](err); ok && apierrors.CodeNotFound.Matches(refusal) {
+	if refusedWith(apierrors.CodeNotFound, err) {
 		return nil, 0, fmt.Errorf("%s was %w: the agent may have deleted the sandbox", file.Name, ErrNotFound)
 	} else if err != nil {
 		c.agents.doubt()
-		return nil, 0, err
+		return nil, 0, fmt.Errorf("agent %s: %w", address, err)
 	}
 	defer resp.Close()
 	var reply agent.Response

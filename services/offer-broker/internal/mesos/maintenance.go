@@ -7,10 +7,27 @@ import (
 
 	mesosv1 "github.com/mesos/mesos-go/api/v1/lib"
 	"github.com/mesos/mesos-go/api/v1/lib/maintenance"
+	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 )
+
+// consentLasts is how long Mesos should wait before it asks about an agent again.
+const consentLasts = time.Hour
+
+// consent accepts inverse offers. Mesos does the same whatever the answer, but operators
+// wait for one, and Tender never needs maintenance put off: it replaces what is lost.
+func (s *Subscription) consent(asked []mesosv1.InverseOffer) error {
+	if len(asked) == 0 {
+		return nil
+	}
+	accept := &scheduler.Call_AcceptInverseOffers{Filters: &mesosv1.Filters{RefuseSeconds: new(consentLasts.Seconds())}}
+	for _, offer := range asked {
+		accept.InverseOfferIDs = append(accept.InverseOfferIDs, offer.OfferID)
+	}
+	return s.call(s.ctx, &scheduler.Call{Type: scheduler.Call_ACCEPT_INVERSE_OFFERS, AcceptInverseOffers: accept})
+}
 
 // machine is how Mesos ties a window to agents: both parts must match.
 type machine struct{ hostname, ip string }

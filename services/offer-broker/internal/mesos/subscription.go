@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
@@ -32,11 +33,12 @@ type Framework struct {
 	WebURL string
 }
 
-func (f Framework) info(open *controlv1.Open) *mesosv1.FrameworkInfo {
+func (f Framework) info(open *controlv1.Open, principal string) *mesosv1.FrameworkInfo {
 	return &mesosv1.FrameworkInfo{
 		ID:              &mesosv1.FrameworkID{Value: open.GetFrameworkId()},
 		Name:            f.Name,
 		User:            f.User,
+		Principal:       optional(principal),
 		WebUiURL:        optional(f.WebURL),
 		Roles:           open.GetRoles(),
 		Checkpoint:      new(true),
@@ -71,7 +73,7 @@ type Subscription struct {
 
 // Subscribe opens a subscription that lasts until ctx ends, or Close.
 func (c *Client) Subscribe(ctx context.Context, framework Framework, open *controlv1.Open) (*Subscription, error) {
-	call := calls.Subscribe(framework.info(open))
+	call := calls.Subscribe(framework.info(open, c.credentials.Principal))
 	call.Subscribe.SuppressedRoles = open.GetRoles()
 	s := &Subscription{client: c, silence: callTimeout, offers: map[string][]mesosv1.Resource{}}
 	s.ctx, s.end = context.WithCancelCause(ctx)
@@ -115,6 +117,9 @@ func (s *Subscription) Next() (*controlv1.MesosEvent, error) {
 			return nil, err
 		}
 		s.track(event)
+		if err := s.consent(event.GetInverseOffers().GetInverseOffers()); err != nil {
+			return nil, err
+		}
 		if translated := translateEvent(event); translated != nil {
 			return translated, nil
 		}
@@ -139,6 +144,8 @@ func (s *Subscription) read() (*scheduler.Event, error) {
 		err = fmt.Errorf("the event stream ended: %w", err)
 	case event.GetError().GetMessage() == "Framework has been removed":
 		err = fmt.Errorf("the framework was %w: Mesos has removed it", ErrNotFound)
+	case strings.Contains(event.GetError().GetMessage(), "framework's principal is not allowed"):
+		err = s.client.credentials.changed()
 	case event.GetType() == scheduler.Event_ERROR:
 		err = errors.New(event.GetError().GetMessage())
 	default:

@@ -7,6 +7,7 @@ import (
 	mesosv1 "github.com/mesos/mesos-go/api/v1/lib"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/jobspec"
 	"github.com/tender-scheduler/tender/internal/resources"
 )
 
@@ -22,24 +23,21 @@ func taskInfos(accept *controlv1.Accept, offered []mesosv1.Resource) []mesosv1.T
 			AgentID:   mesosv1.AgentID{Value: accept.GetAgentId()},
 			Resources: pool.take(resources.FromProto(launch.GetAmounts()), launch.GetPorts()),
 			Command:   commandInfo(launch),
+			Container: containerInfo(launch),
 			Labels:    labels(launch.GetLabels()),
-		}
-		if container := launch.GetContainer(); container != nil {
-			tasks[i].Container = &mesosv1.ContainerInfo{
-				Type:   mesosv1.ContainerInfo_DOCKER.Enum(),
-				Docker: &mesosv1.ContainerInfo_DockerInfo{Image: container.GetImage()},
-			}
 		}
 	}
 	return tasks
 }
 
 func commandInfo(launch *controlv1.Launch) *mesosv1.CommandInfo {
-	command := &mesosv1.CommandInfo{Shell: new(true), Value: new(launch.GetCommand()), Environment: &mesosv1.Environment{}}
+	command := &mesosv1.CommandInfo{
+		Shell: new(true), Value: new(launch.GetCommand()), User: optional(launch.GetUser()), Environment: &mesosv1.Environment{},
+	}
 	if args := launch.GetArgs(); len(args) > 0 {
 		command.Shell, command.Value, command.Arguments = new(false), &args[0], args
-		if launch.GetContainer() != nil {
-			// Docker takes the value for its entry point, and supplies argv[0] itself.
+		if jobspec.UsesDocker(launch.GetContainer()) {
+			// Docker gets the value and then the arguments, so argv[0] would come twice.
 			command.Arguments = args[1:]
 		}
 	}
@@ -47,6 +45,7 @@ func commandInfo(launch *controlv1.Launch) *mesosv1.CommandInfo {
 		command.Environment.Variables = append(command.Environment.Variables,
 			mesosv1.Environment_Variable{Name: name, Value: new(launch.GetEnv()[name])})
 	}
+	command.Environment.Variables = append(command.Environment.Variables, secretVariables(launch)...)
 	for _, uri := range launch.GetUris() {
 		command.URIs = append(command.URIs, mesosv1.CommandInfo_URI{
 			Value:      uri.GetUrl(),

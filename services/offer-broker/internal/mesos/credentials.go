@@ -1,0 +1,44 @@
+package mesos
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+// Credentials say who Tender is. Without a secret, the principal is only a name for
+// Mesos's ACLs.
+type Credentials struct{ Principal, Secret string }
+
+func (c Credentials) check() error {
+	switch {
+	case c.Secret == "":
+		return nil
+	case c.Principal == "":
+		return errors.New("a secret for Mesos needs a principal: give --mesos-principal")
+	case strings.Contains(c.Principal+c.Secret, ":"):
+		return errors.New("the principal and the secret must not contain ':', or Mesos refuses them")
+	default:
+		return nil
+	}
+}
+
+func (c Credentials) sign(r *http.Request) {
+	if c.Secret != "" {
+		r.SetBasicAuth(c.Principal, c.Secret)
+	}
+}
+
+// refused explains a 401, of which Mesos says no more than that.
+func (c Credentials) refused() error {
+	if c.Secret == "" {
+		return errors.New("401 Unauthorized: it asks for credentials: give --mesos-principal and --mesos-secret-file")
+	}
+	return fmt.Errorf("401 Unauthorized: it does not know principal %q, or the secret in --mesos-secret-file is wrong", c.Principal)
+}
+
+func (c Credentials) changed() error {
+	return fmt.Errorf("the framework was not registered with --mesos-principal=%q, and its principal cannot change: "+
+		"go back to the earlier one, or tear the framework down in Mesos and run `tender framework reset`", c.Principal)
+}
