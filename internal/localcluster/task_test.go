@@ -2,6 +2,7 @@ package localcluster
 
 import (
 	"os"
+	"os/user"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -47,6 +48,21 @@ func TestProgramIsFoundOnTheTasksPath(t *testing.T) {
 	c.awaitOutput("a", "hello $you\n")
 }
 
+func TestCommandsUserOverridesTheFrameworks(t *testing.T) {
+	t.Parallel()
+	self, err := user.Current()
+	check(t, err)
+	call := subscribeCall()
+	call.Subscribe.FrameworkInfo.User = "someone-else"
+	f := startCluster(t, Config{}, loop.WallClock{}).subscribeWith(call)
+	own := shellTask("own", "true")
+	own.Command.User = &self.Username
+	own.Container = &mesos.ContainerInfo{Type: mesos.ContainerInfo_MESOS.Enum()}
+	f.launch(own, shellTask("inherited", "true"))
+	f.expect("own", starting, running, finished)
+	f.expect("inherited", otherUser)
+}
+
 func TestRefusalsSayWhy(t *testing.T) {
 	t.Parallel()
 	image := &mesos.Image{Type: mesos.Image_DOCKER.Enum(), Docker: &mesos.Image_Docker{Name: "debian:12"}}
@@ -61,6 +77,18 @@ func TestRefusalsSayWhy(t *testing.T) {
 		"volume": {func(task *mesos.TaskInfo) {
 			task.Container = &mesos.ContainerInfo{Type: mesos.ContainerInfo_MESOS.Enum(), Volumes: []mesos.Volume{{Mode: mesos.RO.Enum()}}}
 		}, invalid, "does not support volumes"},
+		"network": {func(task *mesos.TaskInfo) {
+			task.Container = &mesos.ContainerInfo{Type: mesos.ContainerInfo_MESOS.Enum(), NetworkInfos: []mesos.NetworkInfo{{Name: new("overlay")}}}
+		}, invalid, "does not support container networks"},
+		"hostname": {func(task *mesos.TaskInfo) {
+			task.Container = &mesos.ContainerInfo{Type: mesos.ContainerInfo_MESOS.Enum(), Hostname: new("box")}
+		}, invalid, "does not support container hostnames"},
+		"rlimits": {func(task *mesos.TaskInfo) {
+			task.Container = &mesos.ContainerInfo{Type: mesos.ContainerInfo_MESOS.Enum(), RlimitInfo: &mesos.RLimitInfo{}}
+		}, invalid, "'rlimit_info'"},
+		"docker": {func(task *mesos.TaskInfo) {
+			task.Container = &mesos.ContainerInfo{Type: mesos.ContainerInfo_DOCKER.Enum()}
+		}, invalid, "must have 'docker'"},
 		"executor": {func(task *mesos.TaskInfo) {
 			task.Command, task.Executor = nil, &mesos.ExecutorInfo{}
 		}, invalid, "does not support custom executors"},

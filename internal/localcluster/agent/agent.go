@@ -66,6 +66,7 @@ type Agent struct {
 	listener    net.Listener
 	sandboxes   sandboxes
 	checkpoints checkpoints
+	secrets     secretFiles
 
 	ctx     context.Context // ends when the agent closes
 	cancel  context.CancelFunc
@@ -83,12 +84,16 @@ func Open(host Host, dir string, spec Spec) (*Agent, error) {
 		log:         host.Logger.With("agent", spec.Hostname),
 		sandboxes:   sandboxes(filepath.Join(dir, "sandboxes")),
 		checkpoints: checkpoints(filepath.Join(dir, "checkpoints")),
+		secrets:     secretFiles(filepath.Join(dir, "secrets")),
 		tasks:       map[TaskKey]*task{},
 	}
 	for _, dir := range []string{string(a.sandboxes), string(a.checkpoints)} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, err
 		}
+	}
+	if err := os.RemoveAll(string(a.secrets)); err != nil { // A cluster that was killed leaves some.
+		return nil, err
 	}
 	recovered, err := a.checkpoints.load()
 	if err != nil {

@@ -40,8 +40,11 @@ func checkCommand(launch Launch, self string) error {
 		return errors.New("the command has no value")
 	}
 	for _, v := range command.Environment.GetVariables() {
-		if v.Secret != nil && v.Secret.Value == nil {
-			return fmt.Errorf("variable %s refers to a secret, and the local cluster has no secret store", v.Name)
+		if v.Secret == nil {
+			continue
+		}
+		if err := checkSecret(v.Secret); err != nil {
+			return fmt.Errorf("variable %s: %w", v.Name, err)
 		}
 	}
 	return nil

@@ -19,6 +19,7 @@ var errFetchTimeout = errors.New("the time for fetching is up")
 // execute is a task's goroutine. It reads only the fields of t that never change,
 // and returns when all of the task's process group is dead or doomed.
 func (a *Agent) execute(ctx context.Context, t *task) {
+	defer a.removeSecrets(t)
 	box, err := a.stage(ctx, t)
 	defer box.close()
 	var start bool
@@ -61,11 +62,13 @@ func (a *Agent) stage(ctx context.Context, t *task) (sandbox, error) {
 	if err != nil {
 		return box, err
 	}
-	if err := a.fetch(ctx, box.dir, t.launch.Task.Command.URIs); err != nil {
-		box.explain(err.Error())
-		return box, err
+	if err = a.fetch(ctx, box.dir, t.launch.Task.Command.URIs); err == nil {
+		err = a.secrets.provide(t.run, box.dir, t.launch.Task.Container.GetVolumes())
 	}
-	return box, nil
+	if err != nil {
+		box.explain(err.Error())
+	}
+	return box, err
 }
 
 func (a *Agent) fetch(ctx context.Context, dir string, uris []mesos.CommandInfo_URI) error {

@@ -14,7 +14,7 @@ import (
 
 // validateTask returns the resources that a task takes from o, or why it cannot run there.
 func validateTask(info *mesos.TaskInfo, o *offer) (resource.Set, error) {
-	if err := cmp.Or(validateFields(info, o.node.ID), validateEnvironment(info.Command.GetEnvironment()), checkSupported(info)); err != nil {
+	if err := cmp.Or(validateFields(info, o.node.ID), validateEnvironment(info.Command.GetEnvironment()), validateContainer(info.Container), checkSupported(info)); err != nil {
 		return resource.Set{}, err
 	}
 	for _, r := range info.Resources {
@@ -59,25 +59,25 @@ func validateEnvironment(env *mesos.Environment) error {
 		case bytes.IndexByte(v.Secret.GetValue().GetData(), 0) >= 0:
 			return fmt.Errorf("environment variable %q has a secret with a null byte", v.Name)
 		}
+		if err := wire.CheckSecret(v.Secret); err != nil {
+			return fmt.Errorf("environment variable %q: %w", v.Name, err)
+		}
 	}
 	return nil
 }
 
-// checkSupported refuses a task that is valid on Mesos, where running it without
-// the feature would mislead.
 func checkSupported(info *mesos.TaskInfo) error {
-	var feature string
-	switch container := info.Container; {
-	case container.GetDocker() != nil || container.GetMesos().GetImage() != nil:
-		feature = "container images"
-	case len(container.GetVolumes()) > 0:
-		feature = "volumes"
+	switch {
 	case info.Executor != nil:
-		feature = "custom executors"
+		return unsupported("custom executors")
 	case info.HealthCheck != nil || info.Check != nil:
-		feature = "health checks"
-	default:
-		return nil
+		return unsupported("health checks")
 	}
+	return nil
+}
+
+// unsupported refuses a task that is valid on Mesos, where running it without
+// the feature would mislead.
+func unsupported(feature string) error {
 	return fmt.Errorf("the local cluster does not support %s: this task needs a real Mesos cluster", feature)
 }
