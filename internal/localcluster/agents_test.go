@@ -68,3 +68,18 @@ func TestAllAgentsAreInTheFirstAnswer(t *testing.T) {
 		}
 	}
 }
+
+func TestLikelyTyposAreAcceptedWithAWarning(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, Config{Agents: parseAgents(t, smallAgent+";cpu:4;memory:100;tpus:1", "cpu:2;GPUS:1")}, new(manualClock))
+	expectResources(t, c.agents()[0].TotalResources, "cpu:4;cpus:1;memory:100;tpus:1")
+	warnings := []string{"agent1 resource=cpu did_you_mean=cpus", "agent1 resource=memory did_you_mean=mem", "agent2 resource=GPUS did_you_mean=gpus"}
+	for _, want := range warnings {
+		if c.log.count(want+"\n") != 1 {
+			t.Errorf("the log lacks %q", want)
+		}
+	}
+	if got := c.log.count("level=WARN"); got != len(warnings) {
+		t.Errorf("got %d warnings, want %d", got, len(warnings))
+	}
+}

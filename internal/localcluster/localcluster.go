@@ -74,6 +74,7 @@ func run(ctx context.Context, listener net.Listener, cfg Config, clock loop.Cloc
 	if cfg, err = cfg.prepare(); err != nil {
 		return err
 	}
+	warnOfTypos(cfg.Logger, cfg.Agents)
 	unlock, err := lock(cfg.Dir)
 	if err != nil {
 		return err
