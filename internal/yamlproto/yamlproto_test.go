@@ -120,3 +120,31 @@ func TestMistakesNameTheirFieldAndLine(t *testing.T) {
 		}
 	}
 }
+
+func TestEnumsAsPeopleSpellThem(t *testing.T) {
+	for _, text := range []string{"spread", "Spread", `" SPREAD "`, "PLACEMENT_SPREAD", "placement_spread", "2"} {
+		wantSpecs(t, "placement: "+text, &tenderv1.JobSpec{Placement: tenderv1.Placement_PLACEMENT_SPREAD})
+	}
+	wantSpecs(t, "placement: PLACEMENT_UNSPECIFIED", &tenderv1.JobSpec{})
+	if _, problem := read("placement: scatter"); problem != `1: placement: "scatter" is not one of pack, spread` {
+		t.Error(problem)
+	}
+}
+
+func TestMistakesQuoteNoPartOfASecret(t *testing.T) {
+	for secret, want := range map[string]string{
+		"{env: A, value: a,hunter2}": "2: secrets[0]: has an unknown field, or a value that needs quotes; expected one of env, file",
+		"{env: A, value:hunter2}":    "2: secrets[0]: has an unknown field",
+		"value: *hunter2":            "line 2: an alias has no anchor (quote text that starts with *)",
+		"value: !hunter2":            "2: secrets[0].value: YAML reads text that starts with ! as a tag",
+		"value: {hunter2}":           "2: secrets[0].value: expected a single value",
+		"value: @hunter2":            "line 2: found character that cannot start any token",
+		"value: hunter2: a":          "line 2: mapping values are not allowed",
+		`value: "\hunter2"`:          "line 2: found unknown escape",
+		"hunter2":                    "2: secrets[0]: expected `key: value` pairs",
+	} {
+		if _, problem := read("secrets:\n- " + secret); !strings.HasPrefix(problem, want) || strings.Contains(problem, "unter2") {
+			t.Errorf("%s\n got %s\nwant %s", secret, problem, want)
+		}
+	}
+}

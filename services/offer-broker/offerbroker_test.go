@@ -157,14 +157,16 @@ func TestTaskTakesReservedAndUnreservedAndFailsWithItsStderr(t *testing.T) {
 	}
 }
 
-func TestCallsFollowARedirectToTheLeader(t *testing.T) {
-	master := startCluster(t, localcluster.Config{})
+func TestCallsAndCredentialsFollowARedirectToTheLeader(t *testing.T) {
+	master := startCluster(t, guarded)
 	standby := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Location", "//"+master+"/master"+r.URL.Path)
 		w.WriteHeader(http.StatusTemporaryRedirect)
 	}))
 	defer standby.Close()
-	sub := subscribe(t, startBroker(t, offerbroker.Config{Mesos: standby.URL}), 1)
+	cfg := offerbroker.Config{Mesos: standby.URL, Principal: "tender", Secret: "sesame"}
+	same(t, len(listAgents(t, startBroker(t, cfg))), 1)
+	sub := subscribe(t, startBroker(t, cfg), 1)
 	if leader := sub.await(t, isSubscribed).GetSubscribed().GetMaster(); leader != master {
 		t.Errorf("subscribed to %s, want %s", leader, master)
 	}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mesos/mesos-go/api/v1/lib/maintenance"
 	"github.com/mesos/mesos-go/api/v1/lib/master"
 	"github.com/mesos/mesos-go/api/v1/lib/master/calls"
 	"golang.org/x/sync/singleflight"
@@ -55,16 +56,19 @@ func (c *Client) ListAgents(ctx context.Context) ([]*controlv1.Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	windows := windows(reply.GetGetMaintenanceSchedule().GetSchedule())
-	agents := make([]*controlv1.Agent, len(registered))
-	for i, a := range registered {
-		agents[i] = translateAgent(a.AgentInfo.GetID().GetValue(), a.AgentInfo.Hostname, a.AgentInfo.Attributes)
-		agents[i].Maintenance = windows[machineAt(a.AgentInfo.Hostname, addressOf(&a))]
-		agents[i].Portions = portions(a.TotalResources)
-		agents[i].Allocated = load(a.AllocatedResources)
-		agents[i].Inactive = !a.Active || a.GetDeactivated()
+	return describeAgents(registered, reply.GetGetMaintenanceSchedule().GetSchedule()), nil
+}
+
+func describeAgents(registered []master.Response_GetAgents_Agent, schedule maintenance.Schedule) (agents []*controlv1.Agent) {
+	windows := windowsByMachine(schedule)
+	for _, a := range registered {
+		agent := translateAgent(a.AgentInfo.GetID().GetValue(), a.AgentInfo.Hostname, a.AgentInfo.Attributes)
+		agent.Maintenance = windows[machineAt(a.AgentInfo.Hostname, addressOf(&a))]
+		agent.Portions, agent.Allocated = portions(a.TotalResources), load(a.AllocatedResources)
+		agent.Inactive = !a.Active || a.GetDeactivated()
+		agents = append(agents, agent)
 	}
-	return agents, nil
+	return agents
 }
 
 // registeredAgents also renews the book.

@@ -37,7 +37,7 @@ func machineAt(hostname, address string) machine {
 	return machine{strings.ToLower(hostname), ip}
 }
 
-func windows(schedule maintenance.Schedule) map[machine]*tenderv1.Maintenance {
+func windowsByMachine(schedule maintenance.Schedule) map[machine]*tenderv1.Maintenance {
 	byMachine := map[machine]*tenderv1.Maintenance{}
 	for _, window := range schedule.Windows {
 		for _, id := range window.MachineIDs {

@@ -1,0 +1,128 @@
+package mesos
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	mesosv1 "github.com/mesos/mesos-go/api/v1/lib"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/testkit"
+	"github.com/tender-scheduler/tender/internal/yamlproto"
+)
+
+func accepted(t *testing.T, launches string, offered ...mesosv1.Resource) []mesosv1.TaskInfo {
+	t.Helper()
+	var accept controlv1.Accept
+	if err := testkit.Must(yamlproto.Parse([]byte("launches: [" + launches + "]")))[0].Unmarshal(&accept); err != nil {
+		t.Fatal(err)
+	}
+	return taskInfos(&accept, offered)
+}
+
+// sameJSON compares a message with what Mesos's JSON says.
+func sameJSON[T any](t *testing.T, got T, text string) {
+	t.Helper()
+	var want T
+	if err := json.Unmarshal([]byte(text), &want); err != nil {
+		t.Fatal(err)
+	}
+	indented := func(message T) string { return string(testkit.Must(json.MarshalIndent(message, "", " "))) }
+	if diff := cmp.Diff(indented(want), indented(got)); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestTasksTakeTheNarrowestReservationFirst(t *testing.T) {
+	var offered []mesosv1.Resource
+	for _, fields := range []string{
+		`"role": "*"`,
+		`"revocable": {}`,
+		`"role": "eng"`,
+		`"reservations": [{"type": "STATIC", "role": "eng"}, {"type": "DYNAMIC", "role": "eng/ml", "principal": "ops"}]`,
+	} {
+		offered = append(offered, mesosv1.Resource{})
+		text := `{"name": "licences", "type": "SCALAR", "scalar": {"value": 1}, "allocation_info": {"role": "eng/ml"}, ` + fields + `}`
+		if err := json.Unmarshal([]byte(text), &offered[len(offered)-1]); err != nil {
+			t.Fatal(err)
+		}
+	}
+	part := func(i int, amount float64) mesosv1.Resource {
+		r := offered[i]
+		r.Scalar = &mesosv1.Value_Scalar{Value: amount}
+		return r
+	}
+	tasks := accepted(t, `{amounts: {custom: {licences: 1100}}}, {amounts: {custom: {licences: 1200}}}`, offered...)
+	want := [][]mesosv1.Resource{{part(3, 1), part(2, 0.1)}, {part(2, 0.9), part(0, 0.3)}}
+	if diff := cmp.Diff(want, [][]mesosv1.Resource{tasks[0].Resources, tasks[1].Resources}); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+
+	var got []string
+	for _, portion := range portions(offered) {
+		got = append(got, fmt.Sprintf("%s %d", portion.GetRole(), portion.GetAmounts().GetCustom()["licences"]))
+	}
+	if diff := cmp.Diff([]string{"* 1000", "eng 1000", "eng/ml 1000"}, got); diff != "" {
+		t.Errorf("portions (-want +got):\n%s", diff)
+	}
+}
+
+func TestContainers(t *testing.T) {
+	for name, test := range map[string]struct{ launch, want string }{
+		"none": {`secrets: [{env: A, value: a}]`, `null`},
+		"Docker, whole": {
+			`user: app, ports: [31000, 31001, 31002, 5353], container: {image: "app:1", force_pull: true,
+				volumes: [{container_path: /scratch}, {container_path: /in, host_path: /srv/in, read_only: true}],
+				networks: [{name: Net1, labels: {k: v}}], parameters: [{key: env, value: A=b}],
+				port_mappings: [{container_port: 80}, {container_port: 53, host_port: 5353, protocol: udp}, {container_port: 443}]}`,
+			`{"type": "DOCKER",
+				"volumes": [{"container_path": "/scratch", "host_path": ".volume0", "mode": "RW"}, {"container_path": "/in", "host_path": "/srv/in", "mode": "RO"}],
+				"network_infos": [{"name": "Net1", "labels": {"labels": [{"key": "k", "value": "v"}]}}],
+				"docker": {"image": "app:1", "force_pull_image": true, "network": "USER",
+					"parameters": [{"key": "env", "value": "A=b"}, {"key": "user", "value": "app"}],
+					"port_mappings": [{"host_port": 31000, "container_port": 80, "protocol": "tcp"},
+						{"host_port": 5353, "container_port": 53, "protocol": "udp"}, {"host_port": 31001, "container_port": 443, "protocol": "tcp"}]}}`,
+		},
+		"Docker, with a user of its own": {
+			`user: app, container: {image: a, parameters: [{key: user, value: "1000:1000"}]}`,
+			`{"type": "DOCKER", "docker": {"image": "a", "force_pull_image": false, "network": "HOST", "parameters": [{"key": "user", "value": "1000:1000"}]}}`,
+		},
+		"Docker, bridged for its mapping": {
+			`ports: [7], container: {image: a, port_mappings: [{container_port: 80}]}`,
+			`{"type": "DOCKER", "docker": {"image": "a", "force_pull_image": false, "network": "BRIDGE",
+				"port_mappings": [{"host_port": 7, "container_port": 80, "protocol": "tcp"}]}}`,
+		},
+		"Docker, on no network": {
+			`container: {image: a, networks: [{name: NONE}]}`,
+			`{"type": "DOCKER", "network_infos": [{"name": "NONE"}], "docker": {"image": "a", "force_pull_image": false, "network": "NONE"}}`,
+		},
+		"Mesos, whole": {
+			`ports: [7], container: {image: a, containerizer: mesos, force_pull: true, volumes: [{container_path: /c, host_path: /h}],
+				networks: [{name: front}, {name: back}], port_mappings: [{container_port: 80}]},
+				secrets: [{file: /run/pass, reference: /db, key: pass}]`,
+			`{"type": "MESOS", "mesos": {"image": {"type": "DOCKER", "docker": {"name": "a"}, "cached": false}},
+				"network_infos": [{"name": "front", "port_mappings": [{"host_port": 7, "container_port": 80, "protocol": "tcp"}]}, {"name": "back"}],
+				"volumes": [{"container_path": "/c", "host_path": "/h", "mode": "RW"}, {"container_path": "/run/pass", "mode": "RO",
+					"source": {"type": "SECRET", "secret": {"type": "REFERENCE", "reference": {"name": "/db", "key": "pass"}}}}]}`,
+		},
+		"Mesos, only for a secret's file": {
+			`secrets: [{file: token, value: abc}]`,
+			`{"type": "MESOS", "volumes": [{"container_path": "token", "mode": "RO",
+				"source": {"type": "SECRET", "secret": {"type": "VALUE", "value": {"data": "YWJj"}}}}]}`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) { sameJSON(t, accepted(t, "{"+test.launch+"}")[0].Container, test.want) })
+	}
+}
+
+func TestCommandsSuitTheirContainerizer(t *testing.T) {
+	const launch = `{args: [prog, a], user: app, container: {image: a, containerizer: %s}, secrets: [{env: A, value: abc}, %s]}`
+	sameJSON(t, accepted(t, fmt.Sprintf(launch, "docker", ""))[0].Command,
+		`{"shell": false, "value": "prog", "arguments": ["a"], "user": "app", "environment": {"variables": [{"name": "A", "value": "abc"}]}}`)
+	sameJSON(t, accepted(t, fmt.Sprintf(launch, "mesos", "{env: B, reference: /db}, {file: f, value: x}"))[0].Command,
+		`{"shell": false, "value": "prog", "arguments": ["prog", "a"], "user": "app", "environment": {"variables": [
+			{"name": "A", "type": "SECRET", "secret": {"type": "VALUE", "value": {"data": "YWJj"}}},
+			{"name": "B", "type": "SECRET", "secret": {"type": "REFERENCE", "reference": {"name": "/db"}}}]}}`)
+}
