@@ -99,13 +99,15 @@ func (t *Transition) clamp(at time.Time) time.Time {
 func (t *Transition) blame(verdict Verdict, status Status) End {
 	end := verdict.End
 	switch {
-	case status.Killed() && !t.Job.Stopped() && t.overdue():
+	case status.Killed() && t.Job.Stopped():
+		end = End{Outcome: tenderv1.Outcome_OUTCOME_KILLED, Reason: stopReasons[t.Job.Stop]}
+	case status.Killed() && t.evictedFirst():
+		end = End{Outcome: tenderv1.Outcome_OUTCOME_LOST, Reason: "evicted because its agent was drained"}
+	case status.Killed() && t.overdue():
 		end = End{
 			Outcome: tenderv1.Outcome_OUTCOME_TIMED_OUT,
 			Reason:  fmt.Sprintf("timed out after %v", t.Job.Policy.Timeout),
 		}
-	case status.Killed() && t.Job.Stopped():
-		end = End{Outcome: tenderv1.Outcome_OUTCOME_KILLED, Reason: stopReasons[t.Job.Stop]}
 	case end.Outcome == tenderv1.Outcome_OUTCOME_DROPPED && !t.Task.Attempt.StartedAt.IsZero():
 		end = End{Outcome: tenderv1.Outcome_OUTCOME_LOST, Reason: lost.explain(status)}
 	}
@@ -138,9 +140,9 @@ func (Woken) apply(t *Transition) {
 // watch orders the open attempt killed if it is not wanted, and sets when to look
 // at it again.
 func (t *Transition) watch() {
-	wake := t.deadline()
+	wake := earlier(t.deadline(), t.Task.Attempt.EvictAt)
 	switch {
-	case t.Job.Stopped() || t.overdue():
+	case t.unwanted():
 		t.Order = Kill
 		wake = t.now.Add(KillInterval)
 	case t.Task.Attempt.State() != tenderv1.AttemptState_ATTEMPT_STATE_RUNNING:
@@ -151,6 +153,8 @@ func (t *Transition) watch() {
 	}
 	t.Task.WakeAt = wake
 }
+
+func (t *Transition) unwanted() bool { return t.Job.Stopped() || t.overdue() || t.evicted() }
 
 func (t *Transition) overdue() bool { return t.reached(t.deadline()) }
 
@@ -172,7 +176,7 @@ func (t *Transition) graceEnd() time.Time {
 
 func (t *Transition) grace() time.Duration {
 	grace := t.Job.Policy.UnreachableGrace
-	if (t.Job.Stopped() || t.overdue()) && (grace == ForEver || grace > DefaultGrace) {
+	if t.unwanted() && (grace == ForEver || grace > DefaultGrace) {
 		return DefaultGrace
 	}
 	return grace

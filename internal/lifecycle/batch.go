@@ -71,8 +71,11 @@ func NewBatch(now time.Time, jobs []Job, tasks []Task) *Batch {
 	return b
 }
 
-// Apply applies Submitted, KillAsked or RetryAsked to a loaded job.
+// Apply applies Submitted, KillAsked, RetryAsked or Reprioritized to a loaded job.
 func (b *Batch) Apply(id JobID, fact Fact) { b.step(id, Task{}, fact) }
+
+// ApplyToTask applies Drained or Uncordoned to a loaded task, and returns the result.
+func (b *Batch) ApplyToTask(id TaskID, fact Fact) Task { return b.step(id.Job, b.tasks[id], fact) }
 
 // Assign opens an attempt for the job's next task or, if onlyFresh, for the next that
 // has not begun. It reports false if the job has none to start.
@@ -100,13 +103,14 @@ func (b *Batch) Observe(status Status) {
 }
 
 // Wake applies Woken to a loaded task.
-func (b *Batch) Wake(id TaskID) { b.step(id.Job, b.tasks[id], Woken{}) }
+func (b *Batch) Wake(id TaskID) { b.ApplyToTask(id, Woken{}) }
 
 func (b *Batch) step(id JobID, task Task, fact Fact) Task {
 	t := Step(State{b.jobs[id], task}, fact, b.now)
 	b.jobs[id] = t.Job
-	// A task changes only with an event or a new time to wake.
-	if t.Task.Phase != "" && (len(t.Events) > 0 || !t.Task.WakeAt.Equal(task.WakeAt)) {
+	// A task changes only with an event or a new time to wake or be evicted.
+	retimed := !t.Task.WakeAt.Equal(task.WakeAt) || !t.Task.Attempt.EvictAt.Equal(task.Attempt.EvictAt)
+	if t.Task.Phase != "" && (len(t.Events) > 0 || retimed) {
 		b.tasks[task.ID] = t.Task
 		b.changed[task.ID] = struct{}{}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
 	"github.com/tender-scheduler/tender/internal/testkit"
 )
@@ -38,7 +39,7 @@ func wander(t *rapid.T, step func(w *world, heard string, status lifecycle.Statu
 	for range 60 {
 		var heard string
 		var status lifecycle.Status
-		switch action := rapid.IntRange(0, 15).Draw(t, "action"); {
+		switch action := rapid.IntRange(0, 18).Draw(t, "action"); {
 		case action < 7:
 			heard, status = ids[len(ids)-1-rapid.IntRange(0, len(ids)-1).Draw(t, "attempt")], statuses.Draw(t, "status")
 			w.hear(heard, status)
@@ -50,6 +51,10 @@ func wander(t *rapid.T, step func(w *world, heard string, status lifecycle.Statu
 			w.pass(rapid.SampledFrom([]time.Duration{0, time.Second, time.Minute, time.Hour}).Draw(t, "time"))
 		case action < 15:
 			w.apply(lifecycle.RetryAsked{})
+		case action < 17:
+			w.drain(rapid.SampledFrom([]time.Duration{0, time.Second, time.Hour}).Draw(t, "drain's grace"))
+		case action < 18:
+			w.uncordon()
 		default:
 			w.apply(lifecycle.KillAsked{})
 		}
@@ -119,5 +124,56 @@ func TestAJobCanAlwaysEndOnceItsTasksSucceed(t *testing.T) {
 		if !w.job.Ended() {
 			t.Fatalf("job %+v is stuck, with tasks %+v", w.job, w.tasks)
 		}
+	})
+}
+
+func TestOnlyTheUnwantedAreKilledAndTheEvictedAreNeverForgotten(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		wander(t, func(w *world, _ string, _ lifecycle.Status) {
+			for _, task := range w.tasks {
+				if task.Phase != lifecycle.Open {
+					continue
+				}
+				attempt, timeout := task.Attempt, w.job.Policy.Timeout
+				drained := !attempt.EvictAt.IsZero()
+				evicted := drained && !attempt.EvictAt.After(w.now)
+				overdue := timeout > 0 && !attempt.StartedAt.IsZero() && w.now.Sub(attempt.StartedAt) >= timeout
+				unwanted, wakeBy := evicted || overdue || w.job.Stopped(), attempt.EvictAt
+				if unwanted {
+					wakeBy = w.now.Add(lifecycle.KillInterval)
+				}
+				switch {
+				case drained && w.job.Policy.AtMostOnce:
+					t.Fatalf("at_most_once, and to be evicted: %+v", task)
+				case drained && (task.WakeAt.IsZero() || task.WakeAt.After(wakeBy)):
+					t.Fatalf("not woken by %v: %+v", wakeBy, task)
+				case slices.Contains(w.last.Kills, task.Ref()) && !unwanted:
+					t.Fatalf("wanted, and killed at %v: %+v", w.now, task)
+				}
+			}
+		})
+	})
+}
+
+func TestAnEvictionThatHasComeStandsAndCostsNoRetry(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var before []lifecycle.Task
+		var then time.Time
+		wander(t, func(w *world, heard string, status lifecycle.Status) {
+			for i, was := range before {
+				if was.Phase != lifecycle.Open || was.Attempt.EvictAt.IsZero() || was.Attempt.EvictAt.After(then) {
+					continue
+				}
+				task := w.tasks[i]
+				if !task.Attempt.EvictAt.Equal(was.Attempt.EvictAt) {
+					t.Fatalf("the eviction moved from %+v to %+v", was, task)
+				}
+				byTheKill := heard == was.AttemptID().String() && status.Killed() && !w.job.Stopped() && w.job.Policy.Timeout == 0
+				if byTheKill && (w.outcome(i) != tenderv1.Outcome_OUTCOME_LOST || task.Phase != lifecycle.Backoff || task.Failures != was.Failures) {
+					t.Fatalf("%+v was evicted as %+v", was, task)
+				}
+			}
+			before, then = slices.Clone(w.tasks), w.now
+		})
 	})
 }

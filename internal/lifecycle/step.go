@@ -13,7 +13,7 @@ type State struct {
 }
 
 // A Fact is something that has happened: Submitted, KillAsked, RetryAsked,
-// Assigned, Observed or Woken.
+// Reprioritized, Assigned, Observed, Woken, Drained or Uncordoned.
 type Fact interface {
 	apply(t *Transition)
 }
@@ -112,3 +112,8 @@ func (RetryAsked) apply(t *Transition) {
 	job.Counts.Failed, job.Counts.Killed = 0, 0
 	t.emit(tenderv1.EventType_EVENT_TYPE_JOB_RETRIED)
 }
+
+// Reprioritized says that a job has another priority, which only the store keeps.
+type Reprioritized struct{}
+
+func (Reprioritized) apply(t *Transition) { t.emit(tenderv1.EventType_EVENT_TYPE_JOB_REPRIORITIZED) }

@@ -69,7 +69,9 @@ type Attempt struct {
 	AssignedAt, StartedAt, EndedAt time.Time
 	// UnreachableAt is set while Mesos is out of touch with the attempt.
 	UnreachableAt time.Time
-	End           End
+	// EvictAt is when a drain of its host has it killed. Zero is never.
+	EvictAt time.Time
+	End     End
 }
 
 // End is how an attempt ended.

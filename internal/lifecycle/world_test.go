@@ -90,6 +90,20 @@ func (w *world) pass(d time.Duration) {
 	})
 }
 
+func (w *world) drain(grace time.Duration) { w.applyToOpen(lifecycle.Drained{At: w.now.Add(grace)}) }
+
+func (w *world) uncordon() { w.applyToOpen(lifecycle.Uncordoned{}) }
+
+func (w *world) applyToOpen(fact lifecycle.Fact) {
+	w.batch(func(b *lifecycle.Batch) {
+		for _, task := range w.tasks {
+			if task.Phase == lifecycle.Open {
+				b.ApplyToTask(task.ID, fact)
+			}
+		}
+	})
+}
+
 func (w *world) outcome(index int) tenderv1.Outcome { return w.tasks[index].Attempt.End.Outcome }
 
 func status(state, reason, message string) lifecycle.Status {

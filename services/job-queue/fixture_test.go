@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/testing/protocmp"
@@ -37,6 +39,7 @@ type replica struct {
 	database string
 	address  string
 	control  controlv1.SchedulingServiceClient
+	agents   tenderv1.AgentServiceClient
 	epoch    int64
 }
 
@@ -57,18 +60,22 @@ func join(t *testing.T, database string) *replica {
 
 func joinKeeping(t *testing.T, database string, retention time.Duration) *replica {
 	t.Helper()
-	cfg := jobqueue.Config{
-		Database: database, Listener: testkit.Listen(t), ControlListener: testkit.Listen(t),
-		AllowedHosts: []string{"tender.example"}, Retention: retention, Logger: testkit.Logger(t),
-	}
+	return joinAs(t, jobqueue.Config{Database: database, Retention: retention, Logger: testkit.Logger(t)})
+}
+
+func joinAs(t *testing.T, cfg jobqueue.Config) *replica {
+	t.Helper()
+	cfg.Listener, cfg.ControlListener, cfg.AllowedHosts = testkit.Listen(t), testkit.Listen(t), []string{"tender.example"}
 	testkit.Background(t, func(ctx context.Context) error { return jobqueue.Run(ctx, cfg) })
 	conn := testkit.Must(dial.Any(cfg.ControlListener.Addr().String()))
 	r := &replica{
-		t: t, ctx: testkit.Context(t), database: database, address: cfg.Listener.Addr().String(),
+		t: t, ctx: testkit.Context(t), database: cfg.Database, address: cfg.Listener.Addr().String(),
 		control: controlv1.NewSchedulingServiceClient(conn),
 	}
 	r.Client = testkit.Must(client.New(r.address))
-	t.Cleanup(func() { conn.Close(); r.Close() })
+	public := testkit.Must(grpc.NewClient(r.address, grpc.WithTransportCredentials(insecure.NewCredentials())))
+	r.agents = tenderv1.NewAgentServiceClient(public)
+	t.Cleanup(func() { conn.Close(); public.Close(); r.Close() })
 	return r
 }
 
@@ -164,7 +171,7 @@ func exited(taskID string) *controlv1.Status {
 
 // lines describes the demand, one sorted string a line, as in "retry 3×2 5×1 …".
 func (r *replica) lines(depth int32) (lines []string) {
-	for _, line := range testkit.Must(r.control.GetDemand(r.ctx, &controlv1.GetDemandRequest{Depth: depth})).GetLines() {
+	for _, line := range r.demand(depth).GetLines() {
 		var words []string
 		if line.GetRetry() {
 			words = append(words, "retry")

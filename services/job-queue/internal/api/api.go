@@ -33,6 +33,7 @@ func NewServer(s *store.Store, broker controlv1.BrokerServiceClient, options ...
 	)...)
 	tenderv1.RegisterJobServiceServer(server, &jobService{store: s, broker: broker})
 	tenderv1.RegisterQueueServiceServer(server, &queueService{store: s})
+	tenderv1.RegisterAgentServiceServer(server, &agentService{store: s})
 	tenderv1.RegisterEventServiceServer(server, &eventService{store: s})
 	tenderv1.RegisterFrameworkServiceServer(server, &frameworkService{store: s})
 	return server
@@ -73,6 +74,8 @@ func pageSize(asked int32) int32 {
 	return min(asked, maxPageSize)
 }
 
+var errPageToken = validation.Error{{Field: "page_token", Message: "is not the next_page_token of a page"}}
+
 // parsePageToken returns first for the empty token.
 func parsePageToken[N int32 | int64](token string, first N) (N, error) {
 	if token == "" {
@@ -80,7 +83,7 @@ func parsePageToken[N int32 | int64](token string, first N) (N, error) {
 	}
 	n, err := strconv.ParseInt(token, 36, 64)
 	if err != nil || n < 1 || int64(N(n)) != n {
-		return 0, validation.Error{{Field: "page_token", Message: "is not the next_page_token of a page"}}
+		return 0, errPageToken
 	}
 	return N(n), nil
 }

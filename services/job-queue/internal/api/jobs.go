@@ -57,6 +57,13 @@ func (s *jobService) RetryJob(ctx context.Context, req *tenderv1.RetryJobRequest
 	return &tenderv1.RetryJobResponse{Job: job}, err
 }
 
+func (s *jobService) SetJobPriority(ctx context.Context, req *tenderv1.SetJobPriorityRequest) (*tenderv1.SetJobPriorityResponse, error) {
+	job, err := withJob(ctx, req.GetId(), func(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job, error) {
+		return s.store.SetJobPriority(ctx, id, req.GetPriority())
+	})
+	return &tenderv1.SetJobPriorityResponse{Job: job}, err
+}
+
 func withJob(ctx context.Context, text string, do func(context.Context, lifecycle.JobID) (*tenderv1.Job, error)) (*tenderv1.Job, error) {
 	id, err := parseJobID(text)
 	if err != nil {

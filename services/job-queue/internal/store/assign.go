@@ -56,6 +56,9 @@ func (s *Store) Assign(ctx context.Context, req *controlv1.AssignRequest) (*cont
 		for id, owned := range specs {
 			resp.Specs[id] = owned.spec
 		}
+		if err := w.joinSecrets(ctx, resp.Specs); err != nil {
+			return err
+		}
 		return w.save(ctx, batch.Changes())
 	})
 }

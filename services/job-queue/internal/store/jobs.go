@@ -146,6 +146,8 @@ func describe(ctx context.Context, q *db.Queries, rows []db.Job) ([]*tenderv1.Jo
 	}
 	return each(rows, func(row db.Job) *tenderv1.Job {
 		job := jobOf(row)
+		// The stored spec keeps its first priority, for a repeated submission to match.
+		specs[row.ID].spec.Priority = row.Priority
 		return &tenderv1.Job{
 			Id:          job.ID.String(),
 			Owner:       specs[row.ID].owner,

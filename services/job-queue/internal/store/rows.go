@@ -41,6 +41,7 @@ func liveTaskOf(row db.LiveTask) lifecycle.Task {
 			AssignedAt:    time.Time(row.AssignedAt),
 			StartedAt:     time.Time(row.StartedAt),
 			UnreachableAt: time.Time(row.UnreachableAt),
+			EvictAt:       time.Time(row.EvictAt),
 		},
 	}
 }

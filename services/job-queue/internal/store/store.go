@@ -39,7 +39,8 @@ type Store struct {
 
 	pool *pgxpool.Pool
 	// turn lines this replica's writers up, so that they wait without a connection.
-	turn chan struct{}
+	turn  chan struct{}
+	views viewCache
 }
 
 // Open prepares a store. It does not connect.

@@ -111,15 +111,17 @@ func (w *writer) storedByKey(ctx context.Context, owner string, all []*submissio
 	if err != nil {
 		return nil, err
 	}
+	specs := make(map[int64]*tenderv1.JobSpec, len(rows))
 	for _, row := range rows {
 		var spec tenderv1.JobSpec
 		if err := proto.Unmarshal(row.Spec, &spec); err != nil {
 			return nil, err
 		}
 		// A later release may have defaults for fields that the first job lacks.
-		stored[row.IdempotencyKey] = &submission{Submission: Submission{Spec: jobspec.WithDefaults(&spec)}, id: row.JobID}
+		specs[row.JobID] = jobspec.WithDefaults(&spec)
+		stored[row.IdempotencyKey] = &submission{Submission: Submission{Spec: specs[row.JobID]}, id: row.JobID}
 	}
-	return stored, nil
+	return stored, w.joinSecrets(ctx, specs)
 }
 
 // admit checks that the jobs' queues exist and have room.
@@ -166,10 +168,13 @@ func (w *writer) insert(ctx context.Context, owner string, fresh []*submission) 
 		}
 		w.jobs[s.id] = db.Job{
 			ID: s.id, Queue: s.Spec.GetQueue(), Priority: s.Spec.GetPriority(),
-			Line: baseLine(s.Spec, specs[i].Shape), SpecBytes: int32(len(specs[i].Spec)),
+			Line: baseLine(s.Spec, specs[i].Shape), SpecBytes: int32(proto.Size(s.Spec)),
 		}
 	}
 	if _, err := w.JobSpecInsert(ctx, specs); err != nil {
+		return err
+	}
+	if err := w.insertSecrets(ctx, fresh); err != nil {
 		return err
 	}
 	batch := lifecycle.NewBatch(w.now, jobs, nil)
@@ -194,7 +199,7 @@ func specRow(owner string, s *submission) (row db.JobSpecInsertParams, err error
 	if row.Shape, err = (proto.MarshalOptions{Deterministic: true}).Marshal(jobspec.Shape(spec)); err != nil {
 		return row, err
 	}
-	row.Spec, err = proto.Marshal(spec)
+	row.Spec, err = proto.Marshal(withoutSecrets(spec))
 	return row, err
 }
 

@@ -39,6 +39,20 @@ func (s *Store) RetryJob(ctx context.Context, id lifecycle.JobID, requestID stri
 	})
 }
 
+// SetJobPriority moves a job's waiting tasks within their lines.
+func (s *Store) SetJobPriority(ctx context.Context, id lifecycle.JobID, priority int32) (*tenderv1.Job, error) {
+	return s.change(ctx, id, func(w *writer, batch *lifecycle.Batch, row db.Job) error {
+		switch {
+		case jobOf(row).Ended():
+			return status.Errorf(codes.FailedPrecondition, "job %v has ended, so it has no tasks to give a priority", id)
+		case row.Priority == priority:
+			return nil
+		}
+		batch.Apply(id, lifecycle.Reprioritized{})
+		return w.JobSetPriority(ctx, priority, row.ID)
+	})
+}
+
 // change stores what apply does to one job, and tells the launcher.
 func (s *Store) change(ctx context.Context, id lifecycle.JobID, apply func(*writer, *lifecycle.Batch, db.Job) error) (job *tenderv1.Job, err error) {
 	err = s.write(ctx, func(w *writer) error {

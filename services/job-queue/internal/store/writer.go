@@ -110,6 +110,7 @@ func (w *writer) saveTasks(ctx context.Context, c lifecycle.Changes) error {
 		p.AssignedAt = append(p.AssignedAt, zeronull.Timestamptz(attempt.AssignedAt))
 		p.StartedAt = append(p.StartedAt, zeronull.Timestamptz(attempt.StartedAt))
 		p.UnreachableAt = append(p.UnreachableAt, zeronull.Timestamptz(attempt.UnreachableAt))
+		p.EvictAt = append(p.EvictAt, zeronull.Timestamptz(attempt.EvictAt))
 	}
 	if len(p.JobID) > 0 {
 		if err := w.LiveTaskPut(ctx, p); err != nil {

@@ -174,3 +174,36 @@ func (r iteratorForJobSpecInsert) Err() error {
 func (q *Queries) JobSpecInsert(ctx context.Context, arg []JobSpecInsertParams) (int64, error) {
 	return q.db.CopyFrom(ctx, []string{"job_specs"}, []string{"job_id", "owner", "idempotency_key", "labels", "shape", "spec"}, &iteratorForJobSpecInsert{rows: arg})
 }
+
+// iteratorForSecretInsert implements pgx.CopyFromSource.
+type iteratorForSecretInsert struct {
+	rows                 []SecretInsertParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForSecretInsert) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForSecretInsert) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].JobID,
+		r.rows[0].SecretValues,
+	}, nil
+}
+
+func (r iteratorForSecretInsert) Err() error {
+	return nil
+}
+
+func (q *Queries) SecretInsert(ctx context.Context, arg []SecretInsertParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"job_secrets"}, []string{"job_id", "secret_values"}, &iteratorForSecretInsert{rows: arg})
+}

@@ -5,7 +5,18 @@ package db
 
 import (
 	"context"
+
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 )
+
+const cordonDelete = `-- name: CordonDelete :exec
+DELETE FROM cordons WHERE hostname = $1
+`
+
+func (q *Queries) CordonDelete(ctx context.Context, hostname string) error {
+	_, err := q.db.Exec(ctx, cordonDelete, hostname)
+	return err
+}
 
 const cordonHostnames = `-- name: CordonHostnames :many
 SELECT hostname FROM cordons ORDER BY hostname
@@ -29,4 +40,65 @@ func (q *Queries) CordonHostnames(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	return items, nil
+}
+
+const cordonList = `-- name: CordonList :many
+SELECT hostname, reason, since, drain_at FROM cordons
+`
+
+func (q *Queries) CordonList(ctx context.Context) ([]Cordon, error) {
+	rows, err := q.db.Query(ctx, cordonList)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Cordon
+	for rows.Next() {
+		var i Cordon
+		if err := rows.Scan(
+			&i.Hostname,
+			&i.Reason,
+			&i.Since,
+			&i.DrainAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const cordonPut = `-- name: CordonPut :one
+INSERT INTO cordons (hostname, reason, since, drain_at) VALUES ($1, $2, $3, $4)
+ON CONFLICT (hostname) DO UPDATE
+SET reason = coalesce(nullif(excluded.reason, ''), cordons.reason), drain_at = least(cordons.drain_at, excluded.drain_at)
+RETURNING hostname, reason, since, drain_at
+`
+
+type CordonPutParams struct {
+	Hostname string
+	Reason   string
+	Now      zeronull.Timestamptz
+	DrainAt  zeronull.Timestamptz
+}
+
+// least passes over NULL, so a drain is neither put off nor called off.
+func (q *Queries) CordonPut(ctx context.Context, arg CordonPutParams) (Cordon, error) {
+	row := q.db.QueryRow(ctx, cordonPut,
+		arg.Hostname,
+		arg.Reason,
+		arg.Now,
+		arg.DrainAt,
+	)
+	var i Cordon
+	err := row.Scan(
+		&i.Hostname,
+		&i.Reason,
+		&i.Since,
+		&i.DrainAt,
+	)
+	return i, err
 }

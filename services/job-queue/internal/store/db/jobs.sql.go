@@ -191,6 +191,16 @@ func (q *Queries) JobNoteRetry(ctx context.Context, requestID string, iD int64) 
 	return err
 }
 
+const jobSetPriority = `-- name: JobSetPriority :exec
+WITH job AS (UPDATE jobs SET priority = $1 WHERE id = $2)
+UPDATE demand SET priority = $1 WHERE job_id = $2
+`
+
+func (q *Queries) JobSetPriority(ctx context.Context, priority int32, iD int64) error {
+	_, err := q.db.Exec(ctx, jobSetPriority, priority, iD)
+	return err
+}
+
 type JobSpecInsertParams struct {
 	JobID          int64
 	Owner          string

@@ -157,6 +157,47 @@ func (q *Queries) LiveTaskListIndexes(ctx context.Context, arg LiveTaskListIndex
 	return items, nil
 }
 
+const liveTaskListOnHost = `-- name: LiveTaskListOnHost :many
+SELECT job_id, index, phase, failures, free_retries, wake_at, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, evict_at FROM live_tasks WHERE phase = 'open' AND hostname = $1
+`
+
+// A scan: drains are too rare to pay for an index with every attempt.
+func (q *Queries) LiveTaskListOnHost(ctx context.Context, hostname string) ([]LiveTask, error) {
+	rows, err := q.db.Query(ctx, liveTaskListOnHost, hostname)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []LiveTask
+	for rows.Next() {
+		var i LiveTask
+		if err := rows.Scan(
+			&i.JobID,
+			&i.Index,
+			&i.Phase,
+			&i.Failures,
+			&i.FreeRetries,
+			&i.WakeAt,
+			&i.Attempt,
+			&i.Nonce,
+			&i.AgentID,
+			&i.Hostname,
+			&i.Ports,
+			&i.AssignedAt,
+			&i.StartedAt,
+			&i.UnreachableAt,
+			&i.EvictAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const liveTaskListOpen = `-- name: LiveTaskListOpen :many
 SELECT live_tasks.job_id, live_tasks.index, live_tasks.phase, live_tasks.failures, live_tasks.free_retries, live_tasks.wake_at, live_tasks.attempt, live_tasks.nonce, live_tasks.agent_id, live_tasks.hostname, live_tasks.ports, live_tasks.assigned_at, live_tasks.started_at, live_tasks.unreachable_at, live_tasks.evict_at,
        (SELECT queue FROM jobs WHERE id = live_tasks.job_id)::text AS queue,
@@ -278,7 +319,7 @@ func (q *Queries) LiveTaskNextWake(ctx context.Context) (time.Duration, error) {
 const liveTaskPut = `-- name: LiveTaskPut :exec
 INSERT INTO live_tasks (
     job_id, index, phase, failures, free_retries, wake_at,
-    attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at
+    attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, evict_at
 )
 SELECT
     unnest($1::bigint[]),
@@ -294,12 +335,13 @@ SELECT
     unnest($11::text[])::integer[],
     unnest($12::timestamptz[]),
     unnest($13::timestamptz[]),
-    unnest($14::timestamptz[])
+    unnest($14::timestamptz[]),
+    unnest($15::timestamptz[])
 ON CONFLICT (job_id, index) DO UPDATE
 SET phase = excluded.phase, failures = excluded.failures, free_retries = excluded.free_retries,
     wake_at = excluded.wake_at, attempt = excluded.attempt, nonce = excluded.nonce, agent_id = excluded.agent_id,
     hostname = excluded.hostname, ports = excluded.ports, assigned_at = excluded.assigned_at,
-    started_at = excluded.started_at, unreachable_at = excluded.unreachable_at
+    started_at = excluded.started_at, unreachable_at = excluded.unreachable_at, evict_at = excluded.evict_at
 `
 
 type LiveTaskPutParams struct {
@@ -317,6 +359,7 @@ type LiveTaskPutParams struct {
 	AssignedAt    []zeronull.Timestamptz
 	StartedAt     []zeronull.Timestamptz
 	UnreachableAt []zeronull.Timestamptz
+	EvictAt       []zeronull.Timestamptz
 }
 
 // Each item of ports is an array's text, since an array of arrays must be square.
@@ -336,6 +379,7 @@ func (q *Queries) LiveTaskPut(ctx context.Context, arg LiveTaskPutParams) error 
 		arg.AssignedAt,
 		arg.StartedAt,
 		arg.UnreachableAt,
+		arg.EvictAt,
 	)
 	return err
 }

@@ -3,7 +3,6 @@
 package db
 
 import (
-	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 	"time"
 )
@@ -26,9 +25,11 @@ type Attempt struct {
 	TaskEnd    string
 }
 
-type ClusterView struct {
-	Version pgtype.UUID
-	View    []byte
+type Cordon struct {
+	Hostname string
+	Reason   string
+	Since    zeronull.Timestamptz
+	DrainAt  zeronull.Timestamptz
 }
 
 type Event struct {
@@ -73,6 +74,11 @@ type Job struct {
 	StartedAt        zeronull.Timestamptz
 	EndedAt          zeronull.Timestamptz
 	LastRetry        string
+}
+
+type JobSecret struct {
+	JobID        int64
+	SecretValues [][]byte
 }
 
 type LiveTask struct {

@@ -10,14 +10,14 @@ import (
 )
 
 const viewGet = `-- name: ViewGet :one
-SELECT version, view FROM cluster_view
+SELECT view FROM cluster_view
 `
 
-func (q *Queries) ViewGet(ctx context.Context) (ClusterView, error) {
+func (q *Queries) ViewGet(ctx context.Context) ([]byte, error) {
 	row := q.db.QueryRow(ctx, viewGet)
-	var i ClusterView
-	err := row.Scan(&i.Version, &i.View)
-	return i, err
+	var view []byte
+	err := row.Scan(&view)
+	return view, err
 }
 
 const viewPut = `-- name: ViewPut :execrows

@@ -55,3 +55,7 @@ WHERE jobs.id = new.id;
 
 -- name: JobNoteRetry :exec
 UPDATE jobs SET last_retry = @request_id WHERE id = @id;
+
+-- name: JobSetPriority :exec
+WITH job AS (UPDATE jobs SET priority = @priority WHERE id = @id)
+UPDATE demand SET priority = @priority WHERE job_id = @id;

@@ -32,6 +32,10 @@ WHERE phase = 'open' AND (live_tasks.job_id, live_tasks.index) > (@after_job::bi
 ORDER BY live_tasks.job_id, live_tasks.index
 LIMIT @page_size;
 
+-- A scan: drains are too rare to pay for an index with every attempt.
+-- name: LiveTaskListOnHost :many
+SELECT * FROM live_tasks WHERE phase = 'open' AND hostname = @hostname;
+
 -- name: LiveTaskListIndexes :many
 SELECT index FROM live_tasks
 WHERE job_id = @job_id AND index >= @first AND (phase = 'open') = @open::boolean
@@ -42,7 +46,7 @@ LIMIT @page_size;
 -- name: LiveTaskPut :exec
 INSERT INTO live_tasks (
     job_id, index, phase, failures, free_retries, wake_at,
-    attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at
+    attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, evict_at
 )
 SELECT
     unnest(@job_id::bigint[]),
@@ -58,12 +62,13 @@ SELECT
     unnest(@ports::text[])::integer[],
     unnest(@assigned_at::timestamptz[]),
     unnest(@started_at::timestamptz[]),
-    unnest(@unreachable_at::timestamptz[])
+    unnest(@unreachable_at::timestamptz[]),
+    unnest(@evict_at::timestamptz[])
 ON CONFLICT (job_id, index) DO UPDATE
 SET phase = excluded.phase, failures = excluded.failures, free_retries = excluded.free_retries,
     wake_at = excluded.wake_at, attempt = excluded.attempt, nonce = excluded.nonce, agent_id = excluded.agent_id,
     hostname = excluded.hostname, ports = excluded.ports, assigned_at = excluded.assigned_at,
-    started_at = excluded.started_at, unreachable_at = excluded.unreachable_at;
+    started_at = excluded.started_at, unreachable_at = excluded.unreachable_at, evict_at = excluded.evict_at;
 
 -- name: LiveTaskDelete :exec
 DELETE FROM live_tasks

@@ -7,4 +7,4 @@ ON CONFLICT ((true)) DO UPDATE SET version = excluded.version, view = excluded.v
 SELECT version FROM cluster_view;
 
 -- name: ViewGet :one
-SELECT * FROM cluster_view;
+SELECT view FROM cluster_view;

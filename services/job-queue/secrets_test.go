@@ -1,0 +1,100 @@
+package jobqueue_test
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc/codes"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/testkit"
+	jobqueue "github.com/tender-scheduler/tender/services/job-queue"
+)
+
+const withSecrets = "idempotency_key: k, secrets: [{env: A, reference: vault/a}, {env: B, value: hunter2}]"
+
+func hides(t *testing.T, what, text string) {
+	t.Helper()
+	if strings.Contains(text, "hunter") || strings.Contains(text, fmt.Sprintf("%x", "hunter")) {
+		t.Errorf("%s shows the secret: %s", what, text)
+	}
+}
+
+func TestOnlyTheLauncherGetsASecretsValue(t *testing.T) {
+	r := start(t)
+	id := r.submit(withSecrets)
+	same(t, "what users see", r.job(id).GetSpec().GetSecrets(), []*tenderv1.Secret{{Env: "A", Reference: "vault/a"}, {Env: "B"}})
+	assigned := testkit.Must(r.control.Assign(r.ctx, &controlv1.AssignRequest{Epoch: r.epoch, Placements: placements(id, 1)}))
+	same(t, "what the launcher sees", assigned.GetSpecs()[1].GetSecrets(), spec(withSecrets).GetSecrets())
+
+	for _, call := range [][2]string{
+		{"POST /v1/jobs", "{command: x, " + withSecrets + "}"},
+		{"POST /v1/jobs", "{command: y, " + withSecrets + "}"},
+		{"POST /v1/jobs", "{command: x, secrets: [{value: hunter2}]}"},
+		{"POST /v1/jobs", "{command: x, secrets: [{env: A, value: [hunter2]}]}"},
+		{"POST /v1/jobs", "{command: x, secrets: [{env: A, value: \"hunter2}]}"},
+		{"POST /v1/jobs:batchSubmit", "{specs: [{command: x, secrets: [{env: A, value: hunter2}]}]}"},
+		{"POST /v1/jobs/1:setPriority", "{priority: 1}"},
+		{"POST /v1/jobs/1:kill"}, {"GET /v1/jobs"}, {"GET /v1/jobs/1/why"}, {"GET /v1/jobs/1/tasks"}, {"GET /v1/events?storedOnly=true"},
+	} {
+		resp := r.request(call[0], call[1])
+		hides(t, call[0], string(testkit.Must(io.ReadAll(resp.Body))))
+		resp.Body.Close()
+	}
+	var stored string
+	same(t, "error", r.connect().QueryRow(r.ctx, "SELECT string_agg(job_specs::text, '') FROM job_specs").Scan(&stored), nil)
+	hides(t, "the stored spec", stored)
+}
+
+func TestARepeatMustHaveTheSameSecrets(t *testing.T) {
+	r := start(t)
+	same(t, "repeat", r.submit(withSecrets), r.submit(withSecrets))
+	_, err := r.Submit(r.ctx, spec(strings.Replace(withSecrets, "hunter2", "hunter3", 1)))
+	refused(t, err, codes.AlreadyExists, "another spec")
+}
+
+func TestSecretsCountTowardsARoundsBytes(t *testing.T) {
+	r := start(t)
+	id := r.submit("count: 1000, secrets: [{env: A, value: " + strings.Repeat("x", 40_000) + "}]")
+	same(t, "attempts of one round", len(r.assign(id, 1000)), 418)
+}
+
+func TestSecretsExpireWithTheirJob(t *testing.T) {
+	r := start(t)
+	r.kill(r.submit(withSecrets))
+	r.submit("secrets: [{env: A, value: kept}]")
+	joinKeeping(t, r.database, time.Millisecond)
+	conn := r.connect()
+	testkit.Eventually(t, func() error {
+		var jobs string
+		err := conn.QueryRow(r.ctx, "SELECT array_agg(job_id)::text FROM job_secrets").Scan(&jobs)
+		if err == nil && jobs != "{2}" {
+			err = fmt.Errorf("jobs %s have secrets", jobs)
+		}
+		return err
+	})
+}
+
+// Postgres quotes a row that it refuses.
+func TestARefusedSecretReachesNeitherCallerNorLog(t *testing.T) {
+	r := start(t)
+	testkit.Must(r.connect().Exec(r.ctx, "ALTER TABLE job_secrets ADD CONSTRAINT refuse_all CHECK (false)"))
+	log := testkit.Must(os.Create(filepath.Join(t.TempDir(), "log")))
+	t.Cleanup(func() { log.Close() })
+	logging := joinAs(t, jobqueue.Config{Database: r.database, Logger: slog.New(slog.NewJSONHandler(log, nil))})
+	logging.awaitReady()
+
+	_, err := logging.Submit(r.ctx, spec(withSecrets))
+	refused(t, err, codes.Internal, "Postgres refused")
+	hides(t, "the error", err.Error())
+	logged := string(testkit.Must(os.ReadFile(log.Name())))
+	same(t, "the log has the cause", strings.Contains(logged, "refuse_all"), true)
+	hides(t, "the log", logged)
+}
