@@ -17,8 +17,9 @@ func main() {
 		Short:   "Match Tender's tasks with Mesos's offers",
 		Example: "  launcher --job-queue 127.0.0.1:7071 --offer-broker 127.0.0.1:7072",
 	}
-	var cfg launcher.Config
+	cfg := launcher.Config{Policy: new(launcher.DefaultPolicy)}
 	flags := cmd.Flags()
+	cfg.Policy.AddFlags(flags)
 	flags.StringVar(&cfg.JobQueue, "job-queue", daemon.ControlAddress, "the `addresses` of the job-queue's --control-listen")
 	flags.StringVar(&cfg.OfferBroker, "offer-broker", daemon.OfferBrokerAddress, "the offer-broker's `addresses`")
 	listen := flags.String("listen", daemon.LauncherAddress, "the `address` for probes and metrics")

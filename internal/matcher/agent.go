@@ -3,64 +3,137 @@ package matcher
 import (
 	"slices"
 	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/resources"
 )
 
-// Agent is a machine of the cluster.
-type Agent struct {
-	ID, Hostname string
-	// Attributes include the hostname.
-	Attributes []Attribute
+// agent is a machine of the cluster, and what runs on it.
+type agent struct {
+	id string
+	description
+	used, others Load
+	holdings     map[string]Holding
+	health       health
+	// present is false for one that is remembered only for its open attempts.
+	present bool
+	// What has happened since the survey under way began.
+	met      bool
+	released Load
 }
 
-// Attribute is a fact about an agent.
-type Attribute struct {
-	Name, Text string
-	// Numbers is what a number or ranges cover. Mesos reads 01 and 22.10 as numbers,
+// description is what Mesos says of an agent.
+type description struct {
+	source      *controlv1.Agent
+	hostname    string
+	attributes  []attribute // with the hostname
+	portions    []portion
+	size        Load
+	maintenance window
+	inactive    bool
+}
+
+// attribute is a fact about an agent.
+type attribute struct {
+	name, text string
+	// numbers is what a number or ranges cover. Mesos reads 01 and 22.10 as numbers,
 	// and their text is lost.
-	Numbers []Span
+	numbers []*controlv1.Range
 }
 
-// Span is the numbers from Begin to End, both included.
-type Span struct {
-	Begin, End resources.Milli
+// portion is what is reserved for a role, or for * what is not.
+type portion struct {
+	role  string
+	size  Load
+	ports resources.Ports
 }
 
-// AgentFromProto reads an agent as the offer-broker sends it.
-func AgentFromProto(a *controlv1.Agent) Agent {
-	agent := Agent{ID: a.GetId(), Hostname: a.GetHostname(), Attributes: []Attribute{{Name: "hostname", Text: a.GetHostname()}}}
-	for _, attribute := range a.GetAttributes() {
-		var numbers []Span
-		for _, r := range attribute.GetNumbers() {
-			numbers = append(numbers, Span{resources.Milli(r.GetBegin()), resources.Milli(r.GetEnd())})
-		}
-		agent.Attributes = append(agent.Attributes, Attribute{attribute.GetName(), attribute.GetText(), numbers})
+// window is a time of maintenance. A zero start is none, and a zero end is never.
+type window struct{ start, end time.Time }
+
+func describe(a *controlv1.Agent) description {
+	d := description{
+		source: a, hostname: a.GetHostname(), inactive: a.GetInactive(), maintenance: windowOf(a.GetMaintenance()),
+		attributes: []attribute{{name: "hostname", text: a.GetHostname()}},
 	}
-	return agent
+	for _, attr := range a.GetAttributes() {
+		d.attributes = append(d.attributes, attribute{attr.GetName(), attr.GetText(), attr.GetNumbers()})
+	}
+	for _, p := range a.GetPortions() {
+		ports := resources.PortsFromProto(p.GetPorts())
+		size := Load{resources.FromProto(p.GetAmounts()), ports.Count()}
+		d.portions, d.size = append(d.portions, portion{p.GetRole(), size, ports}), d.size.plus(size)
+	}
+	return d
 }
+
+func windowOf(m *tenderv1.Maintenance) window {
+	return window{timeOf(m.GetStart()), timeOf(m.GetEnd())}
+}
+
+func timeOf(t *timestamppb.Timestamp) time.Time {
+	if t == nil {
+		return time.Time{}
+	}
+	return t.AsTime()
+}
+
+// serves follows Mesos, which offers a role's reservations to the roles below it too.
+func (p portion) serves(role string) bool {
+	below, ok := strings.CutPrefix(role, p.role)
+	return p.role == "*" || (ok && (below == "" || below[0] == '/'))
+}
+
+// sizeFor is all of the agent that a role could be offered.
+func (d *description) sizeFor(role string) (size Load) {
+	for _, p := range d.portions {
+		if p.serves(role) {
+			size = size.plus(p.size)
+		}
+	}
+	return size
+}
+
+func (d *description) hasPort(role string, port int32) bool {
+	return slices.ContainsFunc(d.portions, func(p portion) bool { return p.serves(role) && p.ports.Has(port) })
+}
+
+// freeFor errs low where tasks run on other roles' reservations.
+func (a *agent) freeFor(role string) Load { return a.sizeFor(role).minus(a.others).minus(a.used) }
 
 // has reports whether any of the agent's attributes of that name passes test.
-func (a Agent) has(name string, test func(Attribute) bool) bool {
-	return slices.ContainsFunc(a.Attributes, func(attribute Attribute) bool { return attribute.Name == name && test(attribute) })
+func (d *description) has(name string, test func(attribute) bool) bool {
+	return slices.ContainsFunc(d.attributes, func(a attribute) bool { return a.name == name && test(a) })
 }
 
 // text is that of the agent's first attribute of that name.
-func (a Agent) text(name string) (text string, ok bool) {
-	ok = a.has(name, func(attribute Attribute) bool {
-		text = attribute.Text
+func (d *description) text(name string) (text string, ok bool) {
+	ok = d.has(name, func(a attribute) bool {
+		text = a.text
 		return true
 	})
 	return text, ok
 }
 
 // is compares text as text, and a number as a number.
-func (a Attribute) is(value string) bool {
-	if value == a.Text || len(a.Numbers) == 0 {
-		return value == a.Text
+func (a attribute) is(value string) bool {
+	if value == a.text || len(a.numbers) == 0 {
+		return value == a.text
 	}
 	number, err := strconv.ParseFloat(value, 64)
-	n := resources.Round(number)
-	return err == nil && slices.ContainsFunc(a.Numbers, func(s Span) bool { return s.Begin <= n && n <= s.End })
+	n := int64(resources.Round(number))
+	return err == nil && slices.ContainsFunc(a.numbers, func(r *controlv1.Range) bool { return r.GetBegin() <= n && n <= r.GetEnd() })
+}
+
+// admits reports whether a task with that timeout, or with none, may start now.
+func (w window) admits(timeout time.Duration, now time.Time, horizon time.Duration) bool {
+	if w.start.IsZero() || w.start.After(now.Add(horizon)) || (!w.end.IsZero() && !now.Before(w.end)) {
+		return true
+	}
+	return timeout > 0 && now.Add(timeout).Before(w.start)
 }

@@ -1,14 +1,15 @@
-// Package matcher decides which waiting tasks go on which offers. It does no I/O,
-// reads no clock and changes none of its input.
+// Package matcher decides which waiting tasks go on which offers, and says why the
+// others wait. It does no I/O and reads no clock, and a round changes none of its input.
 //
-// Tasks of one queue and shape stand in a line. A round repeatedly takes the first
-// task of all the lines and puts it on the first agent with room. A task that does
-// not fit settles its whole line, so a round costs what it places plus the number
-// of lines, however long they are.
+// Tasks of one queue and shape stand in a line. A round repeatedly takes the queue
+// whose turn it is, takes the first task of that queue's lines, and puts it on the
+// best agent with room. A task that does not fit settles its whole line, so a round
+// costs what it places plus the number of lines, however long they are. The first
+// that does not fit makes a Claim, and in time room is gathered for it.
 package matcher
 
 import (
-	"container/heap"
+	"time"
 
 	"github.com/tender-scheduler/tender/internal/lifecycle"
 	"github.com/tender-scheduler/tender/internal/resources"
@@ -16,47 +17,74 @@ import (
 
 // Input is everything that a round decides from.
 type Input struct {
-	Lines  []Line
-	Offers []Offer
-	Usage  *Usage
+	Now     time.Time
+	Policy  Policy
+	Lines   []Line
+	Offers  []Offer
+	Cluster *Cluster
+	// Cordoned is hostnames.
+	Cordoned map[string]bool
+	// Claim is that of the last round's Plan.
+	Claim Claim
 	// Limit is the most tasks to place.
 	Limit int
 }
 
-// Plan is a round's decision. Every offer is in exactly one of Accepts, Declines
-// and Kept.
+// Plan is a round's decision. Every offer is in exactly one of Accepts, Declines,
+// Held, Released and Kept.
 type Plan struct {
 	Accepts  []Accept
 	Declines []OfferID
-	// Kept offers were not reached before the Limit. They are for the next round.
+	// Held offers are the room gathered for the Claim. They are for later rounds.
+	Held []OfferID
+	// Released offers have been held for long enough. Decline them, and be back soon.
+	Released []OfferID
+	// Kept offers were not reached before the Limit. They are for a round at once.
 	Kept []OfferID
 	// Waits says why each line that still has tasks was left.
 	Waits []Wait
-	// Shallow lines ran out of known jobs while they still fitted. The jobs behind
-	// may rank above what was placed instead, so read them and match again.
+	// Shallow lines ran out of known tasks while they still fitted. Those behind may
+	// rank above what was placed instead, so read them and match again.
 	Shallow []LineID
+	Claim   Claim
+	// WakeAt is when time alone will change the decision. Zero is never.
+	WakeAt time.Time
 }
 
 // Accept is what to launch on all of one agent's offers for one role.
 type Accept struct {
-	Agent      Agent
-	Offers     []OfferID
-	Placements []Placement
+	AgentID, Hostname string
+	Offers            []OfferID
+	Placements        []Placement
+	// Gathering is set if what it leaves over is wanted for the Claim.
+	Gathering bool
 }
 
 // Placement is room for one task of a job.
 type Placement struct {
-	Line  *Line
-	Job   lifecycle.JobID
+	Line *Line
+	Job  lifecycle.JobID
+	// Ports ends with the shape's fixed ones.
 	Ports []int32
 	// Rank is its place in the order of the round's decisions, from 0.
 	Rank int
+}
+
+// Holding is what the task holds once it is assigned.
+func (p Placement) Holding(agentID string, now time.Time) Holding {
+	shape := &p.Line.Shape
+	return Holding{
+		Job: p.Job, Queue: p.Line.Queue.Name, AgentID: agentID, Load: shape.Load(),
+		Since: now, Timeout: shape.Timeout, Capped: len(shape.Caps) > 0,
+	}
 }
 
 // Wait is why a line's first task was not placed.
 type Wait struct {
 	Line   *Line
 	Reason Reason
+	// Insists tells apart what the task held out for, which time wears down.
+	Insists uint
 }
 
 // Reason is a reason to wait.
@@ -64,102 +92,130 @@ type Reason int
 
 // The reasons to wait.
 const (
-	NoRoom     Reason = iota // no offer holds it and meets its constraints
-	OverQuota                // it would take its queue past its quota
-	NotReached               // the round came to its Limit first
+	NoRoom        Reason = iota // no offer holds it and meets its constraints
+	ExpectsBetter               // a better agent than those offered has room
+	OverQuota                   // it would take its queue past its quota
+	NotReached                  // the round came to its Limit first
 )
 
 // Match decides one round.
 func Match(in Input) Plan {
-	r := round{
-		limit: in.Limit,
-		usage: in.Usage,
-		rooms: gather(in.Offers),
-		taken: map[string]resources.Amounts{},
-		tally: map[lifecycle.JobID]*tally{},
+	r := round{Input: in, moment: moment{in.Now, in.Policy.MaintenanceHorizon, in.Cordoned}, tallies: map[lifecycle.JobID]*tally{}}
+	r.rooms, r.plan.Declines = in.Cluster.merge(in.Offers)
+	r.resume(in.Claim)
+	for queues := in.Cluster.accounts(in.Lines); queues.Len() > 0; {
+		queue := queues.first()
+		queue.fronts.settle(r.serve(queue, queue.fronts.first()))
+		queues.settle(queue.fronts.Len() > 0)
 	}
-	fronts := newFronts(in.Lines)
-	for len(fronts) > 0 {
-		if r.serve(fronts[0]) {
-			heap.Fix(&fronts, 0)
-		} else {
-			heap.Pop(&fronts)
-		}
-	}
-	return r.answer()
+	r.nominate()
+	r.answer()
+	return r.plan
 }
 
 type round struct {
-	limit, placed int
-	usage         *Usage
-	rooms         rooms
-	taken         map[string]resources.Amounts // by queue, in this round
-	tally         map[lifecycle.JobID]*tally
-	plan          Plan
+	Input
+	moment
+	rooms     rooms
+	tallies   map[lifecycle.JobID]*tally
+	guard     *guard
+	contender *contender
+	placed    int
+	plan      Plan
 }
 
 // serve places the line's first task or records why not, and reports whether there
 // is more to try in the line.
-func (r *round) serve(f *front) bool {
-	line, queue := f.line, f.line.Queue
+func (r *round) serve(queue *account, f *front) bool {
+	t := r.next(f)
 	wait := func(reason Reason) bool {
-		r.plan.Waits = append(r.plan.Waits, Wait{line, reason})
+		r.plan.Waits = append(r.plan.Waits, Wait{f.line, reason, t.insists()})
 		return false
 	}
-	taken := r.taken[queue.Name].Plus(line.Shape.Amounts)
-	if !queue.Quota.Holds(r.usage.queues[queue.Name].Plus(taken)) {
+	if !queue.affords(t.Amounts) {
+		r.setAside(queue, t)
 		return wait(OverQuota)
 	}
-	if r.placed == r.limit {
+	if r.placed == r.Limit {
 		return wait(NotReached)
 	}
-	tally := r.tallyOf(f)
-	room := f.seek(r.rooms.byRole[queue.Role], tally)
-	if room == nil {
+	switch room := r.seek(f, t); {
+	case room == nil:
+		r.setAside(queue, t)
+		r.contend(f, t)
+		for _, p := range t.Preferences {
+			if t.waited < p.Wait {
+				r.wakeAt(f.job().Since.Add(p.Wait))
+			}
+		}
 		wait(NoRoom)
 		// A job that is in its own way does not speak for those behind it.
-		return tally != nil && len(tally.counts) > 0 && f.skipJob()
-	}
-	if f.exhausted() {
-		r.plan.Shallow = append(r.plan.Shallow, line.ID)
+		return len(t.Caps) > 0 && !t.tally.empty() && f.skipJob()
+	case f.unread():
+		r.plan.Shallow = append(r.plan.Shallow, f.line.ID)
 		return false
+	case r.expectsBetter(f, t, room.agent):
+		r.wakeAt(f.job().Since.Add(offerDelay))
+		return wait(ExpectsBetter)
+	default:
+		r.place(f, t, room)
+		queue.charge(t.Amounts, r.Cluster.total)
+		return f.advance()
 	}
-	room.place(Placement{Line: line, Job: f.job().Job, Rank: r.placed})
-	tally.add(room.Agent, 1)
-	r.taken[queue.Name] = taken
-	r.placed++
-	return f.advance()
 }
 
-// tallyOf counts where the line's job runs, if it has a limit for that.
-func (r *round) tallyOf(f *front) *tally {
-	if len(f.line.Shape.Spreads) == 0 {
-		return nil
-	}
-	t := &tally{spreads: f.line.Shape.Spreads, counts: map[spreadValue]int{}}
-	if f.exhausted() {
-		return t
-	}
+// next is the line's first task.
+func (r *round) next(f *front) task {
+	t := task{Shape: &f.line.Shape, role: f.line.Queue.Role, waited: max(r.Now.Sub(f.job().Since), 0)}
 	job := f.job().Job
-	if r.tally[job] == nil {
-		for agent, tasks := range r.usage.jobs[job] {
-			t.add(r.usage.agents[agent], tasks)
-		}
-		r.tally[job] = t
+	if f.pastKnownJobs() {
+		t.tally = r.Cluster.tally(0, t.Shape) // no job has this id, and so it has no tasks
+	} else if t.tally = r.tallies[job]; t.tally == nil {
+		t.tally = r.Cluster.tally(job, t.Shape)
+		r.tallies[job] = t.tally
 	}
-	return r.tally[job]
+	return t
 }
 
-func (r *round) answer() Plan {
+func (r *round) place(f *front, t task, room *room) {
+	room.place(Placement{Line: f.line, Job: f.job().Job, Rank: r.placed})
+	r.placed++
+	t.tally.add(room.agent, 1)
+	r.guard.admitted(room.agent, t.Shape)
+	if f.job().Job == r.plan.Claim.job {
+		r.plan.Claim, r.guard = Claim{}, nil
+	}
+}
+
+// setAside keeps the queue's smaller tasks from filling its quota for ever.
+func (r *round) setAside(queue *account, t task) {
+	if queue.aside == nil && t.waited >= r.Policy.GatherAfter && !queue.Quota.Admits(t.Amounts, r.Cluster.total) &&
+		queue.Quota.Admits(t.Amounts, resources.Amounts{}) && r.couldHold(t) {
+		queue.aside = &t.Amounts
+	}
+}
+
+func (r *round) wakeAt(at time.Time) {
+	if r.plan.WakeAt.IsZero() || at.Before(r.plan.WakeAt) {
+		r.plan.WakeAt = at
+	}
+}
+
+func (r *round) answer() {
+	claim := &r.plan.Claim
+	heldSince := claim.heldSince
+	claim.heldSince = time.Time{}
 	for _, room := range r.rooms.all {
+		room.Gathering = room.AgentID == claim.AgentID && room.role == r.guard.role
 		switch {
 		case len(room.Placements) > 0:
 			r.plan.Accepts = append(r.plan.Accepts, room.Accept)
-		case r.placed == r.limit:
+		case room.Gathering:
+			r.hold(room.Offers, heldSince)
+		case r.placed == r.Limit:
 			r.plan.Kept = append(r.plan.Kept, room.Offers...)
 		default:
 			r.plan.Declines = append(r.plan.Declines, room.Offers...)
 		}
 	}
-	return r.plan
 }

@@ -5,174 +5,206 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"google.golang.org/protobuf/testing/protocmp"
 	"pgregory.net/rapid"
 
-	"github.com/tender-scheduler/tender/internal/lifecycle"
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/matcher"
 	"github.com/tender-scheduler/tender/internal/resources"
 )
 
-func drawAmounts(t *rapid.T, most int64) resources.Amounts {
-	amount := func(least int64) resources.Milli {
-		return resources.Milli(100 * rapid.Int64Range(least, most).Draw(t, "amount"))
-	}
-	return resources.Amounts{CPUs: amount(1), Memory: amount(1), Disk: amount(0), GPUs: amount(0)}
+func drawResources(t *rapid.T, most int) string {
+	some := func(least int) int { return rapid.IntRange(least, most).Draw(t, "amount") }
+	return fmt.Sprintf("cpus: %d, memory: %dGiB, gpus: %d, ports: %d, custom: {seats: %d}", some(1), some(1), some(0)/2, some(0), some(0)/2)
 }
 
-func drawInput(t *rapid.T) matcher.Input {
-	roles, racks := rapid.SampledFrom([]string{"*", "*", "batch"}), rapid.SampledFrom([]string{"r0", "r1"})
-	in := matcher.Input{Usage: matcher.NewUsage(), Limit: rapid.SampledFrom([]int{1000, 1000, 3}).Draw(t, "limit")}
-	for i := range int32(rapid.IntRange(0, 8).Draw(t, "offers")) {
-		agent := rapid.IntRange(0, 3).Draw(t, "agent")
-		o := offer(fmt.Sprint("host", agent), fmt.Sprint("r", agent%2), 0)
-		o.ID, o.Role, o.Amounts = matcher.OfferID(fmt.Sprint("O", i)), roles.Draw(t, "role"), drawAmounts(t, 12).Plus(drawAmounts(t, 12))
-		o.Ports = resources.Ports{{Begin: 10 * i, End: 10*i + rapid.Int32Range(0, 3).Draw(t, "ports")}}
-		in.Offers = append(in.Offers, o)
+func one[T any](t *rapid.T, choices ...T) T { return rapid.SampledFrom(choices).Draw(t, "one") }
+
+// drawScene has a few unlike agents and queues, and jobs with all kinds of wishes.
+func drawScene(t *rapid.T) *scene {
+	var agents []*controlv1.Agent
+	for i := range rapid.IntRange(1, 4).Draw(t, "agents") {
+		agents = append(agents, host(fmt.Sprint("host", i), drawResources(t, 12), fmt.Sprint("rack:", i%2)))
 	}
-	queues := []matcher.Queue{queue("a", 0), queue("b", 0), queue("c", 1)}
-	queues[1].Role, queues[2].Quota.CPUs = roles.Draw(t, "role"), 100*resources.Milli(rapid.IntRange(1, 20).Draw(t, "quota"))
-	arrivals := rapid.Permutation([]lifecycle.JobID{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}).Draw(t, "arrivals")
-	for jobs := range slices.Chunk(arrivals[:rapid.IntRange(0, 12).Draw(t, "jobs")], 2) {
-		l := matcher.Line{
-			ID: matcher.LineID(jobs[0]), Queue: rapid.SampledFrom(queues).Draw(t, "queue"), Retry: rapid.Bool().Draw(t, "retry"),
-			Shape: matcher.Shape{Amounts: drawAmounts(t, 4), Ports: rapid.IntRange(0, 2).Draw(t, "ports")},
-		}
-		if rapid.Bool().Draw(t, "constrained") {
-			l.Shape.Filters = []matcher.Filter{{Attribute: "rack", In: []string{racks.Draw(t, "rack")}}}
-		}
-		for _, job := range jobs {
-			l.Jobs = append(l.Jobs, matcher.Waiting{Job: job, Priority: rapid.Int32Range(0, 1).Draw(t, "priority"), Tasks: rapid.Int32Range(1, 4).Draw(t, "tasks")})
-		}
-		slices.SortFunc(l.Jobs, func(a, b matcher.Waiting) int { return gocmp.Or(int(b.Priority-a.Priority), int(a.Job-b.Job)) })
-		in.Lines = append(in.Lines, l)
-	}
-	return in
-}
-
-// ledger follows a plan's placements with arithmetic of its own.
-type ledger struct {
-	free   map[roomKey]resources.Amounts
-	ports  map[roomKey][]int32
-	racks  map[roomKey]string
-	queues map[string]resources.Amounts
-}
-
-type roomKey struct{ agent, role string }
-
-func newLedger(offers []matcher.Offer) *ledger {
-	l := &ledger{map[roomKey]resources.Amounts{}, map[roomKey][]int32{}, map[roomKey]string{}, map[string]resources.Amounts{}}
-	for _, o := range offers {
-		key := roomKey{o.Agent.ID, o.Role}
-		l.free[key], l.racks[key] = l.free[key].Plus(o.Amounts), o.Agent.Attributes[1].Text
-		for port := o.Ports[0].Begin; port <= o.Ports[0].End; port++ {
-			l.ports[key] = append(l.ports[key], port)
+	s := newScene(t, agents...)
+	s.queue("b").Weight = one(t, 1.0, 3.0)
+	s.queue("c").Priority, s.queue("c").Quota.CPUs = one(t, 0.0, 1.0), resources.Round(one(t, 2.0, 5.0))
+	for range rapid.IntRange(1, 10).Draw(t, "jobs") {
+		j := s.submit(fmt.Sprintf("queue: %s, priority: %d, count: %d, placement: %s, resources: {%s}, %s",
+			one(t, "a", "b", "c"), one(t, 0, 0, 1), one(t, 1, 2, 5), one(t, "pack", "spread"), drawResources(t, one(t, 2, 6)),
+			one(t, "", "timeout: 40s", "constraints: [{attribute: rack, in: [1]}]", "constraints: [{attribute: rack, max_per: 2}]")))
+		j.runFor = one(t, 10*time.Second, 40*time.Second)
+		if one(t, false, false, true) {
+			j.LastHosts = slices.Repeat([]string{"host0"}, int(j.Tasks))
 		}
 	}
-	return l
+	return s
 }
 
-func (l *ledger) fits(line *matcher.Line, key roomKey) bool {
-	return key.role == line.Queue.Role && l.free[key].Holds(line.Shape.Amounts) && len(l.ports[key]) >= line.Shape.Ports &&
-		(len(line.Shape.Filters) == 0 || line.Shape.Filters[0].In[0] == l.racks[key]) &&
-		line.Queue.Quota.Holds(l.queues[line.Queue.Name].Plus(line.Shape.Amounts))
-}
-
-func (l *ledger) take(t *rapid.T, p placed) {
-	key := roomKey{p.agent.ID, p.Line.Queue.Role}
-	if !l.fits(p.Line, key) {
-		t.Fatalf("job %v does not fit in what is left of %v: %v", p.Job, key, l.free[key])
+// drawLaterScene has been played for a while.
+func drawLaterScene(t *rapid.T) *scene {
+	s := drawScene(t)
+	s.Policy.GatherAfter, s.Policy.HoldOffers, s.Limit = one(t, 0, 15*time.Second), 15*time.Second, one(t, 1000, 1000, 2)
+	for range rapid.IntRange(0, 6).Draw(t, "rounds") {
+		s.round()
+		s.wait(10 * time.Second)
 	}
-	had := len(l.ports[key])
-	l.ports[key] = slices.DeleteFunc(l.ports[key], func(port int32) bool { return slices.Contains(p.Ports, port) })
-	if had-len(l.ports[key]) != p.Line.Shape.Ports || len(p.Ports) != p.Line.Shape.Ports {
-		t.Fatalf("job %v got ports %v, and needs %d free ones", p.Job, p.Ports, p.Line.Shape.Ports)
-	}
-	l.free[key] = l.free[key].Minus(p.Line.Shape.Amounts)
-	l.queues[p.Line.Queue.Name] = l.queues[p.Line.Queue.Name].Plus(p.Line.Shape.Amounts)
+	s.Lines, s.Offers = s.lines(), s.offers()
+	return s
 }
 
-func TestNeverOvercommitsAnOffer(t *testing.T) {
+// fits does its own arithmetic on what runs.
+func (s *scene) fits(j *job, a *controlv1.Agent, beside []run) bool {
+	rack := a.GetAttributes()[0].GetText()
+	need, ports, inQueue, inRack := j.shape.Amounts, j.shape.Ports, j.shape.Amounts.CPUs, 0
+	for _, r := range beside {
+		if r.AgentID == a.GetId() {
+			need, ports = need.Plus(r.Load.Amounts), ports+len(r.ports)
+		}
+		if r.Queue == j.queue {
+			inQueue += r.Load.Amounts.CPUs
+		}
+		if r.Job == j.Job && fmt.Sprint(r.AgentID[len("host")]%2) == rack {
+			inRack++
+		}
+	}
+	size := a.GetPortions()[0]
+	return resources.FromProto(size.GetAmounts()).Holds(need) && resources.PortsFromProto(size.GetPorts()).Count() >= ports &&
+		inQueue <= s.queue(j.queue).Quota.CPUs && (len(j.shape.Filters) == 0 || rack == "1") && (len(j.shape.Caps) == 0 || inRack < 2)
+}
+
+func (s *scene) fitsAnywhere(j *job, beside []run) bool {
+	return slices.ContainsFunc(s.agents, func(a *controlv1.Agent) bool { return s.fits(j, a, beside) })
+}
+
+func TestNeverPassesASizeAQuotaOrAConstraint(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		in := drawInput(t)
-		l := newLedger(in.Offers)
-		for _, p := range ranked(matcher.Match(in)) {
-			l.take(t, p)
+		s := drawLaterScene(t)
+		s.round()
+		taken := map[string]bool{}
+		for i, r := range s.running {
+			j := s.jobs[r.Job-1]
+			if !s.fits(j, s.agents[r.AgentID[len("host")]-'0'], s.running[:i]) || len(r.ports) != j.shape.Ports {
+				t.Fatalf("%+v does not fit", r)
+			}
+			for _, port := range r.ports {
+				same(t, "port taken", taken[fmt.Sprint(r.AgentID, port)], false)
+				taken[fmt.Sprint(r.AgentID, port)] = true
+			}
 		}
 	})
 }
 
-func TestATaskThatFitsIsNeverPassedOverForALaterOne(t *testing.T) {
-	type task struct {
-		line *matcher.Line
-		matcher.Waiting
-	}
-	newness := map[bool]int{true: 0, false: 1}
+func TestEachPlacementIsOfTheFirstTaskThatFits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		in := drawInput(t)
-		var tasks []task
-		for i := range in.Lines {
-			for _, job := range in.Lines[i].Jobs {
-				tasks = append(tasks, slices.Repeat([]task{{&in.Lines[i], job}}, int(job.Tasks))...)
-			}
+		s := drawScene(t)
+		var total resources.Amounts
+		for _, o := range s.offers() {
+			total = total.Plus(o.Amounts)
 		}
-		slices.SortFunc(tasks, func(a, b task) int {
-			return gocmp.Or(gocmp.Compare(b.line.Queue.Priority, a.line.Queue.Priority), int(b.Priority-a.Priority),
-				newness[a.line.Retry]-newness[b.line.Retry], int(a.Job-b.Job))
-		})
-		l, placements, count := newLedger(in.Offers), ranked(matcher.Match(in)), 0
-		for _, task := range tasks {
-			if count < len(placements) && placements[count].Job == task.Job {
-				l.take(t, placements[count])
-				count++
-				continue
+		left, retry := map[*job]int32{}, map[*job]int{}
+		for _, j := range s.jobs {
+			left[j], retry[j] = j.Tasks, min(len(j.LastHosts), 1)
+		}
+		s.round()
+		for i := range len(s.running) + 1 {
+			used := map[string]resources.Amounts{}
+			for _, r := range s.running[:i] {
+				used[r.Queue] = used[r.Queue].Plus(r.Load.Amounts)
 			}
-			for key := range l.free {
-				if count < in.Limit && l.fits(task.line, key) {
-					t.Fatalf("job %v fits in %v, and was passed over", task.Job, key)
+			share := func(j *job) float64 { return used[j.queue].Share(total) / s.queue(j.queue).Weight }
+			before := func(a, b *job) bool {
+				if a.queue != b.queue {
+					return gocmp.Or(gocmp.Compare(s.queue(b.queue).Priority, s.queue(a.queue).Priority), gocmp.Compare(share(a), share(b))) < 0
+				}
+				return gocmp.Or(int(b.Priority-a.Priority), retry[b]-retry[a], int(a.Job-b.Job)) < 0
+			}
+			for _, j := range s.jobs {
+				if left[j] > 0 && s.fitsAnywhere(j, s.running[:i]) && (i == len(s.running) || before(j, s.jobs[s.running[i].Job-1])) {
+					t.Fatalf("job %v fits after %d placements, and was passed over", j.Job, i)
 				}
 			}
-		}
-		if count < len(placements) || count > in.Limit {
-			t.Fatalf("%d of %d placements are in order, under a limit of %d", count, len(placements), in.Limit)
+			if i < len(s.running) {
+				left[s.jobs[s.running[i].Job-1]]--
+			}
 		}
 	})
 }
 
 func TestInvariant5EveryOfferIsAnsweredOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		in := drawInput(t)
-		plan := matcher.Match(in)
-		answered := slices.Concat(plan.Declines, plan.Kept)
-		rooms := map[roomKey]bool{}
+		s := drawLaterScene(t)
+		s.Offers = append(s.Offers, matcher.Offer{ID: "stranger", AgentID: "stranger"})
+		plan := matcher.Match(s.Input)
+		answered := slices.Concat(plan.Declines, plan.Kept, plan.Held, plan.Released)
 		for _, accept := range plan.Accepts {
 			answered = append(answered, accept.Offers...)
-			rooms[roomKey{accept.Agent.ID, accept.Placements[0].Line.Queue.Role}] = true
 		}
 		var offered []matcher.OfferID
-		for _, o := range in.Offers {
+		for _, o := range s.Offers {
 			offered = append(offered, o.ID)
 		}
-		if slices.Sort(answered); !slices.Equal(answered, offered) || len(rooms) != len(plan.Accepts) {
-			t.Fatalf("offers %v got %d accepts for %d rooms, and answers for %v", offered, len(plan.Accepts), len(rooms), answered)
-		}
-		if len(plan.Kept) > 0 && len(ranked(plan)) < in.Limit {
+		slices.Sort(answered)
+		same(t, "answered", answered, offered)
+		if len(plan.Kept) > 0 && len(ranked(plan)) < s.Limit {
 			t.Fatalf("kept %v before the limit", plan.Kept)
+		}
+		for _, held := range plan.Held {
+			same(t, "the held offer's agent", string(held), plan.Claim.AgentID)
+		}
+	})
+}
+
+// Behind the drawn jobs, each queue has small tasks without end, out of step with each other.
+func TestInvariant10EveryJobThatAnAgentCouldHoldStarts(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawScene(t)
+		s.queue("c").Priority = 0
+		drawn := slices.DeleteFunc(slices.Clone(s.jobs), func(j *job) bool { return !s.fitsAnywhere(j, nil) })
+		for queue, runFor := range []time.Duration{30 * time.Second, 50 * time.Second, 70 * time.Second} {
+			s.submit(fmt.Sprintf("queue: %c, count: 1000000, %s", 'a'+queue, one(t, "", "timeout: 70s"))).runFor = runFor
+		}
+		for rounds := 0; ; rounds++ {
+			i := slices.IndexFunc(drawn, func(j *job) bool { return j.Tasks > 0 })
+			if i < 0 {
+				return
+			} else if rounds == 3000 {
+				t.Fatalf("job %v still waits: %s", drawn[i].Job, s.why(drawn[i]).Reason)
+			}
+			s.round()
+			s.wait(10 * time.Second)
+		}
+	})
+}
+
+func TestExplanationAgreesWithTheRound(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawScene(t)
+		s.round()
+		for _, j := range s.jobs {
+			cause := s.why(j).Cause
+			same(t, "never fits", cause == tenderv1.WaitCause_WAIT_CAUSE_NEVER_FITS, !s.fitsAnywhere(j, nil))
+			if j.Tasks > 0 && cause == tenderv1.WaitCause_WAIT_CAUSE_TURN {
+				t.Fatalf("job %v was left waiting, and is told %q", j.Job, s.why(j).Reason)
+			}
 		}
 	})
 }
 
 func TestSameInputSameOutputInAnyOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		in := drawInput(t)
-		before, first := fmt.Sprint(in, *in.Usage), matcher.Match(in)
-		if fmt.Sprint(in, *in.Usage) != before {
+		s := drawLaterScene(t)
+		before, books := fmt.Sprint(s.Input), s.Cluster.View(s.Claim, s.Policy)
+		first := matcher.Match(s.Input)
+		if fmt.Sprint(s.Input) != before || !cmp.Equal(books, s.Cluster.View(s.Claim, s.Policy), protocmp.Transform()) {
 			t.Fatal("Match changed its input")
 		}
-		in.Offers = rapid.Permutation(in.Offers).Draw(t, "offers")
-		in.Lines = rapid.Permutation(in.Lines).Draw(t, "lines")
-		if diff := cmp.Diff(first, matcher.Match(in)); diff != "" {
+		s.Offers, s.Lines = rapid.Permutation(s.Offers).Draw(t, "offers"), rapid.Permutation(s.Lines).Draw(t, "lines")
+		if diff := cmp.Diff(first, matcher.Match(s.Input), cmp.Comparer(func(a, b matcher.Claim) bool { return a == b })); diff != "" {
 			t.Fatal(diff)
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/resources"
 )
 
@@ -13,51 +14,80 @@ type OfferID string
 // Offer is what is free on one agent for one role.
 type Offer struct {
 	ID      OfferID
-	Agent   Agent
+	AgentID string
 	Role    string
 	Amounts resources.Amounts
-	Ports   resources.Ports
+	// Reserved is the part of Amounts that no other role could have.
+	Reserved resources.Amounts
+	Ports    resources.Ports
+}
+
+// OfferFromProto reads an offer as the offer-broker sends it.
+func OfferFromProto(o *controlv1.Offer) Offer {
+	return Offer{
+		ID: OfferID(o.GetId()), AgentID: o.GetAgent().GetId(), Role: o.GetRole(), Ports: resources.PortsFromProto(o.GetPorts()),
+		Amounts: resources.FromProto(o.GetAmounts()), Reserved: resources.FromProto(o.GetReserved()),
+	}
 }
 
 // room is one agent's offers for one role, and what is left of them.
 type room struct {
 	Accept
-	role  string
-	free  resources.Amounts
-	ports resources.Ports
+	agent          *agent
+	role           string
+	number         int // in the order of hostnames
+	free, reserved resources.Amounts
+	ports          resources.Ports
 }
 
-func (r *room) holds(shape Shape) bool {
-	return r.free.Holds(shape.Amounts) && r.ports.Count() >= shape.Ports && shape.admits(r.Agent)
+func (r *room) holds(shape *Shape) bool {
+	return r.free.Holds(shape.Amounts) && r.ports.Count() >= shape.Load().Ports &&
+		!slices.ContainsFunc(shape.FixedPorts, func(port int32) bool { return !r.ports.Has(port) })
+}
+
+// reserves reports whether a task here would use any of a reservation.
+func (r *room) reserves(shape *Shape) bool {
+	return !shape.Amounts.Minus(r.reserved).Holds(shape.Amounts)
 }
 
 func (r *room) place(p Placement) {
-	r.free = r.free.Minus(p.Line.Shape.Amounts)
-	p.Ports, r.ports = r.ports.Take(p.Line.Shape.Ports)
+	shape := &p.Line.Shape
+	r.free, r.reserved = r.free.Minus(shape.Amounts), r.reserved.Minus(shape.Amounts)
+	p.Ports, r.ports = r.ports.Without(shape.FixedPorts).Take(shape.Ports)
+	p.Ports = append(p.Ports, shape.FixedPorts...)
 	r.Placements = append(r.Placements, p)
 }
 
 type rooms struct {
-	all    []*room
-	byRole map[string][]*room
+	all     []*room
+	byRole  map[string][]*room
+	byPlace map[place]*room
 }
 
-// gather merges offers into rooms, in an order that does not depend on theirs.
-func gather(offers []Offer) rooms {
-	offers = slices.SortedFunc(slices.Values(offers), func(a, b Offer) int {
-		return cmp.Or(cmp.Compare(a.Agent.ID, b.Agent.ID), cmp.Compare(a.Role, b.Role), cmp.Compare(a.ID, b.ID))
-	})
-	rs := rooms{byRole: map[string][]*room{}}
-	var last *room
+type place struct{ agentID, role string }
+
+// merge makes offers into rooms, in an order that does not depend on theirs. It
+// also returns the offers of agents that are not in the cluster.
+func (c *Cluster) merge(offers []Offer) (rs rooms, strange []OfferID) {
+	offers = slices.SortedFunc(slices.Values(offers), func(a, b Offer) int { return cmp.Compare(a.ID, b.ID) })
+	rs = rooms{byRole: map[string][]*room{}, byPlace: make(map[place]*room, len(offers))}
 	for _, offer := range offers {
-		if last == nil || last.Agent.ID != offer.Agent.ID || last.role != offer.Role {
-			last = &room{Accept: Accept{Agent: offer.Agent}, role: offer.Role}
-			rs.all = append(rs.all, last)
-			rs.byRole[offer.Role] = append(rs.byRole[offer.Role], last)
+		a, at := c.agents[offer.AgentID], place{offer.AgentID, offer.Role}
+		if a == nil || !a.present {
+			strange = append(strange, offer.ID)
+			continue
 		}
-		last.Offers = append(last.Offers, offer.ID)
-		last.free = last.free.Plus(offer.Amounts)
-		last.ports = append(last.ports, offer.Ports...)
+		r := rs.byPlace[at]
+		if r == nil {
+			r = &room{Accept: Accept{AgentID: a.id, Hostname: a.hostname}, agent: a, role: offer.Role}
+			rs.all, rs.byPlace[at] = append(rs.all, r), r
+		}
+		r.Offers = append(r.Offers, offer.ID)
+		r.free, r.reserved, r.ports = r.free.Plus(offer.Amounts), r.reserved.Plus(offer.Reserved), append(r.ports, offer.Ports...)
 	}
-	return rs
+	slices.SortFunc(rs.all, func(a, b *room) int { return cmp.Or(byHostname(a.agent, b.agent), cmp.Compare(a.role, b.role)) })
+	for i, r := range rs.all {
+		r.number, rs.byRole[r.role] = i, append(rs.byRole[r.role], r)
+	}
+	return rs, strange
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"time"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/resources"
@@ -12,10 +13,20 @@ import (
 // Shape is what decides where a task fits.
 type Shape struct {
 	Amounts resources.Amounts
-	Ports   int
-	Filters []Filter
-	Spreads []Spread
+	// Ports is how many it needs besides FixedPorts.
+	Ports       int
+	FixedPorts  []int32
+	Filters     []Filter
+	Caps        []Cap
+	Preferences []Preference
+	// Spread is set if the job's tasks should keep apart.
+	Spread bool
+	// Timeout is zero if it has none.
+	Timeout time.Duration
 }
+
+// Load is what a task of this shape holds.
+func (s *Shape) Load() Load { return Load{s.Amounts, s.Ports + len(s.FixedPorts)} }
 
 // Filter admits agents by one attribute. It has one of In, NotIn and Like.
 type Filter struct {
@@ -24,79 +35,73 @@ type Filter struct {
 	Like      *regexp.Regexp
 }
 
-// Spread caps how many of a job's tasks share a value of an attribute.
-type Spread struct {
+// Cap limits how many of a job's tasks share a value of an attribute.
+type Cap struct {
 	Attribute string
 	Max       int
 }
 
+// Preference is a filter until the job has waited that long, and then a ranking.
+type Preference struct {
+	Filter
+	Wait time.Duration
+}
+
 // ShapeFromProto reads a shape as the job-queue sends it.
 func ShapeFromProto(s *controlv1.Shape) (Shape, error) {
-	shape := Shape{Amounts: resources.FromProto(s.GetAmounts()), Ports: int(s.GetPorts())}
+	shape := Shape{
+		Amounts: resources.FromProto(s.GetAmounts()), Ports: int(s.GetPorts()), FixedPorts: s.GetFixedPorts(),
+		Spread: s.GetSpread(), Timeout: s.GetTimeout().AsDuration(),
+	}
 	for _, c := range s.GetConstraints() {
 		if c.GetMaxPer() > 0 {
-			shape.Spreads = append(shape.Spreads, Spread{c.GetAttribute(), int(c.GetMaxPer())})
+			shape.Caps = append(shape.Caps, Cap{c.GetAttribute(), int(c.GetMaxPer())})
 			continue
 		}
-		filter := Filter{Attribute: c.GetAttribute(), In: c.GetIn(), NotIn: c.GetNotIn()}
-		if c.GetLike() != "" {
-			var err error
-			if filter.Like, err = regexp.Compile(c.GetLike()); err != nil {
-				return Shape{}, fmt.Errorf("constraint on %s: %w", c.GetAttribute(), err)
-			}
-			filter.Like.Longest()
+		filter, err := filterOf(c)
+		if err != nil {
+			return Shape{}, err
 		}
 		shape.Filters = append(shape.Filters, filter)
+	}
+	for _, p := range s.GetPreferences() {
+		filter, err := filterOf(p)
+		if err != nil {
+			return Shape{}, err
+		}
+		shape.Preferences = append(shape.Preferences, Preference{filter, p.GetWait().AsDuration()})
 	}
 	return shape, nil
 }
 
-func (s Shape) admits(agent Agent) bool {
-	return !slices.ContainsFunc(s.Filters, func(f Filter) bool { return !f.admits(agent) })
+// rule is a constraint or a preference.
+type rule interface {
+	GetAttribute() string
+	GetIn() []string
+	GetNotIn() []string
+	GetLike() string
 }
 
-func (f Filter) admits(agent Agent) bool {
+func filterOf(r rule) (filter Filter, err error) {
+	filter = Filter{Attribute: r.GetAttribute(), In: r.GetIn(), NotIn: r.GetNotIn()}
+	if r.GetLike() != "" {
+		if filter.Like, err = regexp.Compile(r.GetLike()); err != nil {
+			return filter, fmt.Errorf("the pattern for %s: %w", r.GetAttribute(), err)
+		}
+		filter.Like.Longest()
+	}
+	return filter, nil
+}
+
+func (f *Filter) admits(a *agent) bool {
 	switch {
 	case len(f.NotIn) > 0:
-		return !agent.has(f.Attribute, func(a Attribute) bool { return slices.ContainsFunc(f.NotIn, a.is) })
+		return !a.has(f.Attribute, func(attr attribute) bool { return slices.ContainsFunc(f.NotIn, attr.is) })
 	case f.Like != nil:
-		return agent.has(f.Attribute, func(a Attribute) bool { return slices.Equal(f.Like.FindStringIndex(a.Text), []int{0, len(a.Text)}) })
+		return a.has(f.Attribute, func(attr attribute) bool {
+			return slices.Equal(f.Like.FindStringIndex(attr.text), []int{0, len(attr.text)})
+		})
 	default:
-		return agent.has(f.Attribute, func(a Attribute) bool { return slices.ContainsFunc(f.In, a.is) })
-	}
-}
-
-// tally counts one job's tasks by the values that its spreads cap. A nil tally
-// allows everything.
-type tally struct {
-	spreads []Spread
-	counts  map[spreadValue]int
-}
-
-type spreadValue struct {
-	spread int
-	value  string
-}
-
-func (t *tally) allows(agent Agent) bool {
-	if t == nil {
-		return true
-	}
-	for i, spread := range t.spreads {
-		if value, ok := agent.text(spread.Attribute); !ok || t.counts[spreadValue{i, value}] >= spread.Max {
-			return false
-		}
-	}
-	return true
-}
-
-func (t *tally) add(agent Agent, tasks int) {
-	if t == nil {
-		return
-	}
-	for i, spread := range t.spreads {
-		if value, ok := agent.text(spread.Attribute); ok {
-			t.counts[spreadValue{i, value}] += tasks
-		}
+		return a.has(f.Attribute, func(attr attribute) bool { return slices.ContainsFunc(f.In, attr.is) })
 	}
 }

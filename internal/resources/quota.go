@@ -26,3 +26,9 @@ func (q Quota) Bars(need, used Amounts) (Name, bool) {
 	}
 	return "", false
 }
+
+// Admits reports whether need stays within every cap on top of used.
+func (q Quota) Admits(need, used Amounts) bool {
+	_, barred := q.Bars(need, used)
+	return !barred
+}

@@ -34,12 +34,18 @@ type Config struct {
 	JobQueue, OfferBroker string
 	// Listener serves probes and metrics.
 	Listener net.Listener
+	// Policy defaults to DefaultPolicy.
+	Policy *Policy
 	// Logger defaults to slog's.
 	Logger *slog.Logger
 }
 
 // Run works until ctx ends. It waits for peers that are away.
 func Run(ctx context.Context, cfg Config) error {
+	cfg.Policy = cmp.Or(cfg.Policy, new(DefaultPolicy))
+	if err := cfg.Policy.Check(); err != nil {
+		return err
+	}
 	l := &launcher{Config: cfg, holder: rand.Text(), log: cmp.Or(cfg.Logger, slog.Default())}
 	l.trouble.Store(new(errors.New("starting")))
 	group, ctx := errgroup.WithContext(ctx)

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/matcher"
 	"github.com/tender-scheduler/tender/services/launcher/internal/session"
 )
 
@@ -26,10 +27,17 @@ const (
 type leader struct {
 	*launcher
 	lease      *controlv1.AcquireLeaseResponse
-	subscribed chan struct{} // closed once Mesos has taken the subscription
+	subscribed chan struct{} // closed once the session is open
 	events     chan *controlv1.MesosEvent
 	hints      chan struct{}
+	surveys    chan survey
 	group      *errgroup.Group
+}
+
+// survey is the master's list of agents, or why there is none.
+type survey struct {
+	agents []*controlv1.Agent
+	err    error
 }
 
 // lead returns the first thing that fails.
@@ -40,6 +48,7 @@ func (l *launcher) lead(ctx context.Context, lease *controlv1.AcquireLeaseRespon
 		subscribed: make(chan struct{}),
 		events:     make(chan *controlv1.MesosEvent, eventBacklog),
 		hints:      make(chan struct{}, 1),
+		surveys:    make(chan survey, 1), // a session asks once at a time
 	}
 	group.Go(func() error { return ld.keepLease(ctx) })
 	group.Go(func() error { return ld.receiveHints(ctx) })
@@ -48,6 +57,7 @@ func (l *launcher) lead(ctx context.Context, lease *controlv1.AcquireLeaseRespon
 		if err != nil {
 			return err
 		}
+		close(ld.subscribed)
 		return ld.drive(ctx, s)
 	})
 	return group.Wait()
@@ -114,15 +124,14 @@ func (l *leader) subscribe(ctx context.Context) (*session.Session, error) {
 		return nil, fmt.Errorf("subscribing through the offer-broker: %w", err)
 	}
 	l.log.Info("leading", "epoch", l.lease.GetEpoch(), "master", first.GetMaster(), "mesos", first.GetVersion())
-	close(l.subscribed)
 	l.group.Go(func() error { return l.receiveEvents(ctx, stream) })
 
-	agents, err := l.broker.ListAgents(setup, &controlv1.ListAgentsRequest{})
-	if err != nil {
-		l.log.Warn("cannot list agents; max_per will overlook running tasks on those that offer nothing", "error", err)
-	}
 	return session.Open(setup, session.Config{
-		Queue: l.queue, Epoch: l.lease.GetEpoch(), Roles: roles, Agents: agents.GetAgents(),
+		Queue: l.queue, Epoch: l.lease.GetEpoch(), Roles: roles, Policy: matcher.Policy(*l.Policy), Log: l.log,
+		Agents: l.survey(ctx).agents,
+		Survey: func() {
+			l.group.Go(func() error { l.surveys <- l.survey(ctx); return nil })
+		},
 		Send: func(calls *controlv1.Calls) error {
 			err := stream.Send(&controlv1.SubscribeRequest{Request: &controlv1.SubscribeRequest_Calls{Calls: calls}})
 			if errors.Is(err, io.EOF) {
@@ -130,7 +139,17 @@ func (l *leader) subscribe(ctx context.Context) (*session.Session, error) {
 			}
 			return err
 		},
-	})
+	}, time.Now())
+}
+
+func (l *leader) survey(ctx context.Context) survey {
+	call, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	resp, err := l.broker.ListAgents(call, &controlv1.ListAgentsRequest{})
+	if err != nil && ctx.Err() == nil {
+		l.log.Warn("cannot list agents; their sizes will be taken from offers", "error", err)
+	}
+	return survey{resp.GetAgents(), err}
 }
 
 func (l *leader) openStream(ctx context.Context, roles []string) (controlv1.BrokerService_SubscribeClient, *controlv1.Subscribed, error) {
@@ -169,6 +188,8 @@ func (l *leader) drive(ctx context.Context, s *session.Session) error {
 			s.Hear(event)
 		case <-l.hints:
 			s.Hint()
+		case survey := <-l.surveys:
+			s.Surveyed(survey.agents, survey.err, time.Now())
 		case <-time.After(time.Until(s.Due())):
 		case <-ctx.Done():
 			return ctx.Err()

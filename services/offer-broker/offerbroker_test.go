@@ -16,7 +16,6 @@ import (
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/dial"
 	"github.com/tender-scheduler/tender/internal/localcluster"
-	"github.com/tender-scheduler/tender/internal/matcher"
 	"github.com/tender-scheduler/tender/internal/mesostap"
 	"github.com/tender-scheduler/tender/internal/resources"
 	"github.com/tender-scheduler/tender/internal/testkit"
@@ -146,8 +145,11 @@ func TestTaskTakesReservedAndUnreservedAndFailsWithItsStderr(t *testing.T) {
 	master := startCluster(t, localcluster.Config{}, "cpus:1;cpus(batch):2;mem:64@rack:a;gen:7;slots:[1-4]")
 	sub := subscribe(t, startBroker(t, offerbroker.Config{Mesos: master}), 1)
 	offer := sub.revive(t)
-	got := fmt.Sprint(offer.GetAmounts().GetCpus(), matcher.AgentFromProto(offer.GetAgent()).Attributes)
-	if got != "3000 [{hostname agent1 []} {rack a []} {gen 7 [{7000 7000}]} {slots [1-4] [{1000 4000}]}]" {
+	got := fmt.Sprint(offer.GetAmounts().GetCpus(), offer.GetReserved().GetCpus(), " ", offer.GetAgent().GetHostname())
+	for _, a := range offer.GetAgent().GetAttributes() {
+		got += fmt.Sprint(" ", a.GetName(), ":", a.GetText(), resources.PortsFromProto(a.GetNumbers()))
+	}
+	if got != "3000 2000 agent1 rack:a[] gen:7[{7000 7000}] slots:[1-4][{1000 4000}]" {
 		t.Errorf("offered %s", got)
 	}
 	sub.send(t, launch(offer, 2.5, `head -c 70000 /dev/zero | tr '\0' x >&2; printf 'the \377end' >&2; exit 3`))

@@ -872,12 +872,14 @@ func (x *Offers) GetOffers() []*Offer {
 
 // What is free on one agent for one role, reserved or not.
 type Offer struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Agent         *Agent                 `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
-	Role          string                 `protobuf:"bytes,3,opt,name=role,proto3" json:"role,omitempty"`
-	Amounts       *Amounts               `protobuf:"bytes,4,opt,name=amounts,proto3" json:"amounts,omitempty"`
-	Ports         []*Range               `protobuf:"bytes,5,rep,name=ports,proto3" json:"ports,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Id      string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Agent   *Agent                 `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
+	Role    string                 `protobuf:"bytes,3,opt,name=role,proto3" json:"role,omitempty"`
+	Amounts *Amounts               `protobuf:"bytes,4,opt,name=amounts,proto3" json:"amounts,omitempty"`
+	Ports   []*Range               `protobuf:"bytes,5,rep,name=ports,proto3" json:"ports,omitempty"`
+	// The part of `amounts` that is reserved.
+	Reserved      *Amounts `protobuf:"bytes,6,opt,name=reserved,proto3" json:"reserved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -943,6 +945,13 @@ func (x *Offer) GetAmounts() *Amounts {
 func (x *Offer) GetPorts() []*Range {
 	if x != nil {
 		return x.Ports
+	}
+	return nil
+}
+
+func (x *Offer) GetReserved() *Amounts {
+	if x != nil {
+		return x.Reserved
 	}
 	return nil
 }
@@ -1733,13 +1742,14 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x06master\x18\x02 \x01(\tR\x06master\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\tR\aversion\":\n" +
 	"\x06Offers\x120\n" +
-	"\x06offers\x18\x01 \x03(\v2\x18.tender.control.v1.OfferR\x06offers\"\xc1\x01\n" +
+	"\x06offers\x18\x01 \x03(\v2\x18.tender.control.v1.OfferR\x06offers\"\xf9\x01\n" +
 	"\x05Offer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
 	"\x05agent\x18\x02 \x01(\v2\x18.tender.control.v1.AgentR\x05agent\x12\x12\n" +
 	"\x04role\x18\x03 \x01(\tR\x04role\x124\n" +
 	"\aamounts\x18\x04 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts\x12.\n" +
-	"\x05ports\x18\x05 \x03(\v2\x18.tender.control.v1.RangeR\x05ports\"\xb6\x02\n" +
+	"\x05ports\x18\x05 \x03(\v2\x18.tender.control.v1.RangeR\x05ports\x126\n" +
+	"\breserved\x18\x06 \x01(\v2\x1a.tender.control.v1.AmountsR\breserved\"\xb6\x02\n" +
 	"\x05Agent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\bhostname\x18\x02 \x01(\tR\bhostname\x12<\n" +
@@ -1866,30 +1876,31 @@ var file_tender_control_v1_broker_service_proto_depIdxs = []int32{
 	12, // 22: tender.control.v1.Offer.agent:type_name -> tender.control.v1.Agent
 	28, // 23: tender.control.v1.Offer.amounts:type_name -> tender.control.v1.Amounts
 	16, // 24: tender.control.v1.Offer.ports:type_name -> tender.control.v1.Range
-	15, // 25: tender.control.v1.Agent.attributes:type_name -> tender.control.v1.Attribute
-	33, // 26: tender.control.v1.Agent.maintenance:type_name -> tender.v1.Maintenance
-	13, // 27: tender.control.v1.Agent.portions:type_name -> tender.control.v1.Portion
-	14, // 28: tender.control.v1.Agent.allocated:type_name -> tender.control.v1.Load
-	28, // 29: tender.control.v1.Portion.amounts:type_name -> tender.control.v1.Amounts
-	16, // 30: tender.control.v1.Portion.ports:type_name -> tender.control.v1.Range
-	28, // 31: tender.control.v1.Load.amounts:type_name -> tender.control.v1.Amounts
-	16, // 32: tender.control.v1.Attribute.numbers:type_name -> tender.control.v1.Range
-	8,  // 33: tender.control.v1.WatchResponse.event:type_name -> tender.control.v1.MesosEvent
-	12, // 34: tender.control.v1.ListAgentsResponse.agents:type_name -> tender.control.v1.Agent
-	5,  // 35: tender.control.v1.ReadFileRequest.task:type_name -> tender.control.v1.TaskRef
-	0,  // 36: tender.control.v1.BrokerService.Subscribe:input_type -> tender.control.v1.SubscribeRequest
-	19, // 37: tender.control.v1.BrokerService.Watch:input_type -> tender.control.v1.WatchRequest
-	21, // 38: tender.control.v1.BrokerService.ListAgents:input_type -> tender.control.v1.ListAgentsRequest
-	23, // 39: tender.control.v1.BrokerService.ReadFile:input_type -> tender.control.v1.ReadFileRequest
-	7,  // 40: tender.control.v1.BrokerService.Subscribe:output_type -> tender.control.v1.SubscribeResponse
-	20, // 41: tender.control.v1.BrokerService.Watch:output_type -> tender.control.v1.WatchResponse
-	22, // 42: tender.control.v1.BrokerService.ListAgents:output_type -> tender.control.v1.ListAgentsResponse
-	24, // 43: tender.control.v1.BrokerService.ReadFile:output_type -> tender.control.v1.ReadFileResponse
-	40, // [40:44] is the sub-list for method output_type
-	36, // [36:40] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	28, // 25: tender.control.v1.Offer.reserved:type_name -> tender.control.v1.Amounts
+	15, // 26: tender.control.v1.Agent.attributes:type_name -> tender.control.v1.Attribute
+	33, // 27: tender.control.v1.Agent.maintenance:type_name -> tender.v1.Maintenance
+	13, // 28: tender.control.v1.Agent.portions:type_name -> tender.control.v1.Portion
+	14, // 29: tender.control.v1.Agent.allocated:type_name -> tender.control.v1.Load
+	28, // 30: tender.control.v1.Portion.amounts:type_name -> tender.control.v1.Amounts
+	16, // 31: tender.control.v1.Portion.ports:type_name -> tender.control.v1.Range
+	28, // 32: tender.control.v1.Load.amounts:type_name -> tender.control.v1.Amounts
+	16, // 33: tender.control.v1.Attribute.numbers:type_name -> tender.control.v1.Range
+	8,  // 34: tender.control.v1.WatchResponse.event:type_name -> tender.control.v1.MesosEvent
+	12, // 35: tender.control.v1.ListAgentsResponse.agents:type_name -> tender.control.v1.Agent
+	5,  // 36: tender.control.v1.ReadFileRequest.task:type_name -> tender.control.v1.TaskRef
+	0,  // 37: tender.control.v1.BrokerService.Subscribe:input_type -> tender.control.v1.SubscribeRequest
+	19, // 38: tender.control.v1.BrokerService.Watch:input_type -> tender.control.v1.WatchRequest
+	21, // 39: tender.control.v1.BrokerService.ListAgents:input_type -> tender.control.v1.ListAgentsRequest
+	23, // 40: tender.control.v1.BrokerService.ReadFile:input_type -> tender.control.v1.ReadFileRequest
+	7,  // 41: tender.control.v1.BrokerService.Subscribe:output_type -> tender.control.v1.SubscribeResponse
+	20, // 42: tender.control.v1.BrokerService.Watch:output_type -> tender.control.v1.WatchResponse
+	22, // 43: tender.control.v1.BrokerService.ListAgents:output_type -> tender.control.v1.ListAgentsResponse
+	24, // 44: tender.control.v1.BrokerService.ReadFile:output_type -> tender.control.v1.ReadFileResponse
+	41, // [41:45] is the sub-list for method output_type
+	37, // [37:41] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_broker_service_proto_init() }

@@ -3,6 +3,7 @@ package session
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/tender-scheduler/tender/internal/lifecycle"
 	"github.com/tender-scheduler/tender/internal/matcher"
@@ -17,11 +18,28 @@ type appetite struct {
 	active  map[string]bool          // roles that are not suppressed
 	refused map[want]bool            // what the refusals in force were measured against
 	freed   map[lifecycle.JobID]bool // jobs with an attempt that ended since the last round
+	// What closed agents to some tasks in the last round.
+	cordoned  []string
+	gathering string      // an agent's id
+	rests     []time.Time // their ends
 }
 
 type want struct {
-	line matcher.LineID
-	role string
+	line    matcher.LineID
+	role    string
+	reason  matcher.Reason
+	insists uint
+}
+
+// reconsider forgets the refusals if an agent may have opened to tasks that it was
+// closed to, or if all of an agent's room is wanted for gathering.
+func (a *appetite) reconsider(cordoned []string, gathering string, now time.Time) {
+	resting := len(a.rests)
+	a.rests = slices.DeleteFunc(a.rests, func(until time.Time) bool { return !now.Before(until) })
+	if len(a.rests) < resting || gathering != a.gathering || !slices.Equal(cordoned, a.cordoned) {
+		a.forgetRefusals()
+	}
+	a.cordoned, a.gathering = cordoned, gathering
 }
 
 // update takes the lines that a round left waiting, and returns roles.
@@ -31,10 +49,10 @@ func (a *appetite) update(waits []matcher.Wait) (suppress, revive []string) {
 		if wait.Reason == matcher.OverQuota {
 			continue
 		}
-		w := want{line: wait.Line.ID, role: wait.Line.Queue.Role}
-		fitsAnew := len(wait.Line.Shape.Spreads) > 0 && a.freed[wait.Line.Jobs[0].Job]
+		w := want{wait.Line.ID, wait.Line.Queue.Role, wait.Reason, wait.Insists}
+		fitsAnew := len(wait.Line.Shape.Caps) > 0 && a.freed[wait.Line.Jobs[0].Job]
 		active[w.role] = true
-		refused[w] = wait.Reason == matcher.NoRoom
+		refused[w] = wait.Reason != matcher.NotReached
 		if !a.refused[w] || !refused[w] || fitsAnew {
 			hungry[w.role] = true
 		}

@@ -6,6 +6,9 @@ import (
 	"time"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/matcher"
 )
 
 // report commits statuses, and only then acknowledges them. Until that, their agents
@@ -25,16 +28,17 @@ func (s *Session) report(ctx context.Context, now time.Time) error {
 	if resp.GetDemandChanged() {
 		s.matchAt = now
 	}
+	ended := map[string]matcher.Holding{}
 	for _, taskID := range resp.GetEnded() {
-		if holding, ok := s.open[taskID]; ok {
-			delete(s.open, taskID)
-			s.usage.Remove(holding)
+		if holding, ok := s.cluster.Release(taskID); ok {
+			ended[taskID], s.lookout.changed = holding, true
 			s.appetite.released(holding.Job)
 		}
 	}
+	s.judgeAgents(statuses, ended, now)
 
 	for _, task := range resp.GetKills() {
-		if _, ok := s.open[task.GetTaskId()]; !ok {
+		if _, ok := s.cluster.Holdings()[task.GetTaskId()]; !ok {
 			s.strays.killed(task, now)
 		}
 	}
@@ -52,4 +56,25 @@ func (s *Session) report(ctx context.Context, now time.Time) error {
 		}
 	}
 	return s.send(calls)
+}
+
+// judgeAgents counts the ends that agents themselves reported, and that could be their fault.
+func (s *Session) judgeAgents(statuses []*controlv1.Status, ended map[string]matcher.Holding, now time.Time) {
+	for _, status := range statuses {
+		holding, ok := ended[status.GetTaskId()]
+		if !ok || len(status.GetUuid()) == 0 {
+			continue
+		}
+		switch lifecycle.Judge(lifecycle.StatusFromProto(status)).End.Outcome {
+		case tenderv1.Outcome_OUTCOME_SUCCEEDED:
+			s.cluster.Succeeded(holding)
+		case tenderv1.Outcome_OUTCOME_EXITED, tenderv1.Outcome_OUTCOME_SIGNALED, tenderv1.Outcome_OUTCOME_FETCH_FAILED,
+			tenderv1.Outcome_OUTCOME_FAILED, tenderv1.Outcome_OUTCOME_DROPPED:
+			if until := s.cluster.Failed(holding, s.Policy, now); !until.IsZero() {
+				s.Log.Warn("resting an agent that failed unrelated jobs", "agent", holding.AgentID, "for", until.Sub(now))
+				s.appetite.rests = append(s.appetite.rests, until)
+			}
+		default:
+		}
+	}
 }

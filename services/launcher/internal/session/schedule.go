@@ -20,6 +20,8 @@ const (
 	baseDepth = 4
 	// refuseFor can be long, since Tender revives as soon as it has a new use.
 	refuseFor = 30 * time.Second
+	// releaseFor gives other frameworks a few of Mesos's ticks to take what was held.
+	releaseFor = 5 * time.Second
 )
 
 // ErrRolesChanged ends a session whose subscription lacks a queue's role.
@@ -27,29 +29,58 @@ var ErrRolesChanged = errors.New("a queue has a new role")
 
 // schedule answers the offers at hand, and asks for more if they were not enough.
 func (s *Session) schedule(ctx context.Context, now time.Time) error {
-	plan, err := s.match(ctx)
+	plan, err := s.match(ctx, now)
 	if err != nil {
 		return err
 	}
 	s.matchAt = now.Add(pollInterval)
-	calls := &controlv1.Calls{Declines: s.answer(plan.Declines)}
-	calls.Suppress, calls.Revive = s.appetite.update(plan.Waits)
-	if len(plan.Accepts) > 0 {
-		if err := s.assign(ctx, plan.Accepts, calls); err != nil {
-			return err
+	if len(plan.Kept) > 0 {
+		s.matchAt = now
+	} else if !plan.WakeAt.IsZero() && plan.WakeAt.Before(s.matchAt) {
+		s.matchAt = plan.WakeAt
+	}
+	if plan.Claim.AgentID != s.claim.AgentID {
+		s.lookout.changed = true
+	}
+	s.claim = plan.Claim
+
+	// Each has its own filter, and the revives must follow all of them.
+	released, gathering := &controlv1.Calls{Declines: s.answer(plan.Released)}, &controlv1.Calls{}
+	rest := &controlv1.Calls{Declines: s.answer(plan.Declines)}
+	rest.Suppress, rest.Revive = s.appetite.update(plan.Waits)
+	answers, err := s.assign(ctx, plan.Accepts, now)
+	if err != nil {
+		return err
+	}
+	for i, answer := range answers {
+		calls := rest
+		if plan.Accepts[i].Gathering {
+			calls = gathering
+		}
+		if len(answer.Launches) > 0 {
+			calls.Accepts = append(calls.Accepts, answer)
+		} else {
+			calls.Declines = append(calls.Declines, answer.OfferIds...)
 		}
 	}
+	return errors.Join(s.refuse(released, releaseFor), s.refuse(gathering, 0), s.refuse(rest, refuseFor))
+}
+
+// refuse sends calls, and has Mesos hold back for a while what they leave unused.
+func (s *Session) refuse(calls *controlv1.Calls, span time.Duration) error {
 	if len(calls.Accepts)+len(calls.Declines) > 0 {
-		calls.Refuse = durationpb.New(refuseFor)
+		calls.Refuse = durationpb.New(span)
 	}
 	return s.send(calls)
 }
 
 // match reads no more of the demand than the offers can take, give or take a factor.
-func (s *Session) match(ctx context.Context) (matcher.Plan, error) {
-	offers := slices.Collect(maps.Values(s.offers))
+func (s *Session) match(ctx context.Context, now time.Time) (matcher.Plan, error) {
+	in := matcher.Input{
+		Now: now, Policy: s.Policy, Offers: slices.Collect(maps.Values(s.offers)), Cluster: s.cluster, Claim: s.claim, Limit: batchSize,
+	}
 	request := &controlv1.GetDemandRequest{Depth: baseDepth, Depths: map[int64]int32{}}
-	if len(offers) > 0 {
+	if len(in.Offers) > 0 {
 		maps.Copy(request.Depths, s.depths)
 	}
 	for {
@@ -60,12 +91,16 @@ func (s *Session) match(ctx context.Context) (matcher.Plan, error) {
 		if slices.ContainsFunc(rolesOf(demand), func(role string) bool { return !slices.Contains(s.Roles, role) }) {
 			return matcher.Plan{}, ErrRolesChanged
 		}
-		lines, err := s.linesOf(demand)
-		if err != nil {
+		if in.Lines, err = s.linesOf(demand); err != nil {
 			return matcher.Plan{}, err
 		}
-		plan := matcher.Match(matcher.Input{Lines: lines, Offers: offers, Usage: s.usage, Limit: batchSize})
+		in.Cordoned = map[string]bool{}
+		for _, hostname := range demand.GetCordoned() {
+			in.Cordoned[hostname] = true
+		}
+		plan := matcher.Match(in)
 		if len(plan.Shallow) == 0 {
+			s.appetite.reconsider(demand.GetCordoned(), plan.Claim.AgentID, now)
 			return plan, nil
 		}
 		for _, line := range plan.Shallow {
@@ -74,14 +109,18 @@ func (s *Session) match(ctx context.Context) (matcher.Plan, error) {
 	}
 }
 
-// assign commits attempts for the placements, and only then adds them to calls.
-func (s *Session) assign(ctx context.Context, accepts []matcher.Accept, calls *controlv1.Calls) error {
+// assign commits attempts for the placements, and only then makes launches of them.
+// It returns an answer for each accept.
+func (s *Session) assign(ctx context.Context, accepts []matcher.Accept, now time.Time) ([]*controlv1.Accept, error) {
+	if len(accepts) == 0 {
+		return nil, nil
+	}
 	var placements []placement
 	answers := make([]*controlv1.Accept, len(accepts))
 	for i, accept := range accepts {
-		answers[i] = &controlv1.Accept{AgentId: accept.Agent.ID, OfferIds: s.answer(accept.Offers)}
+		answers[i] = &controlv1.Accept{AgentId: accept.AgentID, OfferIds: s.answer(accept.Offers)}
 		for _, p := range accept.Placements {
-			placements = append(placements, placement{p, accept.Agent, answers[i]})
+			placements = append(placements, placement{p, accept.Hostname, answers[i]})
 		}
 	}
 	slices.SortFunc(placements, func(a, b placement) int { return a.Rank - b.Rank })
@@ -90,40 +129,32 @@ func (s *Session) assign(ctx context.Context, accepts []matcher.Accept, calls *c
 	request := &controlv1.AssignRequest{Epoch: s.Epoch}
 	for _, p := range placements {
 		request.Placements = append(request.Placements, &controlv1.Placement{
-			JobId: int64(p.Job), AgentId: p.agent.ID, Hostname: p.agent.Hostname, Ports: p.Ports,
+			JobId: int64(p.Job), AgentId: p.answer.AgentId, Hostname: p.hostname, Ports: p.Ports, Fresh: !p.Line.Retry,
 		})
 	}
 	resp, err := s.Queue.Assign(ctx, request)
 	if err != nil {
-		return fmt.Errorf("assigning at the job-queue: %w", err)
+		return nil, fmt.Errorf("assigning at the job-queue: %w", err)
 	}
 
 	for _, assignment := range resp.GetAssignments() {
 		p := placements[assignment.GetPlacement()]
 		p.answer.Launches = append(p.answer.Launches, launchOf(resp.GetSpecs()[int64(p.Job)], assignment, p.Placement))
-		s.hold(assignment.GetTaskId(), matcher.Holding{
-			Job: p.Job, Queue: p.Line.Queue.Name, AgentID: p.agent.ID, Amounts: p.Line.Shape.Amounts,
-		})
-	}
-	for _, answer := range answers {
-		if len(answer.Launches) > 0 {
-			calls.Accepts = append(calls.Accepts, answer)
-		} else {
-			calls.Declines = append(calls.Declines, answer.OfferIds...)
-		}
+		s.cluster.Hold(assignment.GetTaskId(), p.Holding(p.answer.AgentId, now))
+		s.lookout.changed = true
 	}
 	if len(resp.GetAssignments()) < len(placements) {
 		// Room is going back that other tasks were denied.
 		s.appetite.forgetRefusals()
 		s.matchAt = time.Time{}
 	}
-	return nil
+	return answers, nil
 }
 
 type placement struct {
 	matcher.Placement
-	agent  matcher.Agent
-	answer *controlv1.Accept
+	hostname string
+	answer   *controlv1.Accept
 }
 
 // answer takes offers off the table.
@@ -141,7 +172,7 @@ func depthsAfter(placements []placement) map[int64]int32 {
 	depths := map[int64]int32{}
 	last := map[matcher.LineID]lifecycle.JobID{}
 	for _, p := range placements {
-		if last[p.Line.ID] != p.Job {
+		if last[p.Line.ID] != p.Job || p.Line.Retry { // whose depth counts tasks
 			last[p.Line.ID] = p.Job
 			depths[int64(p.Line.ID)] = min(depths[int64(p.Line.ID)]+2, batchSize)
 		}

@@ -13,6 +13,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -21,7 +22,6 @@ import (
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
 	"github.com/tender-scheduler/tender/internal/matcher"
-	"github.com/tender-scheduler/tender/internal/resources"
 )
 
 const (
@@ -41,13 +41,17 @@ type Config struct {
 	Roles []string
 	// Agents are those known when the subscription began.
 	Agents []*controlv1.Agent
+	// Survey asks for the agents again, and does not wait. The answer goes to Surveyed.
+	Survey func()
+	Policy matcher.Policy
+	Log    *slog.Logger
 }
 
 // Session is a launcher's state under one epoch.
 type Session struct {
 	Config
-	open       map[string]matcher.Holding // by Mesos task id
-	usage      *matcher.Usage
+	cluster    *matcher.Cluster
+	claim      matcher.Claim
 	offers     map[matcher.OfferID]matcher.Offer
 	statuses   []*controlv1.Status
 	shapes     map[int64]matcher.Shape // by line
@@ -55,7 +59,8 @@ type Session struct {
 	appetite   appetite
 	reconciler reconciler
 	strays     strays
-	// When to report and to match next, even with no status or offer. Zero is now.
+	lookout    lookout
+	// When to report next, even with no status, and when to match. Zero is now.
 	reportAt, matchAt time.Time
 }
 
@@ -74,18 +79,14 @@ func rolesOf(demand *controlv1.GetDemandResponse) []string {
 	return slices.Compact(roles)
 }
 
-// Open loads the attempts that earlier sessions left open.
-func Open(ctx context.Context, cfg Config) (*Session, error) {
+// Open loads the attempts that earlier sessions left open, and publishes its first view.
+func Open(ctx context.Context, cfg Config, now time.Time) (*Session, error) {
 	s := &Session{
 		Config:     cfg,
-		open:       map[string]matcher.Holding{},
-		usage:      matcher.NewUsage(),
+		cluster:    matcher.NewCluster(),
 		offers:     map[matcher.OfferID]matcher.Offer{},
 		appetite:   appetite{freed: map[lifecycle.JobID]bool{}},
 		reconciler: reconciler{unheard: map[string]bool{}},
-	}
-	for _, agent := range cfg.Agents {
-		s.usage.Meet(matcher.AgentFromProto(agent))
 	}
 	pages, err := cfg.Queue.ListOpenAttempts(ctx, &controlv1.ListOpenAttemptsRequest{})
 	if err != nil {
@@ -94,22 +95,15 @@ func Open(ctx context.Context, cfg Config) (*Session, error) {
 	for {
 		page, err := pages.Recv()
 		if errors.Is(err, io.EOF) {
-			return s, nil
+			s.Surveyed(cfg.Agents, nil, now)
+			return s, s.publish(ctx, now)
 		} else if err != nil {
 			return nil, err
 		}
 		for _, a := range page.GetAttempts() {
-			s.hold(a.GetTask().GetTaskId(), matcher.Holding{
-				Job: lifecycle.JobID(a.GetJobId()), Queue: a.GetQueue(),
-				AgentID: a.GetTask().GetAgentId(), Amounts: resources.FromProto(a.GetAmounts()),
-			})
+			s.cluster.Hold(a.GetTask().GetTaskId(), holdingOf(a))
 		}
 	}
-}
-
-func (s *Session) hold(taskID string, h matcher.Holding) {
-	s.open[taskID] = h
-	s.usage.Add(h)
 }
 
 // Hear notes an event for the next Step.
@@ -117,10 +111,13 @@ func (s *Session) Hear(event *controlv1.MesosEvent) {
 	switch event := event.GetEvent().(type) {
 	case *controlv1.MesosEvent_Offers:
 		for _, o := range event.Offers.GetOffers() {
-			offer := offerOf(o)
+			offer := matcher.OfferFromProto(o)
 			s.offers[offer.ID] = offer
-			s.usage.Meet(offer.Agent)
+			if s.cluster.Meet(o) {
+				s.lookout.surprised = true
+			}
 		}
+		s.matchAt = time.Time{}
 	case *controlv1.MesosEvent_Rescind:
 		delete(s.offers, matcher.OfferID(event.Rescind.GetOfferId()))
 	case *controlv1.MesosEvent_Status:
@@ -129,8 +126,9 @@ func (s *Session) Hear(event *controlv1.MesosEvent) {
 		s.strays.heard(event.Status.GetTaskId())
 	case *controlv1.MesosEvent_Failure:
 		if event.Failure.GetExecutorId() == "" {
-			s.usage.Forget(event.Failure.GetAgentId())
-			s.reconciler.recheck(s.open, event.Failure.GetAgentId())
+			s.cluster.Leave(event.Failure.GetAgentId())
+			s.lookout.changed = true
+			s.reconciler.recheck(s.cluster.Holdings(), event.Failure.GetAgentId())
 		}
 	}
 }
@@ -143,10 +141,10 @@ func (s *Session) Hint() { s.reportAt, s.matchAt = time.Time{}, time.Time{} }
 
 // Due is when Step next has work. It may be in the past.
 func (s *Session) Due() time.Time {
-	if len(s.statuses)+len(s.offers) > 0 {
+	if len(s.statuses) > 0 {
 		return time.Time{}
 	}
-	return slices.MinFunc([]time.Time{s.reportAt, s.matchAt, s.reconciler.due()}, time.Time.Compare)
+	return s.lookout.due(slices.MinFunc([]time.Time{s.reportAt, s.matchAt, s.reconciler.due()}, time.Time.Compare))
 }
 
 // Step does a bounded share of each kind of work that is due.
@@ -156,12 +154,15 @@ func (s *Session) Step(ctx context.Context, now time.Time) error {
 			return err
 		}
 	}
-	if len(s.offers) > 0 || !now.Before(s.matchAt) {
+	if !now.Before(s.matchAt) {
 		if err := s.schedule(ctx, now); err != nil {
 			return err
 		}
 	}
-	return s.send(s.reconciler.next(s.open, now))
+	if err := s.send(s.reconciler.next(s.cluster.Holdings(), now)); err != nil {
+		return err
+	}
+	return s.lookOut(ctx, now)
 }
 
 func (s *Session) send(calls *controlv1.Calls) error {

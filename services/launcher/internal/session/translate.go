@@ -12,14 +12,12 @@ import (
 	"github.com/tender-scheduler/tender/internal/resources"
 )
 
-func offerOf(o *controlv1.Offer) matcher.Offer {
-	offer := matcher.Offer{
-		ID: matcher.OfferID(o.GetId()), Agent: matcher.AgentFromProto(o.GetAgent()), Role: o.GetRole(), Amounts: resources.FromProto(o.GetAmounts()),
+func holdingOf(a *controlv1.OpenAttempt) matcher.Holding {
+	return matcher.Holding{
+		Job: lifecycle.JobID(a.GetJobId()), Queue: a.GetQueue(), AgentID: a.GetTask().GetAgentId(),
+		Load:  matcher.Load{Amounts: resources.FromProto(a.GetAmounts()), Ports: int(a.GetPorts())},
+		Since: a.GetAssignedAt().AsTime(), Timeout: a.GetTimeout().AsDuration(), Capped: a.GetCapped(),
 	}
-	for _, r := range o.GetPorts() {
-		offer.Ports = append(offer.Ports, resources.Range{Begin: int32(r.GetBegin()), End: int32(r.GetEnd())})
-	}
-	return offer
 }
 
 // linesOf keeps each line's shape for the next round, since patterns are slow to compile.
@@ -28,9 +26,7 @@ func (s *Session) linesOf(demand *controlv1.GetDemandResponse) ([]matcher.Line, 
 	s.shapes = make(map[int64]matcher.Shape, len(demand.GetLines()))
 	queues := make(map[string]matcher.Queue, len(demand.GetQueues()))
 	for _, q := range demand.GetQueues() {
-		queues[q.GetName()] = matcher.Queue{
-			Name: q.GetName(), Priority: q.GetPriority(), Role: q.GetRole(), Quota: resources.FromProto(q.GetQuota()),
-		}
+		queues[q.GetName()] = matcher.QueueFromProto(q)
 	}
 	lines := make([]matcher.Line, len(demand.GetLines()))
 	for i, l := range demand.GetLines() {
@@ -44,7 +40,10 @@ func (s *Session) linesOf(demand *controlv1.GetDemandResponse) ([]matcher.Line, 
 		s.shapes[l.GetId()] = shape
 		lines[i] = matcher.Line{ID: matcher.LineID(l.GetId()), Queue: queues[l.GetQueue()], Shape: shape, Retry: l.GetRetry(), More: l.GetMore()}
 		for _, w := range l.GetJobs() {
-			lines[i].Jobs = append(lines[i].Jobs, matcher.Waiting{Job: lifecycle.JobID(w.GetJobId()), Priority: w.GetPriority(), Tasks: w.GetTasks()})
+			lines[i].Jobs = append(lines[i].Jobs, matcher.Waiting{
+				Job: lifecycle.JobID(w.GetJobId()), Priority: w.GetPriority(), Tasks: w.GetTasks(),
+				Since: w.GetSince().AsTime(), LastHosts: w.GetLastHosts(),
+			})
 		}
 	}
 	return lines, nil
@@ -63,5 +62,7 @@ func launchOf(spec *tenderv1.JobSpec, a *controlv1.Assignment, p matcher.Placeme
 		Uris:      spec.GetUris(),
 		Container: spec.GetContainer(),
 		Labels:    spec.GetLabels(),
+		Secrets:   spec.GetSecrets(),
+		User:      spec.GetUser(),
 	}
 }

@@ -71,6 +71,10 @@ func (c queueClient) Report(_ context.Context, req *controlv1.ReportRequest, _ .
 	return call(c.turn, "Report", func() (*controlv1.ReportResponse, error) { return c.turn.store.report(req) })
 }
 
+func (c queueClient) PutView(_ context.Context, req *controlv1.PutViewRequest, _ ...grpc.CallOption) (*controlv1.PutViewResponse, error) {
+	return call(c.turn, "PutView", func() (*controlv1.PutViewResponse, error) { return nil, c.turn.store.putView(req) })
+}
+
 func (c queueClient) ListOpenAttempts(context.Context, *controlv1.ListOpenAttemptsRequest, ...grpc.CallOption) (controlv1.SchedulingService_ListOpenAttemptsClient, error) {
 	page, err := call(c.turn, "ListOpenAttempts", func() (*controlv1.ListOpenAttemptsResponse, error) { return c.turn.store.openAttempts(), nil })
 	return &onePage{page: page}, err

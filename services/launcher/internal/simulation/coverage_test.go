@@ -19,6 +19,8 @@ const (
 	sawRerunByHand        = "a task runs again by hand"
 	sawRerunBesideOrphan  = "a task runs again while its lost attempt still runs"
 	sawAtMostOnceHeld     = "at_most_once forbids a free retry"
+	sawGathering          = "room is gathered for the first in line"
+	sawRest               = "an agent rests"
 )
 
 // expected is what the seeds must reach between them, or the checks prove little.
@@ -26,7 +28,7 @@ func expected() []string {
 	all := []string{
 		sawFencedWrite, sawRefusedPlacement, sawWokeDeposed, sawRefusedEpoch, sawStolenSubscription, sawStaleOffer,
 		sawForgottenKill, sawSilence, sawMarkedGone, sawStateGoBack, sawNeverBack, sawResend,
-		sawRerunAfterFailure, sawRerunByHand, sawRerunBesideOrphan, sawAtMostOnceHeld,
+		sawRerunAfterFailure, sawRerunByHand, sawRerunBesideOrphan, sawAtMostOnceHeld, sawGathering, sawRest,
 		"fenced: ACCEPT", "landed late: ACCEPT", lostRequest.in("ReleaseLease"),
 		tenderv1.Outcome_OUTCOME_SUCCEEDED.String(),
 		tenderv1.Outcome_OUTCOME_EXITED.String(),
@@ -45,7 +47,7 @@ func expected() []string {
 	for f := range faultCount {
 		var calls []string
 		if f <= lateCommit {
-			calls = append(calls, "AcquireLease", "RenewLease", "GetDemand", "ListOpenAttempts", "Assign", "Report")
+			calls = append(calls, "AcquireLease", "RenewLease", "GetDemand", "ListOpenAttempts", "Assign", "Report", "PutView")
 		} else {
 			calls = append(calls, "")
 		}

@@ -4,7 +4,12 @@ import (
 	"cmp"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
 )
 
 // demand stands the jobs in lines as the real store does.
@@ -13,6 +18,7 @@ func (s *store) demand(req *controlv1.GetDemandRequest) *controlv1.GetDemandResp
 	for _, q := range s.queues {
 		resp.Queues = append(resp.Queues, q.rules)
 	}
+	depth := func(line int64) int32 { return max(req.GetDepth(), req.GetDepths()[line]) }
 	stand := func(j *job, retry bool, tasks int32) {
 		if tasks == 0 || j.queue.paused {
 			return
@@ -21,9 +27,16 @@ func (s *store) demand(req *controlv1.GetDemandRequest) *controlv1.GetDemandResp
 		i := slices.IndexFunc(resp.Lines, func(l *controlv1.Line) bool { return l.GetId() == id })
 		if i < 0 {
 			i = len(resp.Lines)
-			resp.Lines = append(resp.Lines, &controlv1.Line{Id: id, Queue: j.queue.rules.GetName(), Shape: shapes[j.shape], Retry: retry})
+			resp.Lines = append(resp.Lines, &controlv1.Line{Id: id, Queue: j.queue.rules.GetName(), Shape: proto.CloneOf(shapes[j.shape]), Retry: retry})
+			resp.Lines[i].Shape.Timeout = durationpb.New(j.Policy.Timeout)
 		}
-		resp.Lines[i].Jobs = append(resp.Lines[i].Jobs, &controlv1.Waiting{JobId: int64(j.ID), Priority: j.priority, Tasks: tasks})
+		waiting := &controlv1.Waiting{JobId: int64(j.ID), Priority: j.priority, Tasks: tasks, Since: timestamppb.New(j.since)}
+		for _, t := range j.tasks {
+			if retry && t.Phase == lifecycle.Ready && len(waiting.LastHosts) < int(min(tasks, depth(id))) {
+				waiting.LastHosts = append(waiting.LastHosts, t.Attempt.Hostname)
+			}
+		}
+		resp.Lines[i].Jobs = append(resp.Lines[i].Jobs, waiting)
 	}
 	for _, j := range s.jobs {
 		retries, fresh := j.Startable()
@@ -32,7 +45,7 @@ func (s *store) demand(req *controlv1.GetDemandRequest) *controlv1.GetDemandResp
 	}
 	for _, line := range resp.Lines {
 		slices.SortStableFunc(line.Jobs, func(a, b *controlv1.Waiting) int { return cmp.Compare(b.GetPriority(), a.GetPriority()) })
-		if depth := int(max(req.GetDepth(), req.GetDepths()[line.GetId()])); len(line.Jobs) > depth {
+		if depth := int(depth(line.GetId())); len(line.Jobs) > depth {
 			line.Jobs, line.More = line.Jobs[:depth], true
 		}
 	}
@@ -44,6 +57,9 @@ func (j *job) line(retry bool) int64 {
 	id := j.queue.number<<4 | int64(j.shape)<<1
 	if retry {
 		id |= 1
+	}
+	if j.Policy.Timeout > 0 {
+		id |= 1 << 7
 	}
 	if j.spread() && j.Counts.Running > 0 {
 		id |= int64(j.ID) << 8

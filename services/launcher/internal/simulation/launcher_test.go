@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"log/slog"
 	"time"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
@@ -32,8 +33,9 @@ type turn struct {
 	stream *stream
 	inbox  []*controlv1.MesosEvent
 	hinted bool
-	idle   bool // waiting for an event, a hint or the session's timer
-	paused bool // the whole process, so it renews nothing
+	listed *[]*controlv1.Agent // a survey's answer
+	idle   bool                // waiting for an event, a hint or the session's timer
+	paused bool                // the whole process, so it renews nothing
 	// err ends the turn. A Step under way does not notice, unless it is a crash.
 	err error
 }
@@ -102,7 +104,10 @@ func (t *turn) lead() (err error) {
 	if t.stream, err = t.broker.subscribe(t, roles); err != nil {
 		return err
 	}
-	s, err := session.Open(ctx, session.Config{Queue: client, Send: t.send, Epoch: t.epoch, Roles: roles, Agents: t.master.listAgents()})
+	s, err := session.Open(ctx, session.Config{
+		Queue: client, Send: t.send, Epoch: t.epoch, Roles: roles, Policy: t.policy, Log: slog.New(slog.DiscardHandler),
+		Agents: t.master.listAgents(), Survey: t.survey,
+	}, t.time())
 	for err == nil {
 		if err = t.await(s); err == nil {
 			err = s.Step(ctx, t.time())
@@ -122,7 +127,7 @@ func (t *turn) keepLease() bool {
 
 // await waits for work, and gives the session all that has come in.
 func (t *turn) await(s *session.Session) error {
-	if due := s.Due(); len(t.inbox) == 0 && !t.hinted && t.err == nil && due.After(t.time()) {
+	if due := s.Due(); len(t.inbox) == 0 && !t.hinted && t.listed == nil && t.err == nil && due.After(t.time()) {
 		t.idle = true
 		t.sleep(due.Sub(t.time()))
 		t.idle = false
@@ -136,8 +141,20 @@ func (t *turn) await(s *session.Session) error {
 	if t.hinted {
 		s.Hint()
 	}
-	t.inbox, t.hinted = nil, false
+	if t.listed != nil {
+		s.Surveyed(*t.listed, nil, t.time())
+	}
+	t.inbox, t.hinted, t.listed = nil, false, nil
 	return t.err
+}
+
+// survey gets an answer that is out of date when it comes.
+func (t *turn) survey() {
+	agents := t.master.listAgents()
+	t.after(t.between(time.Millisecond, 3*time.Second), func() {
+		t.listed = &agents
+		t.nudge()
+	})
 }
 
 func (t *turn) nudge() {

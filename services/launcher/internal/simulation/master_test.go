@@ -89,7 +89,10 @@ func (m *master) agent(id string) *agent {
 func (m *master) listAgents() (infos []*controlv1.Agent) {
 	for _, a := range m.agents {
 		if a.standing == registered {
-			infos = append(infos, a.info())
+			info := a.info()
+			info.Portions = []*controlv1.Portion{{Role: "*", Amounts: a.size.Proto()}}
+			info.Allocated = &controlv1.Load{Amounts: a.size.Minus(a.unused()).Proto()}
+			infos = append(infos, info)
 		}
 	}
 	return infos

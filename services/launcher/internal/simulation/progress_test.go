@@ -37,19 +37,43 @@ func (au *audit) watch() bool {
 // couldStart finds a job with a task that nothing holds back.
 func (au *audit) couldStart() *job {
 	for _, j := range au.store.jobs {
-		if retries, fresh := j.Startable(); retries+fresh == 0 || j.queue.paused || !au.withinQuota(j.queue, j.amounts()) {
+		if retries, fresh := j.Startable(); retries+fresh == 0 || j.queue.paused || !au.withinQuota(j.queue, j.amounts().Plus(au.aside(j))) {
 			continue
 		}
 		for _, a := range au.master.agents {
 			inOwnWay := j.spread() && slices.ContainsFunc(j.tasks, func(t lifecycle.Task) bool {
 				return t.Phase == lifecycle.Open && t.Attempt.AgentID == a.id
 			})
-			if a.connected() && a.unused().Holds(j.amounts()) && !inOwnWay {
+			if a.connected() && a.unused().Holds(j.amounts()) && !inOwnWay && !au.closed(a, j) {
 				return j
 			}
 		}
 	}
 	return nil
+}
+
+// closed reports whether the launcher has said why an agent takes none of a job's tasks.
+func (au *audit) closed(a *agent, j *job) bool {
+	for _, v := range au.store.view.GetAgents() {
+		if v.GetAgent().GetId() == a.id && v.GetRestsUntil().AsTime().After(au.time()) {
+			au.note(sawRest)
+			return true
+		}
+	}
+	gathering := au.store.view.GetGathering()
+	return gathering.GetAgentId() == a.id && gathering.GetJobId() != int64(j.ID)
+}
+
+// aside is the most of its queue's quota that may be kept for a job ahead of j.
+func (au *audit) aside(j *job) (most resources.Amounts) {
+	for _, other := range au.store.jobs {
+		retries, fresh := other.Startable()
+		ahead := other.priority > j.priority || (other.priority == j.priority && (other.ID < j.ID || retries > 0))
+		if other != j && other.queue == j.queue && retries+fresh > 0 && ahead {
+			most = most.Max(other.amounts())
+		}
+	}
+	return most
 }
 
 // withinQuota reports whether a queue's quota holds its open attempts and more.

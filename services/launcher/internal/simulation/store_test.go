@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
@@ -30,6 +31,7 @@ type store struct {
 	expires time.Duration
 	// watchers are the turns that get hints.
 	watchers []*turn
+	view     *controlv1.View
 }
 
 type queue struct {
@@ -43,6 +45,7 @@ type job struct {
 	queue    *queue
 	shape    int // in shapes
 	priority int32
+	since    time.Time
 	tasks    []lifecycle.Task // those that have begun, by index
 }
 
@@ -52,8 +55,8 @@ func (j *job) spread() bool { return len(shapes[j.shape].GetConstraints()) > 0 }
 
 func newStore(w *world) *store {
 	return &store{world: w, queues: []*queue{
-		{number: 0, rules: &controlv1.QueueRules{Name: "default", Role: "*", Quota: size(1000).Proto()}},
-		{number: 1, rules: &controlv1.QueueRules{Name: "capped", Role: pick(w, "*", "batch"), Quota: size(3).Proto()}},
+		{number: 0, rules: &controlv1.QueueRules{Name: "default", Weight: 1, Role: "*", Quota: size(1000).Proto()}},
+		{number: 1, rules: &controlv1.QueueRules{Name: "capped", Weight: 2, Role: pick(w, "*", "batch"), Quota: size(3).Proto()}},
 	}}
 }
 
@@ -90,8 +93,18 @@ func (s *store) fence(epoch int64) error {
 	return nil
 }
 
+func (s *store) putView(req *controlv1.PutViewRequest) error {
+	if err := s.fence(req.GetEpoch()); err != nil {
+		return err
+	}
+	if s.view = req.GetView(); s.view.GetGathering() != nil {
+		s.note(sawGathering)
+	}
+	return nil
+}
+
 func (s *store) submit(policy lifecycle.Policy, q *queue, shape int, priority int32) *job {
-	j := &job{Job: lifecycle.Job{ID: lifecycle.JobID(len(s.jobs) + 1), Policy: policy}, queue: q, shape: shape, priority: priority}
+	j := &job{Job: lifecycle.Job{ID: lifecycle.JobID(len(s.jobs) + 1), Policy: policy}, queue: q, shape: shape, priority: priority, since: s.time()}
 	s.jobs = append(s.jobs, j)
 	s.logf("user", "submits job %v to %s with shape %d: %+v", j.ID, q.rules.GetName(), shape, policy)
 	s.ask(j, lifecycle.Submitted{})
@@ -214,6 +227,7 @@ func (s *store) openAttempts() *controlv1.ListOpenAttemptsResponse {
 		page.Attempts = append(page.Attempts, &controlv1.OpenAttempt{
 			Task:  &controlv1.TaskRef{TaskId: t.AttemptID().String(), AgentId: t.Attempt.AgentID},
 			JobId: int64(j.ID), Queue: j.queue.rules.GetName(), Amounts: j.amounts().Proto(),
+			AssignedAt: timestamppb.New(t.Attempt.AssignedAt), Timeout: durationpb.New(j.Policy.Timeout), Capped: j.spread(),
 		})
 	}
 	return &page

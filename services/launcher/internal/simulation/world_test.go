@@ -6,6 +6,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"time"
+
+	"github.com/tender-scheduler/tender/internal/matcher"
 )
 
 const (
@@ -22,6 +24,7 @@ type world struct {
 	trace  io.Writer // may be nil
 	seen   map[string]bool
 	faults faults
+	policy matcher.Policy
 
 	store  *store
 	broker *broker
@@ -45,6 +48,10 @@ func (v *violation) String() string {
 func simulate(seed uint64, trace io.Writer) (map[string]bool, *violation) {
 	w := &world{rand: rand.New(rand.NewPCG(seed, 0)), trace: trace, seen: map[string]bool{}}
 	w.store, w.broker, w.master, w.audit = newStore(w), &broker{world: w}, newMaster(w), newAudit(w)
+	w.policy = matcher.Policy{
+		GatherAfter: pick(w, 0, time.Second, 30*time.Second), HoldOffers: pick(w, 2*time.Second, time.Minute),
+		RestFor: 5 * time.Second, RestShare: 0.5,
+	}
 	w.chooseFaults()
 	w.planUsers()
 	for _, name := range []string{"A", "B"} {

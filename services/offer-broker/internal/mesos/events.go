@@ -2,6 +2,7 @@ package mesos
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -43,14 +44,16 @@ func translateEvent(event *scheduler.Event) *controlv1.MesosEvent {
 
 func translateOffer(offer *mesosv1.Offer) *controlv1.Offer {
 	amounts, ports := sum(offer.Resources)
+	reserved, _ := sum(slices.DeleteFunc(slices.Clone(offer.Resources), func(r mesosv1.Resource) bool { return reservedFor(r) == unreserved }))
 	agent := translateAgent(offer.AgentID.Value, offer.Hostname, offer.Attributes)
 	agent.Maintenance = translateUnavailability(offer.Unavailability)
 	return &controlv1.Offer{
-		Id:      offer.ID.Value,
-		Agent:   agent,
-		Role:    offer.GetAllocationInfo().GetRole(),
-		Amounts: amounts.Proto(),
-		Ports:   ports,
+		Id:       offer.ID.Value,
+		Agent:    agent,
+		Role:     offer.GetAllocationInfo().GetRole(),
+		Amounts:  amounts.Proto(),
+		Ports:    ports,
+		Reserved: reserved.Proto(),
 	}
 }
 

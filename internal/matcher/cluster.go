@@ -1,0 +1,172 @@
+package matcher
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/resources"
+)
+
+// Holding is what one open attempt holds.
+type Holding struct {
+	Job     lifecycle.JobID
+	Queue   string
+	AgentID string
+	Load    Load
+	Since   time.Time
+	// Timeout is zero if it has none.
+	Timeout time.Duration
+	// Capped is set if its job has a max_per.
+	Capped bool
+}
+
+// Cluster is the books on the agents and on what runs there. Offers show only what
+// is free, and only of some agents. Match and Explain do not change it.
+type Cluster struct {
+	agents   map[string]*agent
+	present  []*agent // by hostname
+	total    resources.Amounts
+	holdings map[string]Holding // by Mesos task id
+	queues   map[string]resources.Amounts
+	jobs     map[lifecycle.JobID]map[*agent]int // open attempts
+	// Only a cluster made from a view has these, for Explain.
+	gathering *controlv1.Gathering
+	horizon   time.Duration
+}
+
+// NewCluster has no agents.
+func NewCluster() *Cluster {
+	return &Cluster{
+		agents:   map[string]*agent{},
+		holdings: map[string]Holding{},
+		queues:   map[string]resources.Amounts{},
+		jobs:     map[lifecycle.JobID]map[*agent]int{},
+	}
+}
+
+// Size is how many agents there are.
+func (c *Cluster) Size() int { return len(c.present) }
+
+// Holdings are the open attempts', by Mesos task id. The caller must not change them.
+func (c *Cluster) Holdings() map[string]Holding { return c.holdings }
+
+// Hold counts an attempt that was opened.
+func (c *Cluster) Hold(taskID string, h Holding) {
+	a := c.agent(h.AgentID)
+	c.holdings[taskID], a.holdings[taskID] = h, h
+	c.queues[h.Queue] = c.queues[h.Queue].Plus(h.Load.Amounts)
+	a.used = a.used.plus(h.Load)
+	c.count(h.Job, a, 1)
+}
+
+// Release undoes Hold, and returns what was held.
+func (c *Cluster) Release(taskID string) (Holding, bool) {
+	h, ok := c.holdings[taskID]
+	if !ok {
+		return h, false
+	}
+	a := c.agents[h.AgentID]
+	delete(c.holdings, taskID)
+	delete(a.holdings, taskID)
+	c.queues[h.Queue] = c.queues[h.Queue].Minus(h.Load.Amounts)
+	a.used, a.released = a.used.minus(h.Load), a.released.plus(h.Load)
+	c.count(h.Job, a, -1)
+	return h, true
+}
+
+func (c *Cluster) count(job lifecycle.JobID, a *agent, tasks int) {
+	if c.jobs[job] == nil {
+		c.jobs[job] = map[*agent]int{}
+	}
+	if c.jobs[job][a] += tasks; c.jobs[job][a] == 0 {
+		delete(c.jobs[job], a)
+	}
+	if len(c.jobs[job]) == 0 {
+		delete(c.jobs, job)
+	}
+}
+
+// BeginSurvey notes that the master is being asked for its agents.
+func (c *Cluster) BeginSurvey() {
+	for _, a := range c.agents {
+		a.met, a.released = false, Load{}
+	}
+}
+
+// EndSurvey takes the master's answer, but for what offers have shown since the question.
+func (c *Cluster) EndSurvey(listed []*controlv1.Agent) {
+	for _, a := range c.present {
+		a.present = a.met
+	}
+	for _, source := range listed {
+		a := c.agent(source.GetId())
+		if a.met {
+			source = offered(source, a.source)
+		}
+		a.description, a.present = describe(source), true
+		// The master may have counted attempts that have ended since.
+		a.others = loadFromProto(source.GetAllocated()).minus(a.used).minus(a.released)
+	}
+	maps.DeleteFunc(c.agents, func(_ string, a *agent) bool { return !a.present && len(a.holdings) == 0 })
+	c.listPresent()
+}
+
+func (c *Cluster) listPresent() {
+	c.present, c.total = nil, resources.Amounts{}
+	for _, a := range c.agents {
+		if a.present {
+			c.present, c.total = append(c.present, a), c.total.Plus(a.size.Amounts)
+		}
+	}
+	slices.SortFunc(c.present, byHostname)
+}
+
+// Meet notes what an offer shows of its agent. It reports whether the agent is new:
+// until a survey, that counts as no larger than this offer.
+func (c *Cluster) Meet(o *controlv1.Offer) (isNew bool) {
+	a := c.agent(o.GetAgent().GetId())
+	isNew, a.met = !a.present, true
+	if isNew {
+		source := proto.CloneOf(o.GetAgent())
+		source.Portions = []*controlv1.Portion{{Role: o.GetRole(), Amounts: o.GetAmounts(), Ports: o.GetPorts()}}
+		a.description, a.present = describe(source), true
+		i, _ := slices.BinarySearchFunc(c.present, a, byHostname)
+		c.present, c.total = slices.Insert(c.present, i, a), c.total.Plus(a.size.Amounts)
+	} else if a.inactive || a.maintenance != windowOf(o.GetAgent().GetMaintenance()) {
+		a.description = describe(offered(a.source, o.GetAgent()))
+	}
+	return isNew
+}
+
+// offered is a listed agent, with what a later offer shows of it.
+func offered(listed, inOffer *controlv1.Agent) *controlv1.Agent {
+	a := proto.CloneOf(listed)
+	a.Inactive, a.Maintenance = false, inOffer.GetMaintenance()
+	return a
+}
+
+// Leave notes that Mesos has removed an agent.
+func (c *Cluster) Leave(agentID string) {
+	if a := c.agents[agentID]; a != nil && a.present {
+		a.present = false
+		i, _ := slices.BinarySearchFunc(c.present, a, byHostname)
+		c.present, c.total = slices.Delete(c.present, i, i+1), c.total.Minus(a.size.Amounts)
+	}
+}
+
+func (c *Cluster) agent(id string) *agent {
+	if c.agents[id] == nil {
+		c.agents[id] = &agent{id: id, holdings: map[string]Holding{}}
+	}
+	return c.agents[id]
+}
+
+func byHostname(a, b *agent) int {
+	return cmp.Or(cmp.Compare(a.hostname, b.hostname), cmp.Compare(a.id, b.id))
+}

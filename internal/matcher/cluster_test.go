@@ -1,0 +1,61 @@
+package matcher_test
+
+import (
+	"testing"
+	"time"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/matcher"
+)
+
+// fail ends an attempt of each job badly, and returns the rest that the last one begins.
+func (s *scene) fail(host string, jobs ...lifecycle.JobID) (rest time.Duration) {
+	for _, job := range jobs {
+		rest = max(s.Cluster.Failed(matcher.Holding{Job: job, AgentID: host}, s.Policy, s.Now).Sub(s.Now), 0)
+	}
+	return rest
+}
+
+func TestAgentThatFailsUnrelatedJobsRestsForLongerEachTime(t *testing.T) {
+	s := newScene(t, host("a", "cpus: 1"), host("b", "cpus: 1"), host("c", "cpus: 1"))
+	same(t, "rest after one job's failures", s.fail("a", 1, 1, 1, 1, 2), 0)
+	s.Cluster.Succeeded(matcher.Holding{AgentID: "a"})
+	same(t, "rest after a success between", s.fail("a", 3), 0)
+	same(t, "first rest", s.fail("a", 4, 5), time.Minute)
+	s.submit("count: 3")
+	s.places("1@b", "1@c")
+	s.wait(time.Minute)
+	s.places("1@a")
+
+	for _, minutes := range []time.Duration{2, 4, 8, 16, 16} {
+		same(t, "rest", s.fail("a", 1, 2, 3), minutes*time.Minute)
+		s.wait(minutes * time.Minute)
+	}
+	s.Cluster.Succeeded(matcher.Holding{AgentID: "a"})
+	same(t, "rest after a success", s.fail("a", 1, 2, 3), time.Minute)
+}
+
+func TestNoMoreThanAShareOfTheAgentsRest(t *testing.T) {
+	s := newScene(t, host("a", "cpus: 1"), host("b", "cpus: 1"), host("c", "cpus: 1"))
+	same(t, "rests", []time.Duration{s.fail("a", 1, 2, 3), s.fail("b", 1, 2, 3)}, []time.Duration{time.Minute, 0})
+	s.wait(time.Minute)
+	same(t, "rest once there is a place", s.fail("b", 4), time.Minute)
+	same(t, "the only agent's rest", newScene(t, host("a", "cpus: 1")).fail("a", 1, 2, 3), 0)
+}
+
+func TestSurveyDoesNotUndoWhatHappenedWhileItWasOnItsWay(t *testing.T) {
+	s := newScene(t, host("a", "cpus: 4"), host("gone", "cpus: 0.1"))
+	j := s.submit("count: 2")
+	s.places("1@a", "1@a")
+	s.Cluster.BeginSurvey()
+	listed := host("a", "cpus: 4")
+	listed.Allocated = &controlv1.Load{Amounts: portion("*", "cpus: 3").GetAmounts()}
+	s.end(j, "a", 1)
+	same(t, "is new", s.Cluster.Meet(&controlv1.Offer{Agent: &controlv1.Agent{Id: "new", Hostname: "new"}}), true)
+	s.Cluster.EndSurvey([]*controlv1.Agent{listed})
+
+	agents := s.Cluster.View(s.Claim, s.Policy).GetAgents()
+	same(t, "agents", []string{agents[0].GetAgent().GetId(), agents[1].GetAgent().GetId()}, []string{"a", "new"})
+	same(t, "other frameworks' cpus", agents[0].GetOthers().GetAmounts().GetCpus(), 1000)
+}

@@ -1,0 +1,163 @@
+package matcher
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/resources"
+)
+
+const exampleHosts = 5
+
+// Question is about a job's next task.
+type Question struct {
+	Job   lifecycle.JobID
+	Queue Queue
+	Shape Shape
+	// Since is when the job joined its line.
+	Since, Now time.Time
+	// Cordoned is hostnames.
+	Cordoned map[string]bool
+}
+
+// Answer is why a task waits.
+type Answer struct {
+	Cause  tenderv1.WaitCause
+	Reason string
+	Agents []*tenderv1.AgentGroup
+}
+
+// group is the agents that make one objection.
+type group struct {
+	objection
+	agents []*agent
+}
+
+// Explain judges every agent once, by the books.
+func (c *Cluster) Explain(q Question) Answer {
+	t := task{Shape: &q.Shape, role: q.Queue.Role, waited: max(q.Now.Sub(q.Since), 0), tally: c.tally(q.Job, &q.Shape)}
+	groups := c.canvass(q, t)
+	var answer Answer
+	answer.Cause, answer.Reason = c.conclude(q, t, groups)
+	for _, g := range groups {
+		shown := &tenderv1.AgentGroup{Verdict: c.verdict(g, t), Count: int32(len(g.agents))}
+		for _, a := range g.agents[:min(len(g.agents), exampleHosts)] {
+			shown.Hostnames = append(shown.Hostnames, a.hostname)
+		}
+		answer.Agents = append(answer.Agents, shown)
+	}
+	return answer
+}
+
+// canvass groups the agents, with the most lasting objections first.
+func (c *Cluster) canvass(q Question, t task) (groups []group) {
+	m, agents := moment{q.Now, c.horizon, q.Cordoned}, map[objection][]*agent{}
+	for _, a := range c.present {
+		o := m.objectNow(a, t)
+		if o == welcome && a.id == c.gathering.GetAgentId() && int64(q.Job) != c.gathering.GetJobId() {
+			o.kind = keptForAnother
+		}
+		agents[o] = append(agents[o], a)
+	}
+	for _, o := range slices.SortedFunc(maps.Keys(agents), func(a, b objection) int {
+		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.index, b.index), cmp.Compare(a.resource, b.resource))
+	}) {
+		groups = append(groups, group{o, agents[o]})
+	}
+	return groups
+}
+
+func (c *Cluster) conclude(q Question, t task, groups []group) (tenderv1.WaitCause, string) {
+	if name, barred := q.Queue.Quota.Bars(t.Amounts, resources.Amounts{}); barred {
+		return tenderv1.WaitCause_WAIT_CAUSE_NEVER_FITS,
+			fmt.Sprintf("needs %s; the whole quota of queue %s is %s", t.needs(name), q.Queue.Name, name.Number(q.Queue.Quota.Cap(name)))
+	}
+	if len(groups) == 0 {
+		return tenderv1.WaitCause_WAIT_CAUSE_NEVER_FITS, "the cluster has no agents"
+	}
+	nearest, used := groups[len(groups)-1], c.queues[q.Queue.Name]
+	if nearest.kind <= tooSmall {
+		return tenderv1.WaitCause_WAIT_CAUSE_NEVER_FITS, c.neverFits(t, groups)
+	}
+	if name, barred := q.Queue.Quota.Bars(t.Amounts, used); barred {
+		reason := fmt.Sprintf("queue %s is at its quota of %s", q.Queue.Name, name.Phrase(q.Queue.Quota.Cap(name)))
+		if used.Of(name) != q.Queue.Quota.Cap(name) {
+			reason += fmt.Sprintf(" (it uses %s, and a task needs %s)", name.Number(used.Of(name)), name.Number(t.Amounts.Of(name)))
+		}
+		return tenderv1.WaitCause_WAIT_CAUSE_QUOTA, reason
+	}
+	if a := c.agents[c.gathering.GetAgentId()]; a != nil && c.gathering.GetJobId() == int64(q.Job) {
+		return tenderv1.WaitCause_WAIT_CAUSE_GATHERING, c.gathered(a, t, q.Now)
+	}
+	if nearest.objection == welcome {
+		return tenderv1.WaitCause_WAIT_CAUSE_TURN, c.clause(nearest, t, false) + "; waiting for Mesos to offer it"
+	}
+	reason := c.clauses(groups, t)
+	if nearest.kind == lacksRoom {
+		most := most(nearest.agents, nearest.resource, func(a *agent) Load { return a.freeFor(t.role) })
+		reason += fmt.Sprintf(" (needs %s; the most free is %s)", t.needs(nearest.resource), nearest.resource.Number(most))
+	}
+	return tenderv1.WaitCause_WAIT_CAUSE_NO_ROOM, reason
+}
+
+// neverFits names a resource that no agent has enough of, if there is one.
+func (c *Cluster) neverFits(t task, groups []group) string {
+	small := slices.IndexFunc(groups, func(g group) bool { return g.kind == tooSmall })
+	if small < 0 {
+		return c.clauses(groups, t)
+	}
+	var agents []*agent
+	for _, g := range groups[small:] {
+		agents = append(agents, g.agents...)
+	}
+	for _, g := range groups[small:] {
+		largest := most(agents, g.resource, func(a *agent) Load { return a.sizeFor(t.role) })
+		if largest >= t.Load().of(g.resource) {
+			continue
+		}
+		has := g.resource.Number(largest)
+		if largest < most(agents, g.resource, func(a *agent) Load { return a.size }) {
+			has += " for role " + t.role
+		}
+		if small == 0 {
+			return fmt.Sprintf("needs %s; the largest agent has %s", t.needs(g.resource), has)
+		}
+		return fmt.Sprintf("%s; needs %s, and the largest other agent has %s", c.clauses(groups[:small], t), t.needs(g.resource), has)
+	}
+	return c.clauses(groups, t)
+}
+
+func (c *Cluster) gathered(a *agent, t task, now time.Time) string {
+	reason := "first in line; room is being gathered on " + a.hostname
+	if name, lacks := a.freeFor(t.role).lacks(t.Load()); lacks {
+		reason += fmt.Sprintf(", which has %s of %s free", name.Number(a.freeFor(t.role).of(name)), t.needs(name))
+	}
+	if ready := timeOf(c.gathering.GetReadyBy()); ready.After(now) {
+		reason += "; timeouts free the rest within " + Roughly(ready.Sub(now))
+	}
+	return reason
+}
+
+// clauses is such as "3 of 5 agents fail rack in [a]; the others lack memory".
+func (c *Cluster) clauses(groups []group, t task) string {
+	var clauses []string
+	left := len(c.present)
+	for i, g := range groups {
+		left -= len(g.agents)
+		clauses = append(clauses, c.clause(g, t, i > 0 && left == 0))
+	}
+	return strings.Join(clauses, "; ")
+}
+
+func most(agents []*agent, name resources.Name, load func(*agent) Load) (amount resources.Milli) {
+	for _, a := range agents {
+		amount = max(amount, load(a).of(name))
+	}
+	return amount
+}

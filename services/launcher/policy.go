@@ -1,0 +1,55 @@
+package launcher
+
+import (
+	"errors"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tender-scheduler/tender/internal/matcher"
+)
+
+// Policy is the settings of scheduling. Start from a copy of DefaultPolicy, since
+// later releases may add fields.
+type Policy struct {
+	// GatherAfter is how long a job is first in line before room is gathered for it.
+	GatherAfter time.Duration
+	// HoldOffers is how long gathered offers are held at a stretch.
+	HoldOffers time.Duration
+	// MaintenanceHorizon is how near maintenance must be to keep tasks off an agent.
+	MaintenanceHorizon time.Duration
+	// RestFor is the first rest of an agent that fails unrelated jobs.
+	RestFor time.Duration
+	// RestShare is the largest part of the agents that may rest at once.
+	RestShare float64
+}
+
+// DefaultPolicy is what the flags default to.
+var DefaultPolicy = Policy(matcher.DefaultPolicy)
+
+// AddFlags defines a flag for each setting, with its present value as the default.
+func (p *Policy) AddFlags(flags *pflag.FlagSet) {
+	flags.DurationVar(&p.GatherAfter, "gather-after", p.GatherAfter, "how long a job is first in line before room is gathered for it")
+	flags.DurationVar(&p.HoldOffers, "hold-offers", p.HoldOffers, "how long gathered offers are kept from other frameworks at a stretch")
+	flags.DurationVar(&p.MaintenanceHorizon, "maintenance-horizon", p.MaintenanceHorizon, "how near an agent's maintenance must be to keep tasks off it")
+	flags.DurationVar(&p.RestFor, "rest-for", p.RestFor, "the first rest of an agent that fails unrelated jobs; 0 is none")
+	flags.Float64Var(&p.RestShare, "rest-share", p.RestShare, "the largest `share` of the agents that may rest at once, from 0 to 1")
+}
+
+// Check names the flags whose settings make no sense.
+func (p *Policy) Check() error {
+	const year = 365 * 24 * time.Hour
+	var errs []error
+	for _, setting := range []struct {
+		flag  string
+		value time.Duration
+	}{{"gather-after", p.GatherAfter}, {"hold-offers", p.HoldOffers}, {"maintenance-horizon", p.MaintenanceHorizon}, {"rest-for", p.RestFor}} {
+		if setting.value < 0 || setting.value > year {
+			errs = append(errs, errors.New("--"+setting.flag+" must be from 0 to 8760h"))
+		}
+	}
+	if !(0 <= p.RestShare && p.RestShare <= 1) {
+		errs = append(errs, errors.New("--rest-share must be from 0 to 1"))
+	}
+	return errors.Join(errs...)
+}
