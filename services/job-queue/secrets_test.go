@@ -42,7 +42,11 @@ func TestOnlyTheLauncherGetsASecretsValue(t *testing.T) {
 		{"POST /v1/jobs", "{command: x, secrets: [{env: A, value: \"hunter2}]}"},
 		{"POST /v1/jobs:batchSubmit", "{specs: [{command: x, secrets: [{env: A, value: hunter2}]}]}"},
 		{"POST /v1/jobs/1:setPriority", "{priority: 1}"},
-		{"POST /v1/jobs/1:kill"}, {"GET /v1/jobs"}, {"GET /v1/jobs/1/why"}, {"GET /v1/jobs/1/tasks"}, {"GET /v1/events?storedOnly=true"},
+		{"POST /v1/jobs/1:kill"},
+		{"GET /v1/jobs"},
+		{"GET /v1/jobs/1/why"},
+		{"GET /v1/jobs/1/tasks"},
+		{"GET /v1/events?storedOnly=true"},
 	} {
 		resp := r.request(call[0], call[1])
 		hides(t, call[0], string(testkit.Must(io.ReadAll(resp.Body))))

@@ -64,6 +64,14 @@ func (s *jobService) SetJobPriority(ctx context.Context, req *tenderv1.SetJobPri
 	return &tenderv1.SetJobPriorityResponse{Job: job}, err
 }
 
+func (s *jobService) ExplainJob(ctx context.Context, req *tenderv1.ExplainJobRequest) (*tenderv1.ExplainJobResponse, error) {
+	id, err := parseJobID(req.GetId())
+	if err != nil {
+		return nil, err
+	}
+	return s.store.ExplainJob(ctx, id)
+}
+
 func withJob(ctx context.Context, text string, do func(context.Context, lifecycle.JobID) (*tenderv1.Job, error)) (*tenderv1.Job, error) {
 	id, err := parseJobID(text)
 	if err != nil {

@@ -14,8 +14,6 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
 
-const frameworkRemoved = "Mesos has removed Tender's framework; 'tender framework reset' registers a new one"
-
 // GetFramework reads the current framework.
 func (s *Store) GetFramework(ctx context.Context) (*tenderv1.Framework, error) {
 	return readFramework(ctx, db.New(s.pool))

@@ -14,6 +14,7 @@ import (
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/waiting"
 )
 
 // maxPageBytes keeps a page under the 4 MiB that gRPC clients take by default.
@@ -23,12 +24,9 @@ const maxPageBytes = 3 << 20
 func NoSuchJob(id string) error { return status.Errorf(codes.NotFound, "there is no job %.64q", id) }
 
 // GetJob reads one job.
-func (s *Store) GetJob(ctx context.Context, id lifecycle.JobID) (job *tenderv1.Job, err error) {
-	err = s.read(ctx, func(q *db.Queries) error {
-		job, err = readJob(ctx, q, id)
-		return err
-	})
-	return job, err
+func (s *Store) GetJob(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job, error) {
+	explained, err := s.ExplainJob(ctx, id)
+	return explained.GetJob(), err
 }
 
 // JobFilter picks jobs. What is zero lets all pass.
@@ -68,8 +66,12 @@ func (s *Store) ListJobs(ctx context.Context, filter JobFilter, before int64, si
 				break
 			}
 		}
-		jobs, err = describe(ctx, q, rows)
-		return err
+		page, err := describe(ctx, q, rows)
+		if err != nil {
+			return err
+		}
+		jobs = jobMessages(page)
+		return s.explain(ctx, q, page, countAhead)
 	})
 	return jobs, next, err
 }
@@ -85,7 +87,7 @@ func readJobRow(ctx context.Context, q *db.Queries, id lifecycle.JobID) (db.Job,
 	return rows[0], nil
 }
 
-func readJob(ctx context.Context, q *db.Queries, id lifecycle.JobID) (*tenderv1.Job, error) {
+func readJob(ctx context.Context, q *db.Queries, id lifecycle.JobID) (*described, error) {
 	row, err := readJobRow(ctx, q, id)
 	if err != nil {
 		return nil, err
@@ -98,7 +100,7 @@ func readJob(ctx context.Context, q *db.Queries, id lifecycle.JobID) (*tenderv1.
 }
 
 // readJobs reads jobs that exist, in the order of ids.
-func readJobs(ctx context.Context, q *db.Queries, ids []int64) ([]*tenderv1.Job, error) {
+func readJobs(ctx context.Context, q *db.Queries, ids []int64) ([]*described, error) {
 	rows, err := q.JobListByID(ctx, ids)
 	if err != nil {
 		return nil, err
@@ -130,57 +132,37 @@ func readSpecs(ctx context.Context, q *db.Queries, ids []int64) (map[int64]owned
 	return specs, nil
 }
 
+// described is a job on its way to a user. Its message says why it waits only after explain.
+type described struct {
+	row     db.Job
+	message *tenderv1.Job
+	facts   waiting.Facts
+}
+
 // describe makes rows into the API's jobs.
-func describe(ctx context.Context, q *db.Queries, rows []db.Job) ([]*tenderv1.Job, error) {
+func describe(ctx context.Context, q *db.Queries, rows []db.Job) ([]*described, error) {
 	specs, err := readSpecs(ctx, q, each(rows, func(row db.Job) int64 { return row.ID }))
 	if err != nil {
 		return nil, err
 	}
-	queues, err := readQueues(ctx, q, each(rows, func(row db.Job) string { return row.Queue }))
-	if err != nil {
-		return nil, err
-	}
-	framework, err := readFramework(ctx, q)
-	if err != nil {
-		return nil, err
-	}
-	return each(rows, func(row db.Job) *tenderv1.Job {
+	return each(rows, func(row db.Job) *described {
 		job := jobOf(row)
 		// The stored spec keeps its first priority, for a repeated submission to match.
 		specs[row.ID].spec.Priority = row.Priority
-		return &tenderv1.Job{
+		return &described{row: row, message: &tenderv1.Job{
 			Id:          job.ID.String(),
 			Owner:       specs[row.ID].owner,
 			Spec:        specs[row.ID].spec,
 			State:       job.State(),
 			Counts:      countsMessage(job.Counts),
-			WaitReason:  waitReason(job, queues[row.Queue], framework.GetState()),
 			StopCause:   job.Stop,
 			SubmittedAt: timestamp(time.Time(row.SubmittedAt)),
 			StartedAt:   timestamp(job.StartedAt),
 			EndedAt:     timestamp(job.EndedAt),
-		}
+		}}
 	}), nil
 }
 
-func waitReason(job lifecycle.Job, queue db.Queue, framework tenderv1.FrameworkState) string {
-	retries, fresh := job.Startable()
-	switch {
-	case job.Counts.Pending == 0:
-		return ""
-	case queue.Paused:
-		return fmt.Sprintf("queue %s is paused", queue.Name)
-	case framework == tenderv1.FrameworkState_FRAMEWORK_STATE_REMOVED:
-		return frameworkRemoved
-	case framework != tenderv1.FrameworkState_FRAMEWORK_STATE_SUBSCRIBED:
-		return "no launcher is connected to Mesos"
-	case retries+fresh > 0 && len(queue.Quota) > 0:
-		return fmt.Sprintf("waiting for an agent with room, within the quota of queue %s", queue.Name)
-	case retries+fresh > 0:
-		return "waiting for an agent with room"
-	case job.Policy.MaxParallel > 0 && job.Counts.Running >= job.Policy.MaxParallel:
-		return fmt.Sprintf("at its max_parallel of %d", job.Policy.MaxParallel)
-	default:
-		return "backing off before a retry"
-	}
+func jobMessages(jobs []*described) []*tenderv1.Job {
+	return each(jobs, func(job *described) *tenderv1.Job { return job.message })
 }

@@ -12,6 +12,7 @@ import (
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/waiting"
 )
 
 // leaseTerm bounds how long a dead launcher keeps its standby waiting.
@@ -28,7 +29,7 @@ func (s *Store) AcquireLease(ctx context.Context, holder string) (*controlv1.Acq
 	lease, err := db.New(s.pool).LeaseAcquire(ctx, holder, leaseTerm)
 	if errors.Is(err, pgx.ErrNoRows) {
 		if current, err := db.New(s.pool).LeaseGet(ctx); err == nil && current.Removed {
-			return nil, status.Error(codes.NotFound, frameworkRemoved)
+			return nil, status.Error(codes.NotFound, waiting.FrameworkRemoved)
 		}
 		return nil, errLeaseHeld
 	} else if err != nil {

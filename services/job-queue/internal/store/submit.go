@@ -37,7 +37,7 @@ func (s *Store) Submit(ctx context.Context, owner, requestID string, submissions
 	all := each(submissions, func(s Submission) *submission {
 		return &submission{Submission: Submission{jobspec.WithDefaults(s.Spec), s.Path}, key: keyOf(s, requestID)}
 	})
-	var jobs []*tenderv1.Job
+	var jobs []*described
 	err := s.write(ctx, func(w *writer) error {
 		fresh, err := w.resolveKeys(ctx, owner, all)
 		if err != nil {
@@ -54,7 +54,11 @@ func (s *Store) Submit(ctx context.Context, owner, requestID string, submissions
 		jobs, err = readJobs(ctx, w.Queries, each(all, func(s *submission) int64 { return s.id }))
 		return err
 	})
-	return jobs, err
+	if err != nil {
+		return nil, err
+	}
+	s.explainCommitted(ctx, jobs)
+	return jobMessages(jobs), nil
 }
 
 func keyOf(s Submission, requestID string) string {

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/matcher"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
 
@@ -22,10 +23,11 @@ func (s *Store) PutView(ctx context.Context, epoch int64, view *controlv1.View) 
 	return deposedUnless(db.New(s.pool).ViewPut(ctx, append([]byte{}, encoded...), epoch))
 }
 
-// view is shared between calls, and so is never changed. Its View is nil if no
+// view is shared between calls, and so is never changed. It is zero if no
 // launcher has sent one.
 type view struct {
 	*controlv1.View
+	cluster *matcher.Cluster
 	version pgtype.UUID
 }
 
@@ -56,6 +58,6 @@ func (c *viewCache) read(ctx context.Context, q *db.Queries) (view, error) {
 	if err := proto.Unmarshal(encoded, &decoded); err != nil {
 		return view{}, err
 	}
-	c.latest = view{View: &decoded, version: version}
+	c.latest = view{View: &decoded, cluster: matcher.ClusterFromView(&decoded), version: version}
 	return c.latest, nil
 }

@@ -54,8 +54,9 @@ func (s *Store) SetJobPriority(ctx context.Context, id lifecycle.JobID, priority
 }
 
 // change stores what apply does to one job, and tells the launcher.
-func (s *Store) change(ctx context.Context, id lifecycle.JobID, apply func(*writer, *lifecycle.Batch, db.Job) error) (job *tenderv1.Job, err error) {
-	err = s.write(ctx, func(w *writer) error {
+func (s *Store) change(ctx context.Context, id lifecycle.JobID, apply func(*writer, *lifecycle.Batch, db.Job) error) (*tenderv1.Job, error) {
+	var job *described
+	err := s.write(ctx, func(w *writer) error {
 		batch, err := w.begin(ctx, []int64{int64(id)}, nil)
 		if err != nil {
 			return err
@@ -75,5 +76,9 @@ func (s *Store) change(ctx context.Context, id lifecycle.JobID, apply func(*writ
 		}
 		return w.WriterNotify(ctx, demandChannel)
 	})
-	return job, err
+	if err != nil {
+		return nil, err
+	}
+	s.explainCommitted(ctx, []*described{job}, countAhead)
+	return job.message, nil
 }

@@ -256,17 +256,14 @@ func (q *Queries) LiveTaskListOpen(ctx context.Context, afterJob int64, afterInd
 }
 
 const liveTaskListReady = `-- name: LiveTaskListReady :many
-SELECT live_tasks.job_id, live_tasks.index, live_tasks.phase, live_tasks.failures, live_tasks.free_retries, live_tasks.wake_at, live_tasks.attempt, live_tasks.nonce, live_tasks.agent_id, live_tasks.hostname, live_tasks.ports, live_tasks.assigned_at, live_tasks.started_at, live_tasks.unreachable_at, live_tasks.evict_at FROM live_tasks
-WHERE (job_id, index) IN (
-    SELECT ready.job_id, ready.index
-    FROM (SELECT unnest($1::bigint[]) AS job_id, unnest($2::integer[]) AS count) AS wanted, LATERAL (
-        SELECT t.job_id, t.index FROM live_tasks AS t
-        WHERE t.job_id = wanted.job_id AND t.phase = 'ready'
-        ORDER BY t.index
-        LIMIT wanted.count
-    ) AS ready
-)
-ORDER BY job_id, index
+SELECT ready.job_id, ready.index, ready.phase, ready.failures, ready.free_retries, ready.wake_at, ready.attempt, ready.nonce, ready.agent_id, ready.hostname, ready.ports, ready.assigned_at, ready.started_at, ready.unreachable_at, ready.evict_at
+FROM (SELECT unnest($1::bigint[]) AS job_id, unnest($2::integer[]) AS count) AS wanted, LATERAL (
+    SELECT t.job_id, t.index, t.phase, t.failures, t.free_retries, t.wake_at, t.attempt, t.nonce, t.agent_id, t.hostname, t.ports, t.assigned_at, t.started_at, t.unreachable_at, t.evict_at FROM live_tasks AS t
+    WHERE t.job_id = wanted.job_id AND t.phase = 'ready'
+    ORDER BY t.index
+    LIMIT wanted.count
+) AS ready
+ORDER BY ready.job_id, ready.index
 `
 
 func (q *Queries) LiveTaskListReady(ctx context.Context, jobID []int64, count []int32) ([]LiveTask, error) {

@@ -76,19 +76,27 @@ func (q *Queries) WaitCountAhead(ctx context.Context, arg WaitCountAheadParams) 
 }
 
 const waitListByJob = `-- name: WaitListByJob :many
-SELECT wanted.id::bigint AS id,
-       (SELECT since FROM demand WHERE demand.job_id = wanted.id ORDER BY retry DESC LIMIT 1)::timestamptz AS since,
-       (SELECT min(wake_at) FROM live_tasks WHERE live_tasks.job_id = wanted.id AND phase = 'backoff')::timestamptz AS retry_at
-FROM (SELECT unnest($1::bigint[]) AS id) AS wanted
+SELECT now()::timestamptz AS now,
+       coalesce((SELECT since FROM demand WHERE demand.job_id = wanted.id ORDER BY retry DESC LIMIT 1), now())::timestamptz AS since,
+       (
+           SELECT wake_at FROM live_tasks
+           WHERE live_tasks.job_id BETWEEN wanted.id AND wanted.id AND phase = 'backoff'
+           ORDER BY live_tasks.job_id, wake_at
+           LIMIT 1
+       )::timestamptz AS retry_at
+FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted (id, place)
+ORDER BY wanted.place
 `
 
 type WaitListByJobRow struct {
-	ID      int64
+	Now     zeronull.Timestamptz
 	Since   zeronull.Timestamptz
 	RetryAt zeronull.Timestamptz
 }
 
-// For each job: since when its next task could start, and when its next backoff ends.
+// For each job, in order: since when its next task could start, or now if none can,
+// and when the first of its backoffs ends. With = for BETWEEN, Postgres would search
+// all tasks by wake_at once one job has most of them.
 func (q *Queries) WaitListByJob(ctx context.Context, ids []int64) ([]WaitListByJobRow, error) {
 	rows, err := q.db.Query(ctx, waitListByJob, ids)
 	if err != nil {
@@ -98,7 +106,7 @@ func (q *Queries) WaitListByJob(ctx context.Context, ids []int64) ([]WaitListByJ
 	var items []WaitListByJobRow
 	for rows.Next() {
 		var i WaitListByJobRow
-		if err := rows.Scan(&i.ID, &i.Since, &i.RetryAt); err != nil {
+		if err := rows.Scan(&i.Now, &i.Since, &i.RetryAt); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -4,17 +4,14 @@ JOIN (SELECT DISTINCT unnest(@job_id::bigint[]) AS job_id, unnest(@index::intege
   ON live_tasks.job_id = wanted.job_id AND live_tasks.index = wanted.index;
 
 -- name: LiveTaskListReady :many
-SELECT live_tasks.* FROM live_tasks
-WHERE (job_id, index) IN (
-    SELECT ready.job_id, ready.index
-    FROM (SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@count::integer[]) AS count) AS wanted, LATERAL (
-        SELECT t.job_id, t.index FROM live_tasks AS t
-        WHERE t.job_id = wanted.job_id AND t.phase = 'ready'
-        ORDER BY t.index
-        LIMIT wanted.count
-    ) AS ready
-)
-ORDER BY job_id, index;
+SELECT ready.*
+FROM (SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@count::integer[]) AS count) AS wanted, LATERAL (
+    SELECT t.* FROM live_tasks AS t
+    WHERE t.job_id = wanted.job_id AND t.phase = 'ready'
+    ORDER BY t.index
+    LIMIT wanted.count
+) AS ready
+ORDER BY ready.job_id, ready.index;
 
 -- name: LiveTaskListDue :many
 SELECT * FROM live_tasks WHERE wake_at <= @now ORDER BY wake_at LIMIT @batch_size;

@@ -1,12 +1,20 @@
 -- name: ClockRead :one
 SELECT now()::timestamptz;
 
--- For each job: since when its next task could start, and when its next backoff ends.
+-- For each job, in order: since when its next task could start, or now if none can,
+-- and when the first of its backoffs ends. With = for BETWEEN, Postgres would search
+-- all tasks by wake_at once one job has most of them.
 -- name: WaitListByJob :many
-SELECT wanted.id::bigint AS id,
-       (SELECT since FROM demand WHERE demand.job_id = wanted.id ORDER BY retry DESC LIMIT 1)::timestamptz AS since,
-       (SELECT min(wake_at) FROM live_tasks WHERE live_tasks.job_id = wanted.id AND phase = 'backoff')::timestamptz AS retry_at
-FROM (SELECT unnest(@ids::bigint[]) AS id) AS wanted;
+SELECT now()::timestamptz AS now,
+       coalesce((SELECT since FROM demand WHERE demand.job_id = wanted.id ORDER BY retry DESC LIMIT 1), now())::timestamptz AS since,
+       (
+           SELECT wake_at FROM live_tasks
+           WHERE live_tasks.job_id BETWEEN wanted.id AND wanted.id AND phase = 'backoff'
+           ORDER BY live_tasks.job_id, wake_at
+           LIMIT 1
+       )::timestamptz AS retry_at
+FROM unnest(@ids::bigint[]) WITH ORDINALITY AS wanted (id, place)
+ORDER BY wanted.place;
 
 -- Walks a queue's demand in order until it has met the wanted rows. If it comes to the
 -- bound first, it gives that row too.

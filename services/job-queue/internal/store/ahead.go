@@ -1,0 +1,73 @@
+package store
+
+import (
+	"context"
+
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/waiting"
+)
+
+// maxCounted is how many rows of a queue's demand are read to count what is ahead.
+const maxCounted = 10_000
+
+// countAhead is an inquiry about jobs that are each given once.
+func countAhead(ctx context.Context, q *db.Queries, jobs []*described) error {
+	byQueue := map[string][]*described{}
+	for _, job := range jobs {
+		if cause, _ := job.facts.Cause(); waiting.InLine(cause) {
+			byQueue[job.row.Queue] = append(byQueue[job.row.Queue], job)
+		}
+	}
+	if len(byQueue) == 0 {
+		return nil
+	}
+	queues, err := q.QueueList(ctx)
+	if err != nil {
+		return err
+	}
+	for _, queue := range queues {
+		if jobs := byQueue[queue.Name]; len(jobs) > 0 {
+			if err := countInQueue(ctx, q, jobs, pendingAbove(queues, queue.Priority)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func pendingAbove(queues []db.Queue, priority float64) (pending int64) {
+	for _, queue := range queues {
+		if queue.Priority > priority && !queue.Paused {
+			pending += queue.Pending
+		}
+	}
+	return pending
+}
+
+func countInQueue(ctx context.Context, q *db.Queries, jobs []*described, above int64) error {
+	params := db.WaitCountAheadParams{Queue: jobs[0].row.Queue, Bound: maxCounted, Wanted: int32(len(jobs))}
+	for _, job := range jobs {
+		if retries, _ := job.facts.Job.Startable(); retries > 0 {
+			params.Retrying = append(params.Retrying, job.row.ID)
+		} else {
+			params.Fresh = append(params.Fresh, job.row.ID)
+		}
+	}
+	rows, err := q.WaitCountAhead(ctx, params)
+	counted, beyond := map[int64]int64{}, waiting.Ahead{Above: above}
+	for _, row := range rows {
+		if _, met := counted[row.JobID]; !met {
+			counted[row.JobID] = row.Ahead
+		}
+		if row.AtBound {
+			beyond.Tasks, beyond.Over = row.Ahead, true
+		}
+	}
+	for _, job := range jobs {
+		job.facts.Ahead = beyond
+		if tasks, met := counted[job.row.ID]; met {
+			job.facts.Ahead = waiting.Ahead{Tasks: tasks, Above: above}
+		}
+	}
+	return err
+}

@@ -1,0 +1,138 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/jobspec"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/matcher"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/waiting"
+)
+
+// explainLimit is how long the reply to a committed change waits for its explanation.
+const explainLimit = 5 * time.Second
+
+// ExplainJob reads one job, with how each agent stands towards it.
+func (s *Store) ExplainJob(ctx context.Context, id lifecycle.JobID) (*tenderv1.ExplainJobResponse, error) {
+	var resp tenderv1.ExplainJobResponse
+	return &resp, s.read(ctx, func(q *db.Queries) error {
+		job, err := readJob(ctx, q, id)
+		if err != nil {
+			return err
+		}
+		err = s.explain(ctx, q, []*described{job}, countAhead)
+		resp.Job, resp.Agents = job.message, job.facts.Fit.Agents
+		return err
+	})
+}
+
+// An inquiry adds to the facts of waiting jobs what not every reply is worth.
+type inquiry func(context.Context, *db.Queries, []*described) error
+
+// explainCommitted takes no turn, and cannot fail: the change stands, explained or not.
+func (s *Store) explainCommitted(ctx context.Context, jobs []*described, inquiries ...inquiry) {
+	ctx, cancel := context.WithTimeout(ctx, explainLimit)
+	defer cancel()
+	_ = s.read(ctx, func(q *db.Queries) error { return s.explain(ctx, q, jobs, inquiries...) })
+}
+
+// explain says in the messages of those jobs that have pending tasks why they wait.
+func (s *Store) explain(ctx context.Context, q *db.Queries, jobs []*described, inquiries ...inquiry) error {
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(job *described) bool { return job.row.Pending == 0 })
+	if len(jobs) == 0 {
+		return nil
+	}
+	for _, inquire := range append([]inquiry{s.readFacts}, inquiries...) {
+		if err := inquire(ctx, q, jobs); err != nil {
+			return err
+		}
+	}
+	for _, job := range jobs {
+		job.message.WaitCause, job.message.WaitReason = job.facts.Cause()
+		job.message.Warnings = job.facts.Warnings()
+	}
+	return nil
+}
+
+func (s *Store) readFacts(ctx context.Context, q *db.Queries, jobs []*described) error {
+	queues, err := readQueues(ctx, q, each(jobs, func(job *described) string { return job.row.Queue }))
+	if err != nil {
+		return err
+	}
+	framework, err := readFramework(ctx, q)
+	if err != nil {
+		return err
+	}
+	waits, err := q.WaitListByJob(ctx, each(jobs, func(job *described) int64 { return job.row.ID }))
+	if err != nil {
+		return err
+	}
+	fits, err := s.readFits(ctx, q)
+	if err != nil {
+		return err
+	}
+	for i, job := range jobs {
+		queue, wait := queues[job.row.Queue], waits[i]
+		job.facts = waiting.Facts{
+			Job: jobOf(job.row), Queue: queue.Name, Paused: queue.Paused, Framework: framework.GetState(),
+			RetryIn: time.Time(wait.RetryAt).Sub(time.Time(wait.Now)),
+		}
+		if job.facts.Fit, err = fits.ask(ctx, job, queue, wait); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fits asks the matcher once for all the jobs that it cannot tell apart.
+type fits struct {
+	view     view
+	cordoned map[string]bool
+	answers  map[likeness]matcher.Answer
+}
+
+// likeness is all that the matcher's answer depends on. What does not matter is zero.
+type likeness struct {
+	line, job int64
+	since     time.Time
+}
+
+func (s *Store) readFits(ctx context.Context, q *db.Queries) (f fits, err error) {
+	if f.view, err = s.views.read(ctx, q); err != nil {
+		return f, err
+	}
+	f.answers = map[likeness]matcher.Answer{}
+	f.cordoned, err = readCordoned(ctx, q)
+	return f, err
+}
+
+func (f fits) ask(ctx context.Context, job *described, queue db.Queue, wait db.WaitListByJobRow) (matcher.Answer, error) {
+	row, spec := job.row, job.message.GetSpec()
+	like := likeness{line: row.Line}
+	if (row.Line&cappedBit != 0 && row.Running > 0) || f.view.GetGathering().GetJobId() == row.ID {
+		like.job = row.ID
+	}
+	if len(spec.GetPreferences()) > 0 {
+		like.since = time.Time(wait.Since)
+	}
+	if answer, asked := f.answers[like]; asked || f.view.cluster == nil {
+		return answer, nil
+	}
+	shape, err := matcher.ShapeFromProto(jobspec.Shape(spec))
+	if err != nil {
+		return matcher.Answer{}, err
+	}
+	rules, err := queueRules(queue)
+	if err != nil {
+		return matcher.Answer{}, err
+	}
+	f.answers[like] = f.view.cluster.Explain(matcher.Question{
+		Job: lifecycle.JobID(row.ID), Queue: matcher.QueueFromProto(rules), Shape: shape,
+		Since: time.Time(wait.Since), Now: time.Time(wait.Now), Cordoned: f.cordoned,
+	})
+	return f.answers[like], ctx.Err()
+}

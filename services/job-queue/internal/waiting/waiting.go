@@ -1,0 +1,109 @@
+// Package waiting says why a job's pending tasks wait. It does no I/O and reads no clock.
+package waiting
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/matcher"
+)
+
+// FrameworkRemoved is why nothing is launched until an admin acts.
+const FrameworkRemoved = "Mesos has removed Tender's framework; 'tender framework reset' registers a new one"
+
+// maxReasonBytes keeps the matcher's reasons from swelling a page of jobs past what clients take.
+const maxReasonBytes = 400
+
+// Facts is what is known of a job that has pending tasks.
+type Facts struct {
+	Job       lifecycle.Job
+	Queue     string
+	Paused    bool
+	Framework tenderv1.FrameworkState
+	// RetryIn is how long until the first of its backoffs ends.
+	RetryIn time.Duration
+	// Fit is the matcher's answer, or zero if no launcher has described the cluster.
+	Fit   matcher.Answer
+	Ahead Ahead
+}
+
+// Ahead is what goes before a job.
+type Ahead struct {
+	// Tasks could start, and rank before it in its queue. Over is set if counting stopped short.
+	Tasks int64
+	Over  bool
+	// Above is the pending tasks of queues of higher priority that are not paused.
+	Above int64
+}
+
+// Cause is the first thing that holds the job back, and that in words.
+func (f Facts) Cause() (tenderv1.WaitCause, string) {
+	retries, fresh := f.Job.Startable()
+	switch limit := f.Job.Policy.MaxParallel; {
+	case f.Paused:
+		return tenderv1.WaitCause_WAIT_CAUSE_QUEUE_PAUSED, fmt.Sprintf("queue %s is paused", f.Queue)
+	case f.Framework == tenderv1.FrameworkState_FRAMEWORK_STATE_REMOVED:
+		return tenderv1.WaitCause_WAIT_CAUSE_DISCONNECTED, FrameworkRemoved
+	case f.Framework != tenderv1.FrameworkState_FRAMEWORK_STATE_SUBSCRIBED:
+		return tenderv1.WaitCause_WAIT_CAUSE_DISCONNECTED, "no launcher is connected to Mesos"
+	case retries+fresh > 0:
+		return f.startable()
+	case limit > 0 && f.Job.Counts.Running >= limit:
+		return tenderv1.WaitCause_WAIT_CAUSE_MAX_PARALLEL, fmt.Sprintf("at its max_parallel of %d", limit)
+	case f.RetryIn > 0:
+		return tenderv1.WaitCause_WAIT_CAUSE_BACKOFF, "next retry in " + matcher.Roughly(f.RetryIn)
+	default:
+		return tenderv1.WaitCause_WAIT_CAUSE_BACKOFF, "next retry is due"
+	}
+}
+
+func (f Facts) startable() (tenderv1.WaitCause, string) {
+	cause := cmp.Or(f.Fit.Cause, tenderv1.WaitCause_WAIT_CAUSE_TURN)
+	reason := cmp.Or(shortened(f.Fit.Reason), "waiting for an offer from Mesos")
+	if !InLine(cause) {
+		return cause, reason
+	}
+	// Other queues take nothing from a quota.
+	if f.Ahead.Above > 0 && cause != tenderv1.WaitCause_WAIT_CAUSE_QUOTA {
+		reason = tasksAre(f.Ahead.Above, false) + " pending in queues of higher priority; " + reason
+	}
+	if f.Ahead.Tasks > 0 {
+		reason = tasksAre(f.Ahead.Tasks, f.Ahead.Over) + " ahead; " + reason
+	}
+	return cause, reason
+}
+
+// InLine reports whether what is ahead of a job bears on a cause.
+func InLine(cause tenderv1.WaitCause) bool {
+	return cause == tenderv1.WaitCause_WAIT_CAUSE_NO_ROOM || cause == tenderv1.WaitCause_WAIT_CAUSE_QUOTA || cause == tenderv1.WaitCause_WAIT_CAUSE_TURN
+}
+
+// Warnings is what the job's owner should know, whatever the cause.
+func (f Facts) Warnings() []string {
+	if f.Fit.Cause != tenderv1.WaitCause_WAIT_CAUSE_NEVER_FITS {
+		return nil
+	}
+	return []string{"cannot run on the cluster as it is: " + shortened(f.Fit.Reason)}
+}
+
+func tasksAre(n int64, over bool) string {
+	switch {
+	case over:
+		return fmt.Sprintf("over %d tasks are", n)
+	case n == 1:
+		return "1 task is"
+	default:
+		return fmt.Sprintf("%d tasks are", n)
+	}
+}
+
+func shortened(reason string) string {
+	if len(reason) <= maxReasonBytes {
+		return reason
+	}
+	return strings.ToValidUTF8(reason[:maxReasonBytes], "") + "…"
+}
