@@ -37,6 +37,7 @@ type Client struct {
 	// to have a stream resumed, use Watch or ReadLog.
 	Jobs      tenderv1.JobServiceClient
 	Queues    tenderv1.QueueServiceClient
+	Agents    tenderv1.AgentServiceClient
 	Events    tenderv1.EventServiceClient
 	Framework tenderv1.FrameworkServiceClient
 
@@ -74,6 +75,7 @@ func New(address string, options ...Option) (*Client, error) {
 	}
 	c.Jobs = tenderv1.NewJobServiceClient(c.conn)
 	c.Queues = tenderv1.NewQueueServiceClient(c.conn)
+	c.Agents = tenderv1.NewAgentServiceClient(c.conn)
 	c.Events = tenderv1.NewEventServiceClient(c.conn)
 	c.Framework = tenderv1.NewFrameworkServiceClient(c.conn)
 	return c, nil

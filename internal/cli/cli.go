@@ -38,6 +38,8 @@ type app struct {
 	stdout, stderr *output
 	server         string
 	format         format
+	// fixedCluster is set if the server has a local cluster of this command's own.
+	fixedCluster bool
 	// parsed is set once cobra has accepted the command line.
 	parsed bool
 }
@@ -46,6 +48,9 @@ type app struct {
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: newOutput(stdout), stderr: newOutput(stderr), format: formatTable}
 	root := a.rootCommand()
+	if cmd, _, _ := root.Find(args); cmd.Name() == "priority" {
+		args = shieldNegative(args)
+	}
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -84,9 +89,9 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Jobs", a.runCommand(), a.submitCommand(), a.listCommand(), a.statusCommand(), a.tasksCommand(),
-		a.waitCommand(), a.logsCommand(), a.killCommand(), a.retryCommand(), a.eventsCommand())
-	group("Administration", a.queueCommand(), a.frameworkCommand())
+	group("Jobs", a.runCommand(), a.submitCommand(), a.listCommand(), a.statusCommand(), a.tasksCommand(), a.whyCommand(),
+		a.waitCommand(), a.logsCommand(), a.priorityCommand(), a.killCommand(), a.retryCommand(), a.eventsCommand())
+	group("Administration", a.queueCommand(), a.agentsCommand(), a.frameworkCommand())
 	group("On one machine", a.devCommand(), a.clusterCommand())
 	return root
 }

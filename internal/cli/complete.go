@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"regexp"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -46,4 +47,29 @@ func (a *app) completeQueues() cobra.CompletionFunc {
 		}
 		return names
 	})
+}
+
+// completeHosts offers the agents that suit, if their names are safe to put on a command line.
+func (a *app) completeHosts(suits func(*tenderv1.Agent) bool) cobra.CompletionFunc {
+	return a.fromServer(func(ctx context.Context, c *client.Client) (hosts []cobra.Completion) {
+		all, _ := c.ListAgents(ctx)
+		for _, agent := range all.GetAgents() {
+			if suits(agent) && plainHost.MatchString(agent.GetHostname()) {
+				hosts = append(hosts, cobra.CompletionWithDesc(agent.GetHostname(), word(agent.GetState())))
+			}
+		}
+		return hosts
+	})
+}
+
+var plainHost = regexp.MustCompile(`^\w[\w.:-]*$`)
+
+// firstArg completes nothing after the first argument.
+func firstArg(complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return complete(cmd, args, prefix)
+	}
 }

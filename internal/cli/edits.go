@@ -49,6 +49,11 @@ func addSwitch[M proto.Message](e *edits[M], name, usage string, set func(M, boo
 	})
 }
 
+// addEnumEdit is addEdit for an enum's word.
+func addEnumEdit[M proto.Message, E enum](e *edits[M], name, usage string, set func(M, E)) {
+	addEnumFlag(e.cmd, name, usage, func(value E) { e.changes = append(e.changes, func(msg M) { set(msg, value) }) })
+}
+
 func asText(text string) (string, error) {
 	if !utf8.ValidString(text) {
 		return "", errors.New("must be UTF-8")
@@ -91,12 +96,26 @@ func asPair(text string) (pair, error) {
 	return pair{key, value}, err
 }
 
-func (p pair) addTo(values map[string]string) map[string]string {
+func with[V string | float64](values map[string]V, key string, value V) map[string]V {
 	if values == nil {
-		values = map[string]string{}
+		values = map[string]V{}
 	}
-	values[p.key] = p.value
+	values[key] = value
 	return values
+}
+
+type scalar struct {
+	name   string
+	amount float64
+}
+
+func asScalar(text string) (scalar, error) {
+	p, err := asPair(text)
+	amount, notNumber := asFloat(p.value)
+	if err != nil || notNumber != nil {
+		return scalar{}, errors.New("must be a name and a number, such as licenses=2")
+	}
+	return scalar{p.key, amount}, nil
 }
 
 // addResourceEdits defines --cpus and the like, each name after prefix.
@@ -109,4 +128,6 @@ func addResourceEdits[M proto.Message](e *edits[M], prefix, usage string, field 
 	addEdit(e, prefix+"memory", "memory "+usage+", as a `size` such as 512MiB", asText, func(m M, v string) { in(m).Memory = v })
 	addEdit(e, prefix+"disk", "disk "+usage+", as a `size`", asText, func(m M, v string) { in(m).Disk = v })
 	addEdit(e, prefix+"gpus", "`gpus` "+usage, asInt, func(m M, v int32) { in(m).Gpus = &v })
+	addEdit(e, prefix+"resource", "a custom scalar "+usage+", as `NAME=AMOUNT`; repeatable", asScalar,
+		func(m M, v scalar) { in(m).Custom = with(in(m).Custom, v.name, v.amount) })
 }

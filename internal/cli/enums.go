@@ -25,38 +25,29 @@ func word(value protoreflect.Enum) string {
 	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(string(known.Name()), prefix), "_", " "))
 }
 
-// enumFlag sets an enum by its word.
-type enumFlag[E enum] struct{ value *E }
-
-func addEnumFlag[E enum](cmd *cobra.Command, value *E, name, usage string) {
-	flag := enumFlag[E]{value}
-	cmd.Flags().Var(flag, name, usage+": "+strings.Join(flag.words(), ", "))
-	completeFlag(cmd, name, cobra.FixedCompletions(flag.words(), cobra.ShellCompDirectiveNoFileComp))
-}
-
 // words leaves out the unspecified value. The others are numbered from 1.
-func (f enumFlag[E]) words() []string {
-	words := make([]string, (*f.value).Descriptor().Values().Len()-1)
+func words[E enum]() []string {
+	words := make([]string, E(0).Descriptor().Values().Len()-1)
 	for i := range words {
 		words[i] = word(E(i + 1))
 	}
 	return words
 }
 
-func (f enumFlag[E]) Set(text string) error {
-	i := slices.Index(f.words(), strings.ToLower(text))
+func asEnum[E enum](text string) (E, error) {
+	i := slices.Index(words[E](), strings.ToLower(text))
 	if i < 0 {
-		return fmt.Errorf("must be one of %s", strings.Join(f.words(), ", "))
+		return 0, fmt.Errorf("must be one of %s", strings.Join(words[E](), ", "))
 	}
-	*f.value = E(i + 1)
-	return nil
+	return E(i + 1), nil
 }
 
-func (f enumFlag[E]) String() string {
-	if *f.value == 0 {
-		return ""
-	}
-	return word(*f.value)
+// addEnumFlag defines a flag that sets an enum by its word.
+func addEnumFlag[E enum](cmd *cobra.Command, name, usage string, set func(E)) {
+	cmd.Flags().Func(name, usage+": "+strings.Join(words[E](), ", "), func(text string) error {
+		value, err := asEnum[E](text)
+		set(value)
+		return err
+	})
+	completeFlag(cmd, name, cobra.FixedCompletions(words[E](), cobra.ShellCompDirectiveNoFileComp))
 }
-
-func (enumFlag[E]) Type() string { return "state" }

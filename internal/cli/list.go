@@ -29,7 +29,7 @@ func (a *app) listCommand() *cobra.Command {
 	}
 	var req tenderv1.ListJobsRequest
 	cmd.Flags().StringVarP(&req.Queue, "queue", "q", "", "only jobs of this `queue`")
-	addEnumFlag(cmd, &req.State, "state", "only jobs in this state")
+	addEnumFlag(cmd, "state", "only jobs in this `state`", func(v tenderv1.JobState) { req.State = v })
 	cmd.Flags().StringArrayVarP(&req.Label, "label", "l", nil, "only jobs with this label, as `KEY[=VALUE]`; repeatable")
 	limit := cmd.Flags().Uint("limit", 100, "the most jobs to list; 0 is all")
 	completeFlag(cmd, "queue", a.completeQueues())

@@ -72,17 +72,33 @@ func (o *output) json(msg proto.Message) error {
 
 // table prints rows under a header, which may be nil.
 func (o *output) table(header []string, rows [][]string) {
+	o.printf("%s\n", render(header, rows, o.width))
+}
+
+// render gives each row one line. Under a header, lines are cut to width unless it is 0.
+func render(header []string, rows [][]string, width int) string {
 	t := table.NewWriter()
 	t.SetStyle(table.Style{Box: table.BoxStyle{PaddingRight: "  ", UnfinishedRow: "…"}, Format: table.FormatOptions{Header: text.FormatUpper}})
 	t.SuppressTrailingSpaces()
 	if header != nil {
 		t.AppendHeader(tableRow(header))
-		t.Style().Size.WidthMax = o.width
+		t.Style().Size.WidthMax = width
 	}
 	for _, row := range rows {
 		t.AppendRow(tableRow(row))
 	}
-	o.printf("%s\n", t.Render())
+	return t.Render()
+}
+
+// indented prints a note under a row, wrapped to fit a terminal.
+func (o *output) indented(note string) {
+	const indent = "  "
+	if note = visible(note); o.width > len(indent) {
+		note = text.WrapSoft(note, o.width-len(indent))
+	}
+	for line := range strings.SplitSeq(note, "\n") {
+		o.printf("%s%s\n", indent, strings.TrimRight(line, " "))
+	}
 }
 
 func tableRow(cells []string) table.Row {
@@ -99,6 +115,16 @@ func (o *output) time(t *timestamppb.Timestamp) string {
 		return "-"
 	case o.terminal && time.Since(t.AsTime()) < 24*time.Hour:
 		return max(0, time.Since(t.AsTime())).Round(time.Second).String() + " ago"
+	default:
+		return o.moment(t)
+	}
+}
+
+// moment is a date and time, or empty if t is unset.
+func (o *output) moment(t *timestamppb.Timestamp) string {
+	switch {
+	case t == nil:
+		return ""
 	case o.terminal:
 		return t.AsTime().Local().Format(time.DateTime)
 	default:

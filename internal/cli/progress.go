@@ -14,13 +14,19 @@ import (
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 )
 
-// stallAfter is how long a job runs nothing before its wait reason is shown.
-const stallAfter = 2 * time.Second
+const (
+	// stallAfter is how long a job runs nothing before its wait reason is shown.
+	stallAfter = 2 * time.Second
+	// retellAfter spaces out the reasons of one cause, whose numbers keep changing.
+	retellAfter = time.Minute
+)
 
 // progress shows a job on stderr: as a bar on a terminal, and as lines elsewhere.
 type progress struct {
 	job *tenderv1.Job
 	out *output
+	// fixedCluster means that no agent will join, so a job that none can hold is killed.
+	fixedCluster bool
 
 	mu      sync.Mutex
 	bar     *progressbar.ProgressBar // nil off a terminal
@@ -29,7 +35,7 @@ type progress struct {
 }
 
 func (a *app) newProgress(job *tenderv1.Job) *progress {
-	p := &progress{job: job, out: a.stderr, counts: job.GetCounts()}
+	p := &progress{job: job, out: a.stderr, fixedCluster: a.fixedCluster, counts: job.GetCounts()}
 	if p.out.terminal {
 		p.bar = progressbar.NewOptions(int(job.GetSpec().GetCount()),
 			progressbar.OptionSetWriter(barWriter{p}),
@@ -87,20 +93,26 @@ func (p *progress) follow(ctx context.Context, c *client.Client) (ended *tenderv
 	return nil, io.ErrUnexpectedEOF
 }
 
-func (p *progress) explainStalls(ctx context.Context, c *client.Client) error {
-	for said := ""; ; {
+func (p *progress) explainStalls(ctx context.Context, c *client.Client) (err error) {
+	var told *tenderv1.Job
+	var toldAt time.Time
+	for job, stalled := p.job, false; ; stalled = job.GetCounts().GetRunning() == 0 && job.GetWaitReason() != "" {
+		if p.fixedCluster && job.GetWaitCause() == tenderv1.WaitCause_WAIT_CAUSE_NEVER_FITS {
+			p.say("job %s: cannot run on this local cluster, which --agent shapes: %s", title(job), visible(job.GetWaitReason()))
+			_, err := c.Jobs.KillJob(ctx, &tenderv1.KillJobRequest{Id: job.GetId()})
+			return err
+		}
+		if stalled && job.GetWaitReason() != told.GetWaitReason() && (job.GetWaitCause() != told.GetWaitCause() || time.Since(toldAt) > retellAfter) {
+			p.say("job %s: %s", title(job), visible(job.GetWaitReason()))
+			told, toldAt = job, time.Now()
+		}
 		select {
 		case <-time.After(stallAfter):
 		case <-ctx.Done():
 			return nil
 		}
-		job, err := c.Get(ctx, p.job.GetId())
-		if err != nil {
+		if job, err = c.Get(ctx, job.GetId()); err != nil {
 			return err
-		}
-		if reason := job.GetWaitReason(); job.GetCounts().GetRunning() == 0 && reason != "" && reason != said {
-			p.say("job %s: %s", title(job), visible(reason))
-			said = reason
 		}
 	}
 }

@@ -53,6 +53,7 @@ func (a *app) queueSetCommand() *cobra.Command {
 		Short: "Create a queue, or change its settings",
 		Long:  "Create a queue, or change its settings. Those that no flag names stay as they are.",
 		Example: `  tender queue set film --priority 10 --max-pending 5000 --quota-cpus 64
+  tender queue set film --weight 3 --quota-resource licenses=10
   tender queue set film --paused
   tender queue set film --paused=false`,
 		Args:              oneArg,
@@ -62,7 +63,7 @@ func (a *app) queueSetCommand() *cobra.Command {
 	cmd.Flags().SortFlags = false
 	e := &edits[queue]{cmd: cmd}
 	addEdit(e, "priority", "a higher `number` goes first", asFloat, func(q queue, v float64) { q.Priority = v })
-	addEdit(e, "weight", "its `share` among queues of equal priority; stored, and not used yet", asFloat, func(q queue, v float64) { q.Weight = &v })
+	addEdit(e, "weight", "its `share` of a busy cluster among queues of equal priority: 3 gets three times what 1 gets", asFloat, func(q queue, v float64) { q.Weight = &v })
 	addEdit(e, "max-pending", "the `number` of tasks that may wait; 0 is no cap", asInt, func(q queue, v int32) { q.MaxPending = int64(v) })
 	addEdit(e, "role", "the Mesos `role` that its tasks run under", asText, func(q queue, v string) { q.Role = v })
 	addSwitch(e, "paused", "start no tasks", func(q queue, v bool) { q.Paused = v })

@@ -21,7 +21,8 @@ func (a *app) runCommand() *cobra.Command {
 		Use:   "run [--local] [flags] FILE | [--local] [flags] -- COMMAND...",
 		Short: "Submit a job, follow it, and print its output",
 		Long: `Submit a job, show its progress, and print its tasks' output in order of index.
-It exits 0 only if every task succeeds. Ctrl-C kills the job.
+It exits 0 only if every task succeeds. Ctrl-C kills the job. A job that no agent
+can hold waits for one to join, but fails on the cluster that --local starts.
 
 A FILE holds one or more jobs in YAML or JSON; - is standard input. Flags override
 what it says. A COMMAND runs with no shell.`,
@@ -52,7 +53,7 @@ what it says. A COMMAND runs with no shell.`,
 				return err
 			}
 			defer func() { err = errors.Join(err, tender.Stop()) }()
-			a.server = tender.Address
+			a.server, a.fixedCluster = tender.Address, stack.mesos == ""
 		}
 		return a.run(cmd.Context(), sources, *local && stack.database == "")
 	}
@@ -79,6 +80,7 @@ func (a *app) run(ctx context.Context, sources []source, newDatabase bool) error
 	if err != nil {
 		return err
 	}
+	a.warn(jobs)
 	for i, job := range jobs {
 		ended, err := a.followWithOutput(ctx, c, job)
 		if err != nil {

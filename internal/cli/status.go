@@ -71,11 +71,7 @@ func (a *app) jobFacts(job *tenderv1.Job) [][]string {
 	if job.GetStopCause() == tenderv1.StopCause_STOP_CAUSE_MAX_FAILURES {
 		state += fmt.Sprintf(", at its max_failures of %d", spec.GetMaxFailures())
 	}
-	var labels []string
-	for _, key := range slices.Sorted(maps.Keys(spec.GetLabels())) {
-		labels = append(labels, key+"="+spec.GetLabels()[key])
-	}
-	return slices.DeleteFunc([][]string{
+	facts := slices.DeleteFunc([][]string{
 		{"Job", title(job)},
 		{"State", state},
 		{"Tasks", tally(job.GetCounts())},
@@ -83,10 +79,14 @@ func (a *app) jobFacts(job *tenderv1.Job) [][]string {
 		{"Queue", fmt.Sprintf("%s, priority %d", spec.GetQueue(), spec.GetPriority())},
 		{"Command", fmt.Sprintf("%.200s", commandOf(spec))},
 		{"Resources", resourcesOf(spec.GetResources())},
-		{"Labels", strings.Join(labels, ", ")},
+		{"Labels", strings.Join(pairs(spec.GetLabels(), "="), ", ")},
 		{"Submitted", a.stdout.time(job.GetSubmittedAt())},
 		{"Took", took(job.GetStartedAt(), job.GetEndedAt())},
 	}, func(fact []string) bool { return fact[1] == "" || fact[1] == "-" })
+	for _, warning := range job.GetWarnings() {
+		facts = append(facts, []string{"Warning", warning})
+	}
+	return facts
 }
 
 func resourcesOf(r *tenderv1.Resources) string {
@@ -104,6 +104,9 @@ func resourcesOf(r *tenderv1.Resources) string {
 	add(r.GetDisk() != "", "disk", withUnit(r.GetDisk()))
 	add(r.Gpus != nil, "gpus", fmt.Sprint(r.GetGpus()))
 	add(r.GetPorts() > 0, "ports", fmt.Sprint(r.GetPorts()))
+	for _, name := range slices.Sorted(maps.Keys(r.GetCustom())) {
+		add(true, name, strconv.FormatFloat(r.GetCustom()[name], 'f', -1, 64))
+	}
 	return strings.Join(parts, ", ")
 }
 
@@ -137,7 +140,7 @@ func (a *app) tasksCommand() *cobra.Command {
 		ValidArgsFunction: a.completeJobs(),
 	}
 	var req tenderv1.ListTasksRequest
-	addEnumFlag(cmd, &req.State, "state", "only tasks in this state")
+	addEnumFlag(cmd, "state", "only tasks in this `state`", func(v tenderv1.TaskState) { req.State = v })
 	limit := cmd.Flags().Uint("limit", 1000, "the most tasks to list; 0 is all")
 	return a.calling(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		req.Id, req.PageSize = args[0], pageFor(*limit)

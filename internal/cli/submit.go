@@ -21,6 +21,7 @@ A FILE holds one or more jobs in YAML or JSON; - is standard input. Flags overri
 what it says. A COMMAND runs with no shell, in an empty sandbox that --uri can fill.`,
 		Example: `  tender submit examples/frames.yaml
   tender submit --count 100 --cpus 2 --retries 3 -- /opt/film/render
+  tender submit --constraint rack=a,b --resource licenses=1 --secret API_TOKEN -- /opt/film/sync
   tender wait $(tender submit nightly/*.yaml)`,
 	}
 	flags := a.addSpecFlags(cmd)
@@ -33,6 +34,7 @@ what it says. A COMMAND runs with no shell, in an empty sandbox that --uri can f
 		if err != nil {
 			return err
 		}
+		a.warn(jobs)
 		return a.printJobs(jobs, func(job *tenderv1.Job) { a.stdout.printf("%s\n", job.GetId()) })
 	})
 }
@@ -71,6 +73,7 @@ func (a *app) addSpecFlags(cmd *cobra.Command) *specFlags {
 		s.Resources = cmp.Or(s.Resources, &tenderv1.Resources{})
 		s.Resources.Ports = v
 	})
+	addPlaceFlags(e)
 	addEdit(e, "retries", "the `number` of retries for each task; -1 is for ever", asInt, func(s spec, v int32) { retry(s).Limit = v })
 	addEdit(e, "backoff", "the `duration` before the first retry", asDuration, func(s spec, v *durationpb.Duration) { retry(s).Backoff = v })
 	addEdit(e, "max-backoff", "the longest `duration` between retries", asDuration, func(s spec, v *durationpb.Duration) { retry(s).MaxBackoff = v })
@@ -78,10 +81,12 @@ func (a *app) addSpecFlags(cmd *cobra.Command) *specFlags {
 	addSwitch(e, "at-most-once", "never replace an attempt that may have run", func(s spec, v bool) { s.AtMostOnce = v })
 	addEdit(e, "unreachable-grace", "the `duration` after which an unreachable attempt is lost", asDuration,
 		func(s spec, v *durationpb.Duration) { s.UnreachableGrace = v })
-	addEdit(e, "env,e", "a variable, as `KEY=VALUE`; repeatable", asPair, func(s spec, v pair) { s.Env = v.addTo(s.Env) })
-	addEdit(e, "label,l", "a label, as `KEY=VALUE`; repeatable", asPair, func(s spec, v pair) { s.Labels = v.addTo(s.Labels) })
+	addEdit(e, "env,e", "a variable, as `KEY=VALUE`; repeatable", asPair, func(s spec, v pair) { s.Env = with(s.Env, v.key, v.value) })
+	addSecretFlags(e)
+	addEdit(e, "label,l", "a label, as `KEY=VALUE`; repeatable", asPair, func(s spec, v pair) { s.Labels = with(s.Labels, v.key, v.value) })
 	addEdit(e, "uri", "a `URL` to fetch into the sandbox; repeatable", asText, func(s spec, v string) { s.Uris = append(s.Uris, &tenderv1.Uri{Url: v}) })
-	addEdit(e, "image", "the Docker `image` to run in", asText, func(s spec, v string) { s.Container = &tenderv1.Container{Image: v} })
+	addEdit(e, "user", "the Unix `user` that tasks run as", asText, func(s spec, v string) { s.User = v })
+	addContainerFlags(e)
 	addEdit(e, "idempotency-key", "a `key` that makes the submission safe to repeat", asText, func(s spec, v string) { s.IdempotencyKey = v })
 	completeFlag(cmd, "queue", a.completeQueues())
 	return e

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -69,4 +71,29 @@ func attemptLine(event *tenderv1.Event) string {
 		line += fmt.Sprintf("; retry in %v", at.AsTime().Sub(event.GetTime().AsTime()).Round(time.Millisecond))
 	}
 	return visible(line)
+}
+
+// someOf lists examples, and counts the rest of total.
+func someOf(examples []string, total int) string {
+	list := strings.Join(examples, ", ")
+	if more := total - len(examples); more > 0 {
+		return fmt.Sprintf("%s and %d more", list, more)
+	}
+	return list
+}
+
+// pairs joins each key to its value, in order of key.
+func pairs(values map[string]string, joint string) (joined []string) {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		joined = append(joined, key+joint+values[key])
+	}
+	return joined
+}
+
+// after puts lead before text, if there is any.
+func after(lead, text string) string {
+	if text == "" {
+		return ""
+	}
+	return lead + text
 }
