@@ -36,6 +36,23 @@ func TestLocalRunCreatesTheJobsQueue(t *testing.T) {
 	same(t, "exit code", spawn(t, "tender", "run", "--local", "--queue", "film", "--", "true").wait(), 0)
 }
 
+func TestLocalRunFailsAJobThatItsClusterCannotHoldAndRunsTheRest(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "jobs.yaml")
+	same(t, "writing the jobs", os.WriteFile(file, []byte(`[{command: "true", resources: {cpus: 16}}, {command: "true"}]`), 0o600), nil)
+	run := spawn(t, "tender", "run", "--local", "--agent", "cpus:8;mem:1024", file)
+	same(t, "exit code", run.wait(), 1)
+	run.await(`job 1: cannot run .*: needs 16 cpus; the largest agent has 8`)
+	run.await(`job 2: succeeded`)
+}
+
+func TestRunSaysWhyAJobCannotFitAndWaits(t *testing.T) {
+	s := open(t)
+	run := spawn(t, "tender", "run", "--server", s.queue.address("listen"), "--cpus", "1000", "--", "true")
+	run.await(`(?m)^job 1: needs 1000 cpus`)
+	same(t, "state", testkit.Must(s.Get(s.ctx, "1")).GetState(), tenderv1.JobState_JOB_STATE_QUEUED)
+}
+
 func TestInterruptKillsTheJob(t *testing.T) {
 	s := open(t)
 	file := filepath.Join(t.TempDir(), "pid")

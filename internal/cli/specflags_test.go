@@ -51,17 +51,17 @@ func TestFlagsEditASpec(t *testing.T) {
 		},
 		{
 			``, "--prefer rack=a --prefer-wait 1m --prefer rack!=c --placement Spread",
-			`preferences: [{attribute: rack, in: [a], wait: 60s}, {attribute: rack, not_in: [c], wait: 60s}], placement: PLACEMENT_SPREAD`,
+			`preferences: [{attribute: rack, in: [a], wait: 60s}, {attribute: rack, not_in: [c], wait: 60s}], placement: spread`,
 		},
 		{
 			`container: {image: old, volumes: [{container_path: /a}]}`, "-v /data:/b:ro --image new --force-pull --containerizer docker",
-			`container: {image: new, force_pull: true, containerizer: CONTAINERIZER_DOCKER,
+			`container: {image: new, force_pull: true, containerizer: docker,
 			  volumes: [{container_path: /a}, {host_path: /data, container_path: /b, read_only: true}]}`,
 		},
 		{
 			``, "--network bridge --publish 80 --publish 31053:53/UDP --docker-option shm-size=1g",
 			`container: {networks: [{name: bridge}], parameters: [{key: shm-size, value: 1g}],
-			  port_mappings: [{container_port: 80}, {container_port: 53, host_port: 31053, protocol: PROTOCOL_UDP}]}`,
+			  port_mappings: [{container_port: 80}, {container_port: 53, host_port: 31053, protocol: udp}]}`,
 		},
 		{
 			`secrets: [{env: TOKEN, reference: old}]`, "--secret TOKEN --secret OTHER=@token --secret-file key=@token",
