@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -104,6 +105,27 @@ func TestDevTakesAnOutsideDatabaseAndMaster(t *testing.T) {
 	s.succeed(`command: "true"`)
 	same(t, "it had offers from that master", len(tap.Offers()) > 0, true)
 	same(t, "files of its own", len(testkit.Must(os.ReadDir(data))), 0)
+}
+
+func TestDevAuthenticatesToAClusterThatAsks(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "secret")
+	same(t, "writing the secret", os.WriteFile(file, []byte("hunter2\n"), 0o600), nil)
+	credentials := []string{"--mesos-principal", "tender", "--mesos-secret-file", file}
+	master := "http://" + spawn(t, append([]string{"tender", "cluster", "--listen", anyPort}, credentials...)...).address("listen")
+
+	anonymous := testkit.Must(http.Post(master+"/api/v1", "application/json", strings.NewReader(`{"type": "GET_AGENTS"}`)))
+	defer anonymous.Body.Close()
+	same(t, "the status without credentials", anonymous.StatusCode, http.StatusUnauthorized)
+	s, _ := dev(t, append(credentials, "--database", dbtest.New(t), "--mesos", master)...)
+	s.succeed(`command: "true"`)
+}
+
+func TestDevRefusesABadSchedulingFlag(t *testing.T) {
+	t.Parallel()
+	p := spawn(t, "tender", "dev", "--listen", anyPort, "--database", dbtest.New(t), "--rest-share", "2")
+	same(t, "exit code", p.wait(), 1)
+	p.await("rest-share")
 }
 
 func TestDatabasePasswordStaysOutOfLogsAndProbes(t *testing.T) {

@@ -12,6 +12,8 @@ import (
 	"github.com/tender-scheduler/tender/internal/localcluster"
 	"github.com/tender-scheduler/tender/internal/localstack"
 	jobqueue "github.com/tender-scheduler/tender/services/job-queue"
+	"github.com/tender-scheduler/tender/services/launcher"
+	offerbroker "github.com/tender-scheduler/tender/services/offer-broker"
 )
 
 func addClusterFlags(cmd *cobra.Command, cfg *localcluster.Config, when string) {
@@ -28,15 +30,17 @@ func addClusterFlags(cmd *cobra.Command, cfg *localcluster.Config, when string) 
 
 // stackFlags are the flags that dev and run --local share.
 type stackFlags struct {
-	database, mesos string
-	cluster         localcluster.Config
+	database string
+	broker   offerbroker.Config
+	cluster  localcluster.Config
 }
 
 func addStackFlags(cmd *cobra.Command, when string) *stackFlags {
 	var f stackFlags
 	addClusterFlags(cmd, &f.cluster, when)
 	cmd.Flags().StringVar(&f.database, "database", "", when+"use the Postgres at this `URL`, not a private one")
-	cmd.Flags().StringVar(&f.mesos, "mesos", "", when+"use the Mesos master at this `URL`, not the local cluster")
+	cmd.Flags().StringVar(&f.broker.Mesos, "mesos", "", when+"use the Mesos master at this `URL`, not the local cluster")
+	f.broker.AddCredentialFlags(cmd.Flags())
 	return &f
 }
 
@@ -44,14 +48,25 @@ func (f *stackFlags) shapesCluster() bool {
 	return len(f.cluster.Agents) > 0 || f.cluster.AllocationInterval != 0
 }
 
-func (f *stackFlags) given() bool { return f.database != "" || f.mesos != "" || f.shapesCluster() }
+func (f *stackFlags) given() bool {
+	return f.database != "" || f.broker != offerbroker.Config{} || f.shapesCluster()
+}
 
 func (f *stackFlags) start(ctx context.Context, cfg localstack.Config) (*localstack.Stack, error) {
-	if f.mesos != "" && f.shapesCluster() {
+	if f.broker.Mesos != "" && f.shapesCluster() {
 		return nil, usageError("--agent and --allocation-interval shape the local cluster, which --mesos replaces")
 	}
-	cfg.JobQueue.Database, cfg.OfferBroker.Mesos, cfg.Cluster = f.database, f.mesos, f.cluster
+	cfg.JobQueue.Database, cfg.OfferBroker, cfg.Cluster = f.database, f.broker, f.cluster
+	cfg.Cluster.Credentials = credentialsOf(f.broker)
 	return localstack.Start(ctx, cfg)
+}
+
+// credentialsOf makes a local cluster ask for the secret that a broker has, if it has one.
+func credentialsOf(broker offerbroker.Config) map[string]string {
+	if broker.Secret == "" {
+		return nil
+	}
+	return map[string]string{broker.Principal: broker.Secret}
 }
 
 func (a *app) devCommand() *cobra.Command {
@@ -65,7 +80,8 @@ Tasks run on this machine, as you.`,
   tender dev --data ~/.tender --mesos http://localhost:5050`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	var cfg localstack.Config
+	cfg := localstack.Config{Launcher: launcher.Config{Policy: new(launcher.DefaultPolicy)}}
+	cfg.Launcher.Policy.AddFlags(cmd.Flags())
 	cmd.Flags().StringVar(&cfg.Dir, "data", "", "keep jobs and sandboxes in this `directory` (default: keep nothing)")
 	listen := cmd.Flags().String("listen", daemon.JobQueueAddress, "the `address` for gRPC and REST")
 	cmd.Flags().StringSliceVar(&cfg.JobQueue.AllowedHosts, "allowed-host", nil, "host `names` that REST answers to, besides localhost and IP addresses")
@@ -96,9 +112,10 @@ Tasks run on this machine, as you.`,
 
 func (a *app) clusterCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "cluster",
-		Short:             "Run the local cluster alone",
-		Long:              "Run a one-machine stand-in for Mesos until Ctrl-C. Tasks run on this machine, as you.",
+		Use:   "cluster",
+		Short: "Run the local cluster alone",
+		Long: `Run a one-machine stand-in for Mesos until Ctrl-C. Tasks run on this machine, as you.
+With a principal and a secret, its master asks every caller for them.`,
 		Example:           "  tender cluster --agent 'cpus:4;mem:8192;ports:[31000-32000]@rack:a'",
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -106,6 +123,9 @@ func (a *app) clusterCommand() *cobra.Command {
 	cmd.Flags().StringVar(&cfg.Dir, "data", "", "keep sandboxes in this `directory` (default: keep nothing)")
 	listen := cmd.Flags().String("listen", daemon.ClusterAddress, "the master's `address`")
 	addClusterFlags(cmd, &cfg, "")
+	var broker offerbroker.Config
+	broker.AddCredentialFlags(cmd.Flags())
+	cmd.MarkFlagsRequiredTogether("mesos-principal", "mesos-secret-file")
 
 	return daemon.Serve(cmd, func(ctx context.Context, log *slog.Logger) error {
 		listener, err := daemon.Listen(log, "listen", *listen)
@@ -118,7 +138,7 @@ func (a *app) clusterCommand() *cobra.Command {
 			}
 			defer os.RemoveAll(cfg.Dir)
 		}
-		cfg.Logger = log
+		cfg.Logger, cfg.Credentials = log, credentialsOf(broker)
 		a.stdout.printf("The local cluster's master is at http://%s\n", listener.Addr())
 		return localcluster.Run(ctx, listener, cfg)
 	})

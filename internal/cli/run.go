@@ -38,7 +38,7 @@ what it says. A COMMAND runs with no shell.`,
 		if *local && a.server != "" {
 			return usageError("give either --local or --server, not both")
 		} else if !*local && stack.given() {
-			return usageError("--agent, --allocation-interval, --database and --mesos need --local")
+			return usageError("--agent, --allocation-interval, --database and the --mesos flags need --local")
 		}
 		sources, err := a.readSpecs(flags, args)
 		if err != nil {
@@ -53,7 +53,7 @@ what it says. A COMMAND runs with no shell.`,
 				return err
 			}
 			defer func() { err = errors.Join(err, tender.Stop()) }()
-			a.server, a.fixedCluster = tender.Address, stack.mesos == ""
+			a.server, a.fixedCluster = tender.Address, stack.broker.Mesos == ""
 		}
 		return a.run(cmd.Context(), sources, *local && stack.database == "")
 	}

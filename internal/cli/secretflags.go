@@ -21,7 +21,9 @@ import (
 // command line.
 func addSecretFlags(e *specFlags) {
 	add := func(s spec, secret *tenderv1.Secret) {
-		overridden := func(old *tenderv1.Secret) bool { return old.GetEnv() == secret.GetEnv() && old.GetFile() == secret.GetFile() }
+		overridden := func(old *tenderv1.Secret) bool {
+			return old.GetEnv() == secret.GetEnv() && old.GetFile() == secret.GetFile()
+		}
 		s.Secrets = append(slices.DeleteFunc(s.Secrets, overridden), secret)
 	}
 	addEdit(e, "secret", "a secret variable: `NAME` takes your own $NAME, and NAME=@FILE a file's text; repeatable", asSecretVariable, add)

@@ -31,6 +31,7 @@ type Config struct {
 	// addresses that are empty.
 	JobQueue    jobqueue.Config
 	OfferBroker offerbroker.Config
+	Launcher    launcher.Config
 	Cluster     localcluster.Config
 	Logger      *slog.Logger
 }
@@ -103,8 +104,9 @@ func (s *Stack) start(ctx context.Context, cfg Config) (err error) {
 	if err := s.awaitReady(ctx, cfg.JobQueue.ControlListener); err != nil {
 		return err
 	}
-	matching := launcher.Config{JobQueue: cfg.JobQueue.ControlListener.Addr().String(), OfferBroker: broker.Addr().String(), Listener: probes}
-	s.run("launcher", &matching.Logger, func(ctx context.Context) error { return launcher.Run(ctx, matching) })
+	cfg.Launcher.JobQueue, cfg.Launcher.OfferBroker = cfg.JobQueue.ControlListener.Addr().String(), broker.Addr().String()
+	cfg.Launcher.Listener = probes
+	s.run("launcher", &cfg.Launcher.Logger, func(ctx context.Context) error { return launcher.Run(ctx, cfg.Launcher) })
 	return s.awaitReady(ctx, probes)
 }
 
