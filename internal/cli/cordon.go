@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -52,14 +52,17 @@ elsewhere, and use up no retry. Tasks of at_most_once jobs are left to end.`,
 	grace := cmd.Flags().Duration("grace", 0, "how long tasks have to end by themselves; a repeat can only shorten it")
 	wait := cmd.Flags().Bool("wait", false, "return once the hosts run none of Tender's tasks; Ctrl-C leaves the drain in place")
 	return a.calling(cmd, func(ctx context.Context, c *client.Client, hosts []string) error {
+		drain := func(host string) (*tenderv1.DrainAgentResponse, error) {
+			return c.Agents.DrainAgent(ctx, &tenderv1.DrainAgentRequest{Hostname: host, Reason: *reason, Grace: durationpb.New(*grace)})
+		}
 		err := a.eachHost(hosts, func(host string) (proto.Message, string, error) {
-			resp, err := c.Agents.DrainAgent(ctx, &tenderv1.DrainAgentRequest{Hostname: host, Reason: *reason, Grace: durationpb.New(*grace)})
+			resp, err := drain(host)
 			return resp, a.drainLine(resp), err
 		})
 		if err != nil || !*wait {
 			return err
 		}
-		return a.awaitEmpty(ctx, c, hosts)
+		return a.awaitEmpty(ctx, c, hosts, drain)
 	})
 }
 
@@ -77,30 +80,36 @@ func (a *app) drainLine(drain *tenderv1.DrainAgentResponse) string {
 	return line
 }
 
-// awaitEmpty believes no stale list, since a reboot may follow.
-func (a *app) awaitEmpty(ctx context.Context, c *client.Client, hosts []string) error {
+// awaitEmpty watches the list of agents. That lags a little and a reboot may follow, so
+// a repeat of the drain, which counts exactly, has the last word.
+func (a *app) awaitEmpty(ctx context.Context, c *client.Client, hosts []string, drain func(string) (*tenderv1.DrainAgentResponse, error)) error {
 	said := ""
 	for pause := (backoff.Backoff{Max: time.Second}); pause.Wait(ctx); {
-		resp, err := c.ListAgents(ctx)
+		list, err := c.ListAgents(ctx)
 		if err != nil {
 			return err
 		}
 		var tasks int32
-		for _, agent := range resp.GetAgents() {
-			if !slices.Contains(hosts, agent.GetHostname()) {
-				continue
+		for _, host := range hosts {
+			left, cordoned := tasksUnderCordon(list.GetAgents(), host)
+			if !cordoned {
+				return fmt.Errorf("%s was uncordoned before the drain ended", host)
 			}
-			if agent.GetCordon() == nil {
-				return fmt.Errorf("%s was uncordoned before the drain ended", agent.GetHostname())
+			tasks += left
+		}
+		for i := 0; tasks == 0 && i < len(hosts); i++ {
+			exact, err := drain(hosts[i])
+			if err != nil {
+				return err
 			}
-			tasks += agent.GetTasks()
+			tasks = exact.GetEvicted() + exact.GetSpared()
 		}
 		news := "Waiting for " + plural(tasks, "task") + " to end."
-		if resp.GetStale() {
-			news = staleAgents
-		} else if tasks == 0 {
+		if tasks == 0 {
 			a.stderr.printf("The drain has ended.\n")
 			return nil
+		} else if list.GetStale() {
+			news = staleAgents
 		}
 		if news != said {
 			a.stderr.printf("%s\n", news)
@@ -108,6 +117,16 @@ func (a *app) awaitEmpty(ctx context.Context, c *client.Client, hosts []string) 
 		}
 	}
 	return ctx.Err()
+}
+
+// tasksUnderCordon takes a host in any letter case, as the server does.
+func tasksUnderCordon(agents []*tenderv1.Agent, host string) (tasks int32, cordoned bool) {
+	for _, agent := range agents {
+		if agent.GetCordon() != nil && strings.EqualFold(agent.GetHostname(), host) {
+			tasks, cordoned = tasks+agent.GetTasks(), true
+		}
+	}
+	return tasks, cordoned
 }
 
 func (a *app) uncordonCommand() *cobra.Command {
