@@ -62,7 +62,7 @@ func TestBadSecretNamesItsFieldAndNotItsValue(t *testing.T) {
 		`secrets: [{file: a, value: a}, {file: a, value: b}]`: "secrets[1].file: is the same path as secrets[0].file",
 		`secrets: [{file: /../a, value: hunter2}]`:            "secrets[0].file: must be a path below",
 		`secrets: [{file: a, value: ` + long(64) + `}]`:       "secrets[0].value: is larger than the limit of 65536 bytes",
-		`secrets: [{env: A, value: ` + long(50) + `}]`:        "secrets[0]: too long to exec",
+		`secrets: [{env: A, value: ` + long(26) + `}]`:        "secrets[0]: too long to exec",
 
 		`secrets: [{file: a, value: hunter2}], container: {image: a}`: "secrets[0].file: Docker's containerizer cannot put a secret in a file",
 		`secrets: [{env: A, reference: r}], container: {image: a}`:    "secrets[0].reference: Docker's containerizer cannot resolve",
@@ -94,7 +94,7 @@ func TestWhatMesosCanRunPasses(t *testing.T) {
 		`container: {image: a, port_mappings: [{container_port: 53, host_port: 53}, {container_port: 53, host_port: 53, protocol: udp}]}, env: {PORT1: x}`,
 		`container: {image: a, volumes: [{container_path: /a, read_only: true}, {container_path: b, host_path: /b}, {container_path: /c, host_path: .}],
 			networks: [{name: net1, labels: {k: v}}], parameters: [{key: memory-swap, value: -1}, {key: net, value: net1}]}`,
-		`secrets: [{file: a, value: ` + strings.Repeat("x", 64<<10) + `}, {env: B, value: ` + strings.Repeat("x", 40<<10) + `}]`,
+		`secrets: [{file: a, value: ` + strings.Repeat("x", 64<<10) + `}, {env: B, value: ` + strings.Repeat("x", 25<<10) + `}]`,
 	} {
 		if problems := check(t, "{command: x, "+fields+"}", &tenderv1.JobSpec{}); problems != nil {
 			t.Errorf("%.100s: %v", fields, problems)

@@ -15,7 +15,7 @@ const (
 	argOverhead    = 4
 	varOverhead    = 40
 	uriOverhead    = 192
-	secretOverhead = 192
+	secretOverhead = 256
 	mountOverhead  = 512
 )
 
@@ -51,9 +51,10 @@ func (e *Error) checkExec(path string, spec *tenderv1.JobSpec) {
 // secretLen leaves out what a reference resolves to, which only the agent learns.
 func secretLen(secret *tenderv1.Secret) (size int) {
 	if name, value := secret.GetEnv(), secret.GetValue(); name != "" {
-		// The command has the value in base64, and its environment has it as text.
+		// The agent lists it in base64, twice as text, and once in JSON within its JSON.
+		text := name + value
 		encoded := base64.StdEncoding.EncodeToString([]byte(value))
-		size += 2*escapedLen(name) + escapedLen(encoded+value+secret.GetReference()+secret.GetKey()) + secretOverhead
+		size += escapedLen(name+encoded+secret.GetReference()+secret.GetKey()) + 2*escapedLen(text) + twiceEscapedLen(text) + secretOverhead
 	}
 	if file := secret.GetFile(); file != "" {
 		// Its directory is made, and it is moved and mounted. Its value goes another way.
@@ -89,3 +90,6 @@ func escapedLen(text string) int {
 	}
 	return size
 }
+
+// twiceEscapedLen rests on this: a byte that JSON makes two, JSON within JSON makes four at most.
+func twiceEscapedLen(text string) int { return len(text) + 3*(escapedLen(text)-len(text)) }
