@@ -38,7 +38,11 @@ func (e *Error) checkMessage(path string, msg protoreflect.Message) {
 	if unknown := msg.GetUnknown(); len(unknown) > 0 {
 		// Dropping a newer client's field could run the wrong thing.
 		number, _, _ := protowire.ConsumeTag(unknown)
-		e.Add(path, fmt.Sprintf("unknown field number %d: the client may be newer than the server", number))
+		if field := msg.Descriptor().Fields().ByNumber(number); field != nil {
+			e.Add(Join(path, string(field.Name())), fmt.Sprintf("is not of type %v", field.Kind()))
+		} else {
+			e.Add(path, fmt.Sprintf("unknown field number %d: the client may be newer than the server", number))
+		}
 	}
 	fields := msg.Descriptor().Fields()
 	for i := range fields.Len() {

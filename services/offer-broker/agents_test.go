@@ -19,13 +19,17 @@ import (
 )
 
 func listAgents(t *testing.T, broker controlv1.BrokerServiceClient) []*controlv1.Agent {
+	t.Helper()
 	return testkit.Must(broker.ListAgents(t.Context(), &controlv1.ListAgentsRequest{})).GetAgents()
 }
 
 // operate makes a call of the master's operator API, and returns the reply.
 func operate(t *testing.T, master, call string) string {
 	t.Helper()
-	resp := testkit.Must(http.Post("http://"+master+"/api/v1", "application/json", strings.NewReader(call)))
+	resp, err := http.Post("http://"+master+"/api/v1", "application/json", strings.NewReader(call))
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer resp.Body.Close()
 	reply := string(testkit.Must(io.ReadAll(resp.Body)))
 	if resp.StatusCode != http.StatusOK {

@@ -52,13 +52,13 @@ func TestAgentsGetTheCredentialsToo(t *testing.T) {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		w.Write(testkit.Must((&agent.Response{ReadFile: &agent.Response_ReadFile{Data: []byte("hi")}}).Marshal()))
+		_, _ = w.Write(testkit.Must((&agent.Response{ReadFile: &agent.Response_ReadFile{Data: []byte("hi")}}).Marshal()))
 	}))
 	defer files.Close()
 	address := files.Listener.Addr().String()
 	leader := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		agents := []master.Response_GetAgents_Agent{{AgentInfo: mesos.AgentInfo{ID: &mesos.AgentID{Value: "a"}}, PID: new("slave(1)@" + address)}}
-		w.Write(testkit.Must((&master.Response{GetAgents: &master.Response_GetAgents{Agents: agents}}).Marshal()))
+		_, _ = w.Write(testkit.Must((&master.Response{GetAgents: &master.Response_GetAgents{Agents: agents}}).Marshal()))
 	}))
 	defer leader.Close()
 	read := func(secret string) (*controlv1.ReadFileResponse, error) {
