@@ -32,13 +32,19 @@ type site struct {
 	tap *mesostap.Tap
 
 	queue, broker, launcher *process
+	launcherFlags           []string
 }
 
 // open starts a site. The flags go to the local cluster, if it has one.
 func open(t *testing.T, clusterFlags ...string) *site {
 	t.Helper()
+	return openWith(t, nil, clusterFlags...)
+}
+
+func openWith(t *testing.T, launcherFlags []string, clusterFlags ...string) *site {
+	t.Helper()
 	t.Parallel()
-	s := &site{t: t, ctx: testkit.Context(t), tap: tapMesos(t, clusterFlags...)}
+	s := &site{t: t, ctx: testkit.Context(t), tap: tapMesos(t, clusterFlags...), launcherFlags: launcherFlags}
 	s.broker = spawn(t, "offer-broker", "--mesos", s.tap.URL, "--listen", anyPort)
 	s.queue = spawn(t, "TENDER_DATABASE="+dbtest.New(t), "job-queue",
 		"--listen", anyPort, "--control-listen", anyPort, "--offer-broker", s.broker.address("listen"))
@@ -66,8 +72,8 @@ func tapMesos(t *testing.T, clusterFlags ...string) *mesostap.Tap {
 }
 
 func (s *site) startLauncher() {
-	s.launcher = spawn(s.t, "launcher",
-		"--job-queue", s.queue.address("control-listen"), "--offer-broker", s.broker.address("listen"), "--listen", anyPort)
+	line := []string{"launcher", "--job-queue", s.queue.address("control-listen"), "--offer-broker", s.broker.address("listen"), "--listen", anyPort}
+	s.launcher = spawn(s.t, append(line, s.launcherFlags...)...)
 	awaitProbe(s.t, s.launcher, "ok")
 }
 

@@ -31,7 +31,10 @@ type attempt struct {
 	asked      bool // a KILL or RECONCILE has named it
 	closed     bool // its end is stored
 	faulted    bool // its agent had a fault before that
+	drained    bool // its host was drained while it was open
 }
+
+func (a *attempt) evicted() bool { return a.drained && a.fate == killed && !a.job.Policy.AtMostOnce }
 
 func newAudit(w *world) *audit {
 	return &audit{
@@ -105,7 +108,7 @@ func (au *audit) starting(t *task) {
 			au.checkRerun(this, other)
 		default:
 			au.checkRerun(other, this)
-			if other.round == this.round && other.failed() && (!other.faulted || t.job.Policy.AtMostOnce) {
+			if other.round == this.round && other.failed() && !other.evicted() && (!other.faulted || t.job.Policy.AtMostOnce) {
 				failures++
 			}
 		}
@@ -123,6 +126,8 @@ func (au *audit) checkRerun(earlier, later *attempt) {
 		au.note(sawRerunAfterFailure)
 	case byHand && (earlier.fate == killed || earlier.faulted):
 		au.note(sawRerunByHand)
+	case earlier.evicted():
+		au.note(sawRerunAfterDrain)
 	case earlier.job.Policy.AtMostOnce:
 		au.violate("at most once", "%s runs, though %s ran and did not fail", later.name, earlier.name)
 	case !earlier.faulted:
@@ -197,7 +202,7 @@ func (au *audit) checkOutcome(a *attempt, e lifecycle.Event) {
 	case tenderv1.Outcome_OUTCOME_DROPPED:
 		agrees = !a.started
 	case tenderv1.Outcome_OUTCOME_LOST:
-		agrees = a.faulted
+		agrees = a.faulted || a.evicted()
 	default:
 	}
 	if !agrees {

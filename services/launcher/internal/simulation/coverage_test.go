@@ -20,6 +20,7 @@ const (
 	sawRerunBesideOrphan  = "a task runs again while its lost attempt still runs"
 	sawAtMostOnceHeld     = "at_most_once forbids a free retry"
 	sawGathering          = "room is gathered for the first in line"
+	sawRerunAfterDrain    = "a task runs again after a drain"
 	sawRest               = "an agent rests"
 )
 
@@ -28,7 +29,7 @@ func expected() []string {
 	all := []string{
 		sawFencedWrite, sawRefusedPlacement, sawWokeDeposed, sawRefusedEpoch, sawStolenSubscription, sawStaleOffer,
 		sawForgottenKill, sawSilence, sawMarkedGone, sawStateGoBack, sawNeverBack, sawResend,
-		sawRerunAfterFailure, sawRerunByHand, sawRerunBesideOrphan, sawAtMostOnceHeld, sawGathering, sawRest,
+		sawRerunAfterFailure, sawRerunByHand, sawRerunBesideOrphan, sawAtMostOnceHeld, sawGathering, sawRest, sawRerunAfterDrain,
 		"fenced: ACCEPT", "landed late: ACCEPT", lostRequest.in("ReleaseLease"),
 		tenderv1.Outcome_OUTCOME_SUCCEEDED.String(),
 		tenderv1.Outcome_OUTCOME_EXITED.String(),

@@ -14,7 +14,7 @@ import (
 
 // demand stands the jobs in lines as the real store does.
 func (s *store) demand(req *controlv1.GetDemandRequest) *controlv1.GetDemandResponse {
-	var resp controlv1.GetDemandResponse
+	resp := controlv1.GetDemandResponse{Cordoned: s.cordoned}
 	for _, q := range s.queues {
 		resp.Queues = append(resp.Queues, q.rules)
 	}

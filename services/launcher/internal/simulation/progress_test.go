@@ -52,7 +52,7 @@ func (au *audit) couldStart() *job {
 	return nil
 }
 
-// closed reports whether the launcher has said why an agent takes none of a job's tasks.
+// closed reports whether an agent is cordoned, or by the launcher's own word rests or is kept for another job.
 func (au *audit) closed(a *agent, j *job) bool {
 	for _, v := range au.store.view.GetAgents() {
 		if v.GetAgent().GetId() == a.id && v.GetRestsUntil().AsTime().After(au.time()) {
@@ -61,7 +61,7 @@ func (au *audit) closed(a *agent, j *job) bool {
 		}
 	}
 	gathering := au.store.view.GetGathering()
-	return gathering.GetAgentId() == a.id && gathering.GetJobId() != int64(j.ID)
+	return slices.Contains(au.store.cordoned, a.id) || (gathering.GetAgentId() == a.id && gathering.GetJobId() != int64(j.ID))
 }
 
 // aside is the most of its queue's quota that may be kept for a job ahead of j.

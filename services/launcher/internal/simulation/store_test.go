@@ -32,6 +32,7 @@ type store struct {
 	// watchers are the turns that get hints.
 	watchers []*turn
 	view     *controlv1.View
+	cordoned []string
 }
 
 type queue struct {
@@ -127,6 +128,31 @@ func (s *store) pause(q *queue, paused bool) {
 	s.hint()
 }
 
+func (s *store) drain(host string, grace time.Duration) {
+	s.logf("user", "drains %s in %v", host, grace)
+	s.cordoned = []string{host}
+	s.applyOnCordoned(lifecycle.Drained{At: s.time().Add(grace)})
+}
+
+func (s *store) uncordon() {
+	s.logf("user", "uncordons %v", s.cordoned)
+	s.applyOnCordoned(lifecycle.Uncordoned{})
+	s.cordoned = nil
+}
+
+func (s *store) applyOnCordoned(fact lifecycle.Fact) {
+	tasks := s.live(func(t *lifecycle.Task) bool {
+		return t.Phase == lifecycle.Open && slices.Contains(s.cordoned, t.Attempt.Hostname)
+	})
+	batch := s.begin(tasks)
+	for _, t := range tasks {
+		batch.ApplyToTask(t.ID, fact)
+		s.audit.attempts[t.AttemptID().String()].drained = true
+	}
+	s.save(batch.Changes())
+	s.hint()
+}
+
 func (s *store) ask(j *job, fact lifecycle.Fact) {
 	batch := s.begin(nil)
 	batch.Apply(j.ID, fact)
@@ -152,7 +178,7 @@ func (s *store) assign(req *controlv1.AssignRequest) (*controlv1.AssignResponse,
 	var resp controlv1.AssignResponse
 	for i, p := range req.GetPlacements() {
 		j := s.job(lifecycle.JobID(p.GetJobId()))
-		if j.queue.paused {
+		if j.queue.paused || slices.Contains(s.cordoned, p.GetHostname()) {
 			continue
 		}
 		if id, ok := batch.Assign(j.ID, lifecycle.Place{AgentID: p.GetAgentId(), Hostname: p.GetHostname()}, s.rand.Uint32(), p.GetFresh()); ok {

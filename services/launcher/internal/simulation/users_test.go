@@ -30,6 +30,11 @@ func (w *world) planUsers() {
 		w.after(at, func() { w.store.pause(q, true) })
 		w.after(at+w.between(time.Second, stormTime/4), func() { w.store.pause(q, false) })
 	}
+	if w.chance(0.3) {
+		host, at, grace := pick(w, w.master.agents...).id, sometime(), pick(w, 0, 3*time.Second)
+		w.after(at, func() { w.store.drain(host, grace) })
+		w.after(at+w.between(time.Second, stormTime/4), func() { w.store.uncordon() })
+	}
 }
 
 func (w *world) submit() {
