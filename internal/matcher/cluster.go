@@ -100,7 +100,8 @@ func (c *Cluster) BeginSurvey() {
 }
 
 // EndSurvey takes the master's answer, but for what offers have shown since the question.
-func (c *Cluster) EndSurvey(listed []*controlv1.Agent) {
+// It reports whether an agent's maintenance was called off or moved.
+func (c *Cluster) EndSurvey(listed []*controlv1.Agent) (rescheduled bool) {
 	for _, a := range c.present {
 		a.present = a.met
 	}
@@ -109,12 +110,16 @@ func (c *Cluster) EndSurvey(listed []*controlv1.Agent) {
 		if a.met {
 			source = offered(source, a.source)
 		}
+		if !a.maintenance.start.IsZero() && a.maintenance != windowOf(source.GetMaintenance()) {
+			rescheduled = true
+		}
 		a.description, a.present = describe(source), true
 		// The master may have counted attempts that have ended since.
 		a.others = loadFromProto(source.GetAllocated()).minus(a.used).minus(a.released)
 	}
 	maps.DeleteFunc(c.agents, func(_ string, a *agent) bool { return !a.present && len(a.holdings) == 0 })
 	c.listPresent()
+	return rescheduled
 }
 
 func (c *Cluster) listPresent() {

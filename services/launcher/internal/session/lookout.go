@@ -50,8 +50,9 @@ func (l *lookout) due(latest time.Time) time.Time {
 
 // Surveyed takes the answer to a Survey. After a failure, the books stay as they are.
 func (s *Session) Surveyed(agents []*controlv1.Agent, failure error, now time.Time) {
-	if failure == nil {
-		s.cluster.EndSurvey(agents)
+	if failure == nil && s.cluster.EndSurvey(agents) {
+		s.appetite.forgetRefusals()
+		s.matchAt = now
 	}
 	l := &s.lookout
 	l.surveying, l.surveyedAt, l.changed = false, now, true
