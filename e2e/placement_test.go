@@ -11,7 +11,6 @@ import (
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
-	"github.com/tender-scheduler/tender/internal/testkit"
 )
 
 // openWithAgents adds agent3 and so on to the local cluster.
@@ -96,7 +95,8 @@ func TestGPUsCustomScalarsAndReservations(t *testing.T) {
 
 func (s *site) scheduleMaintenance(windows string) {
 	body := `{"type": "UPDATE_MAINTENANCE_SCHEDULE", "update_maintenance_schedule": {"schedule": {"windows": [` + windows + `]}}}`
-	resp := testkit.Must(http.Post(s.tap.URL+"/api/v1", "application/json", strings.NewReader(body)))
+	resp, err := http.Post(s.tap.URL+"/api/v1", "application/json", strings.NewReader(body))
+	same(s.t, "calling the master", err, nil)
 	defer resp.Body.Close()
 	same(s.t, "the master's answer", resp.StatusCode, http.StatusOK)
 }

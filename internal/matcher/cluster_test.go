@@ -28,9 +28,10 @@ func TestAgentThatFailsUnrelatedJobsRestsForLongerEachTime(t *testing.T) {
 	s.wait(time.Minute)
 	s.places("1@a")
 
-	for _, minutes := range []time.Duration{2, 4, 8, 16, 16} {
-		same(t, "rest", s.fail("a", 1, 2, 3), minutes*time.Minute)
-		s.wait(minutes * time.Minute)
+	for _, minutes := range []float64{2, 4, 8, 16, 16} {
+		rest := s.fail("a", 1, 2, 3)
+		same(t, "minutes of rest", rest.Minutes(), minutes)
+		s.wait(rest)
 	}
 	s.Cluster.Succeeded(matcher.Holding{AgentID: "a"})
 	same(t, "rest after a success", s.fail("a", 1, 2, 3), time.Minute)
