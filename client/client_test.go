@@ -10,6 +10,7 @@ import (
 
 	"github.com/tender-scheduler/tender/client"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/localcluster"
 	"github.com/tender-scheduler/tender/internal/testkit"
 )
 
@@ -39,5 +40,23 @@ func TestLostRepliesNeitherSubmitNorRetryTwice(t *testing.T) {
 	last := testkit.Must(direct.Jobs.GetAttempt(ctx, &tenderv1.GetAttemptRequest{Id: job.GetId()})).GetAttempt()
 	if job.GetId() != "1" || last.GetNumber() != 2 {
 		t.Errorf("one submission and one retry made job %s, with %d attempts", job.GetId(), last.GetNumber())
+	}
+}
+
+func TestListAgentsJoinsPagesAndIsStaleIfAnyWas(t *testing.T) {
+	address, stop := startTender(testkit.Must(localcluster.ParseAgent("cpus:1")), testkit.Must(localcluster.ParseAgent("cpus:2")))
+	defer stop()
+	// A page holds one agent, and the first page is stale.
+	shrink := func(ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+		page := req.(*tenderv1.ListAgentsRequest)
+		page.PageSize = 1
+		err := invoke(ctx, method, page, reply, conn, options...)
+		reply.(*tenderv1.ListAgentsResponse).Stale = page.GetPageToken() == ""
+		return err
+	}
+	c := testkit.Must(client.New(address, client.WithDialOptions(grpc.WithChainUnaryInterceptor(shrink))))
+	defer c.Close()
+	if all := testkit.Must(c.ListAgents(testkit.Context(t))); len(all.GetAgents()) != 2 || !all.GetStale() {
+		t.Errorf("two pages made %v", all)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tender-scheduler/tender/client"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/localcluster"
 	"github.com/tender-scheduler/tender/internal/localstack"
 )
 
@@ -35,8 +36,9 @@ func Example() {
 	// hello
 }
 
-func startTender() (address string, stop func()) {
-	stack, err := localstack.Start(context.Background(), localstack.Config{Logger: slog.New(slog.DiscardHandler)})
+func startTender(agents ...localcluster.Agent) (address string, stop func()) {
+	cfg := localstack.Config{Cluster: localcluster.Config{Agents: agents}, Logger: slog.New(slog.DiscardHandler)}
+	stack, err := localstack.Start(context.Background(), cfg)
 	check(err)
 	return stack.Address, func() { check(stack.Stop()) }
 }

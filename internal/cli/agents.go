@@ -45,7 +45,7 @@ what the agent has. The lines under an agent tell the rest, such as other framew
 	})
 }
 
-// agents prints a row for each agent, with its notes under it. Attributes that would
+// agents prints a row for each agent, with its notes under it. Columns that would
 // run off a terminal become notes too.
 func (o *output) agents(agents []*tenderv1.Agent) {
 	header := []string{"host", "state", "tasks", "cpus", "memory", "disk", "gpus", "attributes"}
@@ -53,11 +53,12 @@ func (o *output) agents(agents []*tenderv1.Agent) {
 	for i, agent := range agents {
 		rows[i], notes[i] = agentRow(agent), o.agentNotes(agent)
 	}
-	if last := len(header) - 1; o.width > 0 && text.LongestLineLen(render(header, rows, 0)) > o.width {
+	for last := len(header) - 1; last > 0 && o.width > 0 && text.LongestLineLen(render(header, rows, 0)) > o.width; last-- {
+		name := header[last]
 		header = header[:last]
 		for i, row := range rows {
-			if row[last] != "" {
-				notes[i] = slices.Insert(notes[i], 0, "attributes: "+row[last])
+			if row[last] != "" && row[last] != "-" {
+				notes[i] = slices.Insert(notes[i], 0, name+": "+row[last])
 			}
 			rows[i] = row[:last]
 		}

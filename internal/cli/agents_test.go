@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/jedib0t/go-pretty/v6/text"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -32,6 +33,11 @@ func TestAgentsFitTheWidthAndLoseNothing(t *testing.T) {
 		},
 		{Hostname: "n3", State: tenderv1.AgentState_AGENT_STATE_CORDONED, Cordon: &tenderv1.Cordon{Since: at(6)}},
 	}
+	printed := func(width int) string {
+		var got strings.Builder
+		(&output{Writer: &got, width: width}).agents(agents)
+		return got.String()
+	}
 	const notes = `  also has: fpgas 1/2, ports 3/100
   reserved for film: 8 cpus
   other frameworks use: 1 cpu, 2GiB of memory, 1 port
@@ -54,10 +60,11 @@ gpu1.example  draining  2      1.5/16  512MiB/64GiB  0/1TiB  1/4
   attributes: os:debian-12 rack:a zone:europe-west-1
 `,
 	} {
-		var got strings.Builder
-		(&output{Writer: &got, width: width}).agents(agents)
-		if diff := cmp.Diff(want+notes, got.String()); diff != "" {
+		if diff := cmp.Diff(want+notes, printed(width)); diff != "" {
 			t.Errorf("at width %d (-want +got):\n%s", width, diff)
 		}
+	}
+	if narrow := printed(50); text.LongestLineLen(narrow) > 50 || !strings.Contains(narrow, "\n  disk: 0/1TiB\n  gpus: 1/4\n") {
+		t.Errorf("at width 50:\n%s", narrow)
 	}
 }
