@@ -114,7 +114,8 @@ func TestDevAuthenticatesToAClusterThatAsks(t *testing.T) {
 	credentials := []string{"--mesos-principal", "tender", "--mesos-secret-file", file}
 	master := "http://" + spawn(t, append([]string{"tender", "cluster", "--listen", anyPort}, credentials...)...).address("listen")
 
-	anonymous := testkit.Must(http.Post(master+"/api/v1", "application/json", strings.NewReader(`{"type": "GET_AGENTS"}`)))
+	anonymous, err := http.Post(master+"/api/v1", "application/json", strings.NewReader(`{"type": "GET_AGENTS"}`))
+	same(t, "calling the master", err, nil)
 	defer anonymous.Body.Close()
 	same(t, "the status without credentials", anonymous.StatusCode, http.StatusUnauthorized)
 	s, _ := dev(t, append(credentials, "--database", dbtest.New(t), "--mesos", master)...)
