@@ -3,14 +3,14 @@
 TOOLS := $(CURDIR)/.bin
 GENERATED := gen services/job-queue/internal/store/db
 
-.PHONY: build test test-zookeeper chaos lint generate check-generated
+.PHONY: build test test-zookeeper chaos bench-traces lint generate check-generated
 
 build:
 	go build -o bin/ ./cmd/...
 
 # Uncached, since Go cannot see that e2e depends on the binaries that it builds.
 test:
-	go test -race -count=1 -timeout 15m ./...
+	go test -race -count=1 -timeout 15m ./... ./bench/...
 
 test-zookeeper:
 	go test -race -count=1 -tags zookeeper -run ZooKeeper ./services/offer-broker
@@ -18,11 +18,15 @@ test-zookeeper:
 chaos:
 	go test -count=1 -timeout 60m -run TestChaos -v ./e2e -chaos.faults 200 -chaos.tasks 10000
 
+bench-traces:
+	go run ./bench/replay -traces "$(TRACES)" -plot docs/fairness-and-waits.svg
+
 lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
 	go vet -tags zookeeper ./...
 	GOOS=darwin go vet ./cmd/...
 	go mod tidy -diff
-	$(TOOLS)/golangci-lint run --allow-parallel-runners ./...
+	go -C bench mod tidy -diff
+	$(TOOLS)/golangci-lint run --allow-parallel-runners ./... ./bench/...
 	cd tools/protogen && GOWORK=off $(TOOLS)/golangci-lint run --allow-parallel-runners ./...
 	$(TOOLS)/buf lint
 	$(TOOLS)/buf format --diff --exit-code proto

@@ -1,0 +1,99 @@
+package sim
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tender-scheduler/tender/bench/trace"
+)
+
+// Schedule is when each job of a workload started.
+type Schedule struct {
+	trace.Workload
+	Starts []time.Duration
+	// withheld is a mean amount over the Window, by resource.
+	withheld [len(trace.Size{})]float64
+}
+
+// Figures are the measures of a schedule. Shares are of the scarcest resource, in the
+// workload's Window. Waits are of all jobs, however late they start.
+type Figures struct {
+	Utilisation float64
+	// Withheld is the share that stood idle on agents where a waiting job would have fitted.
+	Withheld float64
+	// Drain is from the last arrival to the last start.
+	Drain time.Duration
+	All   Waits
+	// Largest is the tenth of the jobs with the largest dominant share. Of equals, it takes the longest.
+	Largest Waits
+}
+
+// Waits sums up the times from arrival to start.
+type Waits struct{ Mean, P99, Worst time.Duration }
+
+// Measure needs a workload whose jobs do not all arrive at once.
+func (s Schedule) Measure() Figures {
+	_, scarcest := s.Load()
+	window, capacity := s.Window(), s.Capacity()
+	used := 0.0
+	waits, shares, bySize := make([]time.Duration, len(s.Jobs)), make([]float64, len(s.Jobs)), make([]int, len(s.Jobs))
+	for i, job := range s.Jobs {
+		used += float64(job.Size[scarcest]) * window.Covered(s.Starts[i], job.Run)
+		shares[i], bySize[i] = job.Size.Share(capacity), i
+	}
+	slices.SortStableFunc(bySize, func(a, b int) int {
+		return cmp.Or(cmp.Compare(shares[b], shares[a]), cmp.Compare(s.Jobs[b].Run, s.Jobs[a].Run))
+	})
+	for rank, i := range bySize {
+		waits[rank] = s.Starts[i] - s.Jobs[i].Arrival
+	}
+	whole := float64(capacity[scarcest])
+	return Figures{
+		Utilisation: used / whole, Withheld: s.withheld[scarcest] / whole, Drain: slices.Max(s.Starts) - window.To,
+		All: sumUp(waits), Largest: sumUp(waits[:(len(waits)+9)/10]),
+	}
+}
+
+func sumUp(waits []time.Duration) Waits {
+	sum := 0.0
+	for _, wait := range waits {
+		sum += float64(wait)
+	}
+	return Waits{Mean: time.Duration(sum / float64(len(waits))), P99: quantile(waits, 0.99), Worst: slices.Max(waits)}
+}
+
+// quantile is the least of the times that at least that part of them do not exceed.
+func quantile(times []time.Duration, part float64) time.Duration {
+	return slices.Sorted(slices.Values(times))[int(math.Ceil(part*float64(len(times))))-1]
+}
+
+// Shares is each queue's mean dominant share, from time zero until one of them has
+// started that part of its jobs. It needs a workload that is a Backlog of that many queues.
+func (s Schedule) Shares(queues int, part float64) []float64 {
+	type change struct {
+		at    time.Duration
+		queue int
+		by    trace.Size
+	}
+	var changes []change
+	starts := make([][]time.Duration, queues)
+	for i, job := range s.Jobs {
+		starts[job.Queue] = append(starts[job.Queue], s.Starts[i])
+		changes = append(changes, change{s.Starts[i], job.Queue, job.Size}, change{s.Starts[i] + job.Run, job.Queue, trace.Size{}.Minus(job.Size)})
+	}
+	slices.SortFunc(changes, func(a, b change) int { return cmp.Compare(a.at, b.at) })
+
+	until, capacity := never, s.Capacity()
+	for _, starts := range starts {
+		until = min(until, quantile(starts, part))
+	}
+	shares, held, since := make([]float64, queues), make([]trace.Size, queues), make([]time.Duration, queues)
+	for _, c := range changes {
+		q, at := c.queue, min(c.at, until)
+		shares[q] += held[q].Share(capacity) * float64(at-since[q]) / float64(until)
+		held[q], since[q] = held[q].Plus(c.by), at
+	}
+	return shares
+}

@@ -1,0 +1,113 @@
+// Package trace reads public workload logs, and turns them into load on a cluster.
+package trace
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"time"
+)
+
+// Workload is jobs, in order of arrival from time zero, and the agents to run them on.
+type Workload struct {
+	Agents []Size
+	Jobs   []Job
+}
+
+// Job is one task.
+type Job struct {
+	Size Size
+	// Run is hidden from the schedulers.
+	Arrival, Run time.Duration
+	// Timeout is what its user asked for, or zero.
+	Timeout time.Duration
+	// Queue counts from 0.
+	Queue int
+}
+
+// NewWorkload refuses jobs that could never start.
+func NewWorkload(agents []Size, jobs []Job) (Workload, error) {
+	if len(jobs) == 0 {
+		return Workload{}, errors.New("no job has a run time")
+	}
+	jobs = slices.Clone(jobs)
+	slices.SortStableFunc(jobs, func(a, b Job) int { return int(a.Arrival - b.Arrival) })
+	first := jobs[0].Arrival
+	for i, job := range jobs {
+		if !slices.ContainsFunc(agents, job.Size.Fits) {
+			return Workload{}, fmt.Errorf("no agent could hold a job of %v", job.Size)
+		}
+		jobs[i].Arrival -= first
+	}
+	return Workload{agents, jobs}, nil
+}
+
+// Capacity is the sum of the agents.
+func (w Workload) Capacity() (total Size) {
+	for _, agent := range w.Agents {
+		total = total.Plus(agent)
+	}
+	return total
+}
+
+// Span is when the last job arrives.
+func (w Workload) Span() time.Duration { return w.Jobs[len(w.Jobs)-1].Arrival }
+
+// Window is the time over which load and utilisation are measured. It leaves out the
+// first hundredth of the arrivals, as warm-up, and what follows the last, when any cluster empties.
+func (w Workload) Window() Window { return Window{w.Jobs[len(w.Jobs)/100].Arrival, w.Span()} }
+
+// Window is a stretch of time.
+type Window struct{ From, To time.Duration }
+
+// Covered is the part of the window that lies in the span from start.
+func (w Window) Covered(start, span time.Duration) float64 {
+	return float64(max(min(start+span, w.To)-max(start, w.From), 0)) / float64(max(w.To-w.From, 1))
+}
+
+// Load is the mean share of the scarcest resource that the jobs would hold in the
+// Window, if none had to wait.
+func (w Workload) Load() (load float64, scarcest Resource) {
+	window := w.Window()
+	for r, capacity := range w.Capacity() {
+		held := 0.0
+		for _, job := range w.Jobs {
+			held += float64(job.Size[r]) * window.Covered(job.Arrival, job.Run)
+		}
+		if held > load*float64(capacity) {
+			load, scarcest = held/float64(capacity), Resource(r)
+		}
+	}
+	return load, scarcest
+}
+
+// AtLoad divides all arrival times by the factor that brings Load to load.
+func (w Workload) AtLoad(load float64) (Workload, error) {
+	const longest = 10 * 365 * 24 * time.Hour
+	seconds := sort.Search(int(longest.Seconds()), func(seconds int) bool {
+		got, _ := w.over(time.Duration(seconds+1) * time.Second).Load()
+		return got < load
+	})
+	if seconds == 0 || seconds == int(longest.Seconds()) {
+		return Workload{}, fmt.Errorf("no pace of arrivals gives a load of %g", load)
+	}
+	return w.over(time.Duration(seconds) * time.Second), nil
+}
+
+func (w Workload) over(span time.Duration) Workload {
+	jobs, factor := slices.Clone(w.Jobs), float64(span)/float64(max(w.Span(), 1))
+	for i := range jobs {
+		jobs[i].Arrival = time.Duration(float64(jobs[i].Arrival) * factor).Round(time.Millisecond)
+	}
+	return Workload{w.Agents, jobs}
+}
+
+// Backlog deals the jobs in turn to that many queues, and submits them all at once.
+func (w Workload) Backlog(queues int) Workload {
+	w = w.over(0)
+	for i := range w.Jobs {
+		w.Jobs[i].Queue = i % queues
+	}
+	return w
+}
