@@ -2,7 +2,9 @@ package validation
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -93,7 +95,8 @@ func (e *Error) checkMountPoint(path, name string) {
 	}
 }
 
-// checkMounts refuses a volume or a secret's file that would hide another.
+// checkMounts refuses a volume or a secret's file that would hide another, or that needs a
+// directory where there is a file.
 func (e *Error) checkMounts(path string, spec *tenderv1.JobSpec) {
 	mounted := map[string]string{}
 	mount := func(field, name string) {
@@ -105,8 +108,25 @@ func (e *Error) checkMounts(path string, spec *tenderv1.JobSpec) {
 	for i, volume := range spec.GetContainer().GetVolumes() {
 		mount(Join(Index("container.volumes", i), "container_path"), volume.GetContainerPath())
 	}
+	files := map[string]string{"stdout": "the task's stdout", "stderr": "the task's stderr"}
 	for i, secret := range spec.GetSecrets() {
-		mount(Join(Index("secrets", i), "file"), secret.GetFile())
+		field := Join(Index("secrets", i), "file")
+		mount(field, secret.GetFile())
+		if name := filepath.Clean(secret.GetFile()); name == "stdout" || name == "stderr" {
+			e.Add(Join(path, field), "is where Mesos keeps the task's "+name+": choose another path")
+		} else {
+			files[name] = field
+		}
+	}
+	if len(*e) > 0 {
+		return // The paths may be past their limits in number and length.
+	}
+	for _, name := range slices.Sorted(maps.Keys(mounted)) {
+		for i, r := range name {
+			if r == '/' && files[name[:i]] != "" {
+				e.Add(Join(path, mounted[name]), fmt.Sprintf("lies below %s, which is a file", files[name[:i]]))
+			}
+		}
 	}
 }
 

@@ -60,9 +60,16 @@ func TestBadSecretNamesItsFieldAndNotItsValue(t *testing.T) {
 		`secrets: [{env: A, value: hunter2}], env: {A: b}`:    `secrets[0].env: env["A"] sets this variable too`,
 		`secrets: [{env: A, value: a}, {env: A, value: b}]`:   "secrets[1].env: secrets[0].env sets this variable too",
 		`secrets: [{file: a, value: a}, {file: a, value: b}]`: "secrets[1].file: is the same path as secrets[0].file",
+		`secrets: [{file: ./stdout, value: hunter2}]`:         "secrets[0].file: is where Mesos keeps the task's stdout",
+		`secrets: [{file: stderr/a, value: hunter2}]`:         "secrets[0].file: lies below the task's stderr, which is a file",
 		`secrets: [{file: /../a, value: hunter2}]`:            "secrets[0].file: must be a path below",
 		`secrets: [{file: a, value: ` + long(64) + `}]`:       "secrets[0].value: is larger than the limit of 65536 bytes",
 		`secrets: [{env: A, value: ` + long(26) + `}]`:        "secrets[0]: too long to exec",
+
+		`secrets: [{file: a, value: a}, {file: a/b, value: b}]`:      "secrets[1].file: lies below secrets[0].file, which is a file",
+		`secrets: [{file: /a/b/c, value: a}, {file: /a/, value: b}]`: "secrets[0].file: lies below secrets[1].file",
+
+		`secrets: [{file: /a, value: a}], container: {volumes: [{container_path: /a/b}]}`: "container.volumes[0].container_path: lies below secrets[0].file",
 
 		`secrets: [{file: a, value: hunter2}], container: {image: a}`: "secrets[0].file: Docker's containerizer cannot put a secret in a file",
 		`secrets: [{env: A, reference: r}], container: {image: a}`:    "secrets[0].reference: Docker's containerizer cannot resolve",
@@ -72,6 +79,10 @@ func TestBadSecretNamesItsFieldAndNotItsValue(t *testing.T) {
 func TestBadWishNamesItsField(t *testing.T) {
 	refuses(t, map[string]string{
 		`resources: {custom: {Mem: 1}}`:            `resources.custom["Mem"]: is not custom: use resources.memory`,
+		`resources: {custom: {GPU: 1}}`:            `resources.custom["GPU"]: is not custom: use resources.gpus`,
+		`resources: {custom: {cpu: 1}}`:            `resources.custom["cpu"]: is not custom: use resources.cpus`,
+		`resources: {custom: {"": 1}}`:             `resources.custom[""]: the name must not be empty`,
+		`constraints: [{in: [a]}]`:                 "constraints[0].attribute: is missing or empty",
 		`resources: {custom: {ports: 1}}`:          `resources.custom["ports"]: is not custom: use resources.ports`,
 		`resources: {custom: {a: 0.0004}}`:         `resources.custom["a"]: must be at least 0.001`,
 		`resources: {custom: {a: -1}}`:             `resources.custom["a"]: must be greater`,
@@ -79,6 +90,8 @@ func TestBadWishNamesItsField(t *testing.T) {
 		`preferences: [{attribute: a}]`:            "preferences[0]: one of in, not_in, like must be set",
 		`preferences: [{attribute: a, like: "("}]`: "preferences[0].like: error parsing regexp",
 		`user: "1000:1000"`:                        "user: must be the name of a user",
+
+		`constraints: [{attribute: a, max_per: 0}]`: "constraints[0]: one of in, not_in, like, max_per must be set: max_per must be at least 1",
 
 		`env: {PORT1: 1}, container: {image: a, port_mappings: [{container_port: 1}, {container_port: 2, host_port: 2}]}`: `env["PORT1"]: Tender sets`,
 	})
@@ -89,6 +102,8 @@ func TestBadWishNamesItsField(t *testing.T) {
 func TestWhatMesosCanRunPasses(t *testing.T) {
 	for _, fields := range []string{
 		`container: {containerizer: mesos}`,
+		`constraints: [{attribute: a, in: ["b=c", ""], max_per: 0}]`,
+		`container: {volumes: [{container_path: /a}]}, secrets: [{file: /a/b, value: a}, {file: /a/bc, value: a}, {file: a/stdout, value: a}]`,
 		`container: {image: a}, secrets: [{env: A, value: a}], user: app`,
 		`container: {image: a, containerizer: mesos}, secrets: [{env: A, file: /run/a, reference: /db, key: k}, {file: b/c, value: b}]`,
 		`container: {image: a, port_mappings: [{container_port: 53, host_port: 53}, {container_port: 53, host_port: 53, protocol: udp}]}, env: {PORT1: x}`,

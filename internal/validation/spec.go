@@ -87,7 +87,9 @@ func (e *Error) checkAmounts(path string, r *tenderv1.Resources) {
 }
 
 // ownFields are the fields of the resources that are not custom, by their usual names.
-var ownFields = map[string]string{"cpus": "cpus", "mem": "memory", "memory": "memory", "disk": "disk", "gpus": "gpus", "ports": "ports"}
+var ownFields = map[string]string{
+	"cpu": "cpus", "cpus": "cpus", "mem": "memory", "memory": "memory", "disk": "disk", "gpu": "gpus", "gpus": "gpus", "ports": "ports",
+}
 
 func (e *Error) checkResources(path string, r *tenderv1.Resources) {
 	for _, size := range []struct{ field, text string }{{"memory", r.GetMemory()}, {"disk", r.GetDisk()}} {

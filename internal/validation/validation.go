@@ -25,13 +25,29 @@ func Check(msg proto.Message) error {
 	var broken *protovalidate.ValidationError
 	if err := protovalidate.Validate(msg); errors.As(err, &broken) {
 		for _, v := range broken.Violations {
-			problems.Add(protovalidate.FieldPathString(v.Proto.GetField()), v.Proto.GetMessage())
+			problems.Add(protovalidate.FieldPathString(v.Proto.GetField()), reword(v))
 		}
 	} else if err != nil {
 		return err
 	}
 	problems.checkMessage("", msg.ProtoReflect())
 	return problems.OrNil()
+}
+
+// reword is a violation's message, in plainer words where protovalidate's hide the cause.
+func reword(v *protovalidate.Violation) string {
+	switch message := v.Proto.GetMessage(); {
+	case v.Proto.GetRuleId() == "string.min_len" && v.RuleValue.Uint() == 1:
+		if v.Proto.GetForKey() {
+			return "the name must not be empty"
+		}
+		return "is missing or empty"
+	case strings.HasSuffix(message, "max_per must be set"):
+		// Protobuf cannot tell these from a field that was left out.
+		return message + ": max_per must be at least 1, and a list must not be empty"
+	default:
+		return message
+	}
 }
 
 func (e *Error) checkMessage(path string, msg protoreflect.Message) {

@@ -164,6 +164,9 @@ func (d *decoder) expect(path string, node *yaml.Node, kind yaml.Kind) *yaml.Nod
 // parts of the value as keys.
 func (d *decoder) unknown(path string, key *yaml.Node, msg protoreflect.MessageDescriptor) {
 	expected := "expected one of " + fieldNames(msg)
+	if msg.FullName() == "tender.v1.Resources" {
+		expected += "; other scalars go in custom, as in custom: {licenses: 1}"
+	}
 	if msg.FullName() == "tender.v1.Secret" {
 		d.problem(path, key, "has an unknown field, or a value that needs quotes; "+expected)
 	} else {

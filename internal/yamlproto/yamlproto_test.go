@@ -95,6 +95,7 @@ func TestMistakesNameTheirFieldAndLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"command: x\n---\ncommand: x\ncpus: 1":  "4: cpus: unknown field; expected one of name, queue",
 		"resources:\n  cpus: 1\n  mem: 2":       "3: resources.mem: unknown field; expected one of cpus, memory",
+		"resources: {licenses: 1}":              "ports, custom; other scalars go in custom, as in",
 		"command: x\nCommand: y":                "2: command: already given on line 1",
 		"env:\n  A: 1\n  A: 2":                  `3: env["A"]: already given on line 2`,
 		"name: x\ncommand: [ls, -l]":            "2: command: expected a single value, not a list",
