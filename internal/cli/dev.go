@@ -89,6 +89,11 @@ Tasks run on this machine, as you.`,
 	flags := addStackFlags(cmd, "")
 
 	return daemon.Serve(cmd, func(ctx context.Context, log *slog.Logger) (err error) {
+		if err := cfg.Launcher.Policy.Check(); err != nil {
+			return usageError(err.Error())
+		} else if min(cfg.JobQueue.Retention, flags.cluster.AllocationInterval) < 0 {
+			return usageError("--retention and --allocation-interval must not be negative")
+		}
 		if cfg.JobQueue.Listener, err = daemon.Listen(log, "listen", *listen); err != nil {
 			return err
 		}

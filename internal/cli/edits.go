@@ -63,8 +63,10 @@ func asText(text string) (string, error) {
 
 func asInt(text string) (int32, error) {
 	n, err := strconv.ParseInt(text, 10, 32)
-	if err != nil {
-		return 0, fmt.Errorf("must be a whole number within ±%d", math.MaxInt32)
+	if errors.Is(err, strconv.ErrRange) {
+		return 0, fmt.Errorf("must be within ±%d", math.MaxInt32)
+	} else if err != nil {
+		return 0, errors.New("must be a whole number")
 	}
 	return int32(n), nil
 }

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -30,6 +32,15 @@ func addPlaceFlags(e *specFlags) {
 	addEnumEdit(e, "placement", "the `way` to lay tasks over agents", func(s spec, v tenderv1.Placement) { s.Placement = v })
 }
 
+// checkPreferWait refuses a wait that neither a flag nor a file has a preference for.
+func checkPreferWait(e *specFlags, sources []source) error {
+	prefers := func(s source) bool { return len(s.spec.GetPreferences()) > 0 }
+	if e.cmd.Flags().Changed("prefer-wait") && !slices.ContainsFunc(sources, prefers) {
+		return usageError("--prefer-wait needs a preference, from --prefer or a job file")
+	}
+	return nil
+}
+
 var rulePattern = regexp.MustCompile(`^\s*([^=!~<>\s]+)\s*(==?|!=|~)\s*([^=~\s].*?)\s*$`)
 
 func asRule(text string) (*tenderv1.Constraint, error) {
@@ -41,19 +52,29 @@ func asRule(text string) (*tenderv1.Constraint, error) {
 	if parts == nil {
 		return nil, errors.New("must be ATTRIBUTE=VALUE,... or ATTRIBUTE!=VALUE,... or ATTRIBUTE~REGEXP")
 	}
-	rule, values := &tenderv1.Constraint{Attribute: parts[1]}, strings.Split(parts[3], ",")
-	for i, value := range values {
-		values[i] = strings.TrimSpace(value)
-	}
+	rule := &tenderv1.Constraint{Attribute: parts[1]}
 	switch parts[2] {
 	case "~":
 		rule.Like = parts[3]
 	case "!=":
-		rule.NotIn = values
+		rule.NotIn, err = asValues(parts[3])
 	default:
-		rule.In = values
+		rule.In, err = asValues(parts[3])
 	}
-	return rule, nil
+	return rule, err
+}
+
+func asValues(list string) ([]string, error) {
+	var values []string
+	for value := range strings.SplitSeq(list, ",") {
+		if value = strings.TrimSpace(value); value == "" {
+			return nil, errors.New("has an empty value: put one comma between values")
+		} else if strings.ContainsAny(value, "=!~<>") {
+			return nil, fmt.Errorf("the value %q looks like a rule: repeat the flag for each rule, or give such a value in a job file", value)
+		}
+		values = append(values, value)
+	}
+	return values, nil
 }
 
 func asMaxPer(text string) (*tenderv1.Constraint, error) {

@@ -68,7 +68,7 @@ func (a *app) queueSetCommand() *cobra.Command {
 	addEdit(e, "role", "the Mesos `role` that its tasks run under", asText, func(q queue, v string) { q.Role = v })
 	addSwitch(e, "paused", "start no tasks", func(q queue, v bool) { q.Paused = v })
 	addResourceEdits(e, "quota-", "that its tasks may hold together", func(q queue) **tenderv1.Resources { return &q.Quota })
-	addSwitch(e, "no-quota", "remove its quota", func(q queue, remove bool) {
+	addSwitch(e, "no-quota", "remove its quota; --quota flags after this one start a new one", func(q queue, remove bool) {
 		if remove {
 			q.Quota = nil
 		}

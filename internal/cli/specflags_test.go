@@ -84,6 +84,13 @@ func TestBadFlagsAreNamedAndSecretsAreNot(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--constraint cores>=4":       "must be ATTRIBUTE=VALUE",
 		"--prefer rack=":              "must be ATTRIBUTE=VALUE",
+		"--constraint rack=a,gen=7":   `the value "gen=7" looks like a rule: repeat the flag`,
+		"--prefer rack!=a,os~old":     `the value "os~old" looks like a rule`,
+		"--constraint rack=a,,b":      "has an empty value",
+		"--constraint rack!=a,":       "has an empty value",
+		"--prefer-wait 5s -- true":    "--prefer-wait needs a preference",
+		"--gpus 0.5":                  "must be a whole number\n",
+		"--count 9999999999":          "must be within ±2147483647",
 		"--max-per hostname=0":        "a number from 1",
 		"--placement wide":            "must be one of pack, spread",
 		"--resource licenses":         "such as licenses=2",

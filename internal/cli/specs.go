@@ -66,7 +66,7 @@ func (a *app) readSpecs(flags *specFlags, args []string) ([]source, error) {
 			return nil, cmp.Or(s.locate(validation.Problems(err)), err)
 		}
 	}
-	return sources, nil
+	return sources, checkPreferWait(flags, sources)
 }
 
 func (a *app) readFile(name string) ([]source, error) {
