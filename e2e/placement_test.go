@@ -4,13 +4,17 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/dial"
+	"github.com/tender-scheduler/tender/internal/testkit"
 )
 
 // openWithAgents adds agent3 and so on to the local cluster.
@@ -118,10 +122,41 @@ func TestAgentNearMaintenanceGetsOnlyTasksThatEndBeforeIt(t *testing.T) {
 func TestAgentThatFailsUnrelatedJobsRests(t *testing.T) {
 	s := openWith(t, []string{"--rest-share", "0.5", "--rest-for", "3s"})
 	var last *tenderv1.Job
-	for range 3 {
-		last = s.wait(s.submit(`command: "false", ` + onRackA))
+	for _, code := range []string{"1", "2", "3"} {
+		last = s.wait(s.submit(`command: exit ` + code + `, ` + onRackA))
 	}
 	s.launcher.await("resting an agent")
 	after := s.wait(s.succeed(`command: "true", ` + onRackA))
 	same(t, "the next job waited out the rest", after.GetStartedAt().AsTime().Sub(last.GetEndedAt().AsTime()) > 2*time.Second, true)
+}
+
+func TestBrokenAgentDoesNotEatAJob(t *testing.T) {
+	s := openWithAgents(t, nil, "cpus:1;mem:512")
+	job := s.wait(s.submit(`command: "case $PWD in */agent3/*) exit 1;; esac; sleep 1", count: 16, resources: {cpus: 1}`))
+	s.launcher.await("resting an agent.* host=agent3")
+	same(t, fmt.Sprint("most succeeded, of ", job.GetCounts()), job.GetCounts().GetSucceeded() > 8, true)
+}
+
+func TestLineOfRetriesThatCannotBeReadDeeperDoesNotStopTheLauncher(t *testing.T) {
+	s := open(t)
+	s.stopLauncher()
+	conn := testkit.Must(dial.Any(s.queue.address("control-listen")))
+	defer conn.Close()
+	control := controlv1.NewSchedulingServiceClient(conn)
+	epoch := testkit.Must(control.AcquireLease(s.ctx, &controlv1.AcquireLeaseRequest{Holder: "test"})).GetEpoch()
+	const capped = `command: "sleep 600", retry: {limit: 1, backoff: 0s}, constraints: [{attribute: hostname, max_per: 1}]`
+	var last string
+	for _, count := range []int{1000, 1} {
+		last = s.submit(fmt.Sprint(capped, ", count: ", count))
+		placement := &controlv1.Placement{JobId: testkit.Must(strconv.ParseInt(last, 10, 64)), AgentId: "a", Hostname: "a"}
+		assigned := testkit.Must(control.Assign(s.ctx, &controlv1.AssignRequest{Epoch: epoch, Placements: slices.Repeat([]*controlv1.Placement{placement}, count)}))
+		failures := &controlv1.ReportRequest{Epoch: epoch}
+		for _, a := range assigned.GetAssignments() {
+			failures.Statuses = append(failures.Statuses, &controlv1.Status{TaskId: a.GetTaskId(), State: controlv1.MesosState_MESOS_STATE_FAILED})
+		}
+		testkit.Must(control.Report(s.ctx, failures))
+	}
+	testkit.Must(control.ReleaseLease(s.ctx, &controlv1.ReleaseLeaseRequest{Epoch: epoch}))
+	s.startLauncher()
+	s.awaitAttempt(last, 2, tenderv1.AttemptState_ATTEMPT_STATE_RUNNING)
 }

@@ -90,7 +90,7 @@ func (t *tender) schedule(c *cluster) time.Duration {
 			p.Line.Jobs = p.Line.Jobs[1:] // a round takes from the front of a line
 		}
 	}
-	in.Claim, in.Lines = plan.Claim, slices.DeleteFunc(in.Lines, func(l matcher.Line) bool { return len(l.Jobs) == 0 })
+	in.Claims, in.Lines = plan.Claims, slices.DeleteFunc(in.Lines, func(l matcher.Line) bool { return len(l.Jobs) == 0 })
 
 	wake := never
 	if !plan.WakeAt.IsZero() {

@@ -105,7 +105,7 @@ func (o *output) agentNotes(agent *tenderv1.Agent) (notes []string) {
 	cordon, maintenance := agent.GetCordon(), agent.GetMaintenance()
 	add(cordon != nil, "cordoned since %s%s", o.moment(cordon.GetSince()), after(": ", cordon.GetReason()))
 	add(agent.GetState() == tenderv1.AgentState_AGENT_STATE_DRAINING, "the drain's grace ends at %s", o.moment(cordon.GetDrainAt()))
-	add(agent.GetRestsUntil() != nil, "rests until %s, after failing unrelated jobs", o.moment(agent.GetRestsUntil()))
+	add(agent.GetRestsUntil() != nil, "rests until %s, after repeated failures", o.moment(agent.GetRestsUntil()))
 	add(maintenance != nil, "maintenance from %s%s", o.moment(maintenance.GetStart()), after(" until ", o.moment(maintenance.GetEnd())))
 	add(agent.GetGatheringFor() != "", "gathering room for job %s", agent.GetGatheringFor())
 	return notes

@@ -45,7 +45,7 @@ func TestAgentsFitTheWidthAndLoseNothing(t *testing.T) {
   the drain's grace ends at 2030-05-01T02:00:00Z
   maintenance from 2030-05-01T03:00:00Z until 2030-05-01T04:00:00Z
 n\n2          resting   0      0/2     0/1GiB        -       -
-  rests until 2030-05-01T05:00:00Z, after failing unrelated jobs
+  rests until 2030-05-01T05:00:00Z, after repeated failures
   gathering room for job 12
 n3            cordoned  0      -       -             -       -
   Mesos has no agent on this host

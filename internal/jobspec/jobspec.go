@@ -75,9 +75,22 @@ func Shape(spec *tenderv1.JobSpec) *controlv1.Shape {
 		Constraints: spec.GetConstraints(),
 		Preferences: spec.GetPreferences(),
 		Spread:      spec.GetPlacement() == tenderv1.Placement_PLACEMENT_SPREAD,
-		Timeout:     spec.GetTimeout(),
+		Timeout:     roughTimeout(spec.GetTimeout()),
 		FixedPorts:  FixedPorts(spec),
 	}
+}
+
+// roughTimeout rounds up to two digits of seconds, so that jobs whose timeouts are
+// computed for each do not stand in a line each.
+func roughTimeout(timeout *durationpb.Duration) *durationpb.Duration {
+	if timeout == nil {
+		return nil
+	}
+	step := time.Second
+	for timeout.AsDuration() > 100*step {
+		step *= 10
+	}
+	return durationpb.New((timeout.AsDuration() + step - 1).Truncate(step))
 }
 
 // Quota reads a queue's valid quota.

@@ -18,10 +18,12 @@ type agent struct {
 	id string
 	description
 	used, others Load
+	ports        []int32 // in use
 	holdings     map[string]Holding
 	health       health
 	// present is false for one that is remembered only for its open attempts.
-	present bool
+	present  bool
+	surveyed bool
 	// What has happened since the survey under way began.
 	met      bool
 	released Load
@@ -48,9 +50,9 @@ type attribute struct {
 
 // portion is what is reserved for a role, or for * what is not.
 type portion struct {
-	role  string
-	size  Load
-	ports resources.Ports
+	role            string
+	size, allocated Load
+	ports           resources.Ports
 }
 
 // window is a time of maintenance. A zero start is none, and a zero end is never.
@@ -67,7 +69,7 @@ func describe(a *controlv1.Agent) description {
 	for _, p := range a.GetPortions() {
 		ports := resources.PortsFromProto(p.GetPorts())
 		size := Load{resources.FromProto(p.GetAmounts()), ports.Count()}
-		d.portions, d.size = append(d.portions, portion{p.GetRole(), size, ports}), d.size.plus(size)
+		d.portions, d.size = append(d.portions, portion{p.GetRole(), size, loadFromProto(p.GetAllocated()), ports}), d.size.plus(size)
 	}
 	return d
 }
@@ -103,8 +105,20 @@ func (d *description) hasPort(role string, port int32) bool {
 	return slices.ContainsFunc(d.portions, func(p portion) bool { return p.serves(role) && p.ports.Has(port) })
 }
 
-// freeFor errs low where tasks run on other roles' reservations.
-func (a *agent) freeFor(role string) Load { return a.sizeFor(role).minus(a.others).minus(a.used) }
+// shareFor is what other frameworks leave for a role and for Tender's tasks there.
+// What runs on other roles' reservations is in nobody's way.
+func (a *agent) shareFor(role string) (share Load) {
+	for _, p := range a.portions {
+		if p.serves(role) {
+			share = share.plus(p.size)
+		} else {
+			share = share.plus(p.allocated)
+		}
+	}
+	return share.minus(a.others)
+}
+
+func (a *agent) freeFor(role string) Load { return a.shareFor(role).minus(a.used) }
 
 // has reports whether any of the agent's attributes of that name passes test.
 func (d *description) has(name string, test func(attribute) bool) bool {

@@ -2,7 +2,6 @@ package matcher
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
@@ -60,16 +59,21 @@ func (t task) flaws(a *agent) (bits uint) {
 			bits |= 1 << (len(t.Preferences) - i)
 		}
 	}
-	if t.Amounts.GPUs == 0 && a.size.Amounts.GPUs > 0 {
+	if t.wastesGPUs(a) {
 		bits |= 1
 	}
 	return bits
 }
 
+func (t task) wastesGPUs(a *agent) bool { return t.Amounts.GPUs == 0 && a.size.Amounts.GPUs > 0 }
+
 // seek returns the best room for the line's next task, or nil.
 func (r *round) seek(f *front, t task) *room {
+	if !r.rooms.most.Holds(t.Amounts) {
+		return nil
+	}
 	takes := func(room *room) bool {
-		return room.holds(t.Shape) && r.object(room.agent, t) == welcome && r.guard.admits(room.agent, f)
+		return room.holds(t.Shape) && r.object(room.agent, t) == welcome && r.guards[room.agent].admits(f, room)
 	}
 	if f.choice == nil || f.choice.insists != t.insists() {
 		var candidates []candidate
@@ -83,7 +87,7 @@ func (r *round) seek(f *front, t task) *room {
 	c := f.choice
 	c.personal = c.personal || !t.tally.empty()
 
-	var shunned []candidate // on the host where the task last failed
+	var shunned []candidate // on hosts where the task has failed
 	defer func() {
 		for _, candidate := range shunned {
 			c.add(candidate)
@@ -95,7 +99,7 @@ func (r *round) seek(f *front, t task) *room {
 			c.settle(false)
 		} else if c.items[0] = appraise(best.room, t); c.first() != best {
 			c.settle(true)
-		} else if best.room.Hostname == f.lastHost() {
+		} else if f.stain(best.room.agent) > 0 {
 			shunned = append(shunned, best)
 			c.settle(false)
 		} else {
@@ -103,7 +107,7 @@ func (r *round) seek(f *front, t task) *room {
 		}
 	}
 	if len(shunned) > 0 {
-		return shunned[0].room
+		return slices.MinFunc(shunned, func(a, b candidate) int { return cmp.Compare(f.stain(a.room.agent), f.stain(b.room.agent)) }).room
 	}
 	return nil
 }
@@ -111,12 +115,7 @@ func (r *round) seek(f *front, t task) *room {
 // expectsBetter reports whether a task that has just begun to wait should pass up a
 // poor agent, since the books show room on a better one that Mesos has yet to offer.
 func (r *round) expectsBetter(f *front, t task, offered *agent) bool {
-	flaws := func(a *agent) uint {
-		if a.hostname == f.lastHost() {
-			return math.MaxUint
-		}
-		return t.flaws(a)
-	}
+	flaws := func(a *agent) uint { return f.stain(a)<<(len(t.Preferences)+1) | t.flaws(a) }
 	worst := flaws(offered)
 	return worst > 0 && t.waited < offerDelay && slices.ContainsFunc(r.Cluster.present, func(a *agent) bool {
 		return r.rooms.byPlace[place{a.id, t.role}] == nil && flaws(a) < worst && r.objectNow(a, t) == welcome

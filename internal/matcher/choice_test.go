@@ -94,13 +94,19 @@ func TestJobsWithoutGPUsKeepOffGPUAgentsWhileOthersFit(t *testing.T) {
 
 func TestRetriesAvoidTheHostWhereEachFailedUnlessNoOtherFits(t *testing.T) {
 	s := newScene(t, host("a", "cpus: 9"), host("b", "cpus: 2"))
-	s.submit("count: 4").LastHosts = []string{"b", "a", "a", "a"}
+	s.submit("count: 4").Retries = [][]string{{"b"}, {"a"}, {"a"}, {"a"}}
 	s.places("1@a", "1@b", "1@b", "1@a")
+}
+
+func TestRetryTriesEveryHostBeforeItReturnsToTheEarliest(t *testing.T) {
+	s := newScene(t, host("a", "cpus: 2"), host("b", "cpus: 3"), host("c", "cpus: 9"))
+	s.submit("count: 2").Retries = [][]string{{"b", "a"}, {"a", "c", "b"}}
+	s.places("1@c", "1@b")
 }
 
 func TestATaskWaitsAMomentForABetterAgentThatHasYetToOffer(t *testing.T) {
 	for name, submit := range map[string]func(*scene){
-		"retry":      func(s *scene) { s.submit("").LastHosts = []string{"poor"} },
+		"retry":      func(s *scene) { s.submit("").Retries = [][]string{{"poor"}} },
 		"no gpus":    func(s *scene) { s.submit("") },
 		"preference": func(s *scene) { s.submit("preferences: [{attribute: hostname, in: [good], wait: 0s}]") },
 	} {
@@ -161,7 +167,7 @@ func TestPortsAreChosenAroundTheFixedOnes(t *testing.T) {
 	s := newScene(t, host("a", "cpus: 9, ports: 9"))
 	s.submit("count: 2, resources: {ports: 2}, container: {image: x, port_mappings: [{host_port: 31001, container_port: 80}]}")
 	s.places("1@a")
-	same(t, "ports", s.running[0].ports, []int32{31000, 31002, 31001})
+	same(t, "ports", s.running[0].Ports, []int32{31000, 31002, 31001})
 }
 
 func TestAgentsNearMaintenanceGetOnlyTasksThatEndBeforeIt(t *testing.T) {
@@ -175,7 +181,7 @@ func TestAgentsNearMaintenanceGetOnlyTasksThatEndBeforeIt(t *testing.T) {
 	s.wait(time.Minute)
 	s.submit("")
 	s.submit("timeout: 1h")
-	s.submit("timeout: 59m")
+	s.submit("timeout: 58m")
 	s.places("4@a")
 	s.wait(90 * time.Minute)
 	s.submit("timeout: 1s")

@@ -1,36 +1,61 @@
 package matcher
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/resources"
 )
 
-const (
-	// firstPatience is how long room is gathered on one agent before the choice is
-	// made again, in case a task there never ends. It doubles, so that in time it
-	// outlasts any task that does.
-	firstPatience = 10 * time.Minute
-	// maxHeldOffers are given back together, and Mesos offers them again as one.
-	maxHeldOffers = 32
-)
+// maxClaims bounds the agents whose offers are held.
+const maxClaims = 4
 
-// Claim is the first in line: a job that found no room, though some agent could
-// hold it. Each round takes the last one's, and the zero Claim is none.
-type Claim struct {
-	// AgentID is where room is gathered for it, once it has been first for long enough.
-	AgentID string
+// Claims are what is kept for tasks that have waited. Each round takes the last one's.
+type Claims struct {
+	rooms  []claim
+	quotas map[string]aside // by queue
+}
 
+// Agents are the ids of those where room is being gathered.
+func (c Claims) Agents() (ids []string) {
+	for _, claim := range c.rooms {
+		if claim.agentID != "" {
+			ids = append(ids, claim.agentID)
+		}
+	}
+	return ids
+}
+
+// Alike reports whether a View would show the same agents and jobs for both.
+func (c Claims) Alike(d Claims) bool {
+	return slices.EqualFunc(c.rooms, d.rooms, func(x, y claim) bool { return x.agentID == y.agentID && (x.agentID == "" || x.job == y.job) }) &&
+		maps.EqualFunc(c.quotas, d.quotas, func(x, y aside) bool { return x.job == y.job })
+}
+
+// aside is the part of a queue's quota that is kept for a job.
+type aside struct {
+	job     lifecycle.JobID
+	amounts resources.Amounts
+}
+
+// claim marks a line as first in line: its task found no room, though some agent
+// could hold it. It is the line's and not the task's, so that a task that starts
+// elsewhere leaves the gathered room to the next.
+type claim struct {
 	standing
-	job   lifecycle.JobID
 	line  LineID
+	job   lifecycle.JobID // at its front
 	retry bool
 	since time.Time
 	// passed is set once a task behind it has started. It then stays first when the
 	// queues' shares shift.
 	passed bool
 
+	// The rest is set once it has been first for long enough.
+	agentID   string
 	chosenAt  time.Time
 	patience  time.Duration
 	readyBy   time.Time // zero if timeouts do not say
@@ -52,109 +77,142 @@ func (s standing) outranks(t standing) bool {
 	return s.queuePriority > t.queuePriority || (s.queue == t.queue && s.priority > t.priority)
 }
 
-// resume carries the last round's claim on, if its job still waits and could start.
-func (r *round) resume(claim Claim) {
-	i := slices.IndexFunc(r.Lines, func(l Line) bool {
-		sameJob := l.Jobs[0].Job == claim.job && l.Retry == claim.retry
-		return sameJob || (claim.job != 0 && l.ID == claim.line && l.Jobs[0].Priority > claim.priority)
-	})
+// contender is a line that has a claim, or could make one.
+type contender struct {
+	claim
+	task   task
+	joined time.Time
+	// rank is how many tasks were placed before it found no room, if it has.
+	rank    int
+	noRoom  bool
+	claimed bool
+	guard   *guard
+}
+
+func (r *round) contenderOf(f *front, old claim) *contender {
+	old.standing, old.line, old.job, old.retry = f.standing(), f.line.ID, f.job().Job, f.line.Retry
+	return &contender{claim: old, task: r.next(f), joined: f.job().Since}
+}
+
+// resume carries a claim on, if its line still waits and its quota allows a start.
+func (r *round) resume(old claim) {
+	// A capped job changes lines when its first task starts or its last one ends.
+	i := slices.IndexFunc(r.Lines, func(l Line) bool { return l.Jobs[0].Job == old.job && l.Retry == old.retry })
 	if i < 0 {
+		i = slices.IndexFunc(r.Lines, func(l Line) bool { return l.ID == old.line })
+	}
+	if i < 0 || r.claimed[r.Lines[i].ID] != nil {
 		return
 	}
-	f := &front{line: &r.Lines[i]}
-	t := r.next(f)
-	if !f.line.Queue.Quota.Admits(t.Amounts, r.Cluster.queues[f.line.Queue.Name]) {
+	line := &r.Lines[i]
+	if !line.Queue.Quota.Admits(line.Shape.Amounts, r.Cluster.queues[line.Queue.Name]) {
 		return
 	}
-	claim.job, claim.line, claim.standing = f.job().Job, f.line.ID, f.standing()
-	if r.Now.Sub(claim.since) >= r.Policy.GatherAfter {
-		a := r.site(&claim, t)
+	c := r.contenderOf(&front{line: line}, old)
+	if c.agentID != "" || r.Now.Sub(c.since) >= r.Policy.GatherAfter {
+		a := r.site(c)
 		if a == nil {
 			return
 		}
-		r.guard = newGuard(a, t, claim, r.Now)
-		claim.readyBy = r.guard.readyBy
+		c.guard = newGuard(a, c, r.Now)
+		r.guards[a], c.readyBy = c.guard, c.guard.readyBy
 	}
-	r.plan.Claim = claim
-}
-
-// site keeps or chooses the agent to gather on. It is nil if none could hold the task.
-func (r *round) site(claim *Claim, t task) *agent {
-	a := r.Cluster.agents[claim.AgentID]
-	if a != nil && a.present && r.objectIdle(a, t) == welcome && r.Now.Sub(claim.chosenAt) < claim.patience {
-		return a
-	}
-	var best prospect
-	for _, a := range r.Cluster.present {
-		if r.objectIdle(a, t) == welcome {
-			if p := prospectOf(a, t, r.Now); best.agent == nil || byProspect(p, best) < 0 {
-				best = p
-			}
-		}
-	}
-	if best.agent != nil {
-		claim.AgentID, claim.chosenAt = best.agent.id, r.Now
-		claim.patience = min(max(2*claim.patience, firstPatience), 365*24*time.Hour)
-	}
-	return best.agent
-}
-
-// couldHold reports whether gathering room could help the task.
-func (r *round) couldHold(t task) bool {
-	return slices.ContainsFunc(r.Cluster.present, func(a *agent) bool {
-		return a.size.holds(t.Load()) && r.objectIdle(a, t) == welcome
-	})
-}
-
-// contender is a round's first job that found no room.
-type contender struct {
-	Claim
-	joined time.Time
-	placed int // tasks before it
+	c.claimed, r.claimed[line.ID], r.resumed = true, c, append(r.resumed, c)
 }
 
 // contend notes that a line's next task found no room.
-func (r *round) contend(f *front, t task) {
-	if r.guard != nil && f.job().Job == r.plan.Claim.job {
-		r.guard.closed = true
+func (r *round) contend(f *front) {
+	c := r.claimed[f.line.ID]
+	if f.pastKnownJobs() || (c != nil && c.noRoom) {
+		return
 	}
-	if r.contender == nil && !f.pastKnownJobs() && r.couldHold(t) {
-		claim := Claim{standing: f.standing(), job: f.job().Job, line: f.line.ID, retry: f.line.Retry, since: r.Now}
-		r.contender = &contender{claim, f.job().Since, r.placed}
+	if c == nil {
+		c = r.contenderOf(f, claim{since: r.Now})
+	} else if c.guard != nil {
+		c.guard.closed = true
 	}
+	c.noRoom, c.rank, r.contenders = true, r.placed, append(r.contenders, c)
 }
 
-// nominate decides who is first in line after this round.
-func (r *round) nominate() {
-	claim, c := &r.plan.Claim, r.contender
-	switch {
-	case r.placed == r.Limit: // not every line was reached
-		return
+// satisfy ends the line's claim if its task has started on the gathered room, or
+// before any was gathered. Otherwise the next task keeps it only by being first too.
+func (r *round) satisfy(line LineID, on *agent) {
+	switch c := r.claimed[line]; {
 	case c == nil:
-		*claim = Claim{}
-		return
-	case c.job == claim.job:
-	case !claim.passed:
-		*claim = c.Claim
-	case c.outranks(claim.standing) && r.Now.Sub(c.joined) >= r.Policy.GatherAfter:
-		*claim = c.Claim
-		claim.since = c.joined
-	}
-	claim.passed = claim.passed || (c.job == claim.job && r.placed > c.placed)
-	if claim.AgentID == "" {
-		r.wakeAt(claim.since.Add(r.Policy.GatherAfter))
+	case c.guard == nil || c.guard.agent == on:
+		r.withdraw(line)
+	default:
+		c.passed, c.guard.closed = false, false
 	}
 }
 
-// hold keeps the offers that have been gathered, or gives other frameworks a turn at them.
-func (r *round) hold(offers []OfferID, since time.Time) {
-	if since.IsZero() {
-		since = r.Now
+func (r *round) withdraw(line LineID) {
+	if c := r.claimed[line]; c != nil {
+		if c.guard != nil {
+			delete(r.guards, c.guard.agent)
+		}
+		delete(r.claimed, line)
+		c.claimed = false
 	}
-	if until := since.Add(r.Policy.HoldOffers); r.Now.Before(until) && len(offers) <= maxHeldOffers {
-		r.plan.Held, r.plan.Claim.heldSince = offers, since
-		r.wakeAt(until)
-	} else {
-		r.plan.Released = offers
+}
+
+// nominate decides who is first in line after this round. A line behind others
+// claims too if it waits for other agents than they do.
+func (r *round) nominate() (first []*contender) {
+	resumed := slices.DeleteFunc(r.resumed, func(c *contender) bool { return !c.claimed })
+	if r.placed == r.Limit || len(resumed)+len(r.contenders) == 0 { // at the limit, not every line was reached
+		return resumed
+	}
+	unclaimed, claimed := slices.Clone(r.Cluster.present), []*agent(nil)
+	for _, c := range r.precedence(resumed) {
+		own := r.usable(unclaimed, c.task)
+		if len(own) == 0 || len(own) < len(slices.DeleteFunc(r.usable(claimed, c.task), c.task.wastesGPUs)) {
+			continue
+		}
+		c.passed = c.passed || (c.noRoom && r.placed > c.rank)
+		if first = append(first, c); len(first) == maxClaims {
+			break
+		}
+		unclaimed, claimed = slices.DeleteFunc(unclaimed, func(a *agent) bool { return r.couldGather(a, c.task) }), append(claimed, own...)
+	}
+	return first
+}
+
+func (r *round) usable(agents []*agent, t task) (usable []*agent) {
+	for _, a := range agents {
+		if r.couldGather(a, t) {
+			usable = append(usable, a)
+		}
+	}
+	return usable
+}
+
+// precedence is the order of service, but that lines which were passed stay ahead of
+// all except higher priorities that have waited as long as a claim must.
+func (r *round) precedence(resumed []*contender) []*contender {
+	passed := slices.DeleteFunc(slices.Clone(resumed), func(c *contender) bool { return !c.passed })
+	var urgent, rest []*contender
+	for _, c := range r.contenders {
+		switch {
+		case c.passed:
+		case r.Now.Sub(c.joined) >= r.Policy.GatherAfter && slices.ContainsFunc(passed, func(p *contender) bool { return c.outranks(p.standing) }):
+			c.since = slices.MinFunc([]time.Time{c.since, c.joined}, time.Time.Compare)
+			urgent = append(urgent, c)
+		default:
+			rest = append(rest, c)
+		}
+	}
+	slices.SortStableFunc(passed, func(a, b *contender) int { return cmp.Compare(b.queuePriority, a.queuePriority) })
+	return slices.Concat(urgent, passed, rest)
+}
+
+// setAside keeps the queue's smaller tasks from filling its quota for ever.
+func (r *round) setAside(queue *account, f *front, t task) {
+	if _, taken := r.plan.Claims.quotas[queue.Name]; taken || t.waited < r.Policy.GatherAfter ||
+		queue.Quota.Admits(t.Amounts, r.Cluster.total) || !queue.Quota.Admits(t.Amounts, resources.Amounts{}) {
+		return
+	}
+	if slices.ContainsFunc(r.Cluster.present, func(a *agent) bool { return r.couldGather(a, t) }) {
+		r.plan.Claims.quotas[queue.Name] = aside{f.job().Job, t.Amounts}
 	}
 }

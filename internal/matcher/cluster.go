@@ -18,12 +18,25 @@ type Holding struct {
 	Job     lifecycle.JobID
 	Queue   string
 	AgentID string
-	Load    Load
+	Amounts resources.Amounts
+	Ports   []int32
 	Since   time.Time
 	// Timeout is zero if it has none.
 	Timeout time.Duration
 	// Capped is set if its job has a max_per.
 	Capped bool
+	// Kind is not zero.
+	Kind Kind
+}
+
+func (h Holding) load() Load { return Load{h.Amounts, len(h.Ports)} }
+
+// deadline is zero for an attempt that has no timeout.
+func (h Holding) deadline() time.Time {
+	if h.Timeout == 0 {
+		return time.Time{}
+	}
+	return h.Since.Add(h.Timeout)
 }
 
 // Cluster is the books on the agents and on what runs there. Offers show only what
@@ -35,9 +48,8 @@ type Cluster struct {
 	holdings map[string]Holding // by Mesos task id
 	queues   map[string]resources.Amounts
 	jobs     map[lifecycle.JobID]map[*agent]int // open attempts
-	// Only a cluster made from a view has these, for Explain.
-	gathering *controlv1.Gathering
-	horizon   time.Duration
+	// Only a cluster made from a view has this, for Explain.
+	view *controlv1.View
 }
 
 // NewCluster has no agents.
@@ -60,8 +72,8 @@ func (c *Cluster) Holdings() map[string]Holding { return c.holdings }
 func (c *Cluster) Hold(taskID string, h Holding) {
 	a := c.agent(h.AgentID)
 	c.holdings[taskID], a.holdings[taskID] = h, h
-	c.queues[h.Queue] = c.queues[h.Queue].Plus(h.Load.Amounts)
-	a.used = a.used.plus(h.Load)
+	c.queues[h.Queue] = c.queues[h.Queue].Plus(h.Amounts)
+	a.used, a.ports = a.used.plus(h.load()), append(a.ports, h.Ports...)
 	c.count(h.Job, a, 1)
 }
 
@@ -74,8 +86,12 @@ func (c *Cluster) Release(taskID string) (Holding, bool) {
 	a := c.agents[h.AgentID]
 	delete(c.holdings, taskID)
 	delete(a.holdings, taskID)
-	c.queues[h.Queue] = c.queues[h.Queue].Minus(h.Load.Amounts)
-	a.used, a.released = a.used.minus(h.Load), a.released.plus(h.Load)
+	c.queues[h.Queue] = c.queues[h.Queue].Minus(h.Amounts)
+	a.used, a.released = a.used.minus(h.load()), a.released.plus(h.load())
+	for _, port := range h.Ports {
+		i := slices.Index(a.ports, port)
+		a.ports = slices.Delete(a.ports, i, i+1)
+	}
 	c.count(h.Job, a, -1)
 	return h, true
 }
@@ -113,7 +129,7 @@ func (c *Cluster) EndSurvey(listed []*controlv1.Agent) (rescheduled bool) {
 		if !a.maintenance.start.IsZero() && a.maintenance != windowOf(source.GetMaintenance()) {
 			rescheduled = true
 		}
-		a.description, a.present = describe(source), true
+		a.description, a.present, a.surveyed = describe(source), true, true
 		// The master may have counted attempts that have ended since.
 		a.others = loadFromProto(source.GetAllocated()).minus(a.used).minus(a.released)
 	}
@@ -133,14 +149,15 @@ func (c *Cluster) listPresent() {
 }
 
 // Meet notes what an offer shows of its agent. It reports whether the agent is new:
-// until a survey, that counts as no larger than this offer.
+// until a survey lists it, its size is the most that it has offered beside Tender's tasks.
 func (c *Cluster) Meet(o *controlv1.Offer) (isNew bool) {
 	a := c.agent(o.GetAgent().GetId())
 	isNew, a.met = !a.present, true
-	if isNew {
+	if seen := resources.FromProto(o.GetAmounts()).Plus(a.used.Amounts); isNew || (!a.surveyed && !a.size.Amounts.Holds(seen)) {
+		c.Leave(a.id)
 		source := proto.CloneOf(o.GetAgent())
-		source.Portions = []*controlv1.Portion{{Role: o.GetRole(), Amounts: o.GetAmounts(), Ports: o.GetPorts()}}
-		a.description, a.present = describe(source), true
+		source.Portions = []*controlv1.Portion{{Role: "*", Amounts: seen.Max(a.size.Amounts).Proto(), Ports: o.GetPorts()}}
+		a.description, a.present, a.surveyed = describe(source), true, false
 		i, _ := slices.BinarySearchFunc(c.present, a, byHostname)
 		c.present, c.total = slices.Insert(c.present, i, a), c.total.Plus(a.size.Amounts)
 	} else if a.inactive || a.maintenance != windowOf(o.GetAgent().GetMaintenance()) {

@@ -9,12 +9,35 @@ import (
 	"github.com/tender-scheduler/tender/internal/matcher"
 )
 
-// fail ends an attempt of each job badly, and returns the rest that the last one begins.
-func (s *scene) fail(host string, jobs ...lifecycle.JobID) (rest time.Duration) {
+// fail ends an attempt of each job after a second, and returns the rest that the last one begins.
+func (s *scene) fail(host string, jobs ...lifecycle.JobID) (span time.Duration) {
 	for _, job := range jobs {
-		rest = max(s.Cluster.Failed(matcher.Holding{Job: job, AgentID: host}, s.Policy, s.Now).Sub(s.Now), 0)
+		rest, _ := s.Cluster.Failed(matcher.Holding{Job: job, Kind: matcher.Kind(job), AgentID: host, Since: s.Now.Add(-time.Second)}, s.Policy, s.Now)
+		span = max(rest.Until.Sub(s.Now), 0)
 	}
-	return rest
+	return span
+}
+
+func TestAgentThatFailsAJobWhichThrivesElsewhereRests(t *testing.T) {
+	for name, thrive := range map[string]func(*scene){
+		"runs longer": func(s *scene) { s.wait(3 * time.Second) },
+		"succeeds":    func(s *scene) { s.Cluster.Succeeded(s.running[0].Holding) },
+	} {
+		s := newScene(t, host("a", "cpus: 1"), host("b", "cpus: 1"), host("c", "cpus: 1"))
+		s.submit("")
+		s.places("1@a")
+		same(t, "rest while the job may be broken", s.fail("b", 1, 1, 1, 1, 1), 0)
+		thrive(s)
+		same(t, "rest once it "+name, s.fail("b", 1, 1, 1, 1, 1), time.Minute)
+	}
+}
+
+func TestAgentThatNoSurveyListsGrowsWithWhatItShows(t *testing.T) {
+	s := newScene(t)
+	for _, size := range []string{"cpus: 1", "cpus: 8", "cpus: 2"} {
+		s.Cluster.Meet(&controlv1.Offer{Agent: &controlv1.Agent{Id: "a"}, Role: "film", Amounts: portion("*", size).GetAmounts()})
+	}
+	s.says(s.submit("resources: {cpus: 9}"), "NEVER_FITS: needs 9 cpus; the largest agent has 8")
 }
 
 func TestAgentThatFailsUnrelatedJobsRestsForLongerEachTime(t *testing.T) {
@@ -56,7 +79,7 @@ func TestSurveyDoesNotUndoWhatHappenedWhileItWasOnItsWay(t *testing.T) {
 	same(t, "is new", s.Cluster.Meet(&controlv1.Offer{Agent: &controlv1.Agent{Id: "new", Hostname: "new"}}), true)
 	s.Cluster.EndSurvey([]*controlv1.Agent{listed})
 
-	agents := s.Cluster.View(s.Claim, s.Policy).GetAgents()
+	agents := s.Cluster.View(s.Claims, s.Policy).GetAgents()
 	same(t, "agents", []string{agents[0].GetAgent().GetId(), agents[1].GetAgent().GetId()}, []string{"a", "new"})
 	same(t, "other frameworks' cpus", agents[0].GetOthers().GetAmounts().GetCpus(), 1000)
 }

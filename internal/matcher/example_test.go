@@ -21,14 +21,14 @@ func TestWorkedExample(t *testing.T) {
 
 	s.wait(30 * time.Second)
 	s.places()
-	same(t, "gathering on", s.Claim.AgentID, "big")
+	same(t, "gathering on", s.site(), "big")
 
-	s.wait(30 * time.Second)
+	s.wait(15 * time.Second)
 	s.end(frames, "big", 1)
 	s.places()
 	same(t, "held offers", len(s.plan.Held), 1)
 
-	s.wait(time.Minute)
+	s.wait(75 * time.Second)
 	s.submit("queue: film, resources: {cpus: 2}, timeout: 5m").runFor = 5 * time.Minute
 	s.places("4@big")
 

@@ -46,7 +46,7 @@ func (c *Cluster) Explain(q Question) Answer {
 	var answer Answer
 	answer.Cause, answer.Reason = c.conclude(q, t, groups)
 	for _, g := range groups {
-		shown := &tenderv1.AgentGroup{Verdict: c.verdict(g, t), Count: int32(len(g.agents))}
+		shown := &tenderv1.AgentGroup{Verdict: t.verdict(g), Count: int32(len(g.agents))}
 		for _, a := range g.agents[:min(len(g.agents), exampleHosts)] {
 			shown.Hostnames = append(shown.Hostnames, a.hostname)
 		}
@@ -57,11 +57,13 @@ func (c *Cluster) Explain(q Question) Answer {
 
 // canvass groups the agents, with the most lasting objections first.
 func (c *Cluster) canvass(q Question, t task) (groups []group) {
-	m, agents := moment{q.Now, c.horizon, q.Cordoned}, map[objection][]*agent{}
+	m, agents := moment{q.Now, c.view.GetMaintenanceHorizon().AsDuration(), q.Cordoned}, map[objection][]*agent{}
 	for _, a := range c.present {
 		o := m.objectNow(a, t)
-		if o == welcome && a.id == c.gathering.GetAgentId() && int64(q.Job) != c.gathering.GetJobId() {
-			o.kind = keptForAnother
+		for _, g := range c.view.GetGatherings() {
+			if o == welcome && a.id == g.GetAgentId() && int64(q.Job) != g.GetJobId() {
+				o = objection{kind: keptForAnother, index: int(g.GetJobId())}
+			}
 		}
 		agents[o] = append(agents[o], a)
 	}
@@ -92,8 +94,17 @@ func (c *Cluster) conclude(q Question, t task, groups []group) (tenderv1.WaitCau
 		}
 		return tenderv1.WaitCause_WAIT_CAUSE_QUOTA, reason
 	}
-	if a := c.agents[c.gathering.GetAgentId()]; a != nil && c.gathering.GetJobId() == int64(q.Job) {
-		return tenderv1.WaitCause_WAIT_CAUSE_GATHERING, c.gathered(a, t, q.Now)
+	if kept := c.view.GetAsides()[q.Queue.Name]; kept.GetJobId() != int64(q.Job) {
+		amounts := resources.FromProto(kept.GetAmounts())
+		if name, barred := q.Queue.Quota.Bars(t.Amounts, used.Plus(amounts)); barred {
+			return tenderv1.WaitCause_WAIT_CAUSE_QUOTA, fmt.Sprintf("queue %s is at its quota of %s (it uses %s, and keeps %s for job %d)",
+				q.Queue.Name, name.Phrase(q.Queue.Quota.Cap(name)), name.Number(used.Of(name)), name.Number(amounts.Of(name)), kept.GetJobId())
+		}
+	}
+	for _, g := range c.view.GetGatherings() {
+		if a := c.agents[g.GetAgentId()]; a != nil && g.GetJobId() == int64(q.Job) {
+			return tenderv1.WaitCause_WAIT_CAUSE_GATHERING, gathered(a, t, timeOf(g.GetReadyBy()).Sub(q.Now))
+		}
 	}
 	if nearest.objection == welcome {
 		return tenderv1.WaitCause_WAIT_CAUSE_TURN, c.clause(nearest, t, false) + "; waiting for Mesos to offer it"
@@ -133,13 +144,17 @@ func (c *Cluster) neverFits(t task, groups []group) string {
 	return c.clauses(groups, t)
 }
 
-func (c *Cluster) gathered(a *agent, t task, now time.Time) string {
+func gathered(a *agent, t task, readyIn time.Duration) string {
 	reason := "first in line; room is being gathered on " + a.hostname
 	if name, lacks := a.freeFor(t.role).lacks(t.Load()); lacks {
 		reason += fmt.Sprintf(", which has %s of %s free", name.Number(a.freeFor(t.role).of(name)), t.needs(name))
+	} else if overlap(a.ports, t.FixedPorts) {
+		reason += ", where its port is in use"
 	}
-	if ready := timeOf(c.gathering.GetReadyBy()); ready.After(now) {
-		reason += "; timeouts free the rest within " + Roughly(ready.Sub(now))
+	if !a.shareFor(t.role).holds(t.Load()) {
+		reason += "; other frameworks' tasks are in the way"
+	} else if readyIn > 0 {
+		reason += "; timeouts free the rest within " + Roughly(readyIn)
 	}
 	return reason
 }

@@ -3,22 +3,30 @@ package matcher
 import (
 	"slices"
 	"time"
-
-	"github.com/tender-scheduler/tender/internal/lifecycle"
 )
 
 const (
-	// jobsToRest is how many jobs must fail on an agent, with no success between,
-	// before the agent is suspected rather than the jobs.
-	jobsToRest = 3
+	// An agent is suspected, rather than its tasks, after failures with no success
+	// between: of this many kinds of work, or this many of work that thrives elsewhere.
+	kindsToRest    = 3
+	failuresToRest = 5
+	// witnesses is how many of a job's other agents are asked how it fares.
+	witnesses = 8
 	// maxRestDoublings bounds a rest at 16 times the first.
 	maxRestDoublings = 4
 )
 
+// Kind is equal for attempts that run the same command.
+type Kind uint64
+
 // health is what an agent's recent attempts say of it.
 type health struct {
-	failed     []lifecycle.JobID // since its last success or rest
-	rests      int               // since its last success
+	// Since its last success or rest.
+	kinds    []Kind
+	failures int
+
+	succeeded  Kind // last
+	rests      int  // since then
 	restsUntil time.Time
 }
 
@@ -28,27 +36,58 @@ func (h health) resting(now time.Time) bool { return now.Before(h.restsUntil) }
 // have begun before the trouble.
 func (c *Cluster) Succeeded(h Holding) {
 	if a := c.agents[h.AgentID]; a != nil {
-		a.health.failed, a.health.rests = nil, 0
+		a.health = health{succeeded: h.Kind, restsUntil: a.health.restsUntil}
 	}
 }
 
-// Failed counts an attempt against its agent. It returns the end of the rest that
-// this begins, or zero.
-func (c *Cluster) Failed(h Holding, policy Policy, now time.Time) (restsUntil time.Time) {
+// Rest is a time in which an agent gets no tasks.
+type Rest struct {
+	Hostname string
+	Until    time.Time
+}
+
+// Failed counts an attempt against its agent, and returns the rest that this begins, if any.
+func (c *Cluster) Failed(h Holding, policy Policy, now time.Time) (Rest, bool) {
 	a := c.agents[h.AgentID]
-	if a == nil || !a.present || a.health.resting(now) {
-		return time.Time{}
+	if a == nil || !a.present || a.health.resting(now) || policy.RestFor == 0 {
+		return Rest{}, false
 	}
 	health := &a.health
-	if len(health.failed) < jobsToRest && !slices.Contains(health.failed, h.Job) {
-		health.failed = append(health.failed, h.Job)
+	if health.failures++; len(health.kinds) < kindsToRest && !slices.Contains(health.kinds, h.Kind) {
+		health.kinds = append(health.kinds, h.Kind)
 	}
-	if len(health.failed) < jobsToRest || policy.RestFor == 0 || float64(c.resting(now)+1) > policy.RestShare*float64(len(c.present)) {
-		return time.Time{}
+	suspect := len(health.kinds) == kindsToRest || (health.failures%failuresToRest == 0 && c.thrivesElsewhere(h, now))
+	if !suspect || float64(c.resting(now)+1) > policy.RestShare*float64(len(c.present)) {
+		return Rest{}, false
 	}
 	health.restsUntil = now.Add(policy.RestFor << min(health.rests, maxRestDoublings))
-	health.failed, health.rests = nil, health.rests+1
-	return health.restsUntil
+	health.kinds, health.failures, health.rests = nil, 0, health.rests+1
+	return Rest{a.hostname, health.restsUntil}, true
+}
+
+// thrivesElsewhere looks for an agent whose last result was a success of such work, or
+// where the job has run twice as long as the failed attempt did. A broken agent fails
+// fast, and would take a whole queue before the first success came in.
+func (c *Cluster) thrivesElsewhere(failed Holding, now time.Time) bool {
+	longAgo, asked := failed.Since.Add(-now.Sub(failed.Since)), 0
+	for _, a := range c.present {
+		if a.id == failed.AgentID || a.health.failures > 0 {
+			continue
+		}
+		if a.health.succeeded == failed.Kind {
+			return true
+		}
+		if c.jobs[failed.Job][a] == 0 || asked == witnesses {
+			continue
+		}
+		asked++
+		for _, h := range a.holdings {
+			if h.Job == failed.Job && h.Since.Before(longAgo) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (c *Cluster) resting(now time.Time) (count int) {

@@ -2,6 +2,7 @@ package matcher
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/tender-scheduler/tender/internal/lifecycle"
@@ -31,8 +32,8 @@ type Waiting struct {
 	Tasks    int32
 	// Since is when the job joined the line.
 	Since time.Time
-	// LastHosts is where the first of its retries last ran.
-	LastHosts []string
+	// Retries has, for the first of its tasks, the hosts of their last attempts, latest first.
+	Retries [][]string
 }
 
 // front is how far a round has come along a line.
@@ -48,19 +49,23 @@ func (f *front) pastKnownJobs() bool { return f.served == len(f.line.Jobs) }
 
 // unread reports whether too little is known of the next task to place it.
 func (f *front) unread() bool {
-	hosts := len(f.job().LastHosts)
-	return f.pastKnownJobs() || (hosts > 0 && int(f.tasks) == hosts)
+	known := len(f.job().Retries)
+	return f.pastKnownJobs() || (known > 0 && int(f.tasks) == known)
 }
 
 // job is the next job. The last known one stands in for those behind it.
 func (f *front) job() *Waiting { return &f.line.Jobs[min(f.served, len(f.line.Jobs)-1)] }
 
-// lastHost is where the next task last ran, if it has and that is known.
-func (f *front) lastHost() string {
-	if f.unread() || len(f.job().LastHosts) == 0 {
-		return ""
+// stain is higher the later the next task has failed on the agent's host, and 0 if it has not.
+func (f *front) stain(a *agent) uint {
+	if f.unread() || len(f.job().Retries) == 0 {
+		return 0
 	}
-	return f.job().LastHosts[f.tasks]
+	hosts := f.job().Retries[f.tasks]
+	if i := slices.Index(hosts, a.hostname); i >= 0 {
+		return uint(len(hosts) - i)
+	}
+	return 0
 }
 
 // advance moves past one task, and reports whether the line has another.

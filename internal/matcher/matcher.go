@@ -5,14 +5,13 @@
 // whose turn it is, takes the first task of that queue's lines, and puts it on the
 // best agent with room. A task that does not fit settles its whole line, so a round
 // costs what it places plus the number of lines, however long they are. The first
-// that does not fit makes a Claim, and in time room is gathered for it.
+// that does not fit makes a claim, and in time room is gathered for it.
 package matcher
 
 import (
 	"time"
 
 	"github.com/tender-scheduler/tender/internal/lifecycle"
-	"github.com/tender-scheduler/tender/internal/resources"
 )
 
 // Input is everything that a round decides from.
@@ -24,8 +23,8 @@ type Input struct {
 	Cluster *Cluster
 	// Cordoned is hostnames.
 	Cordoned map[string]bool
-	// Claim is that of the last round's Plan.
-	Claim Claim
+	// Claims are those of the last round's Plan.
+	Claims Claims
 	// Limit is the most tasks to place.
 	Limit int
 }
@@ -35,7 +34,7 @@ type Input struct {
 type Plan struct {
 	Accepts  []Accept
 	Declines []OfferID
-	// Held offers are the room gathered for the Claim. They are for later rounds.
+	// Held offers are the room gathered for Claims. They are for later rounds.
 	Held []OfferID
 	// Released offers have been held for long enough. Decline them, and be back soon.
 	Released []OfferID
@@ -46,7 +45,7 @@ type Plan struct {
 	// Shallow lines ran out of known tasks while they still fitted. Those behind may
 	// rank above what was placed instead, so read them and match again.
 	Shallow []LineID
-	Claim   Claim
+	Claims  Claims
 	// WakeAt is when time alone will change the decision. Zero is never.
 	WakeAt time.Time
 }
@@ -56,7 +55,7 @@ type Accept struct {
 	AgentID, Hostname string
 	Offers            []OfferID
 	Placements        []Placement
-	// Gathering is set if what it leaves over is wanted for the Claim.
+	// Gathering is set if what it leaves over is wanted for a claim.
 	Gathering bool
 }
 
@@ -70,12 +69,12 @@ type Placement struct {
 	Rank int
 }
 
-// Holding is what the task holds once it is assigned.
+// Holding is what the task holds once it is assigned. Its job is a Kind of its own.
 func (p Placement) Holding(agentID string, now time.Time) Holding {
 	shape := &p.Line.Shape
 	return Holding{
-		Job: p.Job, Queue: p.Line.Queue.Name, AgentID: agentID, Load: shape.Load(),
-		Since: now, Timeout: shape.Timeout, Capped: len(shape.Caps) > 0,
+		Job: p.Job, Queue: p.Line.Queue.Name, AgentID: agentID, Amounts: shape.Amounts, Ports: p.Ports,
+		Since: now, Timeout: shape.Timeout, Capped: len(shape.Caps) > 0, Kind: Kind(p.Job),
 	}
 }
 
@@ -95,33 +94,41 @@ const (
 	NoRoom        Reason = iota // no offer holds it and meets its constraints
 	ExpectsBetter               // a better agent than those offered has room
 	OverQuota                   // it would take its queue past its quota
-	NotReached                  // the round came to its Limit first
+	NotReached                  // the round came to its Limit first, or the line is Shallow
 )
 
 // Match decides one round.
 func Match(in Input) Plan {
-	r := round{Input: in, moment: moment{in.Now, in.Policy.MaintenanceHorizon, in.Cordoned}, tallies: map[lifecycle.JobID]*tally{}}
+	r := round{
+		Input: in, moment: moment{in.Now, in.Policy.MaintenanceHorizon, in.Cordoned},
+		tallies: map[lifecycle.JobID]*tally{}, claimed: map[LineID]*contender{}, guards: map[*agent]*guard{},
+		plan: Plan{Claims: Claims{quotas: map[string]aside{}}},
+	}
 	r.rooms, r.plan.Declines = in.Cluster.merge(in.Offers)
-	r.resume(in.Claim)
+	for _, claim := range in.Claims.rooms {
+		r.resume(claim)
+	}
 	for queues := in.Cluster.accounts(in.Lines); queues.Len() > 0; {
 		queue := queues.first()
 		queue.fronts.settle(r.serve(queue, queue.fronts.first()))
 		queues.settle(queue.fronts.Len() > 0)
 	}
-	r.nominate()
-	r.answer()
+	r.answer(r.nominate())
 	return r.plan
 }
 
 type round struct {
 	Input
 	moment
-	rooms     rooms
-	tallies   map[lifecycle.JobID]*tally
-	guard     *guard
-	contender *contender
-	placed    int
-	plan      Plan
+	rooms   rooms
+	tallies map[lifecycle.JobID]*tally
+	placed  int
+	plan    Plan
+
+	resumed    []*contender // the last round's claims
+	claimed    map[LineID]*contender
+	guards     map[*agent]*guard
+	contenders []*contender // as they found no room
 }
 
 // serve places the line's first task or records why not, and reports whether there
@@ -132,8 +139,8 @@ func (r *round) serve(queue *account, f *front) bool {
 		r.plan.Waits = append(r.plan.Waits, Wait{f.line, reason, t.insists()})
 		return false
 	}
-	if !queue.affords(t.Amounts) {
-		r.setAside(queue, t)
+	if !queue.Quota.Admits(t.Amounts, queue.used.Plus(r.plan.Claims.quotas[queue.Name].amounts)) {
+		r.setAside(queue, f, t)
 		return wait(OverQuota)
 	}
 	if r.placed == r.Limit {
@@ -141,8 +148,8 @@ func (r *round) serve(queue *account, f *front) bool {
 	}
 	switch room := r.seek(f, t); {
 	case room == nil:
-		r.setAside(queue, t)
-		r.contend(f, t)
+		r.setAside(queue, f, t)
+		r.contend(f)
 		for _, p := range t.Preferences {
 			if t.waited < p.Wait {
 				r.wakeAt(f.job().Since.Add(p.Wait))
@@ -153,14 +160,13 @@ func (r *round) serve(queue *account, f *front) bool {
 		return len(t.Caps) > 0 && !t.tally.empty() && f.skipJob()
 	case f.unread():
 		r.plan.Shallow = append(r.plan.Shallow, f.line.ID)
-		return false
+		return wait(NotReached)
 	case r.expectsBetter(f, t, room.agent):
 		r.wakeAt(f.job().Since.Add(offerDelay))
 		return wait(ExpectsBetter)
 	default:
-		r.place(f, t, room)
 		queue.charge(t.Amounts, r.Cluster.total)
-		return f.advance()
+		return r.place(f, t, room)
 	}
 }
 
@@ -177,22 +183,17 @@ func (r *round) next(f *front) task {
 	return t
 }
 
-func (r *round) place(f *front, t task, room *room) {
-	room.place(Placement{Line: f.line, Job: f.job().Job, Rank: r.placed})
+// place reports whether the line has another task.
+func (r *round) place(f *front, t task, room *room) bool {
+	room.place(Placement{Line: f.line, Job: f.job().Job, Rank: r.placed}, r.guards[room.agent].admit(t.Shape, room))
 	r.placed++
 	t.tally.add(room.agent, 1)
-	r.guard.admitted(room.agent, t.Shape)
-	if f.job().Job == r.plan.Claim.job {
-		r.plan.Claim, r.guard = Claim{}, nil
+	r.satisfy(f.line.ID, room.agent)
+	more := f.advance()
+	if !more {
+		r.withdraw(f.line.ID)
 	}
-}
-
-// setAside keeps the queue's smaller tasks from filling its quota for ever.
-func (r *round) setAside(queue *account, t task) {
-	if queue.aside == nil && t.waited >= r.Policy.GatherAfter && !queue.Quota.Admits(t.Amounts, r.Cluster.total) &&
-		queue.Quota.Admits(t.Amounts, resources.Amounts{}) && r.couldHold(t) {
-		queue.aside = &t.Amounts
-	}
+	return more
 }
 
 func (r *round) wakeAt(at time.Time) {
@@ -201,17 +202,27 @@ func (r *round) wakeAt(at time.Time) {
 	}
 }
 
-func (r *round) answer() {
-	claim := &r.plan.Claim
-	heldSince := claim.heldSince
-	claim.heldSince = time.Time{}
+func (r *round) answer(first []*contender) {
+	held := map[*room]bool{}
+	for _, c := range first {
+		heldSince := c.heldSince
+		if c.heldSince = (time.Time{}); c.agentID == "" {
+			r.wakeAt(c.since.Add(r.Policy.GatherAfter))
+		} else {
+			r.wakeAt(c.chosenAt.Add(c.patience))
+		}
+		if room := r.rooms.byPlace[place{c.agentID, c.task.role}]; room != nil {
+			if room.Gathering, held[room] = true, len(room.Placements) == 0; held[room] {
+				c.heldSince = r.hold(room.Offers, heldSince)
+			}
+		}
+		r.plan.Claims.rooms = append(r.plan.Claims.rooms, c.claim)
+	}
 	for _, room := range r.rooms.all {
-		room.Gathering = room.AgentID == claim.AgentID && room.role == r.guard.role
 		switch {
+		case held[room]:
 		case len(room.Placements) > 0:
 			r.plan.Accepts = append(r.plan.Accepts, room.Accept)
-		case room.Gathering:
-			r.hold(room.Offers, heldSince)
 		case r.placed == r.Limit:
 			r.plan.Kept = append(r.plan.Kept, room.Offers...)
 		default:

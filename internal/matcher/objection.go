@@ -1,6 +1,7 @@
 package matcher
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tender-scheduler/tender/internal/resources"
@@ -25,10 +26,10 @@ func (t task) insists() (bits uint) {
 }
 
 // objection is what keeps a task off an agent. Match and Explain judge agents by
-// the same functions, so that an explanation cannot disagree with a decision.
+// the same functions.
 type objection struct {
 	kind objectionKind
-	// index is that of a filter, cap, fixed port or preference.
+	// index is that of a filter, cap, fixed port or preference, or the id of the job that room is kept for.
 	index    int
 	resource resources.Name
 }
@@ -47,6 +48,8 @@ const (
 	nearMaintenance
 	atCap
 	failsPreference
+	heldByOthers
+	portInUse
 	lacksRoom
 	keptForAnother
 	noObjection
@@ -83,6 +86,12 @@ func (m moment) objectNow(a *agent, t task) objection {
 	o := m.objectIdle(a, t)
 	if o != welcome {
 		return o
+	}
+	if name, lacks := a.shareFor(t.role).lacks(t.Load()); lacks {
+		return objection{kind: heldByOthers, resource: name}
+	}
+	if i := slices.IndexFunc(t.FixedPorts, func(port int32) bool { return slices.Contains(a.ports, port) }); i >= 0 {
+		return objection{kind: portInUse, index: i}
 	}
 	if name, lacks := a.freeFor(t.role).lacks(t.Load()); lacks {
 		return objection{kind: lacksRoom, resource: name}

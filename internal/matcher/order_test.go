@@ -13,7 +13,7 @@ func TestWithinAQueueOrderIsPriorityThenRetryThenArrival(t *testing.T) {
 	s.submit("")
 	s.submit("resources: {cpus: 2}")
 	s.submit("")
-	s.submit("").LastHosts = []string{"b"}
+	s.submit("").Retries = [][]string{{"b"}}
 	s.submit("priority: 1")
 	s.places("5@a", "4@a", "1@a", "2@a", "3@a")
 }
@@ -82,13 +82,13 @@ func TestLineThatRunsOutWhileItFitsIsShallow(t *testing.T) {
 		s.Lines, s.Offers = s.lines(), s.offers()
 		s.Lines[0].More = true
 		plan := matcher.Match(s.Input)
-		same(t, "shallow and waiting lines with "+size, []int{len(plan.Shallow), len(plan.Waits)}, []int{want, 1 - want})
+		same(t, "shallow and waiting lines with "+size, []int{len(plan.Shallow), len(plan.Waits)}, []int{want, 1})
 	}
 }
 
 func TestRetriesPastTheirKnownHostsAreShallow(t *testing.T) {
 	s := newScene(t, host("a", "cpus: 9"))
-	s.submit("count: 3").LastHosts = []string{"b", "b"}
+	s.submit("count: 3").Retries = [][]string{{"b"}, {"b"}}
 	s.places("1@a", "1@a")
 	same(t, "shallow lines", len(s.plan.Shallow), 1)
 }

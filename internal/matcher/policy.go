@@ -19,7 +19,7 @@ type Policy struct {
 // DefaultPolicy suits a cluster whose tasks take minutes.
 var DefaultPolicy = Policy{
 	GatherAfter:        30 * time.Second,
-	HoldOffers:         time.Minute,
+	HoldOffers:         30 * time.Second,
 	MaintenanceHorizon: time.Hour,
 	RestFor:            time.Minute,
 	RestShare:          0.34,

@@ -39,7 +39,7 @@ func drawScene(t *rapid.T) *scene {
 			one(t, "", "timeout: 40s", "constraints: [{attribute: rack, in: [1]}]", "constraints: [{attribute: rack, max_per: 2}]")))
 		j.runFor = one(t, 10*time.Second, 40*time.Second)
 		if one(t, false, false, true) {
-			j.LastHosts = slices.Repeat([]string{"host0"}, int(j.Tasks))
+			j.Retries = slices.Repeat([][]string{{"host0"}}, int(j.Tasks))
 		}
 	}
 	return s
@@ -63,10 +63,10 @@ func (s *scene) fits(j *job, a *controlv1.Agent, beside []run) bool {
 	need, ports, inQueue, inRack := j.shape.Amounts, j.shape.Ports, j.shape.Amounts.CPUs, 0
 	for _, r := range beside {
 		if r.AgentID == a.GetId() {
-			need, ports = need.Plus(r.Load.Amounts), ports+len(r.ports)
+			need, ports = need.Plus(r.Amounts), ports+len(r.Ports)
 		}
 		if r.Queue == j.queue {
-			inQueue += r.Load.Amounts.CPUs
+			inQueue += r.Amounts.CPUs
 		}
 		if r.Job == j.Job && fmt.Sprint(r.AgentID[len("host")]%2) == rack {
 			inRack++
@@ -88,10 +88,10 @@ func TestNeverPassesASizeAQuotaOrAConstraint(t *testing.T) {
 		taken := map[string]bool{}
 		for i, r := range s.running {
 			j := s.jobs[r.Job-1]
-			if !s.fits(j, s.agents[r.AgentID[len("host")]-'0'], s.running[:i]) || len(r.ports) != j.shape.Ports {
+			if !s.fits(j, s.agents[r.AgentID[len("host")]-'0'], s.running[:i]) || len(r.Ports) != j.shape.Ports {
 				t.Fatalf("%+v does not fit", r)
 			}
-			for _, port := range r.ports {
+			for _, port := range r.Ports {
 				same(t, "port taken", taken[fmt.Sprint(r.AgentID, port)], false)
 				taken[fmt.Sprint(r.AgentID, port)] = true
 			}
@@ -108,13 +108,13 @@ func TestEachPlacementIsOfTheFirstTaskThatFits(t *testing.T) {
 		}
 		left, retry := map[*job]int32{}, map[*job]int{}
 		for _, j := range s.jobs {
-			left[j], retry[j] = j.Tasks, min(len(j.LastHosts), 1)
+			left[j], retry[j] = j.Tasks, min(len(j.Retries), 1)
 		}
 		s.round()
 		for i := range len(s.running) + 1 {
 			used := map[string]resources.Amounts{}
 			for _, r := range s.running[:i] {
-				used[r.Queue] = used[r.Queue].Plus(r.Load.Amounts)
+				used[r.Queue] = used[r.Queue].Plus(r.Amounts)
 			}
 			share := func(j *job) float64 { return used[j.queue].Share(total) / s.queue(j.queue).Weight }
 			before := func(a, b *job) bool {
@@ -154,7 +154,7 @@ func TestInvariant5EveryOfferIsAnsweredOnce(t *testing.T) {
 			t.Fatalf("kept %v before the limit", plan.Kept)
 		}
 		for _, held := range plan.Held {
-			same(t, "the held offer's agent", string(held), plan.Claim.AgentID)
+			same(t, "room is gathered on the held offer's agent", slices.Contains(plan.Claims.Agents(), string(held)), true)
 		}
 	})
 }
@@ -183,8 +183,10 @@ func TestInvariant10EveryJobThatAnAgentCouldHoldStarts(t *testing.T) {
 
 func TestExplanationAgreesWithTheRound(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := drawScene(t)
+		s := drawLaterScene(t)
+		s.Limit = 1000
 		s.round()
+		s.round() // in case a claim ended in the one before
 		for _, j := range s.jobs {
 			cause := s.why(j).Cause
 			same(t, "never fits", cause == tenderv1.WaitCause_WAIT_CAUSE_NEVER_FITS, !s.fitsAnywhere(j, nil))
@@ -198,13 +200,13 @@ func TestExplanationAgreesWithTheRound(t *testing.T) {
 func TestSameInputSameOutputInAnyOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := drawLaterScene(t)
-		before, books := fmt.Sprint(s.Input), s.Cluster.View(s.Claim, s.Policy)
+		before, books := fmt.Sprint(s.Input), s.Cluster.View(s.Claims, s.Policy)
 		first := matcher.Match(s.Input)
-		if fmt.Sprint(s.Input) != before || !cmp.Equal(books, s.Cluster.View(s.Claim, s.Policy), protocmp.Transform()) {
+		if fmt.Sprint(s.Input) != before || !cmp.Equal(books, s.Cluster.View(s.Claims, s.Policy), protocmp.Transform()) {
 			t.Fatal("Match changed its input")
 		}
 		s.Offers, s.Lines = rapid.Permutation(s.Offers).Draw(t, "offers"), rapid.Permutation(s.Lines).Draw(t, "lines")
-		if diff := cmp.Diff(first, matcher.Match(s.Input), cmp.Comparer(func(a, b matcher.Claim) bool { return a == b })); diff != "" {
+		if diff := cmp.Diff(first, matcher.Match(s.Input), cmp.Comparer(func(a, b matcher.Claims) bool { return fmt.Sprint(a) == fmt.Sprint(b) })); diff != "" {
 			t.Fatal(diff)
 		}
 	})

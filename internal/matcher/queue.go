@@ -29,8 +29,6 @@ type account struct {
 	used   resources.Amounts
 	// share is its dominant share of the cluster, for each unit of weight.
 	share float64
-	// aside is the part of its quota that is kept for a job that has waited long.
-	aside *resources.Amounts
 }
 
 func (c *Cluster) accounts(lines []Line) *ranking[*account] {
@@ -60,12 +58,4 @@ func betweenQueues(a, b *account) int {
 func (a *account) charge(amounts, total resources.Amounts) {
 	a.used = a.used.Plus(amounts)
 	a.share = a.used.Share(total) / a.Weight
-}
-
-func (a *account) affords(need resources.Amounts) bool {
-	used := a.used
-	if a.aside != nil {
-		used = used.Plus(*a.aside)
-	}
-	return a.Quota.Admits(need, used)
 }

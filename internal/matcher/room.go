@@ -50,11 +50,16 @@ func (r *room) reserves(shape *Shape) bool {
 	return !shape.Amounts.Minus(r.reserved).Holds(shape.Amounts)
 }
 
-func (r *room) place(p Placement) {
+// place chooses ports other than those to spare, if there are enough.
+func (r *room) place(p Placement, spare []int32) {
 	shape := &p.Line.Shape
 	r.free, r.reserved = r.free.Minus(shape.Amounts), r.reserved.Minus(shape.Amounts)
-	p.Ports, r.ports = r.ports.Without(shape.FixedPorts).Take(shape.Ports)
-	p.Ports = append(p.Ports, shape.FixedPorts...)
+	choice := r.ports.Without(shape.FixedPorts)
+	if others := choice.Without(spare); others.Count() >= shape.Ports {
+		choice = others
+	}
+	p.Ports = append(choice.First(shape.Ports), shape.FixedPorts...)
+	r.ports = r.ports.Without(p.Ports)
 	r.Placements = append(r.Placements, p)
 }
 
@@ -62,6 +67,8 @@ type rooms struct {
 	all     []*room
 	byRole  map[string][]*room
 	byPlace map[place]*room
+	// most is what any room had of each scalar at first. It settles most large shapes at once.
+	most resources.Amounts
 }
 
 type place struct{ agentID, role string }
@@ -88,6 +95,7 @@ func (c *Cluster) merge(offers []Offer) (rs rooms, strange []OfferID) {
 	slices.SortFunc(rs.all, func(a, b *room) int { return cmp.Or(byHostname(a.agent, b.agent), cmp.Compare(a.role, b.role)) })
 	for i, r := range rs.all {
 		r.number, rs.byRole[r.role] = i, append(rs.byRole[r.role], r)
+		rs.most = rs.most.Max(r.free)
 	}
 	return rs, strange
 }

@@ -48,8 +48,7 @@ type job struct {
 }
 
 type run struct {
-	id    string
-	ports []int32
+	id string
 	matcher.Holding
 }
 
@@ -113,13 +112,13 @@ func (s *scene) submit(fields string) *job {
 func (s *scene) lines() (lines []matcher.Line) {
 	byKey := map[string]int{}
 	for _, j := range s.jobs {
-		key := fmt.Sprint(j.line, len(j.LastHosts) > 0)
+		key := fmt.Sprint(j.line, len(j.Retries) > 0)
 		if len(j.shape.Caps) > 0 && slices.ContainsFunc(s.running, func(r run) bool { return r.Job == j.Job }) {
 			key += j.Job.String()
 		}
 		if _, ok := byKey[key]; !ok {
 			byKey[key] = len(lines)
-			lines = append(lines, matcher.Line{ID: matcher.LineID(j.Job), Queue: *s.queue(j.queue), Shape: j.shape, Retry: len(j.LastHosts) > 0})
+			lines = append(lines, matcher.Line{ID: matcher.LineID(j.Job), Queue: *s.queue(j.queue), Shape: j.shape, Retry: len(j.Retries) > 0})
 		}
 		if line := &lines[byKey[key]]; j.Tasks > 0 {
 			line.Jobs = append(line.Jobs, j.Waiting)
@@ -143,7 +142,7 @@ func (s *scene) offers() (offers []matcher.Offer) {
 		o.Amounts = o.Amounts.Minus(resources.FromProto(a.GetAllocated().GetAmounts()))
 		for _, r := range s.running {
 			if r.AgentID == a.GetId() {
-				o.Amounts, o.Reserved, o.Ports = o.Amounts.Minus(r.Load.Amounts), o.Reserved.Minus(r.Load.Amounts), o.Ports.Without(r.ports)
+				o.Amounts, o.Reserved, o.Ports = o.Amounts.Minus(r.Amounts), o.Reserved.Minus(r.Amounts), o.Ports.Without(r.Ports)
 			}
 		}
 		if !s.silent[a.GetId()] {
@@ -157,13 +156,13 @@ func (s *scene) offers() (offers []matcher.Offer) {
 func (s *scene) round() (placed []string) {
 	s.Lines, s.Offers = s.lines(), s.offers()
 	s.plan = matcher.Match(s.Input)
-	s.Claim = s.plan.Claim
+	s.Claims = s.plan.Claims
 	for _, p := range ranked(s.plan) {
 		j := s.jobs[p.Job-1]
-		r := run{fmt.Sprint(p.Job, ".", j.Tasks), p.Ports, p.Holding(p.host, s.Now)}
+		r := run{fmt.Sprint(p.Job, ".", j.Tasks), p.Holding(p.host, s.Now)}
 		s.Cluster.Hold(r.id, r.Holding)
 		s.running, placed = append(s.running, r), append(placed, fmt.Sprint(p.Job, "@", p.host))
-		j.Tasks, j.LastHosts = j.Tasks-1, j.LastHosts[min(1, len(j.LastHosts)):]
+		j.Tasks, j.Retries = j.Tasks-1, j.Retries[min(1, len(j.Retries)):]
 	}
 	return placed
 }
@@ -204,6 +203,9 @@ func (s *scene) endIf(ends func(run) bool) {
 	})
 }
 
+// site is where room is being gathered.
+func (s *scene) site() string { return strings.Join(s.Claims.Agents(), " ") }
+
 func (s *scene) count(queue string) (tasks int) {
 	for _, r := range s.running {
 		if r.Queue == queue {
@@ -215,7 +217,7 @@ func (s *scene) count(queue string) (tasks int) {
 
 // why asks as the job-queue does, through a view.
 func (s *scene) why(j *job) matcher.Answer {
-	return matcher.ClusterFromView(s.Cluster.View(s.Claim, s.Policy)).Explain(matcher.Question{
+	return matcher.ClusterFromView(s.Cluster.View(s.Claims, s.Policy)).Explain(matcher.Question{
 		Job: j.Job, Queue: *s.queue(j.queue), Shape: j.shape, Since: j.Since, Now: s.Now, Cordoned: s.Cordoned,
 	})
 }

@@ -1,6 +1,7 @@
 package matcher
 
 import (
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -12,15 +13,20 @@ import (
 )
 
 // View is what another process needs of the books to show agents and to Explain.
-func (c *Cluster) View(claim Claim, policy Policy) *controlv1.View {
-	view := &controlv1.View{Queues: map[string]*controlv1.Amounts{}, MaintenanceHorizon: durationpb.New(policy.MaintenanceHorizon)}
+func (c *Cluster) View(claims Claims, policy Policy) *controlv1.View {
+	view := &controlv1.View{
+		Queues: map[string]*controlv1.Amounts{}, Asides: map[string]*controlv1.Aside{}, MaintenanceHorizon: durationpb.New(policy.MaintenanceHorizon),
+	}
+	for name, aside := range claims.quotas {
+		view.Asides[name] = &controlv1.Aside{JobId: int64(aside.job), Amounts: aside.amounts.Proto()}
+	}
 	for name, used := range c.queues {
 		view.Queues[name] = used.Proto()
 	}
 	for _, a := range c.present {
 		v := &controlv1.AgentView{
 			Agent: a.source, Used: a.used.proto(), Tasks: int32(len(a.holdings)), Others: a.others.proto(),
-			RestsUntil: timestampOf(a.health.restsUntil), CappedJobs: map[int64]int32{},
+			RestsUntil: timestampOf(a.health.restsUntil), CappedJobs: map[int64]int32{}, Ports: slices.Clone(a.ports),
 		}
 		for _, h := range a.holdings {
 			if h.Capped {
@@ -29,9 +35,9 @@ func (c *Cluster) View(claim Claim, policy Policy) *controlv1.View {
 		}
 		view.Agents = append(view.Agents, v)
 	}
-	if claim.AgentID != "" {
-		view.Gathering = &controlv1.Gathering{
-			JobId: int64(claim.job), AgentId: claim.AgentID, Since: timestampOf(claim.chosenAt), ReadyBy: timestampOf(claim.readyBy),
+	for _, claim := range claims.rooms {
+		if claim.agentID != "" {
+			view.Gatherings = append(view.Gatherings, &controlv1.Gathering{JobId: int64(claim.job), AgentId: claim.agentID, ReadyBy: timestampOf(claim.readyBy)})
 		}
 	}
 	return view
@@ -40,13 +46,13 @@ func (c *Cluster) View(claim Claim, policy Policy) *controlv1.View {
 // ClusterFromView is the inverse of View, as far as Explain can tell.
 func ClusterFromView(view *controlv1.View) *Cluster {
 	c := NewCluster()
-	c.gathering, c.horizon = view.GetGathering(), view.GetMaintenanceHorizon().AsDuration()
+	c.view = view
 	for name, used := range view.GetQueues() {
 		c.queues[name] = resources.FromProto(used)
 	}
 	for _, v := range view.GetAgents() {
 		a := c.agent(v.GetAgent().GetId())
-		a.description, a.present = describe(v.GetAgent()), true
+		a.description, a.present, a.ports = describe(v.GetAgent()), true, v.GetPorts()
 		a.used, a.others, a.health.restsUntil = loadFromProto(v.GetUsed()), loadFromProto(v.GetOthers()), timeOf(v.GetRestsUntil())
 		for job, tasks := range v.GetCappedJobs() {
 			c.count(lifecycle.JobID(job), a, int(tasks))

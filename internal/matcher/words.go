@@ -25,21 +25,21 @@ func (c *Cluster) clause(g group, t task, rest bool) string {
 	default:
 		subject = fmt.Sprintf("%d of %d agents", count, all)
 	}
-	return subject + " " + c.verdict(g, t)
+	return subject + " " + t.verdict(g)
 }
 
 var singular = map[string]string{"fail": "fails", "lack": "lacks", "have": "has", "are": "is"}
 
 // verdict agrees in number with the group.
-func (c *Cluster) verdict(g group, t task) string {
-	verb, rest, _ := strings.Cut(c.predicate(g.objection, t), " ")
+func (t task) verdict(g group) string {
+	verb, rest, _ := strings.Cut(t.predicate(g.objection), " ")
 	if len(g.agents) == 1 {
 		verb = singular[verb]
 	}
 	return verb + " " + rest
 }
 
-func (c *Cluster) predicate(o objection, t task) string {
+func (t task) predicate(o objection) string {
 	switch o.kind {
 	case failsFilter:
 		return "fail " + t.Filters[o.index].String()
@@ -54,18 +54,25 @@ func (c *Cluster) predicate(o objection, t task) string {
 	case cordoned:
 		return "are cordoned"
 	case resting:
-		return "are resting after failing unrelated jobs"
+		return "are resting after repeated failures"
 	case nearMaintenance:
+		if t.Timeout == 0 {
+			return "have maintenance, which bars tasks without a timeout"
+		}
 		return "have maintenance before the task's timeout would end"
 	case atCap:
 		return fmt.Sprintf("are at the job's max_per of %d for %s", t.Caps[o.index].Max, t.Caps[o.index].Attribute)
 	case failsPreference:
 		p := &t.Preferences[o.index]
 		return fmt.Sprintf("fail the preference %v, which gives way in %s", &p.Filter, Roughly(p.Wait-t.waited))
+	case heldByOthers:
+		return "lack " + o.resource.Noun() + " beside other frameworks' tasks"
+	case portInUse:
+		return fmt.Sprintf("have port %d in use", t.FixedPorts[o.index])
 	case lacksRoom:
 		return "lack " + o.resource.Noun()
 	case keptForAnother:
-		return fmt.Sprintf("are kept for job %d, which is first in line", c.gathering.GetJobId())
+		return fmt.Sprintf("are kept for job %d, which is first in line", o.index)
 	default:
 		return "have room"
 	}

@@ -52,17 +52,12 @@ func (p Ports) Without(ports []int32) Ports {
 	return p
 }
 
-// Take returns the first n ports and the rest. There must be at least n.
-func (p Ports) Take(n int) (taken []int32, rest Ports) {
-	for len(taken) < n {
-		first := p[0]
-		p = p[1:]
-		for ; first.Begin <= first.End && len(taken) < n; first.Begin++ {
-			taken = append(taken, first.Begin)
-		}
-		if first.Begin <= first.End {
-			p = append(Ports{first}, p...)
+// First returns the first n ports, or all if there are fewer.
+func (p Ports) First(n int) (ports []int32) {
+	for _, r := range p {
+		for port := r.Begin; port <= r.End && len(ports) < n; port++ {
+			ports = append(ports, port)
 		}
 	}
-	return taken, p
+	return ports
 }

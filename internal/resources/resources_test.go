@@ -43,7 +43,8 @@ func TestParseSize(t *testing.T) {
 
 func TestTakePortsAcrossRanges(t *testing.T) {
 	ports := resources.Ports{{Begin: 1, End: 2}, {Begin: 7, End: 9}}
-	taken, rest := ports.Take(3)
+	taken := ports.First(3)
+	rest := ports.Without(taken)
 	if diff := cmp.Diff([]int32{1, 2, 7}, taken); diff != "" {
 		t.Errorf("taken: %s", diff)
 	}
@@ -51,6 +52,6 @@ func TestTakePortsAcrossRanges(t *testing.T) {
 		t.Errorf("rest: %s", diff)
 	}
 	if ports.Count() != 5 {
-		t.Errorf("Take changed its receiver to %v", ports)
+		t.Errorf("Without changed its receiver to %v", ports)
 	}
 }

@@ -41,10 +41,30 @@ func TestDepthCountsTasksInALineOfRetries(t *testing.T) {
 		line := r.demand(depth).GetLines()[0]
 		var hosts [][]string
 		for _, job := range line.GetJobs() {
-			hosts = append(hosts, job.GetLastHosts())
+			var last []string
+			for _, retry := range job.GetRetries() {
+				last = append(last, retry.GetHostnames()...)
+			}
+			hosts = append(hosts, last)
 		}
 		same(t, fmt.Sprint("hosts and more at depth ", depth), fmt.Sprint(hosts, line.GetMore()), want)
 	}
+}
+
+func TestRetriesListTheirHostsLatestFirst(t *testing.T) {
+	r := start(t)
+	id := r.submit("retry: {limit: -1, backoff: 0s}")
+	for host := range 10 {
+		r.report(exited(r.place(id, fmt.Sprint(host), false).GetTaskId()))
+	}
+	same(t, "hosts", fmt.Sprint(r.demand(1).GetLines()[0].GetJobs()[0].GetRetries()[0].GetHostnames()), "[9 8 7 6 5 4 3 2]")
+}
+
+func TestTimeoutsThatDifferLittleShareALine(t *testing.T) {
+	r := start(t)
+	testkit.Must(r.batch("timeout: 3501s", "timeout: 3599.5s", "timeout: 1h"))
+	same(t, "lines", r.lines(1), []string{"1×1 …"})
+	same(t, "timeout", r.demand(1).GetLines()[0].GetShape().GetTimeout().AsDuration(), time.Hour)
 }
 
 func TestFreshPlacementNeverTakesARetry(t *testing.T) {
@@ -69,7 +89,7 @@ func TestOpenAttemptsSayWhatTheyHoldAndForHowLong(t *testing.T) {
 	r.assign(id, 1)
 	r.assign(r.submit(""), 1)
 	open := r.openAttempts()
-	same(t, "ports", []int32{open[0].GetPorts(), open[1].GetPorts()}, []int32{3, 0})
+	same(t, "ports", open[0].GetPorts(), r.tasks(id, 0)[0].GetAttempts()[0].GetPorts())
 	same(t, "capped", []bool{open[0].GetCapped(), open[1].GetCapped()}, []bool{true, false})
 	same(t, "timeouts", []*durationpb.Duration{open[0].GetTimeout(), open[1].GetTimeout()}, []*durationpb.Duration{durationpb.New(time.Hour), nil})
 	same(t, "time", open[0].GetAssignedAt(), r.tasks(id, 0)[0].GetAttempts()[0].GetAssignedAt())

@@ -66,7 +66,7 @@ func TestARepeatMustHaveTheSameSecrets(t *testing.T) {
 
 func TestSecretsCountTowardsARoundsBytes(t *testing.T) {
 	r := start(t)
-	id := r.submit("count: 1000, secrets: [{env: A, value: " + strings.Repeat("x", 40_000) + "}]")
+	id := r.submit("count: 1000, secrets: [{file: A, value: " + strings.Repeat("x", 40_000) + "}]")
 	same(t, "attempts of one round", len(r.assign(id, 1000)), 418)
 }
 

@@ -18,7 +18,7 @@ type Policy struct {
 	HoldOffers time.Duration
 	// MaintenanceHorizon is how near maintenance must be to keep tasks off an agent.
 	MaintenanceHorizon time.Duration
-	// RestFor is the first rest of an agent that fails unrelated jobs.
+	// RestFor is the first rest of an agent that keeps failing tasks.
 	RestFor time.Duration
 	// RestShare is the largest part of the agents that may rest at once.
 	RestShare float64
@@ -32,7 +32,7 @@ func (p *Policy) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&p.GatherAfter, "gather-after", p.GatherAfter, "how long a job is first in line before room is gathered for it")
 	flags.DurationVar(&p.HoldOffers, "hold-offers", p.HoldOffers, "how long gathered offers are kept from other frameworks at a stretch")
 	flags.DurationVar(&p.MaintenanceHorizon, "maintenance-horizon", p.MaintenanceHorizon, "how near an agent's maintenance must be to keep tasks off it")
-	flags.DurationVar(&p.RestFor, "rest-for", p.RestFor, "the first rest of an agent that fails unrelated jobs; 0 is none")
+	flags.DurationVar(&p.RestFor, "rest-for", p.RestFor, "the first rest of an agent that keeps failing tasks; 0 is none")
 	flags.Float64Var(&p.RestShare, "rest-share", p.RestShare, "the largest `share` of the agents that may rest at once, from 0 to 1")
 }
 

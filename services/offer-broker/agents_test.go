@@ -55,9 +55,15 @@ func TestAgentsShowTheirPortionsAndWhatTasksHold(t *testing.T) {
 	same(t, listAgents(t, broker), []*controlv1.Agent{{
 		Id: offer.GetAgent().GetId(), Hostname: "agent1",
 		Portions: []*controlv1.Portion{
-			{Role: "*", Amounts: &controlv1.Amounts{Cpus: 1000, Memory: 64000, Disk: 10000, Custom: map[string]int64{"licences": 1000}}, Ports: []*controlv1.Range{{Begin: 100, End: 109}}},
-			{Role: "batch", Amounts: &controlv1.Amounts{Custom: map[string]int64{"licences": 2000}}, Ports: []*controlv1.Range{{Begin: 200, End: 201}}},
-			{Role: "web", Amounts: &controlv1.Amounts{Cpus: 4000}},
+			{
+				Role: "*", Amounts: &controlv1.Amounts{Cpus: 1000, Memory: 64000, Disk: 10000, Custom: map[string]int64{"licences": 1000}}, Ports: []*controlv1.Range{{Begin: 100, End: 109}},
+				Allocated: &controlv1.Load{Amounts: &controlv1.Amounts{Cpus: 500, Custom: map[string]int64{"licences": 500}}, Ports: 1},
+			},
+			{
+				Role: "batch", Amounts: &controlv1.Amounts{Custom: map[string]int64{"licences": 2000}}, Ports: []*controlv1.Range{{Begin: 200, End: 201}},
+				Allocated: &controlv1.Load{Amounts: &controlv1.Amounts{Custom: map[string]int64{"licences": 2000}}, Ports: 1},
+			},
+			{Role: "web", Amounts: &controlv1.Amounts{Cpus: 4000}, Allocated: &controlv1.Load{Amounts: &controlv1.Amounts{}}},
 		},
 		Allocated: &controlv1.Load{Amounts: task.GetAmounts(), Ports: 2},
 	}})

@@ -111,7 +111,7 @@ type Agent struct {
 	Attributes map[string]string `protobuf:"bytes,9,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Set while it is cordoned.
 	Cordon *Cordon `protobuf:"bytes,10,opt,name=cordon,proto3" json:"cordon,omitempty"`
-	// Set while it rests after failing unrelated jobs.
+	// Set while it rests after repeated failures.
 	RestsUntil *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=rests_until,json=restsUntil,proto3" json:"rests_until,omitempty"`
 	// Set if Mesos has maintenance scheduled for it.
 	Maintenance *Maintenance `protobuf:"bytes,12,opt,name=maintenance,proto3" json:"maintenance,omitempty"`

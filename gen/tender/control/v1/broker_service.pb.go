@@ -1055,10 +1055,12 @@ func (x *Agent) GetInactive() bool {
 
 // What an agent has reserved for one role, or for `*`, what is not reserved.
 type Portion struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Role          string                 `protobuf:"bytes,1,opt,name=role,proto3" json:"role,omitempty"`
-	Amounts       *Amounts               `protobuf:"bytes,2,opt,name=amounts,proto3" json:"amounts,omitempty"`
-	Ports         []*Range               `protobuf:"bytes,3,rep,name=ports,proto3" json:"ports,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Role    string                 `protobuf:"bytes,1,opt,name=role,proto3" json:"role,omitempty"`
+	Amounts *Amounts               `protobuf:"bytes,2,opt,name=amounts,proto3" json:"amounts,omitempty"`
+	Ports   []*Range               `protobuf:"bytes,3,rep,name=ports,proto3" json:"ports,omitempty"`
+	// What tasks hold of it.
+	Allocated     *Load `protobuf:"bytes,4,opt,name=allocated,proto3" json:"allocated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1110,6 +1112,13 @@ func (x *Portion) GetAmounts() *Amounts {
 func (x *Portion) GetPorts() []*Range {
 	if x != nil {
 		return x.Ports
+	}
+	return nil
+}
+
+func (x *Portion) GetAllocated() *Load {
+	if x != nil {
+		return x.Allocated
 	}
 	return nil
 }
@@ -1759,11 +1768,12 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\vmaintenance\x18\x04 \x01(\v2\x16.tender.v1.MaintenanceR\vmaintenance\x126\n" +
 	"\bportions\x18\x05 \x03(\v2\x1a.tender.control.v1.PortionR\bportions\x125\n" +
 	"\tallocated\x18\x06 \x01(\v2\x17.tender.control.v1.LoadR\tallocated\x12\x1a\n" +
-	"\binactive\x18\a \x01(\bR\binactive\"\x83\x01\n" +
+	"\binactive\x18\a \x01(\bR\binactive\"\xba\x01\n" +
 	"\aPortion\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x124\n" +
 	"\aamounts\x18\x02 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts\x12.\n" +
-	"\x05ports\x18\x03 \x03(\v2\x18.tender.control.v1.RangeR\x05ports\"R\n" +
+	"\x05ports\x18\x03 \x03(\v2\x18.tender.control.v1.RangeR\x05ports\x125\n" +
+	"\tallocated\x18\x04 \x01(\v2\x17.tender.control.v1.LoadR\tallocated\"R\n" +
 	"\x04Load\x124\n" +
 	"\aamounts\x18\x01 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts\x12\x14\n" +
 	"\x05ports\x18\x02 \x01(\x05R\x05ports\"g\n" +
@@ -1883,24 +1893,25 @@ var file_tender_control_v1_broker_service_proto_depIdxs = []int32{
 	14, // 29: tender.control.v1.Agent.allocated:type_name -> tender.control.v1.Load
 	28, // 30: tender.control.v1.Portion.amounts:type_name -> tender.control.v1.Amounts
 	16, // 31: tender.control.v1.Portion.ports:type_name -> tender.control.v1.Range
-	28, // 32: tender.control.v1.Load.amounts:type_name -> tender.control.v1.Amounts
-	16, // 33: tender.control.v1.Attribute.numbers:type_name -> tender.control.v1.Range
-	8,  // 34: tender.control.v1.WatchResponse.event:type_name -> tender.control.v1.MesosEvent
-	12, // 35: tender.control.v1.ListAgentsResponse.agents:type_name -> tender.control.v1.Agent
-	5,  // 36: tender.control.v1.ReadFileRequest.task:type_name -> tender.control.v1.TaskRef
-	0,  // 37: tender.control.v1.BrokerService.Subscribe:input_type -> tender.control.v1.SubscribeRequest
-	19, // 38: tender.control.v1.BrokerService.Watch:input_type -> tender.control.v1.WatchRequest
-	21, // 39: tender.control.v1.BrokerService.ListAgents:input_type -> tender.control.v1.ListAgentsRequest
-	23, // 40: tender.control.v1.BrokerService.ReadFile:input_type -> tender.control.v1.ReadFileRequest
-	7,  // 41: tender.control.v1.BrokerService.Subscribe:output_type -> tender.control.v1.SubscribeResponse
-	20, // 42: tender.control.v1.BrokerService.Watch:output_type -> tender.control.v1.WatchResponse
-	22, // 43: tender.control.v1.BrokerService.ListAgents:output_type -> tender.control.v1.ListAgentsResponse
-	24, // 44: tender.control.v1.BrokerService.ReadFile:output_type -> tender.control.v1.ReadFileResponse
-	41, // [41:45] is the sub-list for method output_type
-	37, // [37:41] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	14, // 32: tender.control.v1.Portion.allocated:type_name -> tender.control.v1.Load
+	28, // 33: tender.control.v1.Load.amounts:type_name -> tender.control.v1.Amounts
+	16, // 34: tender.control.v1.Attribute.numbers:type_name -> tender.control.v1.Range
+	8,  // 35: tender.control.v1.WatchResponse.event:type_name -> tender.control.v1.MesosEvent
+	12, // 36: tender.control.v1.ListAgentsResponse.agents:type_name -> tender.control.v1.Agent
+	5,  // 37: tender.control.v1.ReadFileRequest.task:type_name -> tender.control.v1.TaskRef
+	0,  // 38: tender.control.v1.BrokerService.Subscribe:input_type -> tender.control.v1.SubscribeRequest
+	19, // 39: tender.control.v1.BrokerService.Watch:input_type -> tender.control.v1.WatchRequest
+	21, // 40: tender.control.v1.BrokerService.ListAgents:input_type -> tender.control.v1.ListAgentsRequest
+	23, // 41: tender.control.v1.BrokerService.ReadFile:input_type -> tender.control.v1.ReadFileRequest
+	7,  // 42: tender.control.v1.BrokerService.Subscribe:output_type -> tender.control.v1.SubscribeResponse
+	20, // 43: tender.control.v1.BrokerService.Watch:output_type -> tender.control.v1.WatchResponse
+	22, // 44: tender.control.v1.BrokerService.ListAgents:output_type -> tender.control.v1.ListAgentsResponse
+	24, // 45: tender.control.v1.BrokerService.ReadFile:output_type -> tender.control.v1.ReadFileResponse
+	42, // [42:46] is the sub-list for method output_type
+	38, // [38:42] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_broker_service_proto_init() }

@@ -756,9 +756,9 @@ type Waiting struct {
 	Tasks    int32 `protobuf:"varint,3,opt,name=tasks,proto3" json:"tasks,omitempty"`
 	// When the job joined this line.
 	Since *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
-	// In a line of retries: the hostnames of the last attempts of as many tasks as
-	// the depth reaches, in the order in which Assign takes them.
-	LastHosts     []string `protobuf:"bytes,5,rep,name=last_hosts,json=lastHosts,proto3" json:"last_hosts,omitempty"`
+	// In a line of retries: as many tasks as the depth reaches, in the order in which
+	// Assign takes them.
+	Retries       []*Retry `protobuf:"bytes,5,rep,name=retries,proto3" json:"retries,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -821,9 +821,55 @@ func (x *Waiting) GetSince() *timestamppb.Timestamp {
 	return nil
 }
 
-func (x *Waiting) GetLastHosts() []string {
+func (x *Waiting) GetRetries() []*Retry {
 	if x != nil {
-		return x.LastHosts
+		return x.Retries
+	}
+	return nil
+}
+
+// A task that has had an attempt.
+type Retry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Those of its last 8 attempts, latest first.
+	Hostnames     []string `protobuf:"bytes,1,rep,name=hostnames,proto3" json:"hostnames,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Retry) Reset() {
+	*x = Retry{}
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Retry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Retry) ProtoMessage() {}
+
+func (x *Retry) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Retry.ProtoReflect.Descriptor instead.
+func (*Retry) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Retry) GetHostnames() []string {
+	if x != nil {
+		return x.Hostnames
 	}
 	return nil
 }
@@ -839,7 +885,7 @@ type AssignRequest struct {
 
 func (x *AssignRequest) Reset() {
 	*x = AssignRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[15]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -851,7 +897,7 @@ func (x *AssignRequest) String() string {
 func (*AssignRequest) ProtoMessage() {}
 
 func (x *AssignRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[15]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -864,7 +910,7 @@ func (x *AssignRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AssignRequest.ProtoReflect.Descriptor instead.
 func (*AssignRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{15}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AssignRequest) GetEpoch() int64 {
@@ -896,7 +942,7 @@ type Placement struct {
 
 func (x *Placement) Reset() {
 	*x = Placement{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[16]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -908,7 +954,7 @@ func (x *Placement) String() string {
 func (*Placement) ProtoMessage() {}
 
 func (x *Placement) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[16]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -921,7 +967,7 @@ func (x *Placement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placement.ProtoReflect.Descriptor instead.
 func (*Placement) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{16}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Placement) GetJobId() int64 {
@@ -973,7 +1019,7 @@ type AssignResponse struct {
 
 func (x *AssignResponse) Reset() {
 	*x = AssignResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[17]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -985,7 +1031,7 @@ func (x *AssignResponse) String() string {
 func (*AssignResponse) ProtoMessage() {}
 
 func (x *AssignResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[17]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -998,7 +1044,7 @@ func (x *AssignResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AssignResponse.ProtoReflect.Descriptor instead.
 func (*AssignResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{17}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *AssignResponse) GetAssignments() []*Assignment {
@@ -1029,7 +1075,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[18]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1041,7 +1087,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[18]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1054,7 +1100,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{18}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Assignment) GetPlacement() int32 {
@@ -1097,7 +1143,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[19]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1109,7 +1155,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[19]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1122,7 +1168,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{19}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ReportRequest) GetEpoch() int64 {
@@ -1158,7 +1204,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[20]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1170,7 +1216,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[20]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1183,7 +1229,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{20}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ReportResponse) GetEnded() []string {
@@ -1230,7 +1276,7 @@ type ListOpenAttemptsRequest struct {
 
 func (x *ListOpenAttemptsRequest) Reset() {
 	*x = ListOpenAttemptsRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1242,7 +1288,7 @@ func (x *ListOpenAttemptsRequest) String() string {
 func (*ListOpenAttemptsRequest) ProtoMessage() {}
 
 func (x *ListOpenAttemptsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1255,7 +1301,7 @@ func (x *ListOpenAttemptsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOpenAttemptsRequest.ProtoReflect.Descriptor instead.
 func (*ListOpenAttemptsRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{21}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{22}
 }
 
 // The response of ListOpenAttempts.
@@ -1268,7 +1314,7 @@ type ListOpenAttemptsResponse struct {
 
 func (x *ListOpenAttemptsResponse) Reset() {
 	*x = ListOpenAttemptsResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1280,7 +1326,7 @@ func (x *ListOpenAttemptsResponse) String() string {
 func (*ListOpenAttemptsResponse) ProtoMessage() {}
 
 func (x *ListOpenAttemptsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1293,7 +1339,7 @@ func (x *ListOpenAttemptsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOpenAttemptsResponse.ProtoReflect.Descriptor instead.
 func (*ListOpenAttemptsResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{22}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListOpenAttemptsResponse) GetAttempts() []*OpenAttempt {
@@ -1310,7 +1356,7 @@ type OpenAttempt struct {
 	JobId      int64                  `protobuf:"varint,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
 	Queue      string                 `protobuf:"bytes,3,opt,name=queue,proto3" json:"queue,omitempty"`
 	Amounts    *Amounts               `protobuf:"bytes,4,opt,name=amounts,proto3" json:"amounts,omitempty"`
-	Ports      int32                  `protobuf:"varint,5,opt,name=ports,proto3" json:"ports,omitempty"`
+	Ports      []int32                `protobuf:"varint,5,rep,packed,name=ports,proto3" json:"ports,omitempty"`
 	AssignedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=assigned_at,json=assignedAt,proto3" json:"assigned_at,omitempty"`
 	// Its job's. Unset if it has none.
 	Timeout *durationpb.Duration `protobuf:"bytes,7,opt,name=timeout,proto3" json:"timeout,omitempty"`
@@ -1322,7 +1368,7 @@ type OpenAttempt struct {
 
 func (x *OpenAttempt) Reset() {
 	*x = OpenAttempt{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1334,7 +1380,7 @@ func (x *OpenAttempt) String() string {
 func (*OpenAttempt) ProtoMessage() {}
 
 func (x *OpenAttempt) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1347,7 +1393,7 @@ func (x *OpenAttempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenAttempt.ProtoReflect.Descriptor instead.
 func (*OpenAttempt) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{23}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *OpenAttempt) GetTask() *TaskRef {
@@ -1378,11 +1424,11 @@ func (x *OpenAttempt) GetAmounts() *Amounts {
 	return nil
 }
 
-func (x *OpenAttempt) GetPorts() int32 {
+func (x *OpenAttempt) GetPorts() []int32 {
 	if x != nil {
 		return x.Ports
 	}
-	return 0
+	return nil
 }
 
 func (x *OpenAttempt) GetAssignedAt() *timestamppb.Timestamp {
@@ -1417,7 +1463,7 @@ type PutViewRequest struct {
 
 func (x *PutViewRequest) Reset() {
 	*x = PutViewRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1429,7 +1475,7 @@ func (x *PutViewRequest) String() string {
 func (*PutViewRequest) ProtoMessage() {}
 
 func (x *PutViewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1442,7 +1488,7 @@ func (x *PutViewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutViewRequest.ProtoReflect.Descriptor instead.
 func (*PutViewRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{24}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *PutViewRequest) GetEpoch() int64 {
@@ -1468,7 +1514,7 @@ type PutViewResponse struct {
 
 func (x *PutViewResponse) Reset() {
 	*x = PutViewResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1480,7 +1526,7 @@ func (x *PutViewResponse) String() string {
 func (*PutViewResponse) ProtoMessage() {}
 
 func (x *PutViewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1493,7 +1539,7 @@ func (x *PutViewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutViewResponse.ProtoReflect.Descriptor instead.
 func (*PutViewResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{25}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{26}
 }
 
 var File_tender_control_v1_scheduling_service_proto protoreflect.FileDescriptor
@@ -1545,14 +1591,15 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\x05shape\x18\x03 \x01(\v2\x18.tender.control.v1.ShapeR\x05shape\x12\x14\n" +
 	"\x05retry\x18\x04 \x01(\bR\x05retry\x12.\n" +
 	"\x04jobs\x18\x05 \x03(\v2\x1a.tender.control.v1.WaitingR\x04jobs\x12\x12\n" +
-	"\x04more\x18\x06 \x01(\bR\x04more\"\xa3\x01\n" +
+	"\x04more\x18\x06 \x01(\bR\x04more\"\xb8\x01\n" +
 	"\aWaiting\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\x03R\x05jobId\x12\x1a\n" +
 	"\bpriority\x18\x02 \x01(\x05R\bpriority\x12\x14\n" +
 	"\x05tasks\x18\x03 \x01(\x05R\x05tasks\x120\n" +
-	"\x05since\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x1d\n" +
-	"\n" +
-	"last_hosts\x18\x05 \x03(\tR\tlastHosts\"n\n" +
+	"\x05since\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x122\n" +
+	"\aretries\x18\x05 \x03(\v2\x18.tender.control.v1.RetryR\aretries\"%\n" +
+	"\x05Retry\x12\x1c\n" +
+	"\thostnames\x18\x01 \x03(\tR\thostnames\"n\n" +
 	"\rAssignRequest\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x12G\n" +
 	"\n" +
@@ -1597,7 +1644,7 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\x06job_id\x18\x02 \x01(\x03R\x05jobId\x12\x14\n" +
 	"\x05queue\x18\x03 \x01(\tR\x05queue\x124\n" +
 	"\aamounts\x18\x04 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts\x12\x14\n" +
-	"\x05ports\x18\x05 \x01(\x05R\x05ports\x12;\n" +
+	"\x05ports\x18\x05 \x03(\x05R\x05ports\x12;\n" +
 	"\vassigned_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"assignedAt\x123\n" +
 	"\atimeout\x18\a \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x16\n" +
@@ -1631,7 +1678,7 @@ func file_tender_control_v1_scheduling_service_proto_rawDescGZIP() []byte {
 	return file_tender_control_v1_scheduling_service_proto_rawDescData
 }
 
-var file_tender_control_v1_scheduling_service_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_tender_control_v1_scheduling_service_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_tender_control_v1_scheduling_service_proto_goTypes = []any{
 	(*AcquireLeaseRequest)(nil),          // 0: tender.control.v1.AcquireLeaseRequest
 	(*AcquireLeaseResponse)(nil),         // 1: tender.control.v1.AcquireLeaseResponse
@@ -1648,76 +1695,78 @@ var file_tender_control_v1_scheduling_service_proto_goTypes = []any{
 	(*QueueRules)(nil),                   // 12: tender.control.v1.QueueRules
 	(*Line)(nil),                         // 13: tender.control.v1.Line
 	(*Waiting)(nil),                      // 14: tender.control.v1.Waiting
-	(*AssignRequest)(nil),                // 15: tender.control.v1.AssignRequest
-	(*Placement)(nil),                    // 16: tender.control.v1.Placement
-	(*AssignResponse)(nil),               // 17: tender.control.v1.AssignResponse
-	(*Assignment)(nil),                   // 18: tender.control.v1.Assignment
-	(*ReportRequest)(nil),                // 19: tender.control.v1.ReportRequest
-	(*ReportResponse)(nil),               // 20: tender.control.v1.ReportResponse
-	(*ListOpenAttemptsRequest)(nil),      // 21: tender.control.v1.ListOpenAttemptsRequest
-	(*ListOpenAttemptsResponse)(nil),     // 22: tender.control.v1.ListOpenAttemptsResponse
-	(*OpenAttempt)(nil),                  // 23: tender.control.v1.OpenAttempt
-	(*PutViewRequest)(nil),               // 24: tender.control.v1.PutViewRequest
-	(*PutViewResponse)(nil),              // 25: tender.control.v1.PutViewResponse
-	nil,                                  // 26: tender.control.v1.GetDemandRequest.DepthsEntry
-	nil,                                  // 27: tender.control.v1.AssignResponse.SpecsEntry
-	(*durationpb.Duration)(nil),          // 28: google.protobuf.Duration
-	(*Amounts)(nil),                      // 29: tender.control.v1.Amounts
-	(*Shape)(nil),                        // 30: tender.control.v1.Shape
-	(*timestamppb.Timestamp)(nil),        // 31: google.protobuf.Timestamp
-	(*Status)(nil),                       // 32: tender.control.v1.Status
-	(*TaskRef)(nil),                      // 33: tender.control.v1.TaskRef
-	(*View)(nil),                         // 34: tender.control.v1.View
-	(*v1.JobSpec)(nil),                   // 35: tender.v1.JobSpec
+	(*Retry)(nil),                        // 15: tender.control.v1.Retry
+	(*AssignRequest)(nil),                // 16: tender.control.v1.AssignRequest
+	(*Placement)(nil),                    // 17: tender.control.v1.Placement
+	(*AssignResponse)(nil),               // 18: tender.control.v1.AssignResponse
+	(*Assignment)(nil),                   // 19: tender.control.v1.Assignment
+	(*ReportRequest)(nil),                // 20: tender.control.v1.ReportRequest
+	(*ReportResponse)(nil),               // 21: tender.control.v1.ReportResponse
+	(*ListOpenAttemptsRequest)(nil),      // 22: tender.control.v1.ListOpenAttemptsRequest
+	(*ListOpenAttemptsResponse)(nil),     // 23: tender.control.v1.ListOpenAttemptsResponse
+	(*OpenAttempt)(nil),                  // 24: tender.control.v1.OpenAttempt
+	(*PutViewRequest)(nil),               // 25: tender.control.v1.PutViewRequest
+	(*PutViewResponse)(nil),              // 26: tender.control.v1.PutViewResponse
+	nil,                                  // 27: tender.control.v1.GetDemandRequest.DepthsEntry
+	nil,                                  // 28: tender.control.v1.AssignResponse.SpecsEntry
+	(*durationpb.Duration)(nil),          // 29: google.protobuf.Duration
+	(*Amounts)(nil),                      // 30: tender.control.v1.Amounts
+	(*Shape)(nil),                        // 31: tender.control.v1.Shape
+	(*timestamppb.Timestamp)(nil),        // 32: google.protobuf.Timestamp
+	(*Status)(nil),                       // 33: tender.control.v1.Status
+	(*TaskRef)(nil),                      // 34: tender.control.v1.TaskRef
+	(*View)(nil),                         // 35: tender.control.v1.View
+	(*v1.JobSpec)(nil),                   // 36: tender.v1.JobSpec
 }
 var file_tender_control_v1_scheduling_service_proto_depIdxs = []int32{
-	28, // 0: tender.control.v1.AcquireLeaseResponse.term:type_name -> google.protobuf.Duration
-	26, // 1: tender.control.v1.GetDemandRequest.depths:type_name -> tender.control.v1.GetDemandRequest.DepthsEntry
+	29, // 0: tender.control.v1.AcquireLeaseResponse.term:type_name -> google.protobuf.Duration
+	27, // 1: tender.control.v1.GetDemandRequest.depths:type_name -> tender.control.v1.GetDemandRequest.DepthsEntry
 	12, // 2: tender.control.v1.GetDemandResponse.queues:type_name -> tender.control.v1.QueueRules
 	13, // 3: tender.control.v1.GetDemandResponse.lines:type_name -> tender.control.v1.Line
-	29, // 4: tender.control.v1.QueueRules.quota:type_name -> tender.control.v1.Amounts
-	30, // 5: tender.control.v1.Line.shape:type_name -> tender.control.v1.Shape
+	30, // 4: tender.control.v1.QueueRules.quota:type_name -> tender.control.v1.Amounts
+	31, // 5: tender.control.v1.Line.shape:type_name -> tender.control.v1.Shape
 	14, // 6: tender.control.v1.Line.jobs:type_name -> tender.control.v1.Waiting
-	31, // 7: tender.control.v1.Waiting.since:type_name -> google.protobuf.Timestamp
-	16, // 8: tender.control.v1.AssignRequest.placements:type_name -> tender.control.v1.Placement
-	18, // 9: tender.control.v1.AssignResponse.assignments:type_name -> tender.control.v1.Assignment
-	27, // 10: tender.control.v1.AssignResponse.specs:type_name -> tender.control.v1.AssignResponse.SpecsEntry
-	32, // 11: tender.control.v1.ReportRequest.statuses:type_name -> tender.control.v1.Status
-	33, // 12: tender.control.v1.ReportResponse.kills:type_name -> tender.control.v1.TaskRef
-	33, // 13: tender.control.v1.ReportResponse.reconciles:type_name -> tender.control.v1.TaskRef
-	28, // 14: tender.control.v1.ReportResponse.next_due:type_name -> google.protobuf.Duration
-	23, // 15: tender.control.v1.ListOpenAttemptsResponse.attempts:type_name -> tender.control.v1.OpenAttempt
-	33, // 16: tender.control.v1.OpenAttempt.task:type_name -> tender.control.v1.TaskRef
-	29, // 17: tender.control.v1.OpenAttempt.amounts:type_name -> tender.control.v1.Amounts
-	31, // 18: tender.control.v1.OpenAttempt.assigned_at:type_name -> google.protobuf.Timestamp
-	28, // 19: tender.control.v1.OpenAttempt.timeout:type_name -> google.protobuf.Duration
-	34, // 20: tender.control.v1.PutViewRequest.view:type_name -> tender.control.v1.View
-	35, // 21: tender.control.v1.AssignResponse.SpecsEntry.value:type_name -> tender.v1.JobSpec
-	0,  // 22: tender.control.v1.SchedulingService.AcquireLease:input_type -> tender.control.v1.AcquireLeaseRequest
-	2,  // 23: tender.control.v1.SchedulingService.RenewLease:input_type -> tender.control.v1.RenewLeaseRequest
-	4,  // 24: tender.control.v1.SchedulingService.ReleaseLease:input_type -> tender.control.v1.ReleaseLeaseRequest
-	6,  // 25: tender.control.v1.SchedulingService.MarkFrameworkRemoved:input_type -> tender.control.v1.MarkFrameworkRemovedRequest
-	8,  // 26: tender.control.v1.SchedulingService.WatchDemand:input_type -> tender.control.v1.WatchDemandRequest
-	10, // 27: tender.control.v1.SchedulingService.GetDemand:input_type -> tender.control.v1.GetDemandRequest
-	15, // 28: tender.control.v1.SchedulingService.Assign:input_type -> tender.control.v1.AssignRequest
-	19, // 29: tender.control.v1.SchedulingService.Report:input_type -> tender.control.v1.ReportRequest
-	21, // 30: tender.control.v1.SchedulingService.ListOpenAttempts:input_type -> tender.control.v1.ListOpenAttemptsRequest
-	24, // 31: tender.control.v1.SchedulingService.PutView:input_type -> tender.control.v1.PutViewRequest
-	1,  // 32: tender.control.v1.SchedulingService.AcquireLease:output_type -> tender.control.v1.AcquireLeaseResponse
-	3,  // 33: tender.control.v1.SchedulingService.RenewLease:output_type -> tender.control.v1.RenewLeaseResponse
-	5,  // 34: tender.control.v1.SchedulingService.ReleaseLease:output_type -> tender.control.v1.ReleaseLeaseResponse
-	7,  // 35: tender.control.v1.SchedulingService.MarkFrameworkRemoved:output_type -> tender.control.v1.MarkFrameworkRemovedResponse
-	9,  // 36: tender.control.v1.SchedulingService.WatchDemand:output_type -> tender.control.v1.WatchDemandResponse
-	11, // 37: tender.control.v1.SchedulingService.GetDemand:output_type -> tender.control.v1.GetDemandResponse
-	17, // 38: tender.control.v1.SchedulingService.Assign:output_type -> tender.control.v1.AssignResponse
-	20, // 39: tender.control.v1.SchedulingService.Report:output_type -> tender.control.v1.ReportResponse
-	22, // 40: tender.control.v1.SchedulingService.ListOpenAttempts:output_type -> tender.control.v1.ListOpenAttemptsResponse
-	25, // 41: tender.control.v1.SchedulingService.PutView:output_type -> tender.control.v1.PutViewResponse
-	32, // [32:42] is the sub-list for method output_type
-	22, // [22:32] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	32, // 7: tender.control.v1.Waiting.since:type_name -> google.protobuf.Timestamp
+	15, // 8: tender.control.v1.Waiting.retries:type_name -> tender.control.v1.Retry
+	17, // 9: tender.control.v1.AssignRequest.placements:type_name -> tender.control.v1.Placement
+	19, // 10: tender.control.v1.AssignResponse.assignments:type_name -> tender.control.v1.Assignment
+	28, // 11: tender.control.v1.AssignResponse.specs:type_name -> tender.control.v1.AssignResponse.SpecsEntry
+	33, // 12: tender.control.v1.ReportRequest.statuses:type_name -> tender.control.v1.Status
+	34, // 13: tender.control.v1.ReportResponse.kills:type_name -> tender.control.v1.TaskRef
+	34, // 14: tender.control.v1.ReportResponse.reconciles:type_name -> tender.control.v1.TaskRef
+	29, // 15: tender.control.v1.ReportResponse.next_due:type_name -> google.protobuf.Duration
+	24, // 16: tender.control.v1.ListOpenAttemptsResponse.attempts:type_name -> tender.control.v1.OpenAttempt
+	34, // 17: tender.control.v1.OpenAttempt.task:type_name -> tender.control.v1.TaskRef
+	30, // 18: tender.control.v1.OpenAttempt.amounts:type_name -> tender.control.v1.Amounts
+	32, // 19: tender.control.v1.OpenAttempt.assigned_at:type_name -> google.protobuf.Timestamp
+	29, // 20: tender.control.v1.OpenAttempt.timeout:type_name -> google.protobuf.Duration
+	35, // 21: tender.control.v1.PutViewRequest.view:type_name -> tender.control.v1.View
+	36, // 22: tender.control.v1.AssignResponse.SpecsEntry.value:type_name -> tender.v1.JobSpec
+	0,  // 23: tender.control.v1.SchedulingService.AcquireLease:input_type -> tender.control.v1.AcquireLeaseRequest
+	2,  // 24: tender.control.v1.SchedulingService.RenewLease:input_type -> tender.control.v1.RenewLeaseRequest
+	4,  // 25: tender.control.v1.SchedulingService.ReleaseLease:input_type -> tender.control.v1.ReleaseLeaseRequest
+	6,  // 26: tender.control.v1.SchedulingService.MarkFrameworkRemoved:input_type -> tender.control.v1.MarkFrameworkRemovedRequest
+	8,  // 27: tender.control.v1.SchedulingService.WatchDemand:input_type -> tender.control.v1.WatchDemandRequest
+	10, // 28: tender.control.v1.SchedulingService.GetDemand:input_type -> tender.control.v1.GetDemandRequest
+	16, // 29: tender.control.v1.SchedulingService.Assign:input_type -> tender.control.v1.AssignRequest
+	20, // 30: tender.control.v1.SchedulingService.Report:input_type -> tender.control.v1.ReportRequest
+	22, // 31: tender.control.v1.SchedulingService.ListOpenAttempts:input_type -> tender.control.v1.ListOpenAttemptsRequest
+	25, // 32: tender.control.v1.SchedulingService.PutView:input_type -> tender.control.v1.PutViewRequest
+	1,  // 33: tender.control.v1.SchedulingService.AcquireLease:output_type -> tender.control.v1.AcquireLeaseResponse
+	3,  // 34: tender.control.v1.SchedulingService.RenewLease:output_type -> tender.control.v1.RenewLeaseResponse
+	5,  // 35: tender.control.v1.SchedulingService.ReleaseLease:output_type -> tender.control.v1.ReleaseLeaseResponse
+	7,  // 36: tender.control.v1.SchedulingService.MarkFrameworkRemoved:output_type -> tender.control.v1.MarkFrameworkRemovedResponse
+	9,  // 37: tender.control.v1.SchedulingService.WatchDemand:output_type -> tender.control.v1.WatchDemandResponse
+	11, // 38: tender.control.v1.SchedulingService.GetDemand:output_type -> tender.control.v1.GetDemandResponse
+	18, // 39: tender.control.v1.SchedulingService.Assign:output_type -> tender.control.v1.AssignResponse
+	21, // 40: tender.control.v1.SchedulingService.Report:output_type -> tender.control.v1.ReportResponse
+	23, // 41: tender.control.v1.SchedulingService.ListOpenAttempts:output_type -> tender.control.v1.ListOpenAttemptsResponse
+	26, // 42: tender.control.v1.SchedulingService.PutView:output_type -> tender.control.v1.PutViewResponse
+	33, // [33:43] is the sub-list for method output_type
+	23, // [23:33] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_scheduling_service_proto_init() }
@@ -1735,7 +1784,7 @@ func file_tender_control_v1_scheduling_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_control_v1_scheduling_service_proto_rawDesc), len(file_tender_control_v1_scheduling_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   28,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -111,7 +111,7 @@ type Shape struct {
 	Preferences []*v1.Preference       `protobuf:"bytes,4,rep,name=preferences,proto3" json:"preferences,omitempty"`
 	// The job's placement is spread.
 	Spread bool `protobuf:"varint,5,opt,name=spread,proto3" json:"spread,omitempty"`
-	// Unset if it has none.
+	// The job's, rounded up. Unset if it has none.
 	Timeout *durationpb.Duration `protobuf:"bytes,6,opt,name=timeout,proto3" json:"timeout,omitempty"`
 	// Ports that it needs by number, besides `ports`.
 	FixedPorts    []int32 `protobuf:"varint,7,rep,packed,name=fixed_ports,json=fixedPorts,proto3" json:"fixed_ports,omitempty"`

@@ -28,13 +28,14 @@ type View struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Agents []*AgentView           `protobuf:"bytes,1,rep,name=agents,proto3" json:"agents,omitempty"`
 	// What each queue's open attempts hold.
-	Queues map[string]*Amounts `protobuf:"bytes,2,rep,name=queues,proto3" json:"queues,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Unset while no room is being gathered.
-	Gathering *Gathering `protobuf:"bytes,3,opt,name=gathering,proto3" json:"gathering,omitempty"`
+	Queues     map[string]*Amounts `protobuf:"bytes,2,rep,name=queues,proto3" json:"queues,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Gatherings []*Gathering        `protobuf:"bytes,3,rep,name=gatherings,proto3" json:"gatherings,omitempty"`
 	// How near maintenance must be to keep tasks off an agent.
 	MaintenanceHorizon *durationpb.Duration `protobuf:"bytes,4,opt,name=maintenance_horizon,json=maintenanceHorizon,proto3" json:"maintenance_horizon,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// By queue.
+	Asides        map[string]*Aside `protobuf:"bytes,5,rep,name=asides,proto3" json:"asides,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *View) Reset() {
@@ -81,9 +82,9 @@ func (x *View) GetQueues() map[string]*Amounts {
 	return nil
 }
 
-func (x *View) GetGathering() *Gathering {
+func (x *View) GetGatherings() []*Gathering {
 	if x != nil {
-		return x.Gathering
+		return x.Gatherings
 	}
 	return nil
 }
@@ -91,6 +92,13 @@ func (x *View) GetGathering() *Gathering {
 func (x *View) GetMaintenanceHorizon() *durationpb.Duration {
 	if x != nil {
 		return x.MaintenanceHorizon
+	}
+	return nil
+}
+
+func (x *View) GetAsides() map[string]*Aside {
+	if x != nil {
+		return x.Asides
 	}
 	return nil
 }
@@ -106,7 +114,9 @@ type AgentView struct {
 	Others     *Load                  `protobuf:"bytes,4,opt,name=others,proto3" json:"others,omitempty"`
 	RestsUntil *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=rests_until,json=restsUntil,proto3" json:"rests_until,omitempty"`
 	// Its open attempts by job, for the jobs that have a `max_per`.
-	CappedJobs    map[int64]int32 `protobuf:"bytes,6,rep,name=capped_jobs,json=cappedJobs,proto3" json:"capped_jobs,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	CappedJobs map[int64]int32 `protobuf:"bytes,6,rep,name=capped_jobs,json=cappedJobs,proto3" json:"capped_jobs,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The ports of its open attempts.
+	Ports         []int32 `protobuf:"varint,7,rep,packed,name=ports,proto3" json:"ports,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -183,14 +193,20 @@ func (x *AgentView) GetCappedJobs() map[int64]int32 {
 	return nil
 }
 
+func (x *AgentView) GetPorts() []int32 {
+	if x != nil {
+		return x.Ports
+	}
+	return nil
+}
+
 // Room that is kept for the first in line.
 type Gathering struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	JobId   int64                  `protobuf:"varint,1,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
 	AgentId string                 `protobuf:"bytes,2,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
-	Since   *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=since,proto3" json:"since,omitempty"`
 	// When timeouts will have freed the room. Unset if they will not.
-	ReadyBy       *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=ready_by,json=readyBy,proto3" json:"ready_by,omitempty"`
+	ReadyBy       *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=ready_by,json=readyBy,proto3" json:"ready_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -239,16 +255,62 @@ func (x *Gathering) GetAgentId() string {
 	return ""
 }
 
-func (x *Gathering) GetSince() *timestamppb.Timestamp {
+func (x *Gathering) GetReadyBy() *timestamppb.Timestamp {
 	if x != nil {
-		return x.Since
+		return x.ReadyBy
 	}
 	return nil
 }
 
-func (x *Gathering) GetReadyBy() *timestamppb.Timestamp {
+// The part of a queue's quota that is kept for a job that has waited long.
+type Aside struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	JobId         int64                  `protobuf:"varint,1,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	Amounts       *Amounts               `protobuf:"bytes,2,opt,name=amounts,proto3" json:"amounts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Aside) Reset() {
+	*x = Aside{}
+	mi := &file_tender_control_v1_view_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Aside) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Aside) ProtoMessage() {}
+
+func (x *Aside) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_view_proto_msgTypes[3]
 	if x != nil {
-		return x.ReadyBy
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Aside.ProtoReflect.Descriptor instead.
+func (*Aside) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_view_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Aside) GetJobId() int64 {
+	if x != nil {
+		return x.JobId
+	}
+	return 0
+}
+
+func (x *Aside) GetAmounts() *Amounts {
+	if x != nil {
+		return x.Amounts
 	}
 	return nil
 }
@@ -257,15 +319,21 @@ var File_tender_control_v1_view_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_view_proto_rawDesc = "" +
 	"\n" +
-	"\x1ctender/control/v1/view.proto\x12\x11tender.control.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&tender/control/v1/broker_service.proto\x1a\x1dtender/control/v1/shape.proto\"\xd8\x02\n" +
+	"\x1ctender/control/v1/view.proto\x12\x11tender.control.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&tender/control/v1/broker_service.proto\x1a\x1dtender/control/v1/shape.proto\"\xec\x03\n" +
 	"\x04View\x124\n" +
 	"\x06agents\x18\x01 \x03(\v2\x1c.tender.control.v1.AgentViewR\x06agents\x12;\n" +
-	"\x06queues\x18\x02 \x03(\v2#.tender.control.v1.View.QueuesEntryR\x06queues\x12:\n" +
-	"\tgathering\x18\x03 \x01(\v2\x1c.tender.control.v1.GatheringR\tgathering\x12J\n" +
-	"\x13maintenance_horizon\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x12maintenanceHorizon\x1aU\n" +
+	"\x06queues\x18\x02 \x03(\v2#.tender.control.v1.View.QueuesEntryR\x06queues\x12<\n" +
+	"\n" +
+	"gatherings\x18\x03 \x03(\v2\x1c.tender.control.v1.GatheringR\n" +
+	"gatherings\x12J\n" +
+	"\x13maintenance_horizon\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x12maintenanceHorizon\x12;\n" +
+	"\x06asides\x18\x05 \x03(\v2#.tender.control.v1.View.AsidesEntryR\x06asides\x1aU\n" +
 	"\vQueuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
-	"\x05value\x18\x02 \x01(\v2\x1a.tender.control.v1.AmountsR\x05value:\x028\x01\"\xfa\x02\n" +
+	"\x05value\x18\x02 \x01(\v2\x1a.tender.control.v1.AmountsR\x05value:\x028\x01\x1aS\n" +
+	"\vAsidesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
+	"\x05value\x18\x02 \x01(\v2\x18.tender.control.v1.AsideR\x05value:\x028\x01\"\x90\x03\n" +
 	"\tAgentView\x12.\n" +
 	"\x05agent\x18\x01 \x01(\v2\x18.tender.control.v1.AgentR\x05agent\x12+\n" +
 	"\x04used\x18\x02 \x01(\v2\x17.tender.control.v1.LoadR\x04used\x12\x14\n" +
@@ -274,15 +342,18 @@ const file_tender_control_v1_view_proto_rawDesc = "" +
 	"\vrests_until\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"restsUntil\x12M\n" +
 	"\vcapped_jobs\x18\x06 \x03(\v2,.tender.control.v1.AgentView.CappedJobsEntryR\n" +
-	"cappedJobs\x1a=\n" +
+	"cappedJobs\x12\x14\n" +
+	"\x05ports\x18\a \x03(\x05R\x05ports\x1a=\n" +
 	"\x0fCappedJobsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x03R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xa6\x01\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"t\n" +
 	"\tGathering\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\x03R\x05jobId\x12\x19\n" +
-	"\bagent_id\x18\x02 \x01(\tR\aagentId\x120\n" +
-	"\x05since\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x125\n" +
-	"\bready_by\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\areadyByBDZBgithub.com/tender-scheduler/tender/gen/tender/control/v1;controlv1b\x06proto3"
+	"\bagent_id\x18\x02 \x01(\tR\aagentId\x125\n" +
+	"\bready_by\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\areadyBy\"T\n" +
+	"\x05Aside\x12\x15\n" +
+	"\x06job_id\x18\x01 \x01(\x03R\x05jobId\x124\n" +
+	"\aamounts\x18\x02 \x01(\v2\x1a.tender.control.v1.AmountsR\aamountsBDZBgithub.com/tender-scheduler/tender/gen/tender/control/v1;controlv1b\x06proto3"
 
 var (
 	file_tender_control_v1_view_proto_rawDescOnce sync.Once
@@ -296,37 +367,41 @@ func file_tender_control_v1_view_proto_rawDescGZIP() []byte {
 	return file_tender_control_v1_view_proto_rawDescData
 }
 
-var file_tender_control_v1_view_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_tender_control_v1_view_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_tender_control_v1_view_proto_goTypes = []any{
 	(*View)(nil),                  // 0: tender.control.v1.View
 	(*AgentView)(nil),             // 1: tender.control.v1.AgentView
 	(*Gathering)(nil),             // 2: tender.control.v1.Gathering
-	nil,                           // 3: tender.control.v1.View.QueuesEntry
-	nil,                           // 4: tender.control.v1.AgentView.CappedJobsEntry
-	(*durationpb.Duration)(nil),   // 5: google.protobuf.Duration
-	(*Agent)(nil),                 // 6: tender.control.v1.Agent
-	(*Load)(nil),                  // 7: tender.control.v1.Load
-	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
-	(*Amounts)(nil),               // 9: tender.control.v1.Amounts
+	(*Aside)(nil),                 // 3: tender.control.v1.Aside
+	nil,                           // 4: tender.control.v1.View.QueuesEntry
+	nil,                           // 5: tender.control.v1.View.AsidesEntry
+	nil,                           // 6: tender.control.v1.AgentView.CappedJobsEntry
+	(*durationpb.Duration)(nil),   // 7: google.protobuf.Duration
+	(*Agent)(nil),                 // 8: tender.control.v1.Agent
+	(*Load)(nil),                  // 9: tender.control.v1.Load
+	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
+	(*Amounts)(nil),               // 11: tender.control.v1.Amounts
 }
 var file_tender_control_v1_view_proto_depIdxs = []int32{
 	1,  // 0: tender.control.v1.View.agents:type_name -> tender.control.v1.AgentView
-	3,  // 1: tender.control.v1.View.queues:type_name -> tender.control.v1.View.QueuesEntry
-	2,  // 2: tender.control.v1.View.gathering:type_name -> tender.control.v1.Gathering
-	5,  // 3: tender.control.v1.View.maintenance_horizon:type_name -> google.protobuf.Duration
-	6,  // 4: tender.control.v1.AgentView.agent:type_name -> tender.control.v1.Agent
-	7,  // 5: tender.control.v1.AgentView.used:type_name -> tender.control.v1.Load
-	7,  // 6: tender.control.v1.AgentView.others:type_name -> tender.control.v1.Load
-	8,  // 7: tender.control.v1.AgentView.rests_until:type_name -> google.protobuf.Timestamp
-	4,  // 8: tender.control.v1.AgentView.capped_jobs:type_name -> tender.control.v1.AgentView.CappedJobsEntry
-	8,  // 9: tender.control.v1.Gathering.since:type_name -> google.protobuf.Timestamp
-	8,  // 10: tender.control.v1.Gathering.ready_by:type_name -> google.protobuf.Timestamp
-	9,  // 11: tender.control.v1.View.QueuesEntry.value:type_name -> tender.control.v1.Amounts
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	4,  // 1: tender.control.v1.View.queues:type_name -> tender.control.v1.View.QueuesEntry
+	2,  // 2: tender.control.v1.View.gatherings:type_name -> tender.control.v1.Gathering
+	7,  // 3: tender.control.v1.View.maintenance_horizon:type_name -> google.protobuf.Duration
+	5,  // 4: tender.control.v1.View.asides:type_name -> tender.control.v1.View.AsidesEntry
+	8,  // 5: tender.control.v1.AgentView.agent:type_name -> tender.control.v1.Agent
+	9,  // 6: tender.control.v1.AgentView.used:type_name -> tender.control.v1.Load
+	9,  // 7: tender.control.v1.AgentView.others:type_name -> tender.control.v1.Load
+	10, // 8: tender.control.v1.AgentView.rests_until:type_name -> google.protobuf.Timestamp
+	6,  // 9: tender.control.v1.AgentView.capped_jobs:type_name -> tender.control.v1.AgentView.CappedJobsEntry
+	10, // 10: tender.control.v1.Gathering.ready_by:type_name -> google.protobuf.Timestamp
+	11, // 11: tender.control.v1.Aside.amounts:type_name -> tender.control.v1.Amounts
+	11, // 12: tender.control.v1.View.QueuesEntry.value:type_name -> tender.control.v1.Amounts
+	3,  // 13: tender.control.v1.View.AsidesEntry.value:type_name -> tender.control.v1.Aside
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_view_proto_init() }
@@ -342,7 +417,7 @@ func file_tender_control_v1_view_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_control_v1_view_proto_rawDesc), len(file_tender_control_v1_view_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -41,14 +41,14 @@ func List(view *controlv1.View, cordons map[string]*tenderv1.Cordon, after Key, 
 	slices.SortFunc(agents, func(a, b *controlv1.AgentView) int { return keyOf(a).compare(keyOf(b)) })
 	return func(yield func(*tenderv1.Agent) bool) {
 		for _, agent := range agents {
-			if !yield(describe(agent, cordons[keyOf(agent).Hostname], view.GetGathering(), now)) {
+			if !yield(describe(agent, cordons[keyOf(agent).Hostname], view.GetGatherings(), now)) {
 				return
 			}
 		}
 	}
 }
 
-func describe(view *controlv1.AgentView, cordon *tenderv1.Cordon, gathering *controlv1.Gathering, now time.Time) *tenderv1.Agent {
+func describe(view *controlv1.AgentView, cordon *tenderv1.Cordon, gatherings []*controlv1.Gathering, now time.Time) *tenderv1.Agent {
 	agent := view.GetAgent()
 	msg := &tenderv1.Agent{
 		Id: agent.GetId(), Hostname: agent.GetHostname(), Tasks: view.GetTasks(), Cordon: cordon, Maintenance: agent.GetMaintenance(),
@@ -72,8 +72,13 @@ func describe(view *controlv1.AgentView, cordon *tenderv1.Cordon, gathering *con
 	if view.GetRestsUntil().AsTime().After(now) {
 		msg.RestsUntil = view.GetRestsUntil()
 	}
-	if gathering != nil && gathering.GetAgentId() == agent.GetId() {
-		msg.GatheringFor = lifecycle.JobID(gathering.GetJobId()).String()
+	if end := msg.GetMaintenance().GetEnd(); end != nil && !end.AsTime().After(now) {
+		msg.Maintenance = nil
+	}
+	for _, gathering := range gatherings {
+		if gathering.GetAgentId() == agent.GetId() {
+			msg.GatheringFor = lifecycle.JobID(gathering.GetJobId()).String()
+		}
 	}
 	msg.State = state(msg, agent.GetInactive(), now)
 	return msg

@@ -28,7 +28,7 @@ func first(view string, cordons map[string]*tenderv1.Cordon) *tenderv1.Agent {
 }
 
 func TestAgentShowsSizeUseAndAttributes(t *testing.T) {
-	got := first(`gathering {job_id: 7 agent_id: "S1"}
+	got := first(`gatherings {job_id: 7 agent_id: "S1"}
 		agents {
 			agent {
 				id: "S1" hostname: "a"

@@ -167,15 +167,15 @@ func readLastHosts(ctx context.Context, q *db.Queries, retries []retrying) error
 	if len(retries) == 0 {
 		return nil
 	}
-	tasks, err := q.LiveTaskListReady(ctx,
+	tasks, err := q.LiveTaskListReadyHosts(ctx,
 		each(retries, func(r retrying) int64 { return r.job.GetJobId() }),
 		each(retries, func(r retrying) int32 { return r.tasks }))
-	hosts := map[int64][]string{}
+	hosts := map[int64][]*controlv1.Retry{}
 	for _, task := range tasks {
-		hosts[task.JobID] = append(hosts[task.JobID], task.Hostname)
+		hosts[task.JobID] = append(hosts[task.JobID], &controlv1.Retry{Hostnames: task.Hostnames})
 	}
 	for _, r := range retries {
-		r.job.LastHosts = hosts[r.job.GetJobId()]
+		r.job.Retries = hosts[r.job.GetJobId()]
 	}
 	return err
 }

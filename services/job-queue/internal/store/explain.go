@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/jobspec"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
@@ -113,7 +114,8 @@ func (s *Store) readFits(ctx context.Context, q *db.Queries) (f fits, err error)
 func (f fits) ask(ctx context.Context, job *described, queue db.Queue, wait db.WaitListByJobRow) (matcher.Answer, error) {
 	row, spec := job.row, job.message.GetSpec()
 	like := likeness{line: row.Line}
-	if (row.Line&cappedBit != 0 && row.Running > 0) || f.view.GetGathering().GetJobId() == row.ID {
+	gathers := slices.ContainsFunc(f.view.GetGatherings(), func(g *controlv1.Gathering) bool { return g.GetJobId() == row.ID })
+	if (row.Line&cappedBit != 0 && row.Running > 0) || gathers || f.view.GetAsides()[row.Queue].GetJobId() == row.ID {
 		like.job = row.ID
 	}
 	if len(spec.GetPreferences()) > 0 {

@@ -105,7 +105,7 @@ func (s *Store) ListOpenAttempts(ctx context.Context, send func([]*controlv1.Ope
 			after = row.LiveTask
 			page[i] = &controlv1.OpenAttempt{
 				Task: refMessage(liveTaskOf(after).Ref()), JobId: after.JobID, Queue: row.Queue, Amounts: shape.GetAmounts(),
-				Ports:      shape.GetPorts() + int32(len(shape.GetFixedPorts())),
+				Ports:      after.Ports,
 				AssignedAt: timestamp(time.Time(after.AssignedAt)), Capped: capped(shape.GetConstraints()),
 			}
 			if row.Timeout > 0 { // the shapes of jobs from the first schema lack it

@@ -19,9 +19,10 @@ type appetite struct {
 	refused map[want]bool            // what the refusals in force were measured against
 	freed   map[lifecycle.JobID]bool // jobs with an attempt that ended since the last round
 	// What closed agents to some tasks in the last round.
-	cordoned  []string
-	gathering string      // an agent's id
-	rests     []time.Time // their ends
+	cordoned     []string
+	gathering    []string           // agents' ids
+	openings     map[time.Time]bool // the ends of rests and of maintenance
+	consideredAt time.Time
 }
 
 type want struct {
@@ -33,13 +34,13 @@ type want struct {
 
 // reconsider forgets the refusals if an agent may have opened to tasks that it was
 // closed to, or if all of an agent's room is wanted for gathering.
-func (a *appetite) reconsider(cordoned []string, gathering string, now time.Time) {
-	resting := len(a.rests)
-	a.rests = slices.DeleteFunc(a.rests, func(until time.Time) bool { return !now.Before(until) })
-	if len(a.rests) < resting || gathering != a.gathering || !slices.Equal(cordoned, a.cordoned) {
+func (a *appetite) reconsider(cordoned, gathering []string, now time.Time) {
+	closed := len(a.openings)
+	maps.DeleteFunc(a.openings, func(at time.Time, _ bool) bool { return !now.Before(at) })
+	if len(a.openings) < closed || !slices.Equal(gathering, a.gathering) || !slices.Equal(cordoned, a.cordoned) {
 		a.forgetRefusals()
 	}
-	a.cordoned, a.gathering = cordoned, gathering
+	a.cordoned, a.gathering, a.consideredAt = cordoned, gathering, now
 }
 
 // update takes the lines that a round left waiting, and returns roles.
@@ -63,6 +64,8 @@ func (a *appetite) update(waits []matcher.Wait) (suppress, revive []string) {
 	clear(a.freed)
 	return suppress, slices.Sorted(maps.Keys(hungry))
 }
+
+func (a *appetite) opensAt(at time.Time) { a.openings[at] = true }
 
 // released notes that one of a job's attempts has ended.
 func (a *appetite) released(job lifecycle.JobID) { a.freed[job] = true }

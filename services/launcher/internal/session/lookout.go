@@ -75,7 +75,7 @@ func (s *Session) lookOut(ctx context.Context, now time.Time) error {
 func (s *Session) publish(ctx context.Context, now time.Time) error {
 	s.lookout.changed = false
 	s.lookout.publishAt = now.Add(max(viewInterval, time.Duration(s.cluster.Size())*viewIntervalPerAgent))
-	_, err := s.Queue.PutView(ctx, &controlv1.PutViewRequest{Epoch: s.Epoch, View: s.cluster.View(s.claim, s.Policy)})
+	_, err := s.Queue.PutView(ctx, &controlv1.PutViewRequest{Epoch: s.Epoch, View: s.cluster.View(s.claims, s.Policy)})
 	if err != nil && status.Code(err) != codes.Unimplemented { // as from an older job-queue
 		return fmt.Errorf("giving the job-queue the view: %w", err)
 	}

@@ -70,9 +70,9 @@ func (s *Session) judgeAgents(statuses []*controlv1.Status, ended map[string]mat
 			s.cluster.Succeeded(holding)
 		case tenderv1.Outcome_OUTCOME_EXITED, tenderv1.Outcome_OUTCOME_SIGNALED, tenderv1.Outcome_OUTCOME_FETCH_FAILED,
 			tenderv1.Outcome_OUTCOME_FAILED, tenderv1.Outcome_OUTCOME_DROPPED:
-			if until := s.cluster.Failed(holding, s.Policy, now); !until.IsZero() {
-				s.Log.Warn("resting an agent that failed unrelated jobs", "agent", holding.AgentID, "for", until.Sub(now))
-				s.appetite.rests = append(s.appetite.rests, until)
+			if rest, begins := s.cluster.Failed(holding, s.Policy, now); begins {
+				s.Log.Warn("resting an agent after repeated failures", "host", rest.Hostname, "for", rest.Until.Sub(now))
+				s.appetite.opensAt(rest.Until)
 			}
 		default:
 		}

@@ -39,10 +39,10 @@ func (s *Session) schedule(ctx context.Context, now time.Time) error {
 	} else if !plan.WakeAt.IsZero() && plan.WakeAt.Before(s.matchAt) {
 		s.matchAt = plan.WakeAt
 	}
-	if plan.Claim.AgentID != s.claim.AgentID {
+	if !plan.Claims.Alike(s.claims) {
 		s.lookout.changed = true
 	}
-	s.claim = plan.Claim
+	s.claims = plan.Claims
 
 	// Each has its own filter, and the revives must follow all of them.
 	released, gathering := &controlv1.Calls{Declines: s.answer(plan.Released)}, &controlv1.Calls{}
@@ -77,7 +77,7 @@ func (s *Session) refuse(calls *controlv1.Calls, span time.Duration) error {
 // match reads no more of the demand than the offers can take, give or take a factor.
 func (s *Session) match(ctx context.Context, now time.Time) (matcher.Plan, error) {
 	in := matcher.Input{
-		Now: now, Policy: s.Policy, Offers: slices.Collect(maps.Values(s.offers)), Cluster: s.cluster, Claim: s.claim, Limit: batchSize,
+		Now: now, Policy: s.Policy, Offers: slices.Collect(maps.Values(s.offers)), Cluster: s.cluster, Claims: s.claims, Limit: batchSize,
 	}
 	request := &controlv1.GetDemandRequest{Depth: baseDepth, Depths: map[int64]int32{}}
 	if len(in.Offers) > 0 {
@@ -98,15 +98,21 @@ func (s *Session) match(ctx context.Context, now time.Time) (matcher.Plan, error
 		for _, hostname := range demand.GetCordoned() {
 			in.Cordoned[hostname] = true
 		}
-		plan := matcher.Match(in)
-		if len(plan.Shallow) == 0 {
-			s.appetite.reconsider(demand.GetCordoned(), plan.Claim.AgentID, now)
+		if plan := matcher.Match(in); !deepen(request.Depths, plan.Shallow) {
+			s.appetite.reconsider(demand.GetCordoned(), plan.Claims.Agents(), now)
 			return plan, nil
 		}
-		for _, line := range plan.Shallow {
-			request.Depths[int64(line)] = min(8*max(baseDepth, request.Depths[int64(line)]), batchSize)
-		}
 	}
+}
+
+// deepen reports whether any of the lines can be read deeper. One that cannot is left
+// to the next round.
+func deepen(depths map[int64]int32, lines []matcher.LineID) (deeper bool) {
+	for _, line := range lines {
+		depth := depths[int64(line)]
+		depths[int64(line)], deeper = min(8*max(baseDepth, depth), batchSize), deeper || depth < batchSize
+	}
+	return deeper
 }
 
 // assign commits attempts for the placements, and only then makes launches of them.
@@ -139,8 +145,10 @@ func (s *Session) assign(ctx context.Context, accepts []matcher.Accept, now time
 
 	for _, assignment := range resp.GetAssignments() {
 		p := placements[assignment.GetPlacement()]
-		p.answer.Launches = append(p.answer.Launches, launchOf(resp.GetSpecs()[int64(p.Job)], assignment, p.Placement))
-		s.cluster.Hold(assignment.GetTaskId(), p.Holding(p.answer.AgentId, now))
+		spec, holding := resp.GetSpecs()[int64(p.Job)], p.Holding(p.answer.AgentId, now)
+		holding.Kind = kindOf(spec)
+		s.cluster.Hold(assignment.GetTaskId(), holding)
+		p.answer.Launches = append(p.answer.Launches, launchOf(spec, assignment, p.Placement))
 		s.lookout.changed = true
 	}
 	if len(resp.GetAssignments()) < len(placements) {

@@ -51,7 +51,7 @@ type Config struct {
 type Session struct {
 	Config
 	cluster    *matcher.Cluster
-	claim      matcher.Claim
+	claims     matcher.Claims
 	offers     map[matcher.OfferID]matcher.Offer
 	statuses   []*controlv1.Status
 	shapes     map[int64]matcher.Shape // by line
@@ -85,7 +85,7 @@ func Open(ctx context.Context, cfg Config, now time.Time) (*Session, error) {
 		Config:     cfg,
 		cluster:    matcher.NewCluster(),
 		offers:     map[matcher.OfferID]matcher.Offer{},
-		appetite:   appetite{freed: map[lifecycle.JobID]bool{}},
+		appetite:   appetite{freed: map[lifecycle.JobID]bool{}, openings: map[time.Time]bool{}},
 		reconciler: reconciler{unheard: map[string]bool{}},
 	}
 	pages, err := cfg.Queue.ListOpenAttempts(ctx, &controlv1.ListOpenAttemptsRequest{})
@@ -116,8 +116,11 @@ func (s *Session) Hear(event *controlv1.MesosEvent) {
 			if s.cluster.Meet(o) {
 				s.lookout.surprised = true
 			}
+			if end := o.GetAgent().GetMaintenance().GetEnd().AsTime(); end.After(s.appetite.consideredAt) {
+				s.appetite.opensAt(end)
+			}
 		}
-		s.matchAt = time.Time{}
+		s.matchAt, s.lookout.changed = time.Time{}, true
 	case *controlv1.MesosEvent_Rescind:
 		delete(s.offers, matcher.OfferID(event.Rescind.GetOfferId()))
 	case *controlv1.MesosEvent_Status:

@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"fmt"
+	"hash/fnv"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -15,9 +16,16 @@ import (
 func holdingOf(a *controlv1.OpenAttempt) matcher.Holding {
 	return matcher.Holding{
 		Job: lifecycle.JobID(a.GetJobId()), Queue: a.GetQueue(), AgentID: a.GetTask().GetAgentId(),
-		Load:  matcher.Load{Amounts: resources.FromProto(a.GetAmounts()), Ports: int(a.GetPorts())},
-		Since: a.GetAssignedAt().AsTime(), Timeout: a.GetTimeout().AsDuration(), Capped: a.GetCapped(),
+		Amounts: resources.FromProto(a.GetAmounts()), Ports: a.GetPorts(),
+		Since: a.GetAssignedAt().AsTime(), Timeout: a.GetTimeout().AsDuration(), Capped: a.GetCapped(), Kind: matcher.Kind(a.GetJobId()),
 	}
+}
+
+// kindOf lets a command that is submitted again and again count once against an agent.
+func kindOf(spec *tenderv1.JobSpec) matcher.Kind {
+	hash := fnv.New64a()
+	fmt.Fprint(hash, spec.GetContainer().GetImage(), spec.GetCommand(), spec.GetArgs())
+	return matcher.Kind(hash.Sum64() | 1<<63) // which no job's id has
 }
 
 // linesOf keeps each line's shape for the next round, since patterns are slow to compile.
@@ -40,10 +48,11 @@ func (s *Session) linesOf(demand *controlv1.GetDemandResponse) ([]matcher.Line, 
 		s.shapes[l.GetId()] = shape
 		lines[i] = matcher.Line{ID: matcher.LineID(l.GetId()), Queue: queues[l.GetQueue()], Shape: shape, Retry: l.GetRetry(), More: l.GetMore()}
 		for _, w := range l.GetJobs() {
-			lines[i].Jobs = append(lines[i].Jobs, matcher.Waiting{
-				Job: lifecycle.JobID(w.GetJobId()), Priority: w.GetPriority(), Tasks: w.GetTasks(),
-				Since: w.GetSince().AsTime(), LastHosts: w.GetLastHosts(),
-			})
+			job := matcher.Waiting{Job: lifecycle.JobID(w.GetJobId()), Priority: w.GetPriority(), Tasks: w.GetTasks(), Since: w.GetSince().AsTime()}
+			for _, retry := range w.GetRetries() {
+				job.Retries = append(job.Retries, retry.GetHostnames())
+			}
+			lines[i].Jobs = append(lines[i].Jobs, job)
 		}
 	}
 	return lines, nil

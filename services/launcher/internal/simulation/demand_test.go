@@ -32,8 +32,8 @@ func (s *store) demand(req *controlv1.GetDemandRequest) *controlv1.GetDemandResp
 		}
 		waiting := &controlv1.Waiting{JobId: int64(j.ID), Priority: j.priority, Tasks: tasks, Since: timestamppb.New(j.since)}
 		for _, t := range j.tasks {
-			if retry && t.Phase == lifecycle.Ready && len(waiting.LastHosts) < int(min(tasks, depth(id))) {
-				waiting.LastHosts = append(waiting.LastHosts, t.Attempt.Hostname)
+			if retry && t.Phase == lifecycle.Ready && len(waiting.Retries) < int(min(tasks, depth(id))) {
+				waiting.Retries = append(waiting.Retries, &controlv1.Retry{Hostnames: []string{t.Attempt.Hostname}})
 			}
 		}
 		resp.Lines[i].Jobs = append(resp.Lines[i].Jobs, waiting)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
 	"github.com/tender-scheduler/tender/internal/resources"
 )
@@ -60,20 +61,17 @@ func (au *audit) closed(a *agent, j *job) bool {
 			return true
 		}
 	}
-	gathering := au.store.view.GetGathering()
-	return slices.Contains(au.store.cordoned, a.id) || (gathering.GetAgentId() == a.id && gathering.GetJobId() != int64(j.ID))
+	return slices.Contains(au.store.cordoned, a.id) || slices.ContainsFunc(au.store.view.GetGatherings(), func(g *controlv1.Gathering) bool {
+		return g.GetAgentId() == a.id && g.GetJobId() != int64(j.ID)
+	})
 }
 
-// aside is the most of its queue's quota that may be kept for a job ahead of j.
-func (au *audit) aside(j *job) (most resources.Amounts) {
-	for _, other := range au.store.jobs {
-		retries, fresh := other.Startable()
-		ahead := other.priority > j.priority || (other.priority == j.priority && (other.ID < j.ID || retries > 0))
-		if other != j && other.queue == j.queue && retries+fresh > 0 && ahead {
-			most = most.Max(other.amounts())
-		}
+// aside is what the launcher says it keeps of a job's quota for another.
+func (au *audit) aside(j *job) resources.Amounts {
+	if kept := au.store.view.GetAsides()[j.queue.rules.GetName()]; kept.GetJobId() != int64(j.ID) {
+		return resources.FromProto(kept.GetAmounts())
 	}
-	return most
+	return resources.Amounts{}
 }
 
 // withinQuota reports whether a queue's quota holds its open attempts and more.

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
 	"github.com/tender-scheduler/tender/internal/resources"
 )
@@ -98,7 +99,7 @@ func (s *store) putView(req *controlv1.PutViewRequest) error {
 	if err := s.fence(req.GetEpoch()); err != nil {
 		return err
 	}
-	if s.view = req.GetView(); s.view.GetGathering() != nil {
+	if s.view = req.GetView(); len(s.view.GetGatherings()) > 0 {
 		s.note(sawGathering)
 	}
 	return nil
@@ -175,13 +176,14 @@ func (s *store) assign(req *controlv1.AssignRequest) (*controlv1.AssignResponse,
 		return nil, err
 	}
 	batch := s.begin(s.live(func(t *lifecycle.Task) bool { return t.Phase == lifecycle.Ready }))
-	var resp controlv1.AssignResponse
+	resp := controlv1.AssignResponse{Specs: map[int64]*tenderv1.JobSpec{}}
 	for i, p := range req.GetPlacements() {
 		j := s.job(lifecycle.JobID(p.GetJobId()))
 		if j.queue.paused || slices.Contains(s.cordoned, p.GetHostname()) {
 			continue
 		}
 		if id, ok := batch.Assign(j.ID, lifecycle.Place{AgentID: p.GetAgentId(), Hostname: p.GetHostname()}, s.rand.Uint32(), p.GetFresh()); ok {
+			resp.Specs[p.GetJobId()] = &tenderv1.JobSpec{Command: j.ID.String()}
 			resp.Assignments = append(resp.Assignments, &controlv1.Assignment{
 				Placement: int32(i), TaskId: id.String(), TaskIndex: id.Index, Attempt: id.Number,
 			})

@@ -64,7 +64,7 @@ func describeAgents(registered []master.Response_GetAgents_Agent, schedule maint
 	for _, a := range registered {
 		agent := translateAgent(a.AgentInfo.GetID().GetValue(), a.AgentInfo.Hostname, a.AgentInfo.Attributes)
 		agent.Maintenance = windows[machineAt(a.AgentInfo.Hostname, addressOf(&a))]
-		agent.Portions, agent.Allocated = portions(a.TotalResources), load(a.AllocatedResources)
+		agent.Portions, agent.Allocated = portions(a.TotalResources, a.AllocatedResources), load(a.AllocatedResources)
 		agent.Inactive = !a.Active || a.GetDeactivated()
 		agents = append(agents, agent)
 	}

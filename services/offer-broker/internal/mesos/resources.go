@@ -61,14 +61,15 @@ func sum(all []mesosv1.Resource) (amounts resources.Amounts, ports []*controlv1.
 }
 
 // portions splits an agent's resources by the role that they are reserved for.
-func portions(total []mesosv1.Resource) (out []*controlv1.Portion) {
+func portions(total, allocated []mesosv1.Resource) (out []*controlv1.Portion) {
 	byRole := map[string][]mesosv1.Resource{}
 	for _, r := range usable(total) {
 		byRole[reservedFor(r)] = append(byRole[reservedFor(r)], r)
 	}
 	for _, role := range slices.Sorted(maps.Keys(byRole)) {
 		amounts, ports := sum(byRole[role])
-		out = append(out, &controlv1.Portion{Role: text(role), Amounts: amounts.Proto(), Ports: ports})
+		held := slices.DeleteFunc(slices.Clone(allocated), func(r mesosv1.Resource) bool { return reservedFor(r) != role })
+		out = append(out, &controlv1.Portion{Role: text(role), Amounts: amounts.Proto(), Ports: ports, Allocated: load(held)})
 	}
 	return out
 }

@@ -61,7 +61,7 @@ func TestTasksTakeTheNarrowestReservationFirst(t *testing.T) {
 	}
 
 	var got []string
-	for _, portion := range portions(offered) {
+	for _, portion := range portions(offered, nil) {
 		got = append(got, fmt.Sprintf("%s %d", portion.GetRole(), portion.GetAmounts().GetCustom()["licences"]))
 	}
 	if diff := cmp.Diff([]string{"* 1000", "eng 1000", "eng/ml 1000"}, got); diff != "" {

@@ -302,6 +302,45 @@ func (q *Queries) LiveTaskListReady(ctx context.Context, jobID []int64, count []
 	return items, nil
 }
 
+const liveTaskListReadyHosts = `-- name: LiveTaskListReadyHosts :many
+SELECT ready.job_id, ARRAY(
+    SELECT a.hostname FROM attempts AS a WHERE a.job_id = ready.job_id AND a.index = ready.index ORDER BY a.attempt DESC LIMIT 8
+)::text[] AS hostnames
+FROM (SELECT unnest($1::bigint[]) AS job_id, unnest($2::integer[]) AS count) AS wanted, LATERAL (
+    SELECT t.job_id, t.index FROM live_tasks AS t
+    WHERE t.job_id = wanted.job_id AND t.phase = 'ready'
+    ORDER BY t.index
+    LIMIT wanted.count
+) AS ready
+ORDER BY ready.job_id, ready.index
+`
+
+type LiveTaskListReadyHostsRow struct {
+	JobID     int64
+	Hostnames []string
+}
+
+// In the order of LiveTaskListReady.
+func (q *Queries) LiveTaskListReadyHosts(ctx context.Context, jobID []int64, count []int32) ([]LiveTaskListReadyHostsRow, error) {
+	rows, err := q.db.Query(ctx, liveTaskListReadyHosts, jobID, count)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []LiveTaskListReadyHostsRow
+	for rows.Next() {
+		var i LiveTaskListReadyHostsRow
+		if err := rows.Scan(&i.JobID, &i.Hostnames); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const liveTaskNextWake = `-- name: LiveTaskNextWake :one
 SELECT (wake_at - clock_timestamp())::interval FROM live_tasks WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT 1
 `

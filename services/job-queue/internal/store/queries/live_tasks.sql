@@ -13,6 +13,19 @@ FROM (SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@count::integer[]) AS c
 ) AS ready
 ORDER BY ready.job_id, ready.index;
 
+-- In the order of LiveTaskListReady.
+-- name: LiveTaskListReadyHosts :many
+SELECT ready.job_id, ARRAY(
+    SELECT a.hostname FROM attempts AS a WHERE a.job_id = ready.job_id AND a.index = ready.index ORDER BY a.attempt DESC LIMIT 8
+)::text[] AS hostnames
+FROM (SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@count::integer[]) AS count) AS wanted, LATERAL (
+    SELECT t.job_id, t.index FROM live_tasks AS t
+    WHERE t.job_id = wanted.job_id AND t.phase = 'ready'
+    ORDER BY t.index
+    LIMIT wanted.count
+) AS ready
+ORDER BY ready.job_id, ready.index;
+
 -- name: LiveTaskListDue :many
 SELECT * FROM live_tasks WHERE wake_at <= @now ORDER BY wake_at LIMIT @batch_size;
 
