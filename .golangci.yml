@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [zookeeper]
+  build-tags: [zookeeper, spark]
 linters:
   default: standard
   enable:

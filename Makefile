@@ -3,7 +3,7 @@
 TOOLS := $(CURDIR)/.bin
 GENERATED := gen services/job-queue/internal/store/db
 
-.PHONY: build test test-zookeeper chaos bench-traces lint generate check-generated
+.PHONY: build test test-zookeeper test-spark chaos bench-traces lint generate record-release check-generated
 
 build:
 	go build -o bin/ ./cmd/...
@@ -15,6 +15,10 @@ test:
 test-zookeeper:
 	go test -race -count=1 -tags zookeeper -run ZooKeeper ./services/offer-broker
 
+# Real spark-submit, and real drivers.
+test-spark: .bin/spark.stamp
+	PATH=$(TOOLS)/spark/bin:$$PATH go test -race -count=1 -tags spark -run RealSpark ./e2e
+
 chaos:
 	go test -count=1 -timeout 60m -run TestChaos -v ./e2e -chaos.faults 200 -chaos.tasks 10000
 
@@ -22,13 +26,14 @@ bench-traces:
 	go run ./bench/replay -traces "$(TRACES)" -plot docs/fairness-and-waits.svg
 
 lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
-	go vet -tags zookeeper ./...
+	go vet -tags zookeeper,spark ./...
 	GOOS=darwin go vet ./cmd/...
 	go mod tidy -diff
 	go -C bench mod tidy -diff
 	$(TOOLS)/golangci-lint run --allow-parallel-runners ./... ./bench/...
 	cd tools/protogen && GOWORK=off $(TOOLS)/golangci-lint run --allow-parallel-runners ./...
 	$(TOOLS)/buf lint
+	$(TOOLS)/buf breaking proto --against proto/released.binpb.gz --exclude-imports
 	$(TOOLS)/buf format --diff --exit-code proto
 
 generate: .bin/buf.stamp .bin/sqlc.stamp .deps/stamp
@@ -36,10 +41,19 @@ generate: .bin/buf.stamp .bin/sqlc.stamp .deps/stamp
 	rm -rf services/job-queue/internal/store/db
 	$(TOOLS)/sqlc generate --file services/job-queue/internal/store/sqlc.yaml
 
+# Run at each release: lint then holds later protos to these.
+record-release: .bin/buf.stamp .deps/stamp
+	$(TOOLS)/buf build proto --exclude-source-info --output proto/released.binpb.gz
+
 check-generated: generate
 	@git add --intent-to-add $(GENERATED)
 	@git diff --exit-code --stat -- $(GENERATED) || \
 		{ echo "Generated code is stale: run 'make generate' and commit it."; exit 1; }
+
+.bin/spark.stamp:
+	@command -v micromamba >/dev/null || { echo "Spark is installed with micromamba, which is not on the PATH."; exit 1; }
+	micromamba create --yes --quiet --prefix $(TOOLS)/spark --override-channels --channel conda-forge pyspark=3.5.5 openjdk=17
+	@touch $@
 
 .bin/%.stamp: tools/%/go.mod
 	cd tools/$* && GOWORK=off GOBIN=$(TOOLS) go install tool

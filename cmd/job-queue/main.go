@@ -26,6 +26,7 @@ func main() {
 	flags.StringVar(&cfg.OfferBroker, "offer-broker", daemon.OfferBrokerAddress, "the offer-broker's `addresses`, to read logs through")
 	flags.StringSliceVar(&cfg.AllowedHosts, "allowed-host", nil, "host `names` that REST answers to, besides localhost and IP addresses")
 	flags.DurationVar(&cfg.Retention, "retention", jobqueue.DefaultRetention, "how long to keep events and ended jobs; 0 is for ever")
+	sparkListen := cfg.Spark.AddFlags(flags)
 
 	daemon.Main(daemon.Serve(cmd, func(ctx context.Context, log *slog.Logger) (err error) {
 		if cfg.Database == "" {
@@ -36,6 +37,11 @@ func main() {
 		}
 		if cfg.ControlListener, err = daemon.Listen(log, "control-listen", *control); err != nil {
 			return err
+		}
+		if *sparkListen != "" {
+			if cfg.Spark.Listener, err = daemon.Listen(log, "spark-listen", *sparkListen); err != nil {
+				return err
+			}
 		}
 		cfg.Logger = log
 		return jobqueue.Run(ctx, cfg)

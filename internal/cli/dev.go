@@ -86,6 +86,8 @@ Tasks run on this machine, as you.`,
 	listen := cmd.Flags().String("listen", daemon.JobQueueAddress, "the `address` for gRPC and REST")
 	cmd.Flags().StringSliceVar(&cfg.JobQueue.AllowedHosts, "allowed-host", nil, "host `names` that REST answers to, besides localhost and IP addresses")
 	cmd.Flags().DurationVar(&cfg.JobQueue.Retention, "retention", jobqueue.DefaultRetention, "how long to keep events and ended jobs; 0 is for ever")
+	sparkListen := cfg.JobQueue.Spark.AddFlags(cmd.Flags())
+	cmd.Flag("spark-master").Usage = "the `URL` of Spark drivers' master (default: " + jobqueue.SparkLocalMaster + ", or with --mesos that cluster)"
 	flags := addStackFlags(cmd, "")
 
 	return daemon.Serve(cmd, func(ctx context.Context, log *slog.Logger) (err error) {
@@ -96,6 +98,11 @@ Tasks run on this machine, as you.`,
 		}
 		if cfg.JobQueue.Listener, err = daemon.Listen(log, "listen", *listen); err != nil {
 			return err
+		}
+		if *sparkListen != "" {
+			if cfg.JobQueue.Spark.Listener, err = daemon.Listen(log, "spark-listen", *sparkListen); err != nil {
+				return err
+			}
 		}
 		cfg.Logger = log
 		stack, err := flags.start(ctx, cfg)

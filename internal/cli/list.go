@@ -49,7 +49,7 @@ func (a *app) listCommand() *cobra.Command {
 				job.GetId(), stateOf(job), job.GetSpec().GetQueue(),
 				fmt.Sprintf("%d/%d", job.GetCounts().GetSucceeded(), job.GetSpec().GetCount()),
 				a.stdout.time(job.GetSubmittedAt()), took(job.GetStartedAt(), job.GetEndedAt()),
-				cmp.Or(job.GetSpec().GetName(), text.Snip(visible(commandOf(job.GetSpec())), 40, "…")),
+				nameOf(job),
 			})
 		})
 		if a.format == formatTable {
@@ -57,6 +57,14 @@ func (a *app) listCommand() *cobra.Command {
 		}
 		return err
 	})
+}
+
+func nameOf(job *tenderv1.Job) string {
+	name := cmp.Or(job.GetSpec().GetName(), text.Snip(visible(commandOf(job.GetSpec())), 40, "…"))
+	if job.GetSubmissionId() != "" {
+		name += " (" + job.GetSubmissionId() + ")"
+	}
+	return name
 }
 
 // pageFor asks for one more than limit, to learn whether there are more.

@@ -24,6 +24,8 @@ func listed[T fmt.Stringer](items []T, joint string, words func(T) string) strin
 func constraintWords(c *tenderv1.Constraint) string {
 	some := func(values []string) string { return someOf(values[:min(len(values), shownValues)], len(values)) }
 	switch {
+	case c.GetOrMore():
+		return fmt.Sprintf("%s in [%s] or more", c.GetAttribute(), some(c.GetIn()))
 	case len(c.GetIn()) > 0:
 		return fmt.Sprintf("%s in [%s]", c.GetAttribute(), some(c.GetIn()))
 	case len(c.GetNotIn()) > 0:

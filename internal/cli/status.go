@@ -73,6 +73,7 @@ func (a *app) jobFacts(job *tenderv1.Job) [][]string {
 	}
 	facts := slices.DeleteFunc([][]string{
 		{"Job", title(job)},
+		{"Submission", job.GetSubmissionId()},
 		{"State", state},
 		{"Tasks", tally(job.GetCounts())},
 		{"Waiting", job.GetWaitReason()},

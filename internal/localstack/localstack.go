@@ -4,6 +4,7 @@
 package localstack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,6 +93,8 @@ func (s *Stack) start(ctx context.Context, cfg Config) (err error) {
 	}
 	if cfg.OfferBroker.Mesos == "" {
 		cfg.OfferBroker.Mesos = "http://" + master.Addr().String()
+		// Spark's executors need libmesos, which the local cluster does not serve.
+		cfg.JobQueue.Spark.Master = cmp.Or(cfg.JobQueue.Spark.Master, jobqueue.SparkLocalMaster)
 		cfg.Cluster.Dir = filepath.Join(cfg.Dir, "cluster")
 		s.run("cluster", &cfg.Cluster.Logger, func(ctx context.Context) error { return localcluster.Run(ctx, master, cfg.Cluster) })
 	}

@@ -144,6 +144,13 @@ func (a attribute) is(value string) bool {
 	return err == nil && slices.ContainsFunc(a.numbers, func(r *controlv1.Range) bool { return r.GetBegin() <= n && n <= r.GetEnd() })
 }
 
+// exceeds holds only for one number, since the text of ranges is none.
+func (a attribute) exceeds(value string) bool {
+	own, ownErr := strconv.ParseFloat(a.text, 64)
+	number, err := strconv.ParseFloat(value, 64)
+	return len(a.numbers) > 0 && ownErr == nil && err == nil && own > number
+}
+
 // admits reports whether a task with that timeout, or with none, may start now.
 func (w window) admits(timeout time.Duration, now time.Time, horizon time.Duration) bool {
 	if w.start.IsZero() || w.start.After(now.Add(horizon)) || (!w.end.IsZero() && !now.Before(w.end)) {

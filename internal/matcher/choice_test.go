@@ -13,16 +13,20 @@ import (
 
 func TestConstraints(t *testing.T) {
 	for constraint, want := range map[string][]string{
-		"attribute: rack, in: [r10, x]":  {"1@c"},
-		"attribute: rack, not_in: [r1]":  {"1@c", "1@d"},
-		"attribute: rack, like: r.":      {"1@a", "1@b"},
-		"attribute: rack, like: r|r10":   {"1@c"},
-		"attribute: rack, max_per: 1":    {"1@a", "1@c"},
-		"attribute: hostname, in: [d]":   {"1@d"},
-		"attribute: os, in: [22.10]":     {"1@d"},
-		"attribute: os, not_in: [22.10]": {"1@a", "1@b", "1@c"},
-		"attribute: slots, in: [x, 04]":  {"1@d"},
-		"attribute: slots, in: [5]":      nil,
+		"attribute: rack, in: [r10, x]":            {"1@c"},
+		"attribute: rack, not_in: [r1]":            {"1@c", "1@d"},
+		"attribute: rack, like: r.":                {"1@a", "1@b"},
+		"attribute: rack, like: r|r10":             {"1@c"},
+		"attribute: rack, max_per: 1":              {"1@a", "1@c"},
+		"attribute: hostname, in: [d]":             {"1@d"},
+		"attribute: os, in: [22.10]":               {"1@d"},
+		"attribute: os, not_in: [22.10]":           {"1@a", "1@b", "1@c"},
+		"attribute: slots, in: [x, 04]":            {"1@d"},
+		"attribute: slots, in: [5]":                nil,
+		"attribute: os, in: [20], or_more: true":   {"1@d"},
+		"attribute: os, in: [24], or_more: true":   nil,
+		"attribute: slots, in: [2], or_more: true": {"1@d"},
+		"attribute: slots, in: [0], or_more: true": nil,
 	} {
 		t.Run(constraint, func(t *testing.T) {
 			numeric := host("d", "cpus: 1")

@@ -33,6 +33,8 @@ type Filter struct {
 	Attribute string
 	In, NotIn []string
 	Like      *regexp.Regexp
+	// OrMore lets a number be above one of In.
+	OrMore bool
 }
 
 // Cap limits how many of a job's tasks share a value of an attribute.
@@ -62,6 +64,7 @@ func ShapeFromProto(s *controlv1.Shape) (Shape, error) {
 		if err != nil {
 			return Shape{}, err
 		}
+		filter.OrMore = c.GetOrMore()
 		shape.Filters = append(shape.Filters, filter)
 	}
 	for _, p := range s.GetPreferences() {
@@ -102,6 +105,8 @@ func (f *Filter) admits(a *agent) bool {
 			return slices.Equal(f.Like.FindStringIndex(attr.text), []int{0, len(attr.text)})
 		})
 	default:
-		return a.has(f.Attribute, func(attr attribute) bool { return slices.ContainsFunc(f.In, attr.is) })
+		return a.has(f.Attribute, func(attr attribute) bool {
+			return slices.ContainsFunc(f.In, attr.is) || (f.OrMore && slices.ContainsFunc(f.In, attr.exceeds))
+		})
 	}
 }

@@ -91,6 +91,9 @@ func (f *Filter) String() string {
 	if short := fmt.Sprintf("%.60s", operand); short != operand {
 		operand = short + "…"
 	}
+	if f.OrMore {
+		operand += " or more"
+	}
 	return f.Attribute + " " + operator + " " + operand
 }
 

@@ -74,6 +74,9 @@ func (e *Error) checkMessage(path string, msg protoreflect.Message) {
 	case *tenderv1.RetryPolicy:
 		e.checkRetry(path, msg)
 	case *tenderv1.Constraint:
+		if msg.GetOrMore() && len(msg.GetIn()) == 0 {
+			e.Add(Join(path, "or_more"), "goes only with in")
+		}
 		e.checkPattern(Join(path, "like"), msg.GetLike())
 	case *tenderv1.Preference:
 		e.checkPattern(Join(path, "like"), msg.GetLike())

@@ -21,6 +21,7 @@ import (
 	"github.com/tender-scheduler/tender/internal/serve"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/api"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/control"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/spark"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 )
 
@@ -39,6 +40,7 @@ type Config struct {
 	AllowedHosts []string
 	// Retention is how long events and ended jobs are kept. Zero is for ever.
 	Retention time.Duration
+	Spark     SparkConfig
 	// Logger defaults to slog's.
 	Logger *slog.Logger
 }
@@ -66,7 +68,7 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	public := api.NewServer(s, broker, db.interceptors()...)
 
-	// REST reaches the gRPC server through memory.
+	// REST and Spark reach the gRPC server through memory.
 	pipe := bufconn.Listen(64 << 10)
 	conn, err := grpc.NewClient("passthrough:rest",
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return pipe.DialContext(ctx) }),
@@ -82,6 +84,17 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
+	if cfg.Spark.Listener != nil {
+		settings, err := cfg.Spark.settings(db.log)
+		if err != nil {
+			return err
+		}
+		dispatcher := spark.NewDispatcher(settings, conn)
+		group.Go(func() error { declareSparkQueues(ctx, dispatcher); return nil })
+		group.Go(func() error {
+			return serve.Server{GRPC: serve.NewServer(), HTTP: dispatcher, Ready: db.ready}.Run(ctx, cfg.Spark.Listener)
+		})
+	}
 	group.Go(func() error { db.maintain(ctx); return nil })
 	if cfg.Retention > 0 {
 		group.Go(func() error { db.expire(ctx, cfg.Retention); return nil })

@@ -463,7 +463,10 @@ type Job struct {
 	// Why pending tasks wait, for programs.
 	WaitCause WaitCause `protobuf:"varint,11,opt,name=wait_cause,json=waitCause,proto3,enum=tender.v1.WaitCause" json:"wait_cause,omitempty"`
 	// What its owner should know, such as that no known agent can hold its tasks.
-	Warnings      []string `protobuf:"bytes,12,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Warnings []string `protobuf:"bytes,12,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// For a Spark driver: the id that spark-submit knows it by. Every call takes it in
+	// place of `id`.
+	SubmissionId  string `protobuf:"bytes,13,opt,name=submission_id,json=submissionId,proto3" json:"submission_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -580,6 +583,13 @@ func (x *Job) GetWarnings() []string {
 		return x.Warnings
 	}
 	return nil
+}
+
+func (x *Job) GetSubmissionId() string {
+	if x != nil {
+		return x.SubmissionId
+	}
+	return ""
 }
 
 // A job's tasks by state.
@@ -885,7 +895,7 @@ var File_tender_v1_job_proto protoreflect.FileDescriptor
 
 const file_tender_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x13tender/v1/job.proto\x12\ttender.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14tender/v1/spec.proto\"\x85\x04\n" +
+	"\x13tender/v1/job.proto\x12\ttender.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14tender/v1/spec.proto\"\xaa\x04\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12&\n" +
@@ -903,7 +913,8 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x123\n" +
 	"\n" +
 	"wait_cause\x18\v \x01(\x0e2\x14.tender.v1.WaitCauseR\twaitCause\x12\x1a\n" +
-	"\bwarnings\x18\f \x03(\tR\bwarnings\"\x8e\x01\n" +
+	"\bwarnings\x18\f \x03(\tR\bwarnings\x12#\n" +
+	"\rsubmission_id\x18\r \x01(\tR\fsubmissionId\"\x8e\x01\n" +
 	"\n" +
 	"TaskCounts\x12\x18\n" +
 	"\apending\x18\x01 \x01(\x05R\apending\x12\x18\n" +

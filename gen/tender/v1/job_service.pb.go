@@ -79,7 +79,9 @@ type SubmitJobRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Spec  *JobSpec               `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
 	// A random id that makes this request safe to repeat, with no `idempotency_key`.
-	RequestId     string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Refuse the job, as RESOURCE_EXHAUSTED, if this limit has been reached.
+	Limit         *LabelLimit `protobuf:"bytes,3,opt,name=limit,proto3" json:"limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -128,6 +130,67 @@ func (x *SubmitJobRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *SubmitJobRequest) GetLimit() *LabelLimit {
+	if x != nil {
+		return x.Limit
+	}
+	return nil
+}
+
+// A cap on the jobs that have a label and have not ended.
+type LabelLimit struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A label's key. Its value does not matter.
+	Label         string `protobuf:"bytes,1,opt,name=label,proto3" json:"label,omitempty"`
+	MaxJobs       int32  `protobuf:"varint,2,opt,name=max_jobs,json=maxJobs,proto3" json:"max_jobs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LabelLimit) Reset() {
+	*x = LabelLimit{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LabelLimit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LabelLimit) ProtoMessage() {}
+
+func (x *LabelLimit) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LabelLimit.ProtoReflect.Descriptor instead.
+func (*LabelLimit) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *LabelLimit) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *LabelLimit) GetMaxJobs() int32 {
+	if x != nil {
+		return x.MaxJobs
+	}
+	return 0
+}
+
 // The response of SubmitJob.
 type SubmitJobResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -138,7 +201,7 @@ type SubmitJobResponse struct {
 
 func (x *SubmitJobResponse) Reset() {
 	*x = SubmitJobResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[1]
+	mi := &file_tender_v1_job_service_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -150,7 +213,7 @@ func (x *SubmitJobResponse) String() string {
 func (*SubmitJobResponse) ProtoMessage() {}
 
 func (x *SubmitJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[1]
+	mi := &file_tender_v1_job_service_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -163,7 +226,7 @@ func (x *SubmitJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitJobResponse.ProtoReflect.Descriptor instead.
 func (*SubmitJobResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{1}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *SubmitJobResponse) GetJob() *Job {
@@ -185,7 +248,7 @@ type BatchSubmitJobsRequest struct {
 
 func (x *BatchSubmitJobsRequest) Reset() {
 	*x = BatchSubmitJobsRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[2]
+	mi := &file_tender_v1_job_service_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -197,7 +260,7 @@ func (x *BatchSubmitJobsRequest) String() string {
 func (*BatchSubmitJobsRequest) ProtoMessage() {}
 
 func (x *BatchSubmitJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[2]
+	mi := &file_tender_v1_job_service_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -210,7 +273,7 @@ func (x *BatchSubmitJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchSubmitJobsRequest.ProtoReflect.Descriptor instead.
 func (*BatchSubmitJobsRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{2}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *BatchSubmitJobsRequest) GetSpecs() []*JobSpec {
@@ -238,7 +301,7 @@ type BatchSubmitJobsResponse struct {
 
 func (x *BatchSubmitJobsResponse) Reset() {
 	*x = BatchSubmitJobsResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[3]
+	mi := &file_tender_v1_job_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -250,7 +313,7 @@ func (x *BatchSubmitJobsResponse) String() string {
 func (*BatchSubmitJobsResponse) ProtoMessage() {}
 
 func (x *BatchSubmitJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[3]
+	mi := &file_tender_v1_job_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -263,7 +326,7 @@ func (x *BatchSubmitJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchSubmitJobsResponse.ProtoReflect.Descriptor instead.
 func (*BatchSubmitJobsResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{3}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *BatchSubmitJobsResponse) GetJobs() []*Job {
@@ -283,7 +346,7 @@ type GetJobRequest struct {
 
 func (x *GetJobRequest) Reset() {
 	*x = GetJobRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[4]
+	mi := &file_tender_v1_job_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -295,7 +358,7 @@ func (x *GetJobRequest) String() string {
 func (*GetJobRequest) ProtoMessage() {}
 
 func (x *GetJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[4]
+	mi := &file_tender_v1_job_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -308,7 +371,7 @@ func (x *GetJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetJobRequest.ProtoReflect.Descriptor instead.
 func (*GetJobRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{4}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GetJobRequest) GetId() string {
@@ -328,7 +391,7 @@ type GetJobResponse struct {
 
 func (x *GetJobResponse) Reset() {
 	*x = GetJobResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[5]
+	mi := &file_tender_v1_job_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -340,7 +403,7 @@ func (x *GetJobResponse) String() string {
 func (*GetJobResponse) ProtoMessage() {}
 
 func (x *GetJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[5]
+	mi := &file_tender_v1_job_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -353,7 +416,7 @@ func (x *GetJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetJobResponse.ProtoReflect.Descriptor instead.
 func (*GetJobResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{5}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GetJobResponse) GetJob() *Job {
@@ -380,7 +443,7 @@ type ListJobsRequest struct {
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[6]
+	mi := &file_tender_v1_job_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -392,7 +455,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[6]
+	mi := &file_tender_v1_job_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -405,7 +468,7 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{6}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListJobsRequest) GetQueue() string {
@@ -455,7 +518,7 @@ type ListJobsResponse struct {
 
 func (x *ListJobsResponse) Reset() {
 	*x = ListJobsResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[7]
+	mi := &file_tender_v1_job_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -467,7 +530,7 @@ func (x *ListJobsResponse) String() string {
 func (*ListJobsResponse) ProtoMessage() {}
 
 func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[7]
+	mi := &file_tender_v1_job_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -480,7 +543,7 @@ func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListJobsResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{7}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListJobsResponse) GetJobs() []*Job {
@@ -507,7 +570,7 @@ type KillJobRequest struct {
 
 func (x *KillJobRequest) Reset() {
 	*x = KillJobRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[8]
+	mi := &file_tender_v1_job_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -519,7 +582,7 @@ func (x *KillJobRequest) String() string {
 func (*KillJobRequest) ProtoMessage() {}
 
 func (x *KillJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[8]
+	mi := &file_tender_v1_job_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -532,7 +595,7 @@ func (x *KillJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillJobRequest.ProtoReflect.Descriptor instead.
 func (*KillJobRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{8}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *KillJobRequest) GetId() string {
@@ -552,7 +615,7 @@ type KillJobResponse struct {
 
 func (x *KillJobResponse) Reset() {
 	*x = KillJobResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[9]
+	mi := &file_tender_v1_job_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -564,7 +627,7 @@ func (x *KillJobResponse) String() string {
 func (*KillJobResponse) ProtoMessage() {}
 
 func (x *KillJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[9]
+	mi := &file_tender_v1_job_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -577,7 +640,7 @@ func (x *KillJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillJobResponse.ProtoReflect.Descriptor instead.
 func (*KillJobResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{9}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *KillJobResponse) GetJob() *Job {
@@ -602,7 +665,7 @@ type RetryJobRequest struct {
 
 func (x *RetryJobRequest) Reset() {
 	*x = RetryJobRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[10]
+	mi := &file_tender_v1_job_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -614,7 +677,7 @@ func (x *RetryJobRequest) String() string {
 func (*RetryJobRequest) ProtoMessage() {}
 
 func (x *RetryJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[10]
+	mi := &file_tender_v1_job_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -627,7 +690,7 @@ func (x *RetryJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryJobRequest.ProtoReflect.Descriptor instead.
 func (*RetryJobRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{10}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RetryJobRequest) GetId() string {
@@ -661,7 +724,7 @@ type RetryJobResponse struct {
 
 func (x *RetryJobResponse) Reset() {
 	*x = RetryJobResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[11]
+	mi := &file_tender_v1_job_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -673,7 +736,7 @@ func (x *RetryJobResponse) String() string {
 func (*RetryJobResponse) ProtoMessage() {}
 
 func (x *RetryJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[11]
+	mi := &file_tender_v1_job_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -686,7 +749,7 @@ func (x *RetryJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryJobResponse.ProtoReflect.Descriptor instead.
 func (*RetryJobResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{11}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RetryJobResponse) GetJob() *Job {
@@ -707,7 +770,7 @@ type SetJobPriorityRequest struct {
 
 func (x *SetJobPriorityRequest) Reset() {
 	*x = SetJobPriorityRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[12]
+	mi := &file_tender_v1_job_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -719,7 +782,7 @@ func (x *SetJobPriorityRequest) String() string {
 func (*SetJobPriorityRequest) ProtoMessage() {}
 
 func (x *SetJobPriorityRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[12]
+	mi := &file_tender_v1_job_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -732,7 +795,7 @@ func (x *SetJobPriorityRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetJobPriorityRequest.ProtoReflect.Descriptor instead.
 func (*SetJobPriorityRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{12}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SetJobPriorityRequest) GetId() string {
@@ -759,7 +822,7 @@ type SetJobPriorityResponse struct {
 
 func (x *SetJobPriorityResponse) Reset() {
 	*x = SetJobPriorityResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[13]
+	mi := &file_tender_v1_job_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -771,7 +834,7 @@ func (x *SetJobPriorityResponse) String() string {
 func (*SetJobPriorityResponse) ProtoMessage() {}
 
 func (x *SetJobPriorityResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[13]
+	mi := &file_tender_v1_job_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -784,7 +847,7 @@ func (x *SetJobPriorityResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetJobPriorityResponse.ProtoReflect.Descriptor instead.
 func (*SetJobPriorityResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{13}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SetJobPriorityResponse) GetJob() *Job {
@@ -804,7 +867,7 @@ type ExplainJobRequest struct {
 
 func (x *ExplainJobRequest) Reset() {
 	*x = ExplainJobRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[14]
+	mi := &file_tender_v1_job_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -816,7 +879,7 @@ func (x *ExplainJobRequest) String() string {
 func (*ExplainJobRequest) ProtoMessage() {}
 
 func (x *ExplainJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[14]
+	mi := &file_tender_v1_job_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -829,7 +892,7 @@ func (x *ExplainJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainJobRequest.ProtoReflect.Descriptor instead.
 func (*ExplainJobRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{14}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ExplainJobRequest) GetId() string {
@@ -853,7 +916,7 @@ type ExplainJobResponse struct {
 
 func (x *ExplainJobResponse) Reset() {
 	*x = ExplainJobResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[15]
+	mi := &file_tender_v1_job_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -865,7 +928,7 @@ func (x *ExplainJobResponse) String() string {
 func (*ExplainJobResponse) ProtoMessage() {}
 
 func (x *ExplainJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[15]
+	mi := &file_tender_v1_job_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -878,7 +941,7 @@ func (x *ExplainJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainJobResponse.ProtoReflect.Descriptor instead.
 func (*ExplainJobResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{15}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ExplainJobResponse) GetJob() *Job {
@@ -909,7 +972,7 @@ type AgentGroup struct {
 
 func (x *AgentGroup) Reset() {
 	*x = AgentGroup{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[16]
+	mi := &file_tender_v1_job_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -921,7 +984,7 @@ func (x *AgentGroup) String() string {
 func (*AgentGroup) ProtoMessage() {}
 
 func (x *AgentGroup) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[16]
+	mi := &file_tender_v1_job_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -934,7 +997,7 @@ func (x *AgentGroup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentGroup.ProtoReflect.Descriptor instead.
 func (*AgentGroup) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{16}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AgentGroup) GetVerdict() string {
@@ -975,7 +1038,7 @@ type ListTasksRequest struct {
 
 func (x *ListTasksRequest) Reset() {
 	*x = ListTasksRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[17]
+	mi := &file_tender_v1_job_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -987,7 +1050,7 @@ func (x *ListTasksRequest) String() string {
 func (*ListTasksRequest) ProtoMessage() {}
 
 func (x *ListTasksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[17]
+	mi := &file_tender_v1_job_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1000,7 +1063,7 @@ func (x *ListTasksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTasksRequest.ProtoReflect.Descriptor instead.
 func (*ListTasksRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{17}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListTasksRequest) GetId() string {
@@ -1043,7 +1106,7 @@ type ListTasksResponse struct {
 
 func (x *ListTasksResponse) Reset() {
 	*x = ListTasksResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[18]
+	mi := &file_tender_v1_job_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1055,7 +1118,7 @@ func (x *ListTasksResponse) String() string {
 func (*ListTasksResponse) ProtoMessage() {}
 
 func (x *ListTasksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[18]
+	mi := &file_tender_v1_job_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1068,7 +1131,7 @@ func (x *ListTasksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTasksResponse.ProtoReflect.Descriptor instead.
 func (*ListTasksResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{18}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListTasksResponse) GetTasks() []*Task {
@@ -1099,7 +1162,7 @@ type GetAttemptRequest struct {
 
 func (x *GetAttemptRequest) Reset() {
 	*x = GetAttemptRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[19]
+	mi := &file_tender_v1_job_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1111,7 +1174,7 @@ func (x *GetAttemptRequest) String() string {
 func (*GetAttemptRequest) ProtoMessage() {}
 
 func (x *GetAttemptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[19]
+	mi := &file_tender_v1_job_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1124,7 +1187,7 @@ func (x *GetAttemptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAttemptRequest.ProtoReflect.Descriptor instead.
 func (*GetAttemptRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{19}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetAttemptRequest) GetId() string {
@@ -1158,7 +1221,7 @@ type GetAttemptResponse struct {
 
 func (x *GetAttemptResponse) Reset() {
 	*x = GetAttemptResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[20]
+	mi := &file_tender_v1_job_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1170,7 +1233,7 @@ func (x *GetAttemptResponse) String() string {
 func (*GetAttemptResponse) ProtoMessage() {}
 
 func (x *GetAttemptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[20]
+	mi := &file_tender_v1_job_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1183,7 +1246,7 @@ func (x *GetAttemptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAttemptResponse.ProtoReflect.Descriptor instead.
 func (*GetAttemptResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{20}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetAttemptResponse) GetAttempt() *Attempt {
@@ -1213,7 +1276,7 @@ type ReadLogRequest struct {
 
 func (x *ReadLogRequest) Reset() {
 	*x = ReadLogRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[21]
+	mi := &file_tender_v1_job_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1225,7 +1288,7 @@ func (x *ReadLogRequest) String() string {
 func (*ReadLogRequest) ProtoMessage() {}
 
 func (x *ReadLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[21]
+	mi := &file_tender_v1_job_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1238,7 +1301,7 @@ func (x *ReadLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLogRequest.ProtoReflect.Descriptor instead.
 func (*ReadLogRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{21}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ReadLogRequest) GetId() string {
@@ -1297,7 +1360,7 @@ type ReadLogResponse struct {
 
 func (x *ReadLogResponse) Reset() {
 	*x = ReadLogResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[22]
+	mi := &file_tender_v1_job_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1309,7 +1372,7 @@ func (x *ReadLogResponse) String() string {
 func (*ReadLogResponse) ProtoMessage() {}
 
 func (x *ReadLogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[22]
+	mi := &file_tender_v1_job_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1322,7 +1385,7 @@ func (x *ReadLogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLogResponse.ProtoReflect.Descriptor instead.
 func (*ReadLogResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{22}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ReadLogResponse) GetData() []byte {
@@ -1350,11 +1413,17 @@ var File_tender_v1_job_service_proto protoreflect.FileDescriptor
 
 const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1btender/v1/job_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x13tender/v1/job.proto\x1a\x14tender/v1/spec.proto\"j\n" +
+	"\x1btender/v1/job_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x13tender/v1/job.proto\x1a\x14tender/v1/spec.proto\"\x97\x01\n" +
 	"\x10SubmitJobRequest\x12.\n" +
 	"\x04spec\x18\x01 \x01(\v2\x12.tender.v1.JobSpecB\x06\xbaH\x03\xc8\x01\x01R\x04spec\x12&\n" +
 	"\n" +
-	"request_id\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18@R\trequestId\"5\n" +
+	"request_id\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18@R\trequestId\x12+\n" +
+	"\x05limit\x18\x03 \x01(\v2\x15.tender.v1.LabelLimitR\x05limit\"R\n" +
+	"\n" +
+	"LabelLimit\x12 \n" +
+	"\x05label\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x05label\x12\"\n" +
+	"\bmax_jobs\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01R\amaxJobs\"5\n" +
 	"\x11SubmitJobResponse\x12 \n" +
 	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"w\n" +
 	"\x16BatchSubmitJobsRequest\x125\n" +
@@ -1464,83 +1533,85 @@ func file_tender_v1_job_service_proto_rawDescGZIP() []byte {
 }
 
 var file_tender_v1_job_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_tender_v1_job_service_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_tender_v1_job_service_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_tender_v1_job_service_proto_goTypes = []any{
 	(LogStream)(0),                  // 0: tender.v1.LogStream
 	(*SubmitJobRequest)(nil),        // 1: tender.v1.SubmitJobRequest
-	(*SubmitJobResponse)(nil),       // 2: tender.v1.SubmitJobResponse
-	(*BatchSubmitJobsRequest)(nil),  // 3: tender.v1.BatchSubmitJobsRequest
-	(*BatchSubmitJobsResponse)(nil), // 4: tender.v1.BatchSubmitJobsResponse
-	(*GetJobRequest)(nil),           // 5: tender.v1.GetJobRequest
-	(*GetJobResponse)(nil),          // 6: tender.v1.GetJobResponse
-	(*ListJobsRequest)(nil),         // 7: tender.v1.ListJobsRequest
-	(*ListJobsResponse)(nil),        // 8: tender.v1.ListJobsResponse
-	(*KillJobRequest)(nil),          // 9: tender.v1.KillJobRequest
-	(*KillJobResponse)(nil),         // 10: tender.v1.KillJobResponse
-	(*RetryJobRequest)(nil),         // 11: tender.v1.RetryJobRequest
-	(*RetryJobResponse)(nil),        // 12: tender.v1.RetryJobResponse
-	(*SetJobPriorityRequest)(nil),   // 13: tender.v1.SetJobPriorityRequest
-	(*SetJobPriorityResponse)(nil),  // 14: tender.v1.SetJobPriorityResponse
-	(*ExplainJobRequest)(nil),       // 15: tender.v1.ExplainJobRequest
-	(*ExplainJobResponse)(nil),      // 16: tender.v1.ExplainJobResponse
-	(*AgentGroup)(nil),              // 17: tender.v1.AgentGroup
-	(*ListTasksRequest)(nil),        // 18: tender.v1.ListTasksRequest
-	(*ListTasksResponse)(nil),       // 19: tender.v1.ListTasksResponse
-	(*GetAttemptRequest)(nil),       // 20: tender.v1.GetAttemptRequest
-	(*GetAttemptResponse)(nil),      // 21: tender.v1.GetAttemptResponse
-	(*ReadLogRequest)(nil),          // 22: tender.v1.ReadLogRequest
-	(*ReadLogResponse)(nil),         // 23: tender.v1.ReadLogResponse
-	(*JobSpec)(nil),                 // 24: tender.v1.JobSpec
-	(*Job)(nil),                     // 25: tender.v1.Job
-	(JobState)(0),                   // 26: tender.v1.JobState
-	(TaskState)(0),                  // 27: tender.v1.TaskState
-	(*Task)(nil),                    // 28: tender.v1.Task
-	(*Attempt)(nil),                 // 29: tender.v1.Attempt
+	(*LabelLimit)(nil),              // 2: tender.v1.LabelLimit
+	(*SubmitJobResponse)(nil),       // 3: tender.v1.SubmitJobResponse
+	(*BatchSubmitJobsRequest)(nil),  // 4: tender.v1.BatchSubmitJobsRequest
+	(*BatchSubmitJobsResponse)(nil), // 5: tender.v1.BatchSubmitJobsResponse
+	(*GetJobRequest)(nil),           // 6: tender.v1.GetJobRequest
+	(*GetJobResponse)(nil),          // 7: tender.v1.GetJobResponse
+	(*ListJobsRequest)(nil),         // 8: tender.v1.ListJobsRequest
+	(*ListJobsResponse)(nil),        // 9: tender.v1.ListJobsResponse
+	(*KillJobRequest)(nil),          // 10: tender.v1.KillJobRequest
+	(*KillJobResponse)(nil),         // 11: tender.v1.KillJobResponse
+	(*RetryJobRequest)(nil),         // 12: tender.v1.RetryJobRequest
+	(*RetryJobResponse)(nil),        // 13: tender.v1.RetryJobResponse
+	(*SetJobPriorityRequest)(nil),   // 14: tender.v1.SetJobPriorityRequest
+	(*SetJobPriorityResponse)(nil),  // 15: tender.v1.SetJobPriorityResponse
+	(*ExplainJobRequest)(nil),       // 16: tender.v1.ExplainJobRequest
+	(*ExplainJobResponse)(nil),      // 17: tender.v1.ExplainJobResponse
+	(*AgentGroup)(nil),              // 18: tender.v1.AgentGroup
+	(*ListTasksRequest)(nil),        // 19: tender.v1.ListTasksRequest
+	(*ListTasksResponse)(nil),       // 20: tender.v1.ListTasksResponse
+	(*GetAttemptRequest)(nil),       // 21: tender.v1.GetAttemptRequest
+	(*GetAttemptResponse)(nil),      // 22: tender.v1.GetAttemptResponse
+	(*ReadLogRequest)(nil),          // 23: tender.v1.ReadLogRequest
+	(*ReadLogResponse)(nil),         // 24: tender.v1.ReadLogResponse
+	(*JobSpec)(nil),                 // 25: tender.v1.JobSpec
+	(*Job)(nil),                     // 26: tender.v1.Job
+	(JobState)(0),                   // 27: tender.v1.JobState
+	(TaskState)(0),                  // 28: tender.v1.TaskState
+	(*Task)(nil),                    // 29: tender.v1.Task
+	(*Attempt)(nil),                 // 30: tender.v1.Attempt
 }
 var file_tender_v1_job_service_proto_depIdxs = []int32{
-	24, // 0: tender.v1.SubmitJobRequest.spec:type_name -> tender.v1.JobSpec
-	25, // 1: tender.v1.SubmitJobResponse.job:type_name -> tender.v1.Job
-	24, // 2: tender.v1.BatchSubmitJobsRequest.specs:type_name -> tender.v1.JobSpec
-	25, // 3: tender.v1.BatchSubmitJobsResponse.jobs:type_name -> tender.v1.Job
-	25, // 4: tender.v1.GetJobResponse.job:type_name -> tender.v1.Job
-	26, // 5: tender.v1.ListJobsRequest.state:type_name -> tender.v1.JobState
-	25, // 6: tender.v1.ListJobsResponse.jobs:type_name -> tender.v1.Job
-	25, // 7: tender.v1.KillJobResponse.job:type_name -> tender.v1.Job
-	25, // 8: tender.v1.RetryJobResponse.job:type_name -> tender.v1.Job
-	25, // 9: tender.v1.SetJobPriorityResponse.job:type_name -> tender.v1.Job
-	25, // 10: tender.v1.ExplainJobResponse.job:type_name -> tender.v1.Job
-	17, // 11: tender.v1.ExplainJobResponse.agents:type_name -> tender.v1.AgentGroup
-	27, // 12: tender.v1.ListTasksRequest.state:type_name -> tender.v1.TaskState
-	28, // 13: tender.v1.ListTasksResponse.tasks:type_name -> tender.v1.Task
-	29, // 14: tender.v1.GetAttemptResponse.attempt:type_name -> tender.v1.Attempt
-	0,  // 15: tender.v1.ReadLogRequest.stream:type_name -> tender.v1.LogStream
-	1,  // 16: tender.v1.JobService.SubmitJob:input_type -> tender.v1.SubmitJobRequest
-	3,  // 17: tender.v1.JobService.BatchSubmitJobs:input_type -> tender.v1.BatchSubmitJobsRequest
-	5,  // 18: tender.v1.JobService.GetJob:input_type -> tender.v1.GetJobRequest
-	7,  // 19: tender.v1.JobService.ListJobs:input_type -> tender.v1.ListJobsRequest
-	9,  // 20: tender.v1.JobService.KillJob:input_type -> tender.v1.KillJobRequest
-	11, // 21: tender.v1.JobService.RetryJob:input_type -> tender.v1.RetryJobRequest
-	13, // 22: tender.v1.JobService.SetJobPriority:input_type -> tender.v1.SetJobPriorityRequest
-	15, // 23: tender.v1.JobService.ExplainJob:input_type -> tender.v1.ExplainJobRequest
-	18, // 24: tender.v1.JobService.ListTasks:input_type -> tender.v1.ListTasksRequest
-	20, // 25: tender.v1.JobService.GetAttempt:input_type -> tender.v1.GetAttemptRequest
-	22, // 26: tender.v1.JobService.ReadLog:input_type -> tender.v1.ReadLogRequest
-	2,  // 27: tender.v1.JobService.SubmitJob:output_type -> tender.v1.SubmitJobResponse
-	4,  // 28: tender.v1.JobService.BatchSubmitJobs:output_type -> tender.v1.BatchSubmitJobsResponse
-	6,  // 29: tender.v1.JobService.GetJob:output_type -> tender.v1.GetJobResponse
-	8,  // 30: tender.v1.JobService.ListJobs:output_type -> tender.v1.ListJobsResponse
-	10, // 31: tender.v1.JobService.KillJob:output_type -> tender.v1.KillJobResponse
-	12, // 32: tender.v1.JobService.RetryJob:output_type -> tender.v1.RetryJobResponse
-	14, // 33: tender.v1.JobService.SetJobPriority:output_type -> tender.v1.SetJobPriorityResponse
-	16, // 34: tender.v1.JobService.ExplainJob:output_type -> tender.v1.ExplainJobResponse
-	19, // 35: tender.v1.JobService.ListTasks:output_type -> tender.v1.ListTasksResponse
-	21, // 36: tender.v1.JobService.GetAttempt:output_type -> tender.v1.GetAttemptResponse
-	23, // 37: tender.v1.JobService.ReadLog:output_type -> tender.v1.ReadLogResponse
-	27, // [27:38] is the sub-list for method output_type
-	16, // [16:27] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	25, // 0: tender.v1.SubmitJobRequest.spec:type_name -> tender.v1.JobSpec
+	2,  // 1: tender.v1.SubmitJobRequest.limit:type_name -> tender.v1.LabelLimit
+	26, // 2: tender.v1.SubmitJobResponse.job:type_name -> tender.v1.Job
+	25, // 3: tender.v1.BatchSubmitJobsRequest.specs:type_name -> tender.v1.JobSpec
+	26, // 4: tender.v1.BatchSubmitJobsResponse.jobs:type_name -> tender.v1.Job
+	26, // 5: tender.v1.GetJobResponse.job:type_name -> tender.v1.Job
+	27, // 6: tender.v1.ListJobsRequest.state:type_name -> tender.v1.JobState
+	26, // 7: tender.v1.ListJobsResponse.jobs:type_name -> tender.v1.Job
+	26, // 8: tender.v1.KillJobResponse.job:type_name -> tender.v1.Job
+	26, // 9: tender.v1.RetryJobResponse.job:type_name -> tender.v1.Job
+	26, // 10: tender.v1.SetJobPriorityResponse.job:type_name -> tender.v1.Job
+	26, // 11: tender.v1.ExplainJobResponse.job:type_name -> tender.v1.Job
+	18, // 12: tender.v1.ExplainJobResponse.agents:type_name -> tender.v1.AgentGroup
+	28, // 13: tender.v1.ListTasksRequest.state:type_name -> tender.v1.TaskState
+	29, // 14: tender.v1.ListTasksResponse.tasks:type_name -> tender.v1.Task
+	30, // 15: tender.v1.GetAttemptResponse.attempt:type_name -> tender.v1.Attempt
+	0,  // 16: tender.v1.ReadLogRequest.stream:type_name -> tender.v1.LogStream
+	1,  // 17: tender.v1.JobService.SubmitJob:input_type -> tender.v1.SubmitJobRequest
+	4,  // 18: tender.v1.JobService.BatchSubmitJobs:input_type -> tender.v1.BatchSubmitJobsRequest
+	6,  // 19: tender.v1.JobService.GetJob:input_type -> tender.v1.GetJobRequest
+	8,  // 20: tender.v1.JobService.ListJobs:input_type -> tender.v1.ListJobsRequest
+	10, // 21: tender.v1.JobService.KillJob:input_type -> tender.v1.KillJobRequest
+	12, // 22: tender.v1.JobService.RetryJob:input_type -> tender.v1.RetryJobRequest
+	14, // 23: tender.v1.JobService.SetJobPriority:input_type -> tender.v1.SetJobPriorityRequest
+	16, // 24: tender.v1.JobService.ExplainJob:input_type -> tender.v1.ExplainJobRequest
+	19, // 25: tender.v1.JobService.ListTasks:input_type -> tender.v1.ListTasksRequest
+	21, // 26: tender.v1.JobService.GetAttempt:input_type -> tender.v1.GetAttemptRequest
+	23, // 27: tender.v1.JobService.ReadLog:input_type -> tender.v1.ReadLogRequest
+	3,  // 28: tender.v1.JobService.SubmitJob:output_type -> tender.v1.SubmitJobResponse
+	5,  // 29: tender.v1.JobService.BatchSubmitJobs:output_type -> tender.v1.BatchSubmitJobsResponse
+	7,  // 30: tender.v1.JobService.GetJob:output_type -> tender.v1.GetJobResponse
+	9,  // 31: tender.v1.JobService.ListJobs:output_type -> tender.v1.ListJobsResponse
+	11, // 32: tender.v1.JobService.KillJob:output_type -> tender.v1.KillJobResponse
+	13, // 33: tender.v1.JobService.RetryJob:output_type -> tender.v1.RetryJobResponse
+	15, // 34: tender.v1.JobService.SetJobPriority:output_type -> tender.v1.SetJobPriorityResponse
+	17, // 35: tender.v1.JobService.ExplainJob:output_type -> tender.v1.ExplainJobResponse
+	20, // 36: tender.v1.JobService.ListTasks:output_type -> tender.v1.ListTasksResponse
+	22, // 37: tender.v1.JobService.GetAttempt:output_type -> tender.v1.GetAttemptResponse
+	24, // 38: tender.v1.JobService.ReadLog:output_type -> tender.v1.ReadLogResponse
+	28, // [28:39] is the sub-list for method output_type
+	17, // [17:28] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_job_service_proto_init() }
@@ -1550,14 +1621,14 @@ func file_tender_v1_job_service_proto_init() {
 	}
 	file_tender_v1_job_proto_init()
 	file_tender_v1_spec_proto_init()
-	file_tender_v1_job_service_proto_msgTypes[12].OneofWrappers = []any{}
+	file_tender_v1_job_service_proto_msgTypes[13].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_v1_job_service_proto_rawDesc), len(file_tender_v1_job_service_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   23,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -198,7 +198,8 @@ type JobSpec struct {
 	// A program and its arguments, run with no shell.
 	Args []string `protobuf:"bytes,8,rep,name=args,proto3" json:"args,omitempty"`
 	// Variables for every task. Tender adds TENDER_JOB_ID, TENDER_TASK_INDEX (from
-	// 0), TENDER_ATTEMPT (from 1) and, for each port, PORT0, PORT1 and so on.
+	// 0), TENDER_ATTEMPT (from 1) and, for each port, PORT0, PORT1 and so on. It adds
+	// TENDER_ATTEMPT_ID and TENDER_MESOS_MASTER unless the job sets them.
 	Env map[string]string `protobuf:"bytes,9,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// What each task needs. Default: 1 cpu and 128MiB.
 	Resources *Resources `protobuf:"bytes,10,opt,name=resources,proto3" json:"resources,omitempty"`
@@ -597,7 +598,9 @@ type Constraint struct {
 	// The whole value matches this RE2 regular expression.
 	Like string `protobuf:"bytes,4,opt,name=like,proto3" json:"like,omitempty"`
 	// At most this many of the job's tasks run at once for each value.
-	MaxPer        int32 `protobuf:"varint,5,opt,name=max_per,json=maxPer,proto3" json:"max_per,omitempty"`
+	MaxPer int32 `protobuf:"varint,5,opt,name=max_per,json=maxPer,proto3" json:"max_per,omitempty"`
+	// With `in`: an attribute that is one number may also be above one of the values.
+	OrMore        bool `protobuf:"varint,6,opt,name=or_more,json=orMore,proto3" json:"or_more,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -665,6 +668,13 @@ func (x *Constraint) GetMaxPer() int32 {
 		return x.MaxPer
 	}
 	return 0
+}
+
+func (x *Constraint) GetOrMore() bool {
+	if x != nil {
+		return x.OrMore
+	}
+	return false
 }
 
 // A constraint that gives way. Give exactly one of `in`, `not_in` and `like`, which
@@ -1306,7 +1316,7 @@ const file_tender_v1_spec_proto_rawDesc = "" +
 	"\"\x06\b\x80\x86\xb0\x96\x012\x00R\abackoff\x12L\n" +
 	"\vmax_backoff\x18\x03 \x01(\v2\x19.google.protobuf.DurationB\x10\xbaH\r\xaa\x01\n" +
 	"\"\x06\b\x80\x86\xb0\x96\x012\x00R\n" +
-	"maxBackoff\"\xd7\x01\n" +
+	"maxBackoff\"\xf0\x01\n" +
 	"\n" +
 	"Constraint\x12(\n" +
 	"\tattribute\x18\x01 \x01(\tB\n" +
@@ -1314,7 +1324,8 @@ const file_tender_v1_spec_proto_rawDesc = "" +
 	"\x02in\x18\x02 \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\x02in\x12 \n" +
 	"\x06not_in\x18\x03 \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\x05notIn\x12\x1c\n" +
 	"\x04like\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\x04like\x12 \n" +
-	"\amax_per\x18\x05 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01R\x06maxPer:\"\xbaH\x1f\"\x1d\n" +
+	"\amax_per\x18\x05 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01R\x06maxPer\x12\x17\n" +
+	"\aor_more\x18\x06 \x01(\bR\x06orMore:\"\xbaH\x1f\"\x1d\n" +
 	"\x02in\n" +
 	"\x06not_in\n" +
 	"\x04like\n" +

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
@@ -14,6 +16,7 @@ import (
 	"github.com/tender-scheduler/tender/internal/lifecycle"
 	"github.com/tender-scheduler/tender/internal/serve"
 	"github.com/tender-scheduler/tender/internal/validation"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/spark"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 )
 
@@ -59,7 +62,15 @@ func (s validatingStream) RecvMsg(req any) error {
 	return validation.Check(req.(proto.Message))
 }
 
-func parseJobID(text string) (lifecycle.JobID, error) {
+// resolveJobID takes a job's id, or a Spark driver's submission id.
+func resolveJobID(ctx context.Context, s *store.Store, text string) (lifecycle.JobID, error) {
+	if id := lifecycle.JobID(spark.JobNumber(text)); id != 0 {
+		job, err := s.GetJob(ctx, id)
+		if status.Code(err) == codes.NotFound || (err == nil && job.GetSubmissionId() != text) {
+			err = store.NoSuchJob(text)
+		}
+		return id, err
+	}
 	id, err := strconv.ParseInt(text, 10, 64)
 	if err != nil || id < 1 {
 		return 0, store.NoSuchJob(text)

@@ -70,7 +70,7 @@ func (s *eventService) filter(ctx context.Context, req *tenderv1.WatchEventsRequ
 		return filter, nil
 	}
 	var err error
-	if filter.Job, err = parseJobID(req.GetJobId()); err == nil {
+	if filter.Job, err = resolveJobID(ctx, s.store, req.GetJobId()); err == nil {
 		_, err = s.store.GetJob(ctx, filter.Job)
 	}
 	return filter, err

@@ -24,7 +24,7 @@ type jobService struct {
 }
 
 func (s *jobService) SubmitJob(ctx context.Context, req *tenderv1.SubmitJobRequest) (*tenderv1.SubmitJobResponse, error) {
-	jobs, err := s.store.Submit(ctx, anonymous, req.GetRequestId(), []store.Submission{{Spec: req.GetSpec(), Path: "spec"}})
+	jobs, err := s.store.Submit(ctx, anonymous, req.GetRequestId(), []store.Submission{{Spec: req.GetSpec(), Path: "spec", Limit: req.GetLimit()}})
 	if err != nil {
 		return nil, err
 	}
@@ -41,39 +41,39 @@ func (s *jobService) BatchSubmitJobs(ctx context.Context, req *tenderv1.BatchSub
 }
 
 func (s *jobService) GetJob(ctx context.Context, req *tenderv1.GetJobRequest) (*tenderv1.GetJobResponse, error) {
-	job, err := withJob(ctx, req.GetId(), s.store.GetJob)
+	job, err := s.withJob(ctx, req.GetId(), s.store.GetJob)
 	return &tenderv1.GetJobResponse{Job: job}, err
 }
 
 func (s *jobService) KillJob(ctx context.Context, req *tenderv1.KillJobRequest) (*tenderv1.KillJobResponse, error) {
-	job, err := withJob(ctx, req.GetId(), s.store.KillJob)
+	job, err := s.withJob(ctx, req.GetId(), s.store.KillJob)
 	return &tenderv1.KillJobResponse{Job: job}, err
 }
 
 func (s *jobService) RetryJob(ctx context.Context, req *tenderv1.RetryJobRequest) (*tenderv1.RetryJobResponse, error) {
-	job, err := withJob(ctx, req.GetId(), func(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job, error) {
+	job, err := s.withJob(ctx, req.GetId(), func(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job, error) {
 		return s.store.RetryJob(ctx, id, req.GetRequestId(), req.GetKilled())
 	})
 	return &tenderv1.RetryJobResponse{Job: job}, err
 }
 
 func (s *jobService) SetJobPriority(ctx context.Context, req *tenderv1.SetJobPriorityRequest) (*tenderv1.SetJobPriorityResponse, error) {
-	job, err := withJob(ctx, req.GetId(), func(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job, error) {
+	job, err := s.withJob(ctx, req.GetId(), func(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job, error) {
 		return s.store.SetJobPriority(ctx, id, req.GetPriority())
 	})
 	return &tenderv1.SetJobPriorityResponse{Job: job}, err
 }
 
 func (s *jobService) ExplainJob(ctx context.Context, req *tenderv1.ExplainJobRequest) (*tenderv1.ExplainJobResponse, error) {
-	id, err := parseJobID(req.GetId())
+	id, err := resolveJobID(ctx, s.store, req.GetId())
 	if err != nil {
 		return nil, err
 	}
 	return s.store.ExplainJob(ctx, id)
 }
 
-func withJob(ctx context.Context, text string, do func(context.Context, lifecycle.JobID) (*tenderv1.Job, error)) (*tenderv1.Job, error) {
-	id, err := parseJobID(text)
+func (s *jobService) withJob(ctx context.Context, text string, do func(context.Context, lifecycle.JobID) (*tenderv1.Job, error)) (*tenderv1.Job, error) {
+	id, err := resolveJobID(ctx, s.store, text)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func (s *jobService) ListJobs(ctx context.Context, req *tenderv1.ListJobsRequest
 }
 
 func (s *jobService) ListTasks(ctx context.Context, req *tenderv1.ListTasksRequest) (*tenderv1.ListTasksResponse, error) {
-	id, err := parseJobID(req.GetId())
+	id, err := resolveJobID(ctx, s.store, req.GetId())
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func (s *jobService) ListTasks(ctx context.Context, req *tenderv1.ListTasksReque
 }
 
 func (s *jobService) GetAttempt(ctx context.Context, req *tenderv1.GetAttemptRequest) (*tenderv1.GetAttemptResponse, error) {
-	id, err := parseJobID(req.GetId())
+	id, err := resolveJobID(ctx, s.store, req.GetId())
 	if err != nil {
 		return nil, err
 	}

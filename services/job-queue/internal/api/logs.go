@@ -29,7 +29,7 @@ type logStream = grpc.ServerStreamingServer[tenderv1.ReadLogResponse]
 
 func (s *jobService) ReadLog(req *tenderv1.ReadLogRequest, stream logStream) error {
 	ctx := stream.Context()
-	id, err := parseJobID(req.GetId())
+	id, err := resolveJobID(ctx, s.store, req.GetId())
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/spark"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/waiting"
 )
@@ -149,7 +150,7 @@ func describe(ctx context.Context, q *db.Queries, rows []db.Job) ([]*described, 
 		job := jobOf(row)
 		// The stored spec keeps its first priority, for a repeated submission to match.
 		specs[row.ID].spec.Priority = row.Priority
-		return &described{row: row, message: &tenderv1.Job{
+		message := &tenderv1.Job{
 			Id:          job.ID.String(),
 			Owner:       specs[row.ID].owner,
 			Spec:        specs[row.ID].spec,
@@ -159,7 +160,9 @@ func describe(ctx context.Context, q *db.Queries, rows []db.Job) ([]*described, 
 			SubmittedAt: timestamp(time.Time(row.SubmittedAt)),
 			StartedAt:   timestamp(job.StartedAt),
 			EndedAt:     timestamp(job.EndedAt),
-		}}
+		}
+		message.SubmissionId = spark.SubmissionID(message)
+		return &described{row: row, message: message}
 	}), nil
 }
 

@@ -23,6 +23,8 @@ import (
 type Submission struct {
 	Spec *tenderv1.JobSpec
 	Path string
+	// Limit may be nil.
+	Limit *tenderv1.LabelLimit
 }
 
 // submission is a job to be, or the one that its idempotency key already names.
@@ -35,7 +37,7 @@ type submission struct {
 // Submit stores all of the jobs or none, and returns them in order.
 func (s *Store) Submit(ctx context.Context, owner, requestID string, submissions []Submission) ([]*tenderv1.Job, error) {
 	all := each(submissions, func(s Submission) *submission {
-		return &submission{Submission: Submission{jobspec.WithDefaults(s.Spec), s.Path}, key: keyOf(s, requestID)}
+		return &submission{Submission: Submission{jobspec.WithDefaults(s.Spec), s.Path, s.Limit}, key: keyOf(s, requestID)}
 	})
 	var jobs []*described
 	err := s.write(ctx, func(w *writer) error {
@@ -154,7 +156,23 @@ func (w *writer) admit(ctx context.Context, fresh []*submission) error {
 				name, queue.Pending, arriving[name], queue.MaxPending)
 		}
 	}
+	for _, s := range fresh {
+		if err := w.withinLimit(ctx, s.Limit); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+func (w *writer) withinLimit(ctx context.Context, limit *tenderv1.LabelLimit) error {
+	if limit == nil {
+		return nil
+	}
+	live, err := w.JobCountLiveWithLabel(ctx, limit.GetLabel())
+	if err == nil && live >= int64(limit.GetMaxJobs()) {
+		err = status.Errorf(codes.ResourceExhausted, "%d jobs with the label %q have not ended, and the limit is %d", live, limit.GetLabel(), limit.GetMaxJobs())
+	}
+	return err
 }
 
 func (w *writer) insert(ctx context.Context, owner string, fresh []*submission) error {

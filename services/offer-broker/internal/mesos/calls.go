@@ -38,7 +38,7 @@ func (s *Subscription) stages(batch *controlv1.Calls) [][]*scheduler.Call {
 	refuse := calls.RefuseSeconds(batch.GetRefuse().AsDuration())
 	for _, accept := range batch.GetAccepts() {
 		ids, offered := s.answer(accept.GetOfferIds())
-		launch := calls.OpLaunch(taskInfos(accept, offered)...)
+		launch := calls.OpLaunch(taskInfos(accept, offered, s.client.masters.address(s.master))...)
 		answers = append(answers, calls.Accept(calls.OfferOperations{launch}.WithOffers(ids...)).With(refuse))
 	}
 	if ids, _ := s.answer(batch.GetDeclines()); len(ids) > 0 {

@@ -14,6 +14,8 @@ type masters interface {
 	candidate(ctx context.Context) (url.URL, error)
 	// scheme is that of the masters, and so of their agents.
 	scheme() string
+	// address is how a task that is itself a framework finds the leader. It has no password.
+	address(leader url.URL) string
 }
 
 // The text is left out of the error, since it may hold a password.
@@ -48,3 +50,5 @@ func (l *masterList) candidate(context.Context) (url.URL, error) {
 }
 
 func (l *masterList) scheme() string { return l.urls[0].Scheme }
+
+func (*masterList) address(leader url.URL) string { return leader.Host }

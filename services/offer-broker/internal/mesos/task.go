@@ -13,7 +13,7 @@ import (
 
 // taskInfos shares what was offered among an accept's tasks. If an offer has been
 // rescinded they come up short, and Mesos drops them all for naming it.
-func taskInfos(accept *controlv1.Accept, offered []mesosv1.Resource) []mesosv1.TaskInfo {
+func taskInfos(accept *controlv1.Accept, offered []mesosv1.Resource, master string) []mesosv1.TaskInfo {
 	pool := newPool(offered)
 	tasks := make([]mesosv1.TaskInfo, len(accept.GetLaunches()))
 	for i, launch := range accept.GetLaunches() {
@@ -22,7 +22,7 @@ func taskInfos(accept *controlv1.Accept, offered []mesosv1.Resource) []mesosv1.T
 			TaskID:    mesosv1.TaskID{Value: launch.GetTaskId()},
 			AgentID:   mesosv1.AgentID{Value: accept.GetAgentId()},
 			Resources: pool.take(resources.FromProto(launch.GetAmounts()), launch.GetPorts()),
-			Command:   commandInfo(launch),
+			Command:   commandInfo(launch, master),
 			Container: containerInfo(launch),
 			Labels:    labels(launch.GetLabels()),
 		}
@@ -30,7 +30,7 @@ func taskInfos(accept *controlv1.Accept, offered []mesosv1.Resource) []mesosv1.T
 	return tasks
 }
 
-func commandInfo(launch *controlv1.Launch) *mesosv1.CommandInfo {
+func commandInfo(launch *controlv1.Launch, master string) *mesosv1.CommandInfo {
 	command := &mesosv1.CommandInfo{
 		Shell: new(true), Value: new(launch.GetCommand()), User: optional(launch.GetUser()), Environment: &mesosv1.Environment{},
 	}
@@ -41,9 +41,13 @@ func commandInfo(launch *controlv1.Launch) *mesosv1.CommandInfo {
 			command.Arguments = args[1:]
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(launch.GetEnv())) {
-		command.Environment.Variables = append(command.Environment.Variables,
-			mesosv1.Environment_Variable{Name: name, Value: new(launch.GetEnv()[name])})
+	env := map[string]string{"TENDER_ATTEMPT_ID": launch.GetTaskId(), "TENDER_MESOS_MASTER": master}
+	maps.Copy(env, launch.GetEnv())
+	for _, secret := range launch.GetSecrets() {
+		delete(env, secret.GetEnv())
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		command.Environment.Variables = append(command.Environment.Variables, mesosv1.Environment_Variable{Name: name, Value: new(env[name])})
 	}
 	command.Environment.Variables = append(command.Environment.Variables, secretVariables(launch)...)
 	for _, uri := range launch.GetUris() {

@@ -45,6 +45,8 @@ func parseZooKeeper(text string) (zooKeeper, error) {
 
 func (zooKeeper) scheme() string { return "http" }
 
+func (z zooKeeper) address(url.URL) string { return "zk://" + strings.Join(z.servers, ",") + z.path }
+
 func (z zooKeeper) candidate(ctx context.Context) (url.URL, error) {
 	host, err := z.leader(ctx)
 	if err != nil {

@@ -10,6 +10,19 @@ import (
 	"time"
 )
 
+const jobCountLiveWithLabel = `-- name: JobCountLiveWithLabel :one
+SELECT count(*) FROM jobs JOIN job_specs ON job_specs.job_id = jobs.id
+WHERE jobs.state IN (1, 2) AND labels <> '{}' AND labels ? $1::text
+`
+
+// The states are queued and running.
+func (q *Queries) JobCountLiveWithLabel(ctx context.Context, label string) (int64, error) {
+	row := q.db.QueryRow(ctx, jobCountLiveWithLabel, label)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 type JobInsertParams struct {
 	ID               int64
 	Queue            string

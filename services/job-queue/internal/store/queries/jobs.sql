@@ -59,3 +59,8 @@ UPDATE jobs SET last_retry = @request_id WHERE id = @id;
 -- name: JobSetPriority :exec
 WITH job AS (UPDATE jobs SET priority = @priority WHERE id = @id)
 UPDATE demand SET priority = @priority WHERE job_id = @id;
+
+-- The states are queued and running.
+-- name: JobCountLiveWithLabel :one
+SELECT count(*) FROM jobs JOIN job_specs ON job_specs.job_id = jobs.id
+WHERE jobs.state IN (1, 2) AND labels <> '{}' AND labels ? @label::text;

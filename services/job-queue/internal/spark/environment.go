@@ -1,0 +1,92 @@
+package spark
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/validation"
+)
+
+var (
+	// secretName is the default of Spark's own spark.redaction.regex.
+	secretName = regexp.MustCompile(`(?i)secret|password|token|access[._]?key`)
+	// secretPointer says where a secret is, and not what.
+	secretPointer = regexp.MustCompile(`^spark\.mesos\.((driver|executor)\.secret\.(names|envkeys|filenames)|secret\.file)$`)
+	// agentVariable comes along when spark-submit itself runs on Mesos. It would mislead the driver's executor.
+	agentVariable = regexp.MustCompile(`^MESOS_(SANDBOX|DIRECTORY|CHECKPOINT|(AGENT|SLAVE|EXECUTOR|FRAMEWORK|CONTAINER|HTTP|RECOVERY|SUBSCRIPTION)_.*)$`)
+)
+
+func isSecret(name, value string) bool {
+	return value != "" && secretName.MatchString(name) && !secretPointer.MatchString(name)
+}
+
+func (d *driver) addSecret(origin string, secret *tenderv1.Secret) {
+	d.origins[validation.Index("secrets", len(d.spec.Secrets))] = origin
+	d.spec.Secrets = append(d.spec.Secrets, secret)
+}
+
+// addSecrets pairs names or values with variables and files, by position.
+func (d *driver) addSecrets() {
+	names, values := d.list(keySecretNames), d.list(keySecretValues)
+	if len(names) > 0 && len(values) > 0 {
+		d.refuse(keySecretValues, "give either this or %s, not both", keySecretNames)
+		return
+	}
+	add := func(key string, to func(string) *tenderv1.Secret) {
+		targets := d.list(key)
+		if count := len(names) + len(values); len(targets) > 0 && len(targets) != count {
+			d.refuse(key, "has %d items, and %s or %s has %d", len(targets), keySecretNames, keySecretValues, count)
+			return
+		}
+		for i, target := range targets {
+			secret := to(target)
+			if len(names) > 0 {
+				secret.Reference = names[i]
+			} else {
+				secret.Value = values[i]
+			}
+			d.addSecret(key, secret)
+		}
+	}
+	add(keySecretEnv, func(name string) *tenderv1.Secret { return &tenderv1.Secret{Env: name} })
+	add(keySecretFiles, func(path string) *tenderv1.Secret { return &tenderv1.Secret{File: path} })
+	if len(names)+len(values) > 0 && len(d.list(keySecretEnv))+len(d.list(keySecretFiles)) == 0 {
+		d.refuse(keySecretEnv, "give this or %s, to say where the driver finds its secrets", keySecretFiles)
+	}
+}
+
+// addEnv lists each variable once. The dispatcher lists the properties', the client's
+// and the secrets in that order, and the last counts.
+func (d *driver) addEnv() {
+	env := d.under(envPrefix)
+	for name, value := range d.request.env {
+		if !agentVariable.MatchString(name) {
+			env[name] = value
+		}
+	}
+	for _, secret := range d.spec.Secrets {
+		delete(env, secret.GetEnv())
+	}
+	d.spec.Env = map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		origin := "the variable " + name
+		if _, ok := d.request.env[name]; !ok {
+			origin = envPrefix + name
+		}
+		if isSecret(name, env[name]) {
+			d.addSecret(origin, &tenderv1.Secret{Env: name, Value: env[name]})
+		} else {
+			d.spec.Env[name], d.origins[validation.Key("env", name)] = env[name], origin
+		}
+	}
+}
+
+var propertyEscapes = strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`, "\t", `\t`, "\f", `\f`, " ", `\ `, ":", `\:`, "=", `\=`, "#", `\#`, "!", `\!`)
+
+// propertyLine is one line of a Java properties file.
+func propertyLine(key, value string) string {
+	return propertyEscapes.Replace(key) + "=" + propertyEscapes.Replace(value) + "\n"
+}
