@@ -47,6 +47,8 @@ const (
 	EventType_EVENT_TYPE_BOOKMARK EventType = 11
 	// The job was given another priority.
 	EventType_EVENT_TYPE_JOB_REPRIORITIZED EventType = 12
+	// The pool was given another size.
+	EventType_EVENT_TYPE_POOL_RESIZED EventType = 13
 )
 
 // Enum value maps for EventType.
@@ -65,6 +67,7 @@ var (
 		10: "EVENT_TYPE_ATTEMPT_ENDED",
 		11: "EVENT_TYPE_BOOKMARK",
 		12: "EVENT_TYPE_JOB_REPRIORITIZED",
+		13: "EVENT_TYPE_POOL_RESIZED",
 	}
 	EventType_value = map[string]int32{
 		"EVENT_TYPE_UNSPECIFIED":         0,
@@ -80,6 +83,7 @@ var (
 		"EVENT_TYPE_ATTEMPT_ENDED":       10,
 		"EVENT_TYPE_BOOKMARK":            11,
 		"EVENT_TYPE_JOB_REPRIORITIZED":   12,
+		"EVENT_TYPE_POOL_RESIZED":        13,
 	}
 )
 
@@ -388,7 +392,7 @@ const file_tender_v1_event_service_proto_rawDesc = "" +
 	"\bnew_onlyB\b\n" +
 	"\x06_after\"=\n" +
 	"\x13WatchEventsResponse\x12&\n" +
-	"\x05event\x18\x01 \x01(\v2\x10.tender.v1.EventR\x05event*\x94\x03\n" +
+	"\x05event\x18\x01 \x01(\v2\x10.tender.v1.EventR\x05event*\xb1\x03\n" +
 	"\tEventType\x12\x1a\n" +
 	"\x16EVENT_TYPE_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18EVENT_TYPE_JOB_SUBMITTED\x10\x01\x12\x1a\n" +
@@ -403,7 +407,8 @@ const file_tender_v1_event_service_proto_rawDesc = "" +
 	"\x18EVENT_TYPE_ATTEMPT_ENDED\x10\n" +
 	"\x12\x17\n" +
 	"\x13EVENT_TYPE_BOOKMARK\x10\v\x12 \n" +
-	"\x1cEVENT_TYPE_JOB_REPRIORITIZED\x10\f2y\n" +
+	"\x1cEVENT_TYPE_JOB_REPRIORITIZED\x10\f\x12\x1b\n" +
+	"\x17EVENT_TYPE_POOL_RESIZED\x10\r2y\n" +
 	"\fEventService\x12i\n" +
 	"\vWatchEvents\x12\x1d.tender.v1.WatchEventsRequest\x1a\x1e.tender.v1.WatchEventsResponse\"\x19\x82\xd3\xe4\x93\x02\x13b\x05event\x12\n" +
 	"/v1/events0\x01B;Z9github.com/tender-scheduler/tender/gen/tender/v1;tenderv1b\x06proto3"

@@ -176,6 +176,8 @@ const (
 	StopCause_STOP_CAUSE_KILLED StopCause = 1
 	// It reached `max_failures`.
 	StopCause_STOP_CAUSE_MAX_FAILURES StopCause = 2
+	// It is a pool whose lease ran out.
+	StopCause_STOP_CAUSE_LEASE_EXPIRED StopCause = 3
 )
 
 // Enum value maps for StopCause.
@@ -184,11 +186,13 @@ var (
 		0: "STOP_CAUSE_UNSPECIFIED",
 		1: "STOP_CAUSE_KILLED",
 		2: "STOP_CAUSE_MAX_FAILURES",
+		3: "STOP_CAUSE_LEASE_EXPIRED",
 	}
 	StopCause_value = map[string]int32{
-		"STOP_CAUSE_UNSPECIFIED":  0,
-		"STOP_CAUSE_KILLED":       1,
-		"STOP_CAUSE_MAX_FAILURES": 2,
+		"STOP_CAUSE_UNSPECIFIED":   0,
+		"STOP_CAUSE_KILLED":        1,
+		"STOP_CAUSE_MAX_FAILURES":  2,
+		"STOP_CAUSE_LEASE_EXPIRED": 3,
 	}
 )
 
@@ -764,8 +768,10 @@ type Attempt struct {
 	// When it was given an agent.
 	AssignedAt *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=assigned_at,json=assignedAt,proto3" json:"assigned_at,omitempty"`
 	// When its command started.
-	StartedAt     *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
-	EndedAt       *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	StartedAt *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	EndedAt   *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	// The Mesos id of the shared executor that it was sent to, if any.
+	ExecutorId    string `protobuf:"bytes,14,opt,name=executor_id,json=executorId,proto3" json:"executor_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -891,6 +897,13 @@ func (x *Attempt) GetEndedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Attempt) GetExecutorId() string {
+	if x != nil {
+		return x.ExecutorId
+	}
+	return ""
+}
+
 var File_tender_v1_job_proto protoreflect.FileDescriptor
 
 const file_tender_v1_job_proto_rawDesc = "" +
@@ -926,7 +939,7 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"\x05index\x18\x01 \x01(\x05R\x05index\x12*\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x14.tender.v1.TaskStateR\x05state\x12.\n" +
 	"\battempts\x18\x03 \x03(\v2\x12.tender.v1.AttemptR\battempts\x125\n" +
-	"\bretry_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\aretryAt\"\x87\x04\n" +
+	"\bretry_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\aretryAt\"\xa8\x04\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.tender.v1.AttemptStateR\x05state\x12\x1a\n" +
@@ -944,7 +957,9 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"assignedAt\x129\n" +
 	"\n" +
 	"started_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n" +
-	"\bended_at\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\aendedAtB\f\n" +
+	"\bended_at\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\x1f\n" +
+	"\vexecutor_id\x18\x0e \x01(\tR\n" +
+	"executorIdB\f\n" +
 	"\n" +
 	"_exit_code*\x8e\x02\n" +
 	"\tWaitCause\x12\x1a\n" +
@@ -964,11 +979,12 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n" +
 	"\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n" +
 	"\x10JOB_STATE_FAILED\x10\x04\x12\x14\n" +
-	"\x10JOB_STATE_KILLED\x10\x05*[\n" +
+	"\x10JOB_STATE_KILLED\x10\x05*y\n" +
 	"\tStopCause\x12\x1a\n" +
 	"\x16STOP_CAUSE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11STOP_CAUSE_KILLED\x10\x01\x12\x1b\n" +
-	"\x17STOP_CAUSE_MAX_FAILURES\x10\x02*\x9f\x01\n" +
+	"\x17STOP_CAUSE_MAX_FAILURES\x10\x02\x12\x1c\n" +
+	"\x18STOP_CAUSE_LEASE_EXPIRED\x10\x03*\x9f\x01\n" +
 	"\tTaskState\x12\x1a\n" +
 	"\x16TASK_STATE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12TASK_STATE_PENDING\x10\x01\x12\x16\n" +

@@ -178,7 +178,7 @@ func (Protocol) EnumDescriptor() ([]byte, []int) {
 }
 
 // What to run. Job files, REST bodies and gRPC share this one schema. Only
-// `command` or `args` is required. A spec may be 256 KiB at most.
+// `command` or `args` is required, unless `executor` has one. A spec may be 256 KiB at most.
 type JobSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A name for people. It need not be unique.
@@ -231,7 +231,24 @@ type JobSpec struct {
 	// Secrets for every task.
 	Secrets []*Secret `protobuf:"bytes,22,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	// The Unix user that tasks run as. Default: the offer-broker's `--framework-user`.
-	User          string `protobuf:"bytes,23,opt,name=user,proto3" json:"user,omitempty"`
+	User string `protobuf:"bytes,23,opt,name=user,proto3" json:"user,omitempty"`
+	// Run the tasks inside a long-lived process, one on each agent, and not as a
+	// process each. `placement` then defaults to spread.
+	Executor *Executor `protobuf:"bytes,24,opt,name=executor,proto3" json:"executor,omitempty"`
+	// For an executor: each task's input, as text. `count` defaults to their number.
+	Inputs []string `protobuf:"bytes,25,rep,name=inputs,proto3" json:"inputs,omitempty"`
+	// In place of `inputs`, for many or binary ones: the id of an upload of inputs.
+	InputUpload string `protobuf:"bytes,26,opt,name=input_upload,json=inputUpload,proto3" json:"input_upload,omitempty"`
+	// Local files and directories to put into each sandbox, relative to the job file.
+	// The `tender` command turns them into `uploads`. The server refuses this field.
+	Files []string `protobuf:"bytes,27,rep,name=files,proto3" json:"files,omitempty"`
+	// The ids of uploaded archives to unpack into each sandbox.
+	Uploads []string `protobuf:"bytes,28,rep,name=uploads,proto3" json:"uploads,omitempty"`
+	// In place of cpus and memory: how many of the server's units of load each task
+	// needs. By default a unit is 1 cpu and 1GiB.
+	Load *float64 `protobuf:"fixed64,29,opt,name=load,proto3,oneof" json:"load,omitempty"`
+	// Makes the job a pool: its tasks are workers, and one that ends is replaced.
+	Pool          *PoolSpec `protobuf:"bytes,30,opt,name=pool,proto3" json:"pool,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -427,6 +444,224 @@ func (x *JobSpec) GetUser() string {
 	return ""
 }
 
+func (x *JobSpec) GetExecutor() *Executor {
+	if x != nil {
+		return x.Executor
+	}
+	return nil
+}
+
+func (x *JobSpec) GetInputs() []string {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *JobSpec) GetInputUpload() string {
+	if x != nil {
+		return x.InputUpload
+	}
+	return ""
+}
+
+func (x *JobSpec) GetFiles() []string {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *JobSpec) GetUploads() []string {
+	if x != nil {
+		return x.Uploads
+	}
+	return nil
+}
+
+func (x *JobSpec) GetLoad() float64 {
+	if x != nil && x.Load != nil {
+		return *x.Load
+	}
+	return 0
+}
+
+func (x *JobSpec) GetPool() *PoolSpec {
+	if x != nil {
+		return x.Pool
+	}
+	return nil
+}
+
+// A process that runs many small tasks. Jobs of one owner and queue share it if all
+// that it is started with is equal, and they have no secrets. It gets the job's
+// `env`, `uris`, `uploads`, `secrets`, `container` and `user` as well as its own.
+//
+// With neither `command` nor `args`, it is Tender's own: that keeps the job's command
+// running, writes each line of a task's input to it, and reads one line back.
+type Executor struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A command for `sh -c`. The program must speak Mesos's executor API.
+	Command string `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
+	// A program and its arguments, run with no shell.
+	Args []string          `protobuf:"bytes,2,rep,name=args,proto3" json:"args,omitempty"`
+	Env  map[string]string `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Uris []*Uri            `protobuf:"bytes,4,rep,name=uris,proto3" json:"uris,omitempty"`
+	// What it needs besides its tasks, with no ports. Default: 0.01 cpus and 64MiB.
+	Resources *Resources `protobuf:"bytes,5,opt,name=resources,proto3" json:"resources,omitempty"`
+	// For the executor to read when it starts.
+	Data []byte `protobuf:"bytes,6,opt,name=data,proto3" json:"data,omitempty"`
+	// How long it stays with no task. Default: 10s.
+	IdleTimeout   *durationpb.Duration `protobuf:"bytes,7,opt,name=idle_timeout,json=idleTimeout,proto3" json:"idle_timeout,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Executor) Reset() {
+	*x = Executor{}
+	mi := &file_tender_v1_spec_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Executor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Executor) ProtoMessage() {}
+
+func (x *Executor) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_spec_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Executor.ProtoReflect.Descriptor instead.
+func (*Executor) Descriptor() ([]byte, []int) {
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Executor) GetCommand() string {
+	if x != nil {
+		return x.Command
+	}
+	return ""
+}
+
+func (x *Executor) GetArgs() []string {
+	if x != nil {
+		return x.Args
+	}
+	return nil
+}
+
+func (x *Executor) GetEnv() map[string]string {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
+func (x *Executor) GetUris() []*Uri {
+	if x != nil {
+		return x.Uris
+	}
+	return nil
+}
+
+func (x *Executor) GetResources() *Resources {
+	if x != nil {
+		return x.Resources
+	}
+	return nil
+}
+
+func (x *Executor) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *Executor) GetIdleTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.IdleTimeout
+	}
+	return nil
+}
+
+// How large a pool is. Give exactly one of `workers` and `total_cpus`.
+type PoolSpec struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many workers to keep, each with the job's `resources`.
+	Workers *int32 `protobuf:"varint,1,opt,name=workers,proto3,oneof" json:"workers,omitempty"`
+	// How many cpus to keep in all. Each worker gets the job's other resources, and
+	// as many cpus as its agent has free, in whole multiples of `resources.cpus`.
+	TotalCpus *float64 `protobuf:"fixed64,2,opt,name=total_cpus,json=totalCpus,proto3,oneof" json:"total_cpus,omitempty"`
+	// Kill the pool once its owner has neither watched it nor renewed it for this
+	// long. Default: never.
+	Lease         *durationpb.Duration `protobuf:"bytes,3,opt,name=lease,proto3" json:"lease,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PoolSpec) Reset() {
+	*x = PoolSpec{}
+	mi := &file_tender_v1_spec_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PoolSpec) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PoolSpec) ProtoMessage() {}
+
+func (x *PoolSpec) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_spec_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PoolSpec.ProtoReflect.Descriptor instead.
+func (*PoolSpec) Descriptor() ([]byte, []int) {
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *PoolSpec) GetWorkers() int32 {
+	if x != nil && x.Workers != nil {
+		return *x.Workers
+	}
+	return 0
+}
+
+func (x *PoolSpec) GetTotalCpus() float64 {
+	if x != nil && x.TotalCpus != nil {
+		return *x.TotalCpus
+	}
+	return 0
+}
+
+func (x *PoolSpec) GetLease() *durationpb.Duration {
+	if x != nil {
+		return x.Lease
+	}
+	return nil
+}
+
 // Amounts of a machine. Sizes are binary and in any letter case: `512`, `512m`,
 // `512MB`, `512Mi`, `512MiB` and `0.5GiB` are all 512 MiB.
 type Resources struct {
@@ -450,7 +685,7 @@ type Resources struct {
 
 func (x *Resources) Reset() {
 	*x = Resources{}
-	mi := &file_tender_v1_spec_proto_msgTypes[1]
+	mi := &file_tender_v1_spec_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -462,7 +697,7 @@ func (x *Resources) String() string {
 func (*Resources) ProtoMessage() {}
 
 func (x *Resources) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[1]
+	mi := &file_tender_v1_spec_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -475,7 +710,7 @@ func (x *Resources) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resources.ProtoReflect.Descriptor instead.
 func (*Resources) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{1}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Resources) GetCpus() float64 {
@@ -535,7 +770,7 @@ type RetryPolicy struct {
 
 func (x *RetryPolicy) Reset() {
 	*x = RetryPolicy{}
-	mi := &file_tender_v1_spec_proto_msgTypes[2]
+	mi := &file_tender_v1_spec_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -547,7 +782,7 @@ func (x *RetryPolicy) String() string {
 func (*RetryPolicy) ProtoMessage() {}
 
 func (x *RetryPolicy) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[2]
+	mi := &file_tender_v1_spec_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -560,7 +795,7 @@ func (x *RetryPolicy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryPolicy.ProtoReflect.Descriptor instead.
 func (*RetryPolicy) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{2}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RetryPolicy) GetLimit() int32 {
@@ -607,7 +842,7 @@ type Constraint struct {
 
 func (x *Constraint) Reset() {
 	*x = Constraint{}
-	mi := &file_tender_v1_spec_proto_msgTypes[3]
+	mi := &file_tender_v1_spec_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -619,7 +854,7 @@ func (x *Constraint) String() string {
 func (*Constraint) ProtoMessage() {}
 
 func (x *Constraint) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[3]
+	mi := &file_tender_v1_spec_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -632,7 +867,7 @@ func (x *Constraint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Constraint.ProtoReflect.Descriptor instead.
 func (*Constraint) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{3}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Constraint) GetAttribute() string {
@@ -695,7 +930,7 @@ type Preference struct {
 
 func (x *Preference) Reset() {
 	*x = Preference{}
-	mi := &file_tender_v1_spec_proto_msgTypes[4]
+	mi := &file_tender_v1_spec_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -707,7 +942,7 @@ func (x *Preference) String() string {
 func (*Preference) ProtoMessage() {}
 
 func (x *Preference) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[4]
+	mi := &file_tender_v1_spec_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -720,7 +955,7 @@ func (x *Preference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Preference.ProtoReflect.Descriptor instead.
 func (*Preference) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{4}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Preference) GetAttribute() string {
@@ -777,7 +1012,7 @@ type Uri struct {
 
 func (x *Uri) Reset() {
 	*x = Uri{}
-	mi := &file_tender_v1_spec_proto_msgTypes[5]
+	mi := &file_tender_v1_spec_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -789,7 +1024,7 @@ func (x *Uri) String() string {
 func (*Uri) ProtoMessage() {}
 
 func (x *Uri) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[5]
+	mi := &file_tender_v1_spec_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -802,7 +1037,7 @@ func (x *Uri) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Uri.ProtoReflect.Descriptor instead.
 func (*Uri) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{5}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Uri) GetUrl() string {
@@ -863,7 +1098,7 @@ type Container struct {
 
 func (x *Container) Reset() {
 	*x = Container{}
-	mi := &file_tender_v1_spec_proto_msgTypes[6]
+	mi := &file_tender_v1_spec_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -875,7 +1110,7 @@ func (x *Container) String() string {
 func (*Container) ProtoMessage() {}
 
 func (x *Container) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[6]
+	mi := &file_tender_v1_spec_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -888,7 +1123,7 @@ func (x *Container) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Container.ProtoReflect.Descriptor instead.
 func (*Container) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{6}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Container) GetImage() string {
@@ -954,7 +1189,7 @@ type Volume struct {
 
 func (x *Volume) Reset() {
 	*x = Volume{}
-	mi := &file_tender_v1_spec_proto_msgTypes[7]
+	mi := &file_tender_v1_spec_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -966,7 +1201,7 @@ func (x *Volume) String() string {
 func (*Volume) ProtoMessage() {}
 
 func (x *Volume) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[7]
+	mi := &file_tender_v1_spec_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -979,7 +1214,7 @@ func (x *Volume) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Volume.ProtoReflect.Descriptor instead.
 func (*Volume) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{7}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Volume) GetContainerPath() string {
@@ -1016,7 +1251,7 @@ type Network struct {
 
 func (x *Network) Reset() {
 	*x = Network{}
-	mi := &file_tender_v1_spec_proto_msgTypes[8]
+	mi := &file_tender_v1_spec_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1028,7 +1263,7 @@ func (x *Network) String() string {
 func (*Network) ProtoMessage() {}
 
 func (x *Network) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[8]
+	mi := &file_tender_v1_spec_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1041,7 +1276,7 @@ func (x *Network) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Network.ProtoReflect.Descriptor instead.
 func (*Network) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{8}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Network) GetName() string {
@@ -1073,7 +1308,7 @@ type PortMapping struct {
 
 func (x *PortMapping) Reset() {
 	*x = PortMapping{}
-	mi := &file_tender_v1_spec_proto_msgTypes[9]
+	mi := &file_tender_v1_spec_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1320,7 @@ func (x *PortMapping) String() string {
 func (*PortMapping) ProtoMessage() {}
 
 func (x *PortMapping) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[9]
+	mi := &file_tender_v1_spec_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1333,7 @@ func (x *PortMapping) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PortMapping.ProtoReflect.Descriptor instead.
 func (*PortMapping) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{9}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PortMapping) GetContainerPort() int32 {
@@ -1133,7 +1368,7 @@ type Parameter struct {
 
 func (x *Parameter) Reset() {
 	*x = Parameter{}
-	mi := &file_tender_v1_spec_proto_msgTypes[10]
+	mi := &file_tender_v1_spec_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1145,7 +1380,7 @@ func (x *Parameter) String() string {
 func (*Parameter) ProtoMessage() {}
 
 func (x *Parameter) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[10]
+	mi := &file_tender_v1_spec_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1158,7 +1393,7 @@ func (x *Parameter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parameter.ProtoReflect.Descriptor instead.
 func (*Parameter) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{10}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Parameter) GetKey() string {
@@ -1195,7 +1430,7 @@ type Secret struct {
 
 func (x *Secret) Reset() {
 	*x = Secret{}
-	mi := &file_tender_v1_spec_proto_msgTypes[11]
+	mi := &file_tender_v1_spec_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1207,7 +1442,7 @@ func (x *Secret) String() string {
 func (*Secret) ProtoMessage() {}
 
 func (x *Secret) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[11]
+	mi := &file_tender_v1_spec_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1220,7 +1455,7 @@ func (x *Secret) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Secret.ProtoReflect.Descriptor instead.
 func (*Secret) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{11}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Secret) GetEnv() string {
@@ -1262,7 +1497,7 @@ var File_tender_v1_spec_proto protoreflect.FileDescriptor
 
 const file_tender_v1_spec_proto_rawDesc = "" +
 	"\n" +
-	"\x14tender/v1/spec.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\"\xf8\t\n" +
+	"\x14tender/v1/spec.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\"\x96\f\n" +
 	"\aJobSpec\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\x04name\x12 \n" +
 	"\x05queue\x18\x02 \x01(\tB\n" +
@@ -1290,14 +1525,44 @@ const file_tender_v1_spec_proto_rawDesc = "" +
 	"\vpreferences\x18\x14 \x03(\v2\x15.tender.v1.PreferenceB\b\xbaH\x05\x92\x01\x02\x10\bR\vpreferences\x12<\n" +
 	"\tplacement\x18\x15 \x01(\x0e2\x14.tender.v1.PlacementB\b\xbaH\x05\x82\x01\x02\x10\x01R\tplacement\x125\n" +
 	"\asecrets\x18\x16 \x03(\v2\x11.tender.v1.SecretB\b\xbaH\x05\x92\x01\x02\x10dR\asecrets\x12\x1c\n" +
-	"\x04user\x18\x17 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x04user\x1a6\n" +
+	"\x04user\x18\x17 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x04user\x12/\n" +
+	"\bexecutor\x18\x18 \x01(\v2\x13.tender.v1.ExecutorR\bexecutor\x12\x16\n" +
+	"\x06inputs\x18\x19 \x03(\tR\x06inputs\x12+\n" +
+	"\finput_upload\x18\x1a \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\vinputUpload\x12\x1e\n" +
+	"\x05files\x18\x1b \x03(\tB\b\xbaH\x05\x92\x01\x02\x10dR\x05files\x12\"\n" +
+	"\auploads\x18\x1c \x03(\tB\b\xbaH\x05\x92\x01\x02\x10\x10R\auploads\x120\n" +
+	"\x04load\x18\x1d \x01(\x01B\x17\xbaH\x14\x12\x12\x19\x00\x00\x00\x00\x00j\xf8@)\xfc\xa9\xf1\xd2MbP?H\x01R\x04load\x88\x01\x01\x12'\n" +
+	"\x04pool\x18\x1e \x01(\v2\x13.tender.v1.PoolSpecR\x04pool\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
-	"\x06_count\"\xf2\x02\n" +
+	"\x06_countB\a\n" +
+	"\x05_load\"\xfa\x02\n" +
+	"\bExecutor\x12\x18\n" +
+	"\acommand\x18\x01 \x01(\tR\acommand\x12\x12\n" +
+	"\x04args\x18\x02 \x03(\tR\x04args\x129\n" +
+	"\x03env\x18\x03 \x03(\v2\x1c.tender.v1.Executor.EnvEntryB\t\xbaH\x06\x9a\x01\x03\x10\xe8\aR\x03env\x12,\n" +
+	"\x04uris\x18\x04 \x03(\v2\x0e.tender.v1.UriB\b\xbaH\x05\x92\x01\x02\x10dR\x04uris\x122\n" +
+	"\tresources\x18\x05 \x01(\v2\x14.tender.v1.ResourcesR\tresources\x12\x1d\n" +
+	"\x04data\x18\x06 \x01(\fB\t\xbaH\x06z\x04\x18\x80\x80\x04R\x04data\x12L\n" +
+	"\fidle_timeout\x18\a \x01(\v2\x19.google.protobuf.DurationB\x0e\xbaH\v\xaa\x01\b\"\x04\b\x80\xa3\x052\x00R\vidleTimeout\x1a6\n" +
+	"\bEnvEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf1\x01\n" +
+	"\bPoolSpec\x12*\n" +
+	"\aworkers\x18\x01 \x01(\x05B\v\xbaH\b\x1a\x06\x18\xa0\x8d\x06(\x00H\x00R\aworkers\x88\x01\x01\x12;\n" +
+	"\n" +
+	"total_cpus\x18\x02 \x01(\x01B\x17\xbaH\x14\x12\x12\x19\x00\x00\x00\x00\x80\x84.A)\x00\x00\x00\x00\x00\x00\x00\x00H\x01R\ttotalCpus\x88\x01\x01\x12C\n" +
+	"\x05lease\x18\x03 \x01(\v2\x19.google.protobuf.DurationB\x12\xbaH\x0f\xaa\x01\f\"\x06\b\x80\x86\xb0\x96\x012\x02\b\x01R\x05lease:\x1c\xbaH\x19\"\x17\n" +
+	"\aworkers\n" +
+	"\n" +
+	"total_cpus\x10\x01B\n" +
+	"\n" +
+	"\b_workersB\r\n" +
+	"\v_total_cpus\"\xf2\x02\n" +
 	"\tResources\x120\n" +
 	"\x04cpus\x18\x01 \x01(\x01B\x17\xbaH\x14\x12\x12\x19\x00\x00\x00\x00\x80\x84.A)\xfc\xa9\xf1\xd2MbP?H\x00R\x04cpus\x88\x01\x01\x12\x1f\n" +
 	"\x06memory\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18 R\x06memory\x12\x1b\n" +
@@ -1417,58 +1682,68 @@ func file_tender_v1_spec_proto_rawDescGZIP() []byte {
 }
 
 var file_tender_v1_spec_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_tender_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_tender_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_tender_v1_spec_proto_goTypes = []any{
 	(Placement)(0),              // 0: tender.v1.Placement
 	(Containerizer)(0),          // 1: tender.v1.Containerizer
 	(Protocol)(0),               // 2: tender.v1.Protocol
 	(*JobSpec)(nil),             // 3: tender.v1.JobSpec
-	(*Resources)(nil),           // 4: tender.v1.Resources
-	(*RetryPolicy)(nil),         // 5: tender.v1.RetryPolicy
-	(*Constraint)(nil),          // 6: tender.v1.Constraint
-	(*Preference)(nil),          // 7: tender.v1.Preference
-	(*Uri)(nil),                 // 8: tender.v1.Uri
-	(*Container)(nil),           // 9: tender.v1.Container
-	(*Volume)(nil),              // 10: tender.v1.Volume
-	(*Network)(nil),             // 11: tender.v1.Network
-	(*PortMapping)(nil),         // 12: tender.v1.PortMapping
-	(*Parameter)(nil),           // 13: tender.v1.Parameter
-	(*Secret)(nil),              // 14: tender.v1.Secret
-	nil,                         // 15: tender.v1.JobSpec.EnvEntry
-	nil,                         // 16: tender.v1.JobSpec.LabelsEntry
-	nil,                         // 17: tender.v1.Resources.CustomEntry
-	nil,                         // 18: tender.v1.Network.LabelsEntry
-	(*durationpb.Duration)(nil), // 19: google.protobuf.Duration
+	(*Executor)(nil),            // 4: tender.v1.Executor
+	(*PoolSpec)(nil),            // 5: tender.v1.PoolSpec
+	(*Resources)(nil),           // 6: tender.v1.Resources
+	(*RetryPolicy)(nil),         // 7: tender.v1.RetryPolicy
+	(*Constraint)(nil),          // 8: tender.v1.Constraint
+	(*Preference)(nil),          // 9: tender.v1.Preference
+	(*Uri)(nil),                 // 10: tender.v1.Uri
+	(*Container)(nil),           // 11: tender.v1.Container
+	(*Volume)(nil),              // 12: tender.v1.Volume
+	(*Network)(nil),             // 13: tender.v1.Network
+	(*PortMapping)(nil),         // 14: tender.v1.PortMapping
+	(*Parameter)(nil),           // 15: tender.v1.Parameter
+	(*Secret)(nil),              // 16: tender.v1.Secret
+	nil,                         // 17: tender.v1.JobSpec.EnvEntry
+	nil,                         // 18: tender.v1.JobSpec.LabelsEntry
+	nil,                         // 19: tender.v1.Executor.EnvEntry
+	nil,                         // 20: tender.v1.Resources.CustomEntry
+	nil,                         // 21: tender.v1.Network.LabelsEntry
+	(*durationpb.Duration)(nil), // 22: google.protobuf.Duration
 }
 var file_tender_v1_spec_proto_depIdxs = []int32{
-	15, // 0: tender.v1.JobSpec.env:type_name -> tender.v1.JobSpec.EnvEntry
-	4,  // 1: tender.v1.JobSpec.resources:type_name -> tender.v1.Resources
-	5,  // 2: tender.v1.JobSpec.retry:type_name -> tender.v1.RetryPolicy
-	19, // 3: tender.v1.JobSpec.timeout:type_name -> google.protobuf.Duration
-	6,  // 4: tender.v1.JobSpec.constraints:type_name -> tender.v1.Constraint
-	8,  // 5: tender.v1.JobSpec.uris:type_name -> tender.v1.Uri
-	9,  // 6: tender.v1.JobSpec.container:type_name -> tender.v1.Container
-	16, // 7: tender.v1.JobSpec.labels:type_name -> tender.v1.JobSpec.LabelsEntry
-	19, // 8: tender.v1.JobSpec.unreachable_grace:type_name -> google.protobuf.Duration
-	7,  // 9: tender.v1.JobSpec.preferences:type_name -> tender.v1.Preference
+	17, // 0: tender.v1.JobSpec.env:type_name -> tender.v1.JobSpec.EnvEntry
+	6,  // 1: tender.v1.JobSpec.resources:type_name -> tender.v1.Resources
+	7,  // 2: tender.v1.JobSpec.retry:type_name -> tender.v1.RetryPolicy
+	22, // 3: tender.v1.JobSpec.timeout:type_name -> google.protobuf.Duration
+	8,  // 4: tender.v1.JobSpec.constraints:type_name -> tender.v1.Constraint
+	10, // 5: tender.v1.JobSpec.uris:type_name -> tender.v1.Uri
+	11, // 6: tender.v1.JobSpec.container:type_name -> tender.v1.Container
+	18, // 7: tender.v1.JobSpec.labels:type_name -> tender.v1.JobSpec.LabelsEntry
+	22, // 8: tender.v1.JobSpec.unreachable_grace:type_name -> google.protobuf.Duration
+	9,  // 9: tender.v1.JobSpec.preferences:type_name -> tender.v1.Preference
 	0,  // 10: tender.v1.JobSpec.placement:type_name -> tender.v1.Placement
-	14, // 11: tender.v1.JobSpec.secrets:type_name -> tender.v1.Secret
-	17, // 12: tender.v1.Resources.custom:type_name -> tender.v1.Resources.CustomEntry
-	19, // 13: tender.v1.RetryPolicy.backoff:type_name -> google.protobuf.Duration
-	19, // 14: tender.v1.RetryPolicy.max_backoff:type_name -> google.protobuf.Duration
-	19, // 15: tender.v1.Preference.wait:type_name -> google.protobuf.Duration
-	1,  // 16: tender.v1.Container.containerizer:type_name -> tender.v1.Containerizer
-	10, // 17: tender.v1.Container.volumes:type_name -> tender.v1.Volume
-	11, // 18: tender.v1.Container.networks:type_name -> tender.v1.Network
-	12, // 19: tender.v1.Container.port_mappings:type_name -> tender.v1.PortMapping
-	13, // 20: tender.v1.Container.parameters:type_name -> tender.v1.Parameter
-	18, // 21: tender.v1.Network.labels:type_name -> tender.v1.Network.LabelsEntry
-	2,  // 22: tender.v1.PortMapping.protocol:type_name -> tender.v1.Protocol
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	16, // 11: tender.v1.JobSpec.secrets:type_name -> tender.v1.Secret
+	4,  // 12: tender.v1.JobSpec.executor:type_name -> tender.v1.Executor
+	5,  // 13: tender.v1.JobSpec.pool:type_name -> tender.v1.PoolSpec
+	19, // 14: tender.v1.Executor.env:type_name -> tender.v1.Executor.EnvEntry
+	10, // 15: tender.v1.Executor.uris:type_name -> tender.v1.Uri
+	6,  // 16: tender.v1.Executor.resources:type_name -> tender.v1.Resources
+	22, // 17: tender.v1.Executor.idle_timeout:type_name -> google.protobuf.Duration
+	22, // 18: tender.v1.PoolSpec.lease:type_name -> google.protobuf.Duration
+	20, // 19: tender.v1.Resources.custom:type_name -> tender.v1.Resources.CustomEntry
+	22, // 20: tender.v1.RetryPolicy.backoff:type_name -> google.protobuf.Duration
+	22, // 21: tender.v1.RetryPolicy.max_backoff:type_name -> google.protobuf.Duration
+	22, // 22: tender.v1.Preference.wait:type_name -> google.protobuf.Duration
+	1,  // 23: tender.v1.Container.containerizer:type_name -> tender.v1.Containerizer
+	12, // 24: tender.v1.Container.volumes:type_name -> tender.v1.Volume
+	13, // 25: tender.v1.Container.networks:type_name -> tender.v1.Network
+	14, // 26: tender.v1.Container.port_mappings:type_name -> tender.v1.PortMapping
+	15, // 27: tender.v1.Container.parameters:type_name -> tender.v1.Parameter
+	21, // 28: tender.v1.Network.labels:type_name -> tender.v1.Network.LabelsEntry
+	2,  // 29: tender.v1.PortMapping.protocol:type_name -> tender.v1.Protocol
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_spec_proto_init() }
@@ -1477,15 +1752,16 @@ func file_tender_v1_spec_proto_init() {
 		return
 	}
 	file_tender_v1_spec_proto_msgTypes[0].OneofWrappers = []any{}
-	file_tender_v1_spec_proto_msgTypes[1].OneofWrappers = []any{}
-	file_tender_v1_spec_proto_msgTypes[5].OneofWrappers = []any{}
+	file_tender_v1_spec_proto_msgTypes[2].OneofWrappers = []any{}
+	file_tender_v1_spec_proto_msgTypes[3].OneofWrappers = []any{}
+	file_tender_v1_spec_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_v1_spec_proto_rawDesc), len(file_tender_v1_spec_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   16,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

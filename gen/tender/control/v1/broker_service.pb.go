@@ -186,7 +186,10 @@ type Calls struct {
 	// Ask for the state of every task that Mesos knows.
 	ReconcileAll bool `protobuf:"varint,8,opt,name=reconcile_all,json=reconcileAll,proto3" json:"reconcile_all,omitempty"`
 	// How long Mesos should hold back what `accepts` and `declines` leave unused.
-	Refuse        *durationpb.Duration `protobuf:"bytes,9,opt,name=refuse,proto3" json:"refuse,omitempty"`
+	Refuse   *durationpb.Duration `protobuf:"bytes,9,opt,name=refuse,proto3" json:"refuse,omitempty"`
+	Messages []*FrameworkMessage  `protobuf:"bytes,10,rep,name=messages,proto3" json:"messages,omitempty"`
+	// Executors to end. No later launch may name one.
+	Shutdowns     []*ExecutorRef `protobuf:"bytes,11,rep,name=shutdowns,proto3" json:"shutdowns,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -284,19 +287,141 @@ func (x *Calls) GetRefuse() *durationpb.Duration {
 	return nil
 }
 
+func (x *Calls) GetMessages() []*FrameworkMessage {
+	if x != nil {
+		return x.Messages
+	}
+	return nil
+}
+
+func (x *Calls) GetShutdowns() []*ExecutorRef {
+	if x != nil {
+		return x.Shutdowns
+	}
+	return nil
+}
+
+// Names a shared executor.
+type ExecutorRef struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ExecutorId    string                 `protobuf:"bytes,1,opt,name=executor_id,json=executorId,proto3" json:"executor_id,omitempty"`
+	AgentId       string                 `protobuf:"bytes,2,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExecutorRef) Reset() {
+	*x = ExecutorRef{}
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExecutorRef) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExecutorRef) ProtoMessage() {}
+
+func (x *ExecutorRef) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExecutorRef.ProtoReflect.Descriptor instead.
+func (*ExecutorRef) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ExecutorRef) GetExecutorId() string {
+	if x != nil {
+		return x.ExecutorId
+	}
+	return ""
+}
+
+func (x *ExecutorRef) GetAgentId() string {
+	if x != nil {
+		return x.AgentId
+	}
+	return ""
+}
+
+// A message to or from an executor.
+type FrameworkMessage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Executor      *ExecutorRef           `protobuf:"bytes,1,opt,name=executor,proto3" json:"executor,omitempty"`
+	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FrameworkMessage) Reset() {
+	*x = FrameworkMessage{}
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FrameworkMessage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FrameworkMessage) ProtoMessage() {}
+
+func (x *FrameworkMessage) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FrameworkMessage.ProtoReflect.Descriptor instead.
+func (*FrameworkMessage) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *FrameworkMessage) GetExecutor() *ExecutorRef {
+	if x != nil {
+		return x.Executor
+	}
+	return nil
+}
+
+func (x *FrameworkMessage) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 // Tasks to launch on the offers of one agent and role.
 type Accept struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	AgentId       string                 `protobuf:"bytes,1,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
-	OfferIds      []string               `protobuf:"bytes,2,rep,name=offer_ids,json=offerIds,proto3" json:"offer_ids,omitempty"`
-	Launches      []*Launch              `protobuf:"bytes,3,rep,name=launches,proto3" json:"launches,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	AgentId  string                 `protobuf:"bytes,1,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
+	OfferIds []string               `protobuf:"bytes,2,rep,name=offer_ids,json=offerIds,proto3" json:"offer_ids,omitempty"`
+	Launches []*Launch              `protobuf:"bytes,3,rep,name=launches,proto3" json:"launches,omitempty"`
+	// Those that the launches are the first to name. Each `task_id` is an executor's id.
+	Executors     []*Launch `protobuf:"bytes,4,rep,name=executors,proto3" json:"executors,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Accept) Reset() {
 	*x = Accept{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[3]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -308,7 +433,7 @@ func (x *Accept) String() string {
 func (*Accept) ProtoMessage() {}
 
 func (x *Accept) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[3]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -321,7 +446,7 @@ func (x *Accept) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Accept.ProtoReflect.Descriptor instead.
 func (*Accept) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{3}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Accept) GetAgentId() string {
@@ -345,7 +470,14 @@ func (x *Accept) GetLaunches() []*Launch {
 	return nil
 }
 
-// One Mesos task.
+func (x *Accept) GetExecutors() []*Launch {
+	if x != nil {
+		return x.Executors
+	}
+	return nil
+}
+
+// One Mesos task, or a shared executor.
 type Launch struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	TaskId  string                 `protobuf:"bytes,1,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
@@ -354,21 +486,25 @@ type Launch struct {
 	// Those that were chosen for it, and then its fixed ones.
 	Ports []int32 `protobuf:"varint,4,rep,packed,name=ports,proto3" json:"ports,omitempty"`
 	// For a shell. If it is empty, `args` is run.
-	Command       string            `protobuf:"bytes,5,opt,name=command,proto3" json:"command,omitempty"`
-	Args          []string          `protobuf:"bytes,6,rep,name=args,proto3" json:"args,omitempty"`
-	Env           map[string]string `protobuf:"bytes,7,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Uris          []*v1.Uri         `protobuf:"bytes,8,rep,name=uris,proto3" json:"uris,omitempty"`
-	Container     *v1.Container     `protobuf:"bytes,9,opt,name=container,proto3" json:"container,omitempty"`
-	Labels        map[string]string `protobuf:"bytes,10,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Secrets       []*v1.Secret      `protobuf:"bytes,11,rep,name=secrets,proto3" json:"secrets,omitempty"`
-	User          string            `protobuf:"bytes,12,opt,name=user,proto3" json:"user,omitempty"`
+	Command   string            `protobuf:"bytes,5,opt,name=command,proto3" json:"command,omitempty"`
+	Args      []string          `protobuf:"bytes,6,rep,name=args,proto3" json:"args,omitempty"`
+	Env       map[string]string `protobuf:"bytes,7,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Uris      []*v1.Uri         `protobuf:"bytes,8,rep,name=uris,proto3" json:"uris,omitempty"`
+	Container *v1.Container     `protobuf:"bytes,9,opt,name=container,proto3" json:"container,omitempty"`
+	Labels    map[string]string `protobuf:"bytes,10,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Secrets   []*v1.Secret      `protobuf:"bytes,11,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	User      string            `protobuf:"bytes,12,opt,name=user,proto3" json:"user,omitempty"`
+	// The shared executor to send the task to, in place of a command.
+	ExecutorId string `protobuf:"bytes,13,opt,name=executor_id,json=executorId,proto3" json:"executor_id,omitempty"`
+	// A task's input, or an executor's start-up data.
+	Data          []byte `protobuf:"bytes,14,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Launch) Reset() {
 	*x = Launch{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[4]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -380,7 +516,7 @@ func (x *Launch) String() string {
 func (*Launch) ProtoMessage() {}
 
 func (x *Launch) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[4]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -393,7 +529,7 @@ func (x *Launch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launch.ProtoReflect.Descriptor instead.
 func (*Launch) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{4}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Launch) GetTaskId() string {
@@ -480,6 +616,20 @@ func (x *Launch) GetUser() string {
 	return ""
 }
 
+func (x *Launch) GetExecutorId() string {
+	if x != nil {
+		return x.ExecutorId
+	}
+	return ""
+}
+
+func (x *Launch) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 // Names a Mesos task, and the agent that it was launched on.
 type TaskRef struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -491,7 +641,7 @@ type TaskRef struct {
 
 func (x *TaskRef) Reset() {
 	*x = TaskRef{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[5]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -503,7 +653,7 @@ func (x *TaskRef) String() string {
 func (*TaskRef) ProtoMessage() {}
 
 func (x *TaskRef) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[5]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -516,7 +666,7 @@ func (x *TaskRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskRef.ProtoReflect.Descriptor instead.
 func (*TaskRef) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{5}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TaskRef) GetTaskId() string {
@@ -544,7 +694,7 @@ type Acknowledgement struct {
 
 func (x *Acknowledgement) Reset() {
 	*x = Acknowledgement{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[6]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -556,7 +706,7 @@ func (x *Acknowledgement) String() string {
 func (*Acknowledgement) ProtoMessage() {}
 
 func (x *Acknowledgement) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[6]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -569,7 +719,7 @@ func (x *Acknowledgement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Acknowledgement.ProtoReflect.Descriptor instead.
 func (*Acknowledgement) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{6}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Acknowledgement) GetTask() *TaskRef {
@@ -596,7 +746,7 @@ type SubscribeResponse struct {
 
 func (x *SubscribeResponse) Reset() {
 	*x = SubscribeResponse{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[7]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -608,7 +758,7 @@ func (x *SubscribeResponse) String() string {
 func (*SubscribeResponse) ProtoMessage() {}
 
 func (x *SubscribeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[7]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -621,7 +771,7 @@ func (x *SubscribeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubscribeResponse.ProtoReflect.Descriptor instead.
 func (*SubscribeResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{7}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SubscribeResponse) GetEvent() *MesosEvent {
@@ -641,6 +791,7 @@ type MesosEvent struct {
 	//	*MesosEvent_Rescind
 	//	*MesosEvent_Status
 	//	*MesosEvent_Failure
+	//	*MesosEvent_Message
 	Event         isMesosEvent_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -648,7 +799,7 @@ type MesosEvent struct {
 
 func (x *MesosEvent) Reset() {
 	*x = MesosEvent{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[8]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -660,7 +811,7 @@ func (x *MesosEvent) String() string {
 func (*MesosEvent) ProtoMessage() {}
 
 func (x *MesosEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[8]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -673,7 +824,7 @@ func (x *MesosEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MesosEvent.ProtoReflect.Descriptor instead.
 func (*MesosEvent) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{8}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *MesosEvent) GetEvent() isMesosEvent_Event {
@@ -728,6 +879,15 @@ func (x *MesosEvent) GetFailure() *Failure {
 	return nil
 }
 
+func (x *MesosEvent) GetMessage() *FrameworkMessage {
+	if x != nil {
+		if x, ok := x.Event.(*MesosEvent_Message); ok {
+			return x.Message
+		}
+	}
+	return nil
+}
+
 type isMesosEvent_Event interface {
 	isMesosEvent_Event()
 }
@@ -752,6 +912,10 @@ type MesosEvent_Failure struct {
 	Failure *Failure `protobuf:"bytes,5,opt,name=failure,proto3,oneof"`
 }
 
+type MesosEvent_Message struct {
+	Message *FrameworkMessage `protobuf:"bytes,6,opt,name=message,proto3,oneof"`
+}
+
 func (*MesosEvent_Subscribed) isMesosEvent_Event() {}
 
 func (*MesosEvent_Offers) isMesosEvent_Event() {}
@@ -761,6 +925,8 @@ func (*MesosEvent_Rescind) isMesosEvent_Event() {}
 func (*MesosEvent_Status) isMesosEvent_Event() {}
 
 func (*MesosEvent_Failure) isMesosEvent_Event() {}
+
+func (*MesosEvent_Message) isMesosEvent_Event() {}
 
 // Mesos has taken the subscription.
 type Subscribed struct {
@@ -776,7 +942,7 @@ type Subscribed struct {
 
 func (x *Subscribed) Reset() {
 	*x = Subscribed{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[9]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -788,7 +954,7 @@ func (x *Subscribed) String() string {
 func (*Subscribed) ProtoMessage() {}
 
 func (x *Subscribed) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[9]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -801,7 +967,7 @@ func (x *Subscribed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Subscribed.ProtoReflect.Descriptor instead.
 func (*Subscribed) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{9}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Subscribed) GetFrameworkId() string {
@@ -835,7 +1001,7 @@ type Offers struct {
 
 func (x *Offers) Reset() {
 	*x = Offers{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[10]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -847,7 +1013,7 @@ func (x *Offers) String() string {
 func (*Offers) ProtoMessage() {}
 
 func (x *Offers) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[10]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -860,7 +1026,7 @@ func (x *Offers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offers.ProtoReflect.Descriptor instead.
 func (*Offers) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{10}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Offers) GetOffers() []*Offer {
@@ -886,7 +1052,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[11]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -898,7 +1064,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[11]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -911,7 +1077,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{11}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Offer) GetId() string {
@@ -969,14 +1135,16 @@ type Agent struct {
 	// What the tasks and executors of all frameworks hold.
 	Allocated *Load `protobuf:"bytes,6,opt,name=allocated,proto3" json:"allocated,omitempty"`
 	// The master does not offer it: it is disconnected or deactivated.
-	Inactive      bool `protobuf:"varint,7,opt,name=inactive,proto3" json:"inactive,omitempty"`
+	Inactive bool `protobuf:"varint,7,opt,name=inactive,proto3" json:"inactive,omitempty"`
+	// The shared executors of the framework that was asked about.
+	ExecutorIds   []string `protobuf:"bytes,8,rep,name=executor_ids,json=executorIds,proto3" json:"executor_ids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Agent) Reset() {
 	*x = Agent{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[12]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -988,7 +1156,7 @@ func (x *Agent) String() string {
 func (*Agent) ProtoMessage() {}
 
 func (x *Agent) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[12]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1001,7 +1169,7 @@ func (x *Agent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Agent.ProtoReflect.Descriptor instead.
 func (*Agent) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{12}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Agent) GetId() string {
@@ -1053,6 +1221,13 @@ func (x *Agent) GetInactive() bool {
 	return false
 }
 
+func (x *Agent) GetExecutorIds() []string {
+	if x != nil {
+		return x.ExecutorIds
+	}
+	return nil
+}
+
 // What an agent has reserved for one role, or for `*`, what is not reserved.
 type Portion struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1067,7 +1242,7 @@ type Portion struct {
 
 func (x *Portion) Reset() {
 	*x = Portion{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[13]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1079,7 +1254,7 @@ func (x *Portion) String() string {
 func (*Portion) ProtoMessage() {}
 
 func (x *Portion) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[13]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1092,7 +1267,7 @@ func (x *Portion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Portion.ProtoReflect.Descriptor instead.
 func (*Portion) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{13}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Portion) GetRole() string {
@@ -1134,7 +1309,7 @@ type Load struct {
 
 func (x *Load) Reset() {
 	*x = Load{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[14]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1146,7 +1321,7 @@ func (x *Load) String() string {
 func (*Load) ProtoMessage() {}
 
 func (x *Load) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[14]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1159,7 +1334,7 @@ func (x *Load) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load.ProtoReflect.Descriptor instead.
 func (*Load) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{14}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Load) GetAmounts() *Amounts {
@@ -1190,7 +1365,7 @@ type Attribute struct {
 
 func (x *Attribute) Reset() {
 	*x = Attribute{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[15]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1202,7 +1377,7 @@ func (x *Attribute) String() string {
 func (*Attribute) ProtoMessage() {}
 
 func (x *Attribute) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[15]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1215,7 +1390,7 @@ func (x *Attribute) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attribute.ProtoReflect.Descriptor instead.
 func (*Attribute) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{15}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Attribute) GetName() string {
@@ -1250,7 +1425,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[16]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1262,7 +1437,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[16]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1275,7 +1450,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{16}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Range) GetBegin() int64 {
@@ -1302,7 +1477,7 @@ type Rescind struct {
 
 func (x *Rescind) Reset() {
 	*x = Rescind{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[17]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1314,7 +1489,7 @@ func (x *Rescind) String() string {
 func (*Rescind) ProtoMessage() {}
 
 func (x *Rescind) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[17]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1327,7 +1502,7 @@ func (x *Rescind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rescind.ProtoReflect.Descriptor instead.
 func (*Rescind) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{17}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Rescind) GetOfferId() string {
@@ -1342,14 +1517,16 @@ type Failure struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	AgentId string                 `protobuf:"bytes,1,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
 	// Empty if it is the agent.
-	ExecutorId    string `protobuf:"bytes,2,opt,name=executor_id,json=executorId,proto3" json:"executor_id,omitempty"`
+	ExecutorId string `protobuf:"bytes,2,opt,name=executor_id,json=executorId,proto3" json:"executor_id,omitempty"`
+	// How the executor ended, as wait(2) gives it.
+	WaitStatus    *int32 `protobuf:"varint,3,opt,name=wait_status,json=waitStatus,proto3,oneof" json:"wait_status,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[18]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1361,7 +1538,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[18]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1374,7 +1551,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{18}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Failure) GetAgentId() string {
@@ -1391,6 +1568,13 @@ func (x *Failure) GetExecutorId() string {
 	return ""
 }
 
+func (x *Failure) GetWaitStatus() int32 {
+	if x != nil && x.WaitStatus != nil {
+		return *x.WaitStatus
+	}
+	return 0
+}
+
 // The request of Watch.
 type WatchRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1400,7 +1584,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[19]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1412,7 +1596,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[19]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1425,10 +1609,11 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{19}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{21}
 }
 
-// The response of Watch. The first is `subscribed`; statuses have no `stderr_tail`.
+// The response of Watch. The first is `subscribed`; statuses have no `stderr_tail` or
+// `result`, and executors' messages are left out.
 type WatchResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Event         *MesosEvent            `protobuf:"bytes,1,opt,name=event,proto3" json:"event,omitempty"`
@@ -1438,7 +1623,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[20]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1450,7 +1635,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[20]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1463,7 +1648,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{20}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *WatchResponse) GetEvent() *MesosEvent {
@@ -1475,14 +1660,16 @@ func (x *WatchResponse) GetEvent() *MesosEvent {
 
 // The request of ListAgents.
 type ListAgentsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whose executors to list. Default: nobody's.
+	FrameworkId   string `protobuf:"bytes,1,opt,name=framework_id,json=frameworkId,proto3" json:"framework_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListAgentsRequest) Reset() {
 	*x = ListAgentsRequest{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[21]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1494,7 +1681,7 @@ func (x *ListAgentsRequest) String() string {
 func (*ListAgentsRequest) ProtoMessage() {}
 
 func (x *ListAgentsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[21]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1507,7 +1694,14 @@ func (x *ListAgentsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAgentsRequest.ProtoReflect.Descriptor instead.
 func (*ListAgentsRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{21}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *ListAgentsRequest) GetFrameworkId() string {
+	if x != nil {
+		return x.FrameworkId
+	}
+	return ""
 }
 
 // The response of ListAgents.
@@ -1520,7 +1714,7 @@ type ListAgentsResponse struct {
 
 func (x *ListAgentsResponse) Reset() {
 	*x = ListAgentsResponse{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[22]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1532,7 +1726,7 @@ func (x *ListAgentsResponse) String() string {
 func (*ListAgentsResponse) ProtoMessage() {}
 
 func (x *ListAgentsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[22]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1545,7 +1739,7 @@ func (x *ListAgentsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAgentsResponse.ProtoReflect.Descriptor instead.
 func (*ListAgentsResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{22}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListAgentsResponse) GetAgents() []*Agent {
@@ -1557,18 +1751,20 @@ func (x *ListAgentsResponse) GetAgents() []*Agent {
 
 // The request of ReadFile.
 type ReadFileRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	FrameworkId   string                 `protobuf:"bytes,1,opt,name=framework_id,json=frameworkId,proto3" json:"framework_id,omitempty"`
-	Task          *TaskRef               `protobuf:"bytes,2,opt,name=task,proto3" json:"task,omitempty"`
-	Name          string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
-	Offset        int64                  `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	FrameworkId string                 `protobuf:"bytes,1,opt,name=framework_id,json=frameworkId,proto3" json:"framework_id,omitempty"`
+	Task        *TaskRef               `protobuf:"bytes,2,opt,name=task,proto3" json:"task,omitempty"`
+	Name        string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Offset      int64                  `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`
+	// The task's shared executor, if it has one. The file is then that executor's.
+	ExecutorId    string `protobuf:"bytes,5,opt,name=executor_id,json=executorId,proto3" json:"executor_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReadFileRequest) Reset() {
 	*x = ReadFileRequest{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[23]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1580,7 +1776,7 @@ func (x *ReadFileRequest) String() string {
 func (*ReadFileRequest) ProtoMessage() {}
 
 func (x *ReadFileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[23]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1593,7 +1789,7 @@ func (x *ReadFileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadFileRequest.ProtoReflect.Descriptor instead.
 func (*ReadFileRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{23}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ReadFileRequest) GetFrameworkId() string {
@@ -1624,6 +1820,13 @@ func (x *ReadFileRequest) GetOffset() int64 {
 	return 0
 }
 
+func (x *ReadFileRequest) GetExecutorId() string {
+	if x != nil {
+		return x.ExecutorId
+	}
+	return ""
+}
+
 // The response of ReadFile.
 type ReadFileResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1636,7 +1839,7 @@ type ReadFileResponse struct {
 
 func (x *ReadFileResponse) Reset() {
 	*x = ReadFileResponse{}
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[24]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1648,7 +1851,7 @@ func (x *ReadFileResponse) String() string {
 func (*ReadFileResponse) ProtoMessage() {}
 
 func (x *ReadFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_broker_service_proto_msgTypes[24]
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1661,7 +1864,7 @@ func (x *ReadFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadFileResponse.ProtoReflect.Descriptor instead.
 func (*ReadFileResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{24}
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ReadFileResponse) GetData() []byte {
@@ -1690,7 +1893,7 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x04Open\x12)\n" +
 	"\fframework_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\vframeworkId\x12\x1d\n" +
 	"\x05epoch\x18\x02 \x01(\x03B\a\xbaH\x04\"\x02(\x01R\x05epoch\x12\x1e\n" +
-	"\x05roles\x18\x03 \x03(\tB\b\xbaH\x05\x92\x01\x02\b\x01R\x05roles\"\xa2\x03\n" +
+	"\x05roles\x18\x03 \x03(\tB\b\xbaH\x05\x92\x01\x02\b\x01R\x05roles\"\xa1\x04\n" +
 	"\x05Calls\x12\x1a\n" +
 	"\bsuppress\x18\x01 \x03(\tR\bsuppress\x123\n" +
 	"\aaccepts\x18\x02 \x03(\v2\x19.tender.control.v1.AcceptR\aaccepts\x12\x1a\n" +
@@ -1702,11 +1905,22 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"reconciles\x18\a \x03(\v2\x1a.tender.control.v1.TaskRefR\n" +
 	"reconciles\x12#\n" +
 	"\rreconcile_all\x18\b \x01(\bR\freconcileAll\x121\n" +
-	"\x06refuse\x18\t \x01(\v2\x19.google.protobuf.DurationR\x06refuse\"w\n" +
+	"\x06refuse\x18\t \x01(\v2\x19.google.protobuf.DurationR\x06refuse\x12?\n" +
+	"\bmessages\x18\n" +
+	" \x03(\v2#.tender.control.v1.FrameworkMessageR\bmessages\x12<\n" +
+	"\tshutdowns\x18\v \x03(\v2\x1e.tender.control.v1.ExecutorRefR\tshutdowns\"I\n" +
+	"\vExecutorRef\x12\x1f\n" +
+	"\vexecutor_id\x18\x01 \x01(\tR\n" +
+	"executorId\x12\x19\n" +
+	"\bagent_id\x18\x02 \x01(\tR\aagentId\"b\n" +
+	"\x10FrameworkMessage\x12:\n" +
+	"\bexecutor\x18\x01 \x01(\v2\x1e.tender.control.v1.ExecutorRefR\bexecutor\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\xb0\x01\n" +
 	"\x06Accept\x12\x19\n" +
 	"\bagent_id\x18\x01 \x01(\tR\aagentId\x12\x1b\n" +
 	"\toffer_ids\x18\x02 \x03(\tR\bofferIds\x125\n" +
-	"\blaunches\x18\x03 \x03(\v2\x19.tender.control.v1.LaunchR\blaunches\"\xb0\x04\n" +
+	"\blaunches\x18\x03 \x03(\v2\x19.tender.control.v1.LaunchR\blaunches\x127\n" +
+	"\texecutors\x18\x04 \x03(\v2\x19.tender.control.v1.LaunchR\texecutors\"\xe5\x04\n" +
 	"\x06Launch\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x124\n" +
@@ -1720,7 +1934,10 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x06labels\x18\n" +
 	" \x03(\v2%.tender.control.v1.Launch.LabelsEntryR\x06labels\x12+\n" +
 	"\asecrets\x18\v \x03(\v2\x11.tender.v1.SecretR\asecrets\x12\x12\n" +
-	"\x04user\x18\f \x01(\tR\x04user\x1a6\n" +
+	"\x04user\x18\f \x01(\tR\x04user\x12\x1f\n" +
+	"\vexecutor_id\x18\r \x01(\tR\n" +
+	"executorId\x12\x12\n" +
+	"\x04data\x18\x0e \x01(\fR\x04data\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
@@ -1734,7 +1951,7 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x04task\x18\x01 \x01(\v2\x1a.tender.control.v1.TaskRefR\x04task\x12\x12\n" +
 	"\x04uuid\x18\x02 \x01(\fR\x04uuid\"H\n" +
 	"\x11SubscribeResponse\x123\n" +
-	"\x05event\x18\x01 \x01(\v2\x1d.tender.control.v1.MesosEventR\x05event\"\xb0\x02\n" +
+	"\x05event\x18\x01 \x01(\v2\x1d.tender.control.v1.MesosEventR\x05event\"\xf1\x02\n" +
 	"\n" +
 	"MesosEvent\x12?\n" +
 	"\n" +
@@ -1743,7 +1960,8 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x06offers\x18\x02 \x01(\v2\x19.tender.control.v1.OffersH\x00R\x06offers\x126\n" +
 	"\arescind\x18\x03 \x01(\v2\x1a.tender.control.v1.RescindH\x00R\arescind\x123\n" +
 	"\x06status\x18\x04 \x01(\v2\x19.tender.control.v1.StatusH\x00R\x06status\x126\n" +
-	"\afailure\x18\x05 \x01(\v2\x1a.tender.control.v1.FailureH\x00R\afailureB\a\n" +
+	"\afailure\x18\x05 \x01(\v2\x1a.tender.control.v1.FailureH\x00R\afailure\x12?\n" +
+	"\amessage\x18\x06 \x01(\v2#.tender.control.v1.FrameworkMessageH\x00R\amessageB\a\n" +
 	"\x05event\"a\n" +
 	"\n" +
 	"Subscribed\x12!\n" +
@@ -1758,7 +1976,7 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x04role\x18\x03 \x01(\tR\x04role\x124\n" +
 	"\aamounts\x18\x04 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts\x12.\n" +
 	"\x05ports\x18\x05 \x03(\v2\x18.tender.control.v1.RangeR\x05ports\x126\n" +
-	"\breserved\x18\x06 \x01(\v2\x1a.tender.control.v1.AmountsR\breserved\"\xb6\x02\n" +
+	"\breserved\x18\x06 \x01(\v2\x1a.tender.control.v1.AmountsR\breserved\"\xd9\x02\n" +
 	"\x05Agent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\bhostname\x18\x02 \x01(\tR\bhostname\x12<\n" +
@@ -1768,7 +1986,8 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\vmaintenance\x18\x04 \x01(\v2\x16.tender.v1.MaintenanceR\vmaintenance\x126\n" +
 	"\bportions\x18\x05 \x03(\v2\x1a.tender.control.v1.PortionR\bportions\x125\n" +
 	"\tallocated\x18\x06 \x01(\v2\x17.tender.control.v1.LoadR\tallocated\x12\x1a\n" +
-	"\binactive\x18\a \x01(\bR\binactive\"\xba\x01\n" +
+	"\binactive\x18\a \x01(\bR\binactive\x12!\n" +
+	"\fexecutor_ids\x18\b \x03(\tR\vexecutorIds\"\xba\x01\n" +
 	"\aPortion\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x124\n" +
 	"\aamounts\x18\x02 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts\x12.\n" +
@@ -1785,22 +2004,28 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x05begin\x18\x01 \x01(\x03R\x05begin\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\x03R\x03end\"$\n" +
 	"\aRescind\x12\x19\n" +
-	"\boffer_id\x18\x01 \x01(\tR\aofferId\"E\n" +
+	"\boffer_id\x18\x01 \x01(\tR\aofferId\"{\n" +
 	"\aFailure\x12\x19\n" +
 	"\bagent_id\x18\x01 \x01(\tR\aagentId\x12\x1f\n" +
 	"\vexecutor_id\x18\x02 \x01(\tR\n" +
-	"executorId\"\x0e\n" +
+	"executorId\x12$\n" +
+	"\vwait_status\x18\x03 \x01(\x05H\x00R\n" +
+	"waitStatus\x88\x01\x01B\x0e\n" +
+	"\f_wait_status\"\x0e\n" +
 	"\fWatchRequest\"D\n" +
 	"\rWatchResponse\x123\n" +
-	"\x05event\x18\x01 \x01(\v2\x1d.tender.control.v1.MesosEventR\x05event\"\x13\n" +
-	"\x11ListAgentsRequest\"F\n" +
+	"\x05event\x18\x01 \x01(\v2\x1d.tender.control.v1.MesosEventR\x05event\"6\n" +
+	"\x11ListAgentsRequest\x12!\n" +
+	"\fframework_id\x18\x01 \x01(\tR\vframeworkId\"F\n" +
 	"\x12ListAgentsResponse\x120\n" +
-	"\x06agents\x18\x01 \x03(\v2\x18.tender.control.v1.AgentR\x06agents\"\xc0\x01\n" +
+	"\x06agents\x18\x01 \x03(\v2\x18.tender.control.v1.AgentR\x06agents\"\xe1\x01\n" +
 	"\x0fReadFileRequest\x12)\n" +
 	"\fframework_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\vframeworkId\x126\n" +
 	"\x04task\x18\x02 \x01(\v2\x1a.tender.control.v1.TaskRefB\x06\xbaH\x03\xc8\x01\x01R\x04task\x12)\n" +
 	"\x04name\x18\x03 \x01(\tB\x15\xbaH\x12r\x10R\x06stdoutR\x06stderrR\x04name\x12\x1f\n" +
-	"\x06offset\x18\x04 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\x06offset\":\n" +
+	"\x06offset\x18\x04 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\x06offset\x12\x1f\n" +
+	"\vexecutor_id\x18\x05 \x01(\tR\n" +
+	"executorId\":\n" +
 	"\x10ReadFileResponse\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size2\xe9\x02\n" +
@@ -1823,95 +2048,102 @@ func file_tender_control_v1_broker_service_proto_rawDescGZIP() []byte {
 	return file_tender_control_v1_broker_service_proto_rawDescData
 }
 
-var file_tender_control_v1_broker_service_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_tender_control_v1_broker_service_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_tender_control_v1_broker_service_proto_goTypes = []any{
 	(*SubscribeRequest)(nil),    // 0: tender.control.v1.SubscribeRequest
 	(*Open)(nil),                // 1: tender.control.v1.Open
 	(*Calls)(nil),               // 2: tender.control.v1.Calls
-	(*Accept)(nil),              // 3: tender.control.v1.Accept
-	(*Launch)(nil),              // 4: tender.control.v1.Launch
-	(*TaskRef)(nil),             // 5: tender.control.v1.TaskRef
-	(*Acknowledgement)(nil),     // 6: tender.control.v1.Acknowledgement
-	(*SubscribeResponse)(nil),   // 7: tender.control.v1.SubscribeResponse
-	(*MesosEvent)(nil),          // 8: tender.control.v1.MesosEvent
-	(*Subscribed)(nil),          // 9: tender.control.v1.Subscribed
-	(*Offers)(nil),              // 10: tender.control.v1.Offers
-	(*Offer)(nil),               // 11: tender.control.v1.Offer
-	(*Agent)(nil),               // 12: tender.control.v1.Agent
-	(*Portion)(nil),             // 13: tender.control.v1.Portion
-	(*Load)(nil),                // 14: tender.control.v1.Load
-	(*Attribute)(nil),           // 15: tender.control.v1.Attribute
-	(*Range)(nil),               // 16: tender.control.v1.Range
-	(*Rescind)(nil),             // 17: tender.control.v1.Rescind
-	(*Failure)(nil),             // 18: tender.control.v1.Failure
-	(*WatchRequest)(nil),        // 19: tender.control.v1.WatchRequest
-	(*WatchResponse)(nil),       // 20: tender.control.v1.WatchResponse
-	(*ListAgentsRequest)(nil),   // 21: tender.control.v1.ListAgentsRequest
-	(*ListAgentsResponse)(nil),  // 22: tender.control.v1.ListAgentsResponse
-	(*ReadFileRequest)(nil),     // 23: tender.control.v1.ReadFileRequest
-	(*ReadFileResponse)(nil),    // 24: tender.control.v1.ReadFileResponse
-	nil,                         // 25: tender.control.v1.Launch.EnvEntry
-	nil,                         // 26: tender.control.v1.Launch.LabelsEntry
-	(*durationpb.Duration)(nil), // 27: google.protobuf.Duration
-	(*Amounts)(nil),             // 28: tender.control.v1.Amounts
-	(*v1.Uri)(nil),              // 29: tender.v1.Uri
-	(*v1.Container)(nil),        // 30: tender.v1.Container
-	(*v1.Secret)(nil),           // 31: tender.v1.Secret
-	(*Status)(nil),              // 32: tender.control.v1.Status
-	(*v1.Maintenance)(nil),      // 33: tender.v1.Maintenance
+	(*ExecutorRef)(nil),         // 3: tender.control.v1.ExecutorRef
+	(*FrameworkMessage)(nil),    // 4: tender.control.v1.FrameworkMessage
+	(*Accept)(nil),              // 5: tender.control.v1.Accept
+	(*Launch)(nil),              // 6: tender.control.v1.Launch
+	(*TaskRef)(nil),             // 7: tender.control.v1.TaskRef
+	(*Acknowledgement)(nil),     // 8: tender.control.v1.Acknowledgement
+	(*SubscribeResponse)(nil),   // 9: tender.control.v1.SubscribeResponse
+	(*MesosEvent)(nil),          // 10: tender.control.v1.MesosEvent
+	(*Subscribed)(nil),          // 11: tender.control.v1.Subscribed
+	(*Offers)(nil),              // 12: tender.control.v1.Offers
+	(*Offer)(nil),               // 13: tender.control.v1.Offer
+	(*Agent)(nil),               // 14: tender.control.v1.Agent
+	(*Portion)(nil),             // 15: tender.control.v1.Portion
+	(*Load)(nil),                // 16: tender.control.v1.Load
+	(*Attribute)(nil),           // 17: tender.control.v1.Attribute
+	(*Range)(nil),               // 18: tender.control.v1.Range
+	(*Rescind)(nil),             // 19: tender.control.v1.Rescind
+	(*Failure)(nil),             // 20: tender.control.v1.Failure
+	(*WatchRequest)(nil),        // 21: tender.control.v1.WatchRequest
+	(*WatchResponse)(nil),       // 22: tender.control.v1.WatchResponse
+	(*ListAgentsRequest)(nil),   // 23: tender.control.v1.ListAgentsRequest
+	(*ListAgentsResponse)(nil),  // 24: tender.control.v1.ListAgentsResponse
+	(*ReadFileRequest)(nil),     // 25: tender.control.v1.ReadFileRequest
+	(*ReadFileResponse)(nil),    // 26: tender.control.v1.ReadFileResponse
+	nil,                         // 27: tender.control.v1.Launch.EnvEntry
+	nil,                         // 28: tender.control.v1.Launch.LabelsEntry
+	(*durationpb.Duration)(nil), // 29: google.protobuf.Duration
+	(*Amounts)(nil),             // 30: tender.control.v1.Amounts
+	(*v1.Uri)(nil),              // 31: tender.v1.Uri
+	(*v1.Container)(nil),        // 32: tender.v1.Container
+	(*v1.Secret)(nil),           // 33: tender.v1.Secret
+	(*Status)(nil),              // 34: tender.control.v1.Status
+	(*v1.Maintenance)(nil),      // 35: tender.v1.Maintenance
 }
 var file_tender_control_v1_broker_service_proto_depIdxs = []int32{
 	1,  // 0: tender.control.v1.SubscribeRequest.open:type_name -> tender.control.v1.Open
 	2,  // 1: tender.control.v1.SubscribeRequest.calls:type_name -> tender.control.v1.Calls
-	3,  // 2: tender.control.v1.Calls.accepts:type_name -> tender.control.v1.Accept
-	5,  // 3: tender.control.v1.Calls.kills:type_name -> tender.control.v1.TaskRef
-	6,  // 4: tender.control.v1.Calls.acknowledgements:type_name -> tender.control.v1.Acknowledgement
-	5,  // 5: tender.control.v1.Calls.reconciles:type_name -> tender.control.v1.TaskRef
-	27, // 6: tender.control.v1.Calls.refuse:type_name -> google.protobuf.Duration
-	4,  // 7: tender.control.v1.Accept.launches:type_name -> tender.control.v1.Launch
-	28, // 8: tender.control.v1.Launch.amounts:type_name -> tender.control.v1.Amounts
-	25, // 9: tender.control.v1.Launch.env:type_name -> tender.control.v1.Launch.EnvEntry
-	29, // 10: tender.control.v1.Launch.uris:type_name -> tender.v1.Uri
-	30, // 11: tender.control.v1.Launch.container:type_name -> tender.v1.Container
-	26, // 12: tender.control.v1.Launch.labels:type_name -> tender.control.v1.Launch.LabelsEntry
-	31, // 13: tender.control.v1.Launch.secrets:type_name -> tender.v1.Secret
-	5,  // 14: tender.control.v1.Acknowledgement.task:type_name -> tender.control.v1.TaskRef
-	8,  // 15: tender.control.v1.SubscribeResponse.event:type_name -> tender.control.v1.MesosEvent
-	9,  // 16: tender.control.v1.MesosEvent.subscribed:type_name -> tender.control.v1.Subscribed
-	10, // 17: tender.control.v1.MesosEvent.offers:type_name -> tender.control.v1.Offers
-	17, // 18: tender.control.v1.MesosEvent.rescind:type_name -> tender.control.v1.Rescind
-	32, // 19: tender.control.v1.MesosEvent.status:type_name -> tender.control.v1.Status
-	18, // 20: tender.control.v1.MesosEvent.failure:type_name -> tender.control.v1.Failure
-	11, // 21: tender.control.v1.Offers.offers:type_name -> tender.control.v1.Offer
-	12, // 22: tender.control.v1.Offer.agent:type_name -> tender.control.v1.Agent
-	28, // 23: tender.control.v1.Offer.amounts:type_name -> tender.control.v1.Amounts
-	16, // 24: tender.control.v1.Offer.ports:type_name -> tender.control.v1.Range
-	28, // 25: tender.control.v1.Offer.reserved:type_name -> tender.control.v1.Amounts
-	15, // 26: tender.control.v1.Agent.attributes:type_name -> tender.control.v1.Attribute
-	33, // 27: tender.control.v1.Agent.maintenance:type_name -> tender.v1.Maintenance
-	13, // 28: tender.control.v1.Agent.portions:type_name -> tender.control.v1.Portion
-	14, // 29: tender.control.v1.Agent.allocated:type_name -> tender.control.v1.Load
-	28, // 30: tender.control.v1.Portion.amounts:type_name -> tender.control.v1.Amounts
-	16, // 31: tender.control.v1.Portion.ports:type_name -> tender.control.v1.Range
-	14, // 32: tender.control.v1.Portion.allocated:type_name -> tender.control.v1.Load
-	28, // 33: tender.control.v1.Load.amounts:type_name -> tender.control.v1.Amounts
-	16, // 34: tender.control.v1.Attribute.numbers:type_name -> tender.control.v1.Range
-	8,  // 35: tender.control.v1.WatchResponse.event:type_name -> tender.control.v1.MesosEvent
-	12, // 36: tender.control.v1.ListAgentsResponse.agents:type_name -> tender.control.v1.Agent
-	5,  // 37: tender.control.v1.ReadFileRequest.task:type_name -> tender.control.v1.TaskRef
-	0,  // 38: tender.control.v1.BrokerService.Subscribe:input_type -> tender.control.v1.SubscribeRequest
-	19, // 39: tender.control.v1.BrokerService.Watch:input_type -> tender.control.v1.WatchRequest
-	21, // 40: tender.control.v1.BrokerService.ListAgents:input_type -> tender.control.v1.ListAgentsRequest
-	23, // 41: tender.control.v1.BrokerService.ReadFile:input_type -> tender.control.v1.ReadFileRequest
-	7,  // 42: tender.control.v1.BrokerService.Subscribe:output_type -> tender.control.v1.SubscribeResponse
-	20, // 43: tender.control.v1.BrokerService.Watch:output_type -> tender.control.v1.WatchResponse
-	22, // 44: tender.control.v1.BrokerService.ListAgents:output_type -> tender.control.v1.ListAgentsResponse
-	24, // 45: tender.control.v1.BrokerService.ReadFile:output_type -> tender.control.v1.ReadFileResponse
-	42, // [42:46] is the sub-list for method output_type
-	38, // [38:42] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	5,  // 2: tender.control.v1.Calls.accepts:type_name -> tender.control.v1.Accept
+	7,  // 3: tender.control.v1.Calls.kills:type_name -> tender.control.v1.TaskRef
+	8,  // 4: tender.control.v1.Calls.acknowledgements:type_name -> tender.control.v1.Acknowledgement
+	7,  // 5: tender.control.v1.Calls.reconciles:type_name -> tender.control.v1.TaskRef
+	29, // 6: tender.control.v1.Calls.refuse:type_name -> google.protobuf.Duration
+	4,  // 7: tender.control.v1.Calls.messages:type_name -> tender.control.v1.FrameworkMessage
+	3,  // 8: tender.control.v1.Calls.shutdowns:type_name -> tender.control.v1.ExecutorRef
+	3,  // 9: tender.control.v1.FrameworkMessage.executor:type_name -> tender.control.v1.ExecutorRef
+	6,  // 10: tender.control.v1.Accept.launches:type_name -> tender.control.v1.Launch
+	6,  // 11: tender.control.v1.Accept.executors:type_name -> tender.control.v1.Launch
+	30, // 12: tender.control.v1.Launch.amounts:type_name -> tender.control.v1.Amounts
+	27, // 13: tender.control.v1.Launch.env:type_name -> tender.control.v1.Launch.EnvEntry
+	31, // 14: tender.control.v1.Launch.uris:type_name -> tender.v1.Uri
+	32, // 15: tender.control.v1.Launch.container:type_name -> tender.v1.Container
+	28, // 16: tender.control.v1.Launch.labels:type_name -> tender.control.v1.Launch.LabelsEntry
+	33, // 17: tender.control.v1.Launch.secrets:type_name -> tender.v1.Secret
+	7,  // 18: tender.control.v1.Acknowledgement.task:type_name -> tender.control.v1.TaskRef
+	10, // 19: tender.control.v1.SubscribeResponse.event:type_name -> tender.control.v1.MesosEvent
+	11, // 20: tender.control.v1.MesosEvent.subscribed:type_name -> tender.control.v1.Subscribed
+	12, // 21: tender.control.v1.MesosEvent.offers:type_name -> tender.control.v1.Offers
+	19, // 22: tender.control.v1.MesosEvent.rescind:type_name -> tender.control.v1.Rescind
+	34, // 23: tender.control.v1.MesosEvent.status:type_name -> tender.control.v1.Status
+	20, // 24: tender.control.v1.MesosEvent.failure:type_name -> tender.control.v1.Failure
+	4,  // 25: tender.control.v1.MesosEvent.message:type_name -> tender.control.v1.FrameworkMessage
+	13, // 26: tender.control.v1.Offers.offers:type_name -> tender.control.v1.Offer
+	14, // 27: tender.control.v1.Offer.agent:type_name -> tender.control.v1.Agent
+	30, // 28: tender.control.v1.Offer.amounts:type_name -> tender.control.v1.Amounts
+	18, // 29: tender.control.v1.Offer.ports:type_name -> tender.control.v1.Range
+	30, // 30: tender.control.v1.Offer.reserved:type_name -> tender.control.v1.Amounts
+	17, // 31: tender.control.v1.Agent.attributes:type_name -> tender.control.v1.Attribute
+	35, // 32: tender.control.v1.Agent.maintenance:type_name -> tender.v1.Maintenance
+	15, // 33: tender.control.v1.Agent.portions:type_name -> tender.control.v1.Portion
+	16, // 34: tender.control.v1.Agent.allocated:type_name -> tender.control.v1.Load
+	30, // 35: tender.control.v1.Portion.amounts:type_name -> tender.control.v1.Amounts
+	18, // 36: tender.control.v1.Portion.ports:type_name -> tender.control.v1.Range
+	16, // 37: tender.control.v1.Portion.allocated:type_name -> tender.control.v1.Load
+	30, // 38: tender.control.v1.Load.amounts:type_name -> tender.control.v1.Amounts
+	18, // 39: tender.control.v1.Attribute.numbers:type_name -> tender.control.v1.Range
+	10, // 40: tender.control.v1.WatchResponse.event:type_name -> tender.control.v1.MesosEvent
+	14, // 41: tender.control.v1.ListAgentsResponse.agents:type_name -> tender.control.v1.Agent
+	7,  // 42: tender.control.v1.ReadFileRequest.task:type_name -> tender.control.v1.TaskRef
+	0,  // 43: tender.control.v1.BrokerService.Subscribe:input_type -> tender.control.v1.SubscribeRequest
+	21, // 44: tender.control.v1.BrokerService.Watch:input_type -> tender.control.v1.WatchRequest
+	23, // 45: tender.control.v1.BrokerService.ListAgents:input_type -> tender.control.v1.ListAgentsRequest
+	25, // 46: tender.control.v1.BrokerService.ReadFile:input_type -> tender.control.v1.ReadFileRequest
+	9,  // 47: tender.control.v1.BrokerService.Subscribe:output_type -> tender.control.v1.SubscribeResponse
+	22, // 48: tender.control.v1.BrokerService.Watch:output_type -> tender.control.v1.WatchResponse
+	24, // 49: tender.control.v1.BrokerService.ListAgents:output_type -> tender.control.v1.ListAgentsResponse
+	26, // 50: tender.control.v1.BrokerService.ReadFile:output_type -> tender.control.v1.ReadFileResponse
+	47, // [47:51] is the sub-list for method output_type
+	43, // [43:47] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_broker_service_proto_init() }
@@ -1925,20 +2157,22 @@ func file_tender_control_v1_broker_service_proto_init() {
 		(*SubscribeRequest_Open)(nil),
 		(*SubscribeRequest_Calls)(nil),
 	}
-	file_tender_control_v1_broker_service_proto_msgTypes[8].OneofWrappers = []any{
+	file_tender_control_v1_broker_service_proto_msgTypes[10].OneofWrappers = []any{
 		(*MesosEvent_Subscribed)(nil),
 		(*MesosEvent_Offers)(nil),
 		(*MesosEvent_Rescind)(nil),
 		(*MesosEvent_Status)(nil),
 		(*MesosEvent_Failure)(nil),
+		(*MesosEvent_Message)(nil),
 	}
+	file_tender_control_v1_broker_service_proto_msgTypes[20].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_control_v1_broker_service_proto_rawDesc), len(file_tender_control_v1_broker_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   27,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -753,7 +753,8 @@ type Waiting struct {
 	// Ids grow in order of arrival.
 	JobId    int64 `protobuf:"varint,1,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
 	Priority int32 `protobuf:"varint,2,opt,name=priority,proto3" json:"priority,omitempty"`
-	Tasks    int32 `protobuf:"varint,3,opt,name=tasks,proto3" json:"tasks,omitempty"`
+	// For an elastic shape: units. Its jobs have no `retries`.
+	Tasks int32 `protobuf:"varint,3,opt,name=tasks,proto3" json:"tasks,omitempty"`
 	// When the job joined this line.
 	Since *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
 	// In a line of retries: as many tasks as the depth reaches, in the order in which
@@ -935,7 +936,11 @@ type Placement struct {
 	Hostname string                 `protobuf:"bytes,3,opt,name=hostname,proto3" json:"hostname,omitempty"`
 	Ports    []int32                `protobuf:"varint,4,rep,packed,name=ports,proto3" json:"ports,omitempty"`
 	// It was chosen for a task that has had no attempt, so no retry should take it.
-	Fresh         bool `protobuf:"varint,5,opt,name=fresh,proto3" json:"fresh,omitempty"`
+	Fresh bool `protobuf:"varint,5,opt,name=fresh,proto3" json:"fresh,omitempty"`
+	// For a shape with an executor: the one to send the task to.
+	ExecutorId string `protobuf:"bytes,6,opt,name=executor_id,json=executorId,proto3" json:"executor_id,omitempty"`
+	// For an elastic shape: how many units. Assign may grant fewer.
+	Units         int32 `protobuf:"varint,7,opt,name=units,proto3" json:"units,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1005,13 +1010,28 @@ func (x *Placement) GetFresh() bool {
 	return false
 }
 
+func (x *Placement) GetExecutorId() string {
+	if x != nil {
+		return x.ExecutorId
+	}
+	return ""
+}
+
+func (x *Placement) GetUnits() int32 {
+	if x != nil {
+		return x.Units
+	}
+	return 0
+}
+
 // The response of Assign.
 type AssignResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A placement gets none if its job has been stopped, its queue paused or its host
 	// cordoned, or if the specs to launch would pass 16 MiB.
 	Assignments []*Assignment `protobuf:"bytes,1,rep,name=assignments,proto3" json:"assignments,omitempty"`
-	// The assigned jobs' specs, by id, with their secrets.
+	// The assigned jobs' specs, by id, with their secrets. Each is ready to launch:
+	// uploads have become `uris`, and Tender's own executor has its `args` and `uris`.
 	Specs         map[int64]*v1.JobSpec `protobuf:"bytes,2,rep,name=specs,proto3" json:"specs,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1065,10 +1085,15 @@ func (x *AssignResponse) GetSpecs() map[int64]*v1.JobSpec {
 type Assignment struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The index of its placement in the request.
-	Placement     int32  `protobuf:"varint,1,opt,name=placement,proto3" json:"placement,omitempty"`
-	TaskId        string `protobuf:"bytes,2,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
-	TaskIndex     int32  `protobuf:"varint,3,opt,name=task_index,json=taskIndex,proto3" json:"task_index,omitempty"`
-	Attempt       int32  `protobuf:"varint,4,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Placement int32  `protobuf:"varint,1,opt,name=placement,proto3" json:"placement,omitempty"`
+	TaskId    string `protobuf:"bytes,2,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	TaskIndex int32  `protobuf:"varint,3,opt,name=task_index,json=taskIndex,proto3" json:"task_index,omitempty"`
+	Attempt   int32  `protobuf:"varint,4,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// For a task on an executor: its input, and the partial result of an earlier attempt.
+	Input   []byte `protobuf:"bytes,5,opt,name=input,proto3" json:"input,omitempty"`
+	Partial []byte `protobuf:"bytes,6,opt,name=partial,proto3" json:"partial,omitempty"`
+	// For an elastic shape: how many units it has.
+	Units         int32 `protobuf:"varint,7,opt,name=units,proto3" json:"units,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1131,12 +1156,35 @@ func (x *Assignment) GetAttempt() int32 {
 	return 0
 }
 
+func (x *Assignment) GetInput() []byte {
+	if x != nil {
+		return x.Input
+	}
+	return nil
+}
+
+func (x *Assignment) GetPartial() []byte {
+	if x != nil {
+		return x.Partial
+	}
+	return nil
+}
+
+func (x *Assignment) GetUnits() int32 {
+	if x != nil {
+		return x.Units
+	}
+	return 0
+}
+
 // The request of Report.
 type ReportRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Epoch int64                  `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	// In the order they came. May be empty.
-	Statuses      []*Status `protobuf:"bytes,2,rep,name=statuses,proto3" json:"statuses,omitempty"`
+	Statuses []*Status `protobuf:"bytes,2,rep,name=statuses,proto3" json:"statuses,omitempty"`
+	// From executors.
+	Messages      []*KeyedMessage `protobuf:"bytes,3,rep,name=messages,proto3" json:"messages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1185,6 +1233,75 @@ func (x *ReportRequest) GetStatuses() []*Status {
 	return nil
 }
 
+func (x *ReportRequest) GetMessages() []*KeyedMessage {
+	if x != nil {
+		return x.Messages
+	}
+	return nil
+}
+
+// A message between clients and the executors that have one key.
+type KeyedMessage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Key   string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// Empty in a message to all of them.
+	Hostname      string `protobuf:"bytes,2,opt,name=hostname,proto3" json:"hostname,omitempty"`
+	Data          []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeyedMessage) Reset() {
+	*x = KeyedMessage{}
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeyedMessage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeyedMessage) ProtoMessage() {}
+
+func (x *KeyedMessage) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeyedMessage.ProtoReflect.Descriptor instead.
+func (*KeyedMessage) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *KeyedMessage) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *KeyedMessage) GetHostname() string {
+	if x != nil {
+		return x.Hostname
+	}
+	return ""
+}
+
+func (x *KeyedMessage) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 // The response of Report.
 type ReportResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1197,14 +1314,16 @@ type ReportResponse struct {
 	// Tasks may have become ready to start.
 	DemandChanged bool `protobuf:"varint,4,opt,name=demand_changed,json=demandChanged,proto3" json:"demand_changed,omitempty"`
 	// How long until something next falls due. Unset if nothing will.
-	NextDue       *durationpb.Duration `protobuf:"bytes,5,opt,name=next_due,json=nextDue,proto3" json:"next_due,omitempty"`
+	NextDue *durationpb.Duration `protobuf:"bytes,5,opt,name=next_due,json=nextDue,proto3" json:"next_due,omitempty"`
+	// For executors. Each is handed out once.
+	Messages      []*KeyedMessage `protobuf:"bytes,6,rep,name=messages,proto3" json:"messages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1216,7 +1335,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1229,7 +1348,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{21}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ReportResponse) GetEnded() []string {
@@ -1267,6 +1386,13 @@ func (x *ReportResponse) GetNextDue() *durationpb.Duration {
 	return nil
 }
 
+func (x *ReportResponse) GetMessages() []*KeyedMessage {
+	if x != nil {
+		return x.Messages
+	}
+	return nil
+}
+
 // The request of ListOpenAttempts.
 type ListOpenAttemptsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1276,7 +1402,7 @@ type ListOpenAttemptsRequest struct {
 
 func (x *ListOpenAttemptsRequest) Reset() {
 	*x = ListOpenAttemptsRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1288,7 +1414,7 @@ func (x *ListOpenAttemptsRequest) String() string {
 func (*ListOpenAttemptsRequest) ProtoMessage() {}
 
 func (x *ListOpenAttemptsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1301,7 +1427,7 @@ func (x *ListOpenAttemptsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOpenAttemptsRequest.ProtoReflect.Descriptor instead.
 func (*ListOpenAttemptsRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{22}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{23}
 }
 
 // The response of ListOpenAttempts.
@@ -1314,7 +1440,7 @@ type ListOpenAttemptsResponse struct {
 
 func (x *ListOpenAttemptsResponse) Reset() {
 	*x = ListOpenAttemptsResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1326,7 +1452,7 @@ func (x *ListOpenAttemptsResponse) String() string {
 func (*ListOpenAttemptsResponse) ProtoMessage() {}
 
 func (x *ListOpenAttemptsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1339,7 +1465,7 @@ func (x *ListOpenAttemptsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOpenAttemptsResponse.ProtoReflect.Descriptor instead.
 func (*ListOpenAttemptsResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{23}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListOpenAttemptsResponse) GetAttempts() []*OpenAttempt {
@@ -1361,14 +1487,17 @@ type OpenAttempt struct {
 	// Its job's. Unset if it has none.
 	Timeout *durationpb.Duration `protobuf:"bytes,7,opt,name=timeout,proto3" json:"timeout,omitempty"`
 	// Its job has a `max_per`.
-	Capped        bool `protobuf:"varint,8,opt,name=capped,proto3" json:"capped,omitempty"`
+	Capped bool `protobuf:"varint,8,opt,name=capped,proto3" json:"capped,omitempty"`
+	// Its shared executor, if it has one.
+	ExecutorId    string         `protobuf:"bytes,9,opt,name=executor_id,json=executorId,proto3" json:"executor_id,omitempty"`
+	Executor      *ExecutorShape `protobuf:"bytes,10,opt,name=executor,proto3" json:"executor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *OpenAttempt) Reset() {
 	*x = OpenAttempt{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1380,7 +1509,7 @@ func (x *OpenAttempt) String() string {
 func (*OpenAttempt) ProtoMessage() {}
 
 func (x *OpenAttempt) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1393,7 +1522,7 @@ func (x *OpenAttempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenAttempt.ProtoReflect.Descriptor instead.
 func (*OpenAttempt) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{24}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *OpenAttempt) GetTask() *TaskRef {
@@ -1452,6 +1581,20 @@ func (x *OpenAttempt) GetCapped() bool {
 	return false
 }
 
+func (x *OpenAttempt) GetExecutorId() string {
+	if x != nil {
+		return x.ExecutorId
+	}
+	return ""
+}
+
+func (x *OpenAttempt) GetExecutor() *ExecutorShape {
+	if x != nil {
+		return x.Executor
+	}
+	return nil
+}
+
 // The request of PutView.
 type PutViewRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1463,7 +1606,7 @@ type PutViewRequest struct {
 
 func (x *PutViewRequest) Reset() {
 	*x = PutViewRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1475,7 +1618,7 @@ func (x *PutViewRequest) String() string {
 func (*PutViewRequest) ProtoMessage() {}
 
 func (x *PutViewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1488,7 +1631,7 @@ func (x *PutViewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutViewRequest.ProtoReflect.Descriptor instead.
 func (*PutViewRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{25}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *PutViewRequest) GetEpoch() int64 {
@@ -1514,7 +1657,7 @@ type PutViewResponse struct {
 
 func (x *PutViewResponse) Reset() {
 	*x = PutViewResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[26]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1526,7 +1669,7 @@ func (x *PutViewResponse) String() string {
 func (*PutViewResponse) ProtoMessage() {}
 
 func (x *PutViewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[26]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1539,7 +1682,7 @@ func (x *PutViewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutViewResponse.ProtoReflect.Descriptor instead.
 func (*PutViewResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{26}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{27}
 }
 
 var File_tender_control_v1_scheduling_service_proto protoreflect.FileDescriptor
@@ -1604,30 +1747,41 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x12G\n" +
 	"\n" +
 	"placements\x18\x02 \x03(\v2\x1c.tender.control.v1.PlacementB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\n" +
-	"placements\"\x85\x01\n" +
+	"placements\"\xbc\x01\n" +
 	"\tPlacement\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\x03R\x05jobId\x12\x19\n" +
 	"\bagent_id\x18\x02 \x01(\tR\aagentId\x12\x1a\n" +
 	"\bhostname\x18\x03 \x01(\tR\bhostname\x12\x14\n" +
 	"\x05ports\x18\x04 \x03(\x05R\x05ports\x12\x14\n" +
-	"\x05fresh\x18\x05 \x01(\bR\x05fresh\"\xe3\x01\n" +
+	"\x05fresh\x18\x05 \x01(\bR\x05fresh\x12\x1f\n" +
+	"\vexecutor_id\x18\x06 \x01(\tR\n" +
+	"executorId\x12\x14\n" +
+	"\x05units\x18\a \x01(\x05R\x05units\"\xe3\x01\n" +
 	"\x0eAssignResponse\x12?\n" +
 	"\vassignments\x18\x01 \x03(\v2\x1d.tender.control.v1.AssignmentR\vassignments\x12B\n" +
 	"\x05specs\x18\x02 \x03(\v2,.tender.control.v1.AssignResponse.SpecsEntryR\x05specs\x1aL\n" +
 	"\n" +
 	"SpecsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x03R\x03key\x12(\n" +
-	"\x05value\x18\x02 \x01(\v2\x12.tender.v1.JobSpecR\x05value:\x028\x01\"|\n" +
+	"\x05value\x18\x02 \x01(\v2\x12.tender.v1.JobSpecR\x05value:\x028\x01\"\xc2\x01\n" +
 	"\n" +
 	"Assignment\x12\x1c\n" +
 	"\tplacement\x18\x01 \x01(\x05R\tplacement\x12\x17\n" +
 	"\atask_id\x18\x02 \x01(\tR\x06taskId\x12\x1d\n" +
 	"\n" +
 	"task_index\x18\x03 \x01(\x05R\ttaskIndex\x12\x18\n" +
-	"\aattempt\x18\x04 \x01(\x05R\aattempt\"g\n" +
+	"\aattempt\x18\x04 \x01(\x05R\aattempt\x12\x14\n" +
+	"\x05input\x18\x05 \x01(\fR\x05input\x12\x18\n" +
+	"\apartial\x18\x06 \x01(\fR\apartial\x12\x14\n" +
+	"\x05units\x18\a \x01(\x05R\x05units\"\xaf\x01\n" +
 	"\rReportRequest\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x12@\n" +
-	"\bstatuses\x18\x02 \x03(\v2\x19.tender.control.v1.StatusB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\bstatuses\"\xf1\x01\n" +
+	"\bstatuses\x18\x02 \x03(\v2\x19.tender.control.v1.StatusB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\bstatuses\x12F\n" +
+	"\bmessages\x18\x03 \x03(\v2\x1f.tender.control.v1.KeyedMessageB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\bmessages\"P\n" +
+	"\fKeyedMessage\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x1a\n" +
+	"\bhostname\x18\x02 \x01(\tR\bhostname\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"\xae\x02\n" +
 	"\x0eReportResponse\x12\x14\n" +
 	"\x05ended\x18\x01 \x03(\tR\x05ended\x120\n" +
 	"\x05kills\x18\x02 \x03(\v2\x1a.tender.control.v1.TaskRefR\x05kills\x12:\n" +
@@ -1635,10 +1789,11 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"reconciles\x18\x03 \x03(\v2\x1a.tender.control.v1.TaskRefR\n" +
 	"reconciles\x12%\n" +
 	"\x0edemand_changed\x18\x04 \x01(\bR\rdemandChanged\x124\n" +
-	"\bnext_due\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\anextDue\"\x19\n" +
+	"\bnext_due\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\anextDue\x12;\n" +
+	"\bmessages\x18\x06 \x03(\v2\x1f.tender.control.v1.KeyedMessageR\bmessages\"\x19\n" +
 	"\x17ListOpenAttemptsRequest\"V\n" +
 	"\x18ListOpenAttemptsResponse\x12:\n" +
-	"\battempts\x18\x01 \x03(\v2\x1e.tender.control.v1.OpenAttemptR\battempts\"\xc0\x02\n" +
+	"\battempts\x18\x01 \x03(\v2\x1e.tender.control.v1.OpenAttemptR\battempts\"\x9f\x03\n" +
 	"\vOpenAttempt\x12.\n" +
 	"\x04task\x18\x01 \x01(\v2\x1a.tender.control.v1.TaskRefR\x04task\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\x03R\x05jobId\x12\x14\n" +
@@ -1648,7 +1803,11 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\vassigned_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"assignedAt\x123\n" +
 	"\atimeout\x18\a \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x16\n" +
-	"\x06capped\x18\b \x01(\bR\x06capped\"[\n" +
+	"\x06capped\x18\b \x01(\bR\x06capped\x12\x1f\n" +
+	"\vexecutor_id\x18\t \x01(\tR\n" +
+	"executorId\x12<\n" +
+	"\bexecutor\x18\n" +
+	" \x01(\v2 .tender.control.v1.ExecutorShapeR\bexecutor\"[\n" +
 	"\x0ePutViewRequest\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x123\n" +
 	"\x04view\x18\x02 \x01(\v2\x17.tender.control.v1.ViewB\x06\xbaH\x03\xc8\x01\x01R\x04view\"\x11\n" +
@@ -1678,7 +1837,7 @@ func file_tender_control_v1_scheduling_service_proto_rawDescGZIP() []byte {
 	return file_tender_control_v1_scheduling_service_proto_rawDescData
 }
 
-var file_tender_control_v1_scheduling_service_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_tender_control_v1_scheduling_service_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_tender_control_v1_scheduling_service_proto_goTypes = []any{
 	(*AcquireLeaseRequest)(nil),          // 0: tender.control.v1.AcquireLeaseRequest
 	(*AcquireLeaseResponse)(nil),         // 1: tender.control.v1.AcquireLeaseResponse
@@ -1701,72 +1860,77 @@ var file_tender_control_v1_scheduling_service_proto_goTypes = []any{
 	(*AssignResponse)(nil),               // 18: tender.control.v1.AssignResponse
 	(*Assignment)(nil),                   // 19: tender.control.v1.Assignment
 	(*ReportRequest)(nil),                // 20: tender.control.v1.ReportRequest
-	(*ReportResponse)(nil),               // 21: tender.control.v1.ReportResponse
-	(*ListOpenAttemptsRequest)(nil),      // 22: tender.control.v1.ListOpenAttemptsRequest
-	(*ListOpenAttemptsResponse)(nil),     // 23: tender.control.v1.ListOpenAttemptsResponse
-	(*OpenAttempt)(nil),                  // 24: tender.control.v1.OpenAttempt
-	(*PutViewRequest)(nil),               // 25: tender.control.v1.PutViewRequest
-	(*PutViewResponse)(nil),              // 26: tender.control.v1.PutViewResponse
-	nil,                                  // 27: tender.control.v1.GetDemandRequest.DepthsEntry
-	nil,                                  // 28: tender.control.v1.AssignResponse.SpecsEntry
-	(*durationpb.Duration)(nil),          // 29: google.protobuf.Duration
-	(*Amounts)(nil),                      // 30: tender.control.v1.Amounts
-	(*Shape)(nil),                        // 31: tender.control.v1.Shape
-	(*timestamppb.Timestamp)(nil),        // 32: google.protobuf.Timestamp
-	(*Status)(nil),                       // 33: tender.control.v1.Status
-	(*TaskRef)(nil),                      // 34: tender.control.v1.TaskRef
-	(*View)(nil),                         // 35: tender.control.v1.View
-	(*v1.JobSpec)(nil),                   // 36: tender.v1.JobSpec
+	(*KeyedMessage)(nil),                 // 21: tender.control.v1.KeyedMessage
+	(*ReportResponse)(nil),               // 22: tender.control.v1.ReportResponse
+	(*ListOpenAttemptsRequest)(nil),      // 23: tender.control.v1.ListOpenAttemptsRequest
+	(*ListOpenAttemptsResponse)(nil),     // 24: tender.control.v1.ListOpenAttemptsResponse
+	(*OpenAttempt)(nil),                  // 25: tender.control.v1.OpenAttempt
+	(*PutViewRequest)(nil),               // 26: tender.control.v1.PutViewRequest
+	(*PutViewResponse)(nil),              // 27: tender.control.v1.PutViewResponse
+	nil,                                  // 28: tender.control.v1.GetDemandRequest.DepthsEntry
+	nil,                                  // 29: tender.control.v1.AssignResponse.SpecsEntry
+	(*durationpb.Duration)(nil),          // 30: google.protobuf.Duration
+	(*Amounts)(nil),                      // 31: tender.control.v1.Amounts
+	(*Shape)(nil),                        // 32: tender.control.v1.Shape
+	(*timestamppb.Timestamp)(nil),        // 33: google.protobuf.Timestamp
+	(*Status)(nil),                       // 34: tender.control.v1.Status
+	(*TaskRef)(nil),                      // 35: tender.control.v1.TaskRef
+	(*ExecutorShape)(nil),                // 36: tender.control.v1.ExecutorShape
+	(*View)(nil),                         // 37: tender.control.v1.View
+	(*v1.JobSpec)(nil),                   // 38: tender.v1.JobSpec
 }
 var file_tender_control_v1_scheduling_service_proto_depIdxs = []int32{
-	29, // 0: tender.control.v1.AcquireLeaseResponse.term:type_name -> google.protobuf.Duration
-	27, // 1: tender.control.v1.GetDemandRequest.depths:type_name -> tender.control.v1.GetDemandRequest.DepthsEntry
+	30, // 0: tender.control.v1.AcquireLeaseResponse.term:type_name -> google.protobuf.Duration
+	28, // 1: tender.control.v1.GetDemandRequest.depths:type_name -> tender.control.v1.GetDemandRequest.DepthsEntry
 	12, // 2: tender.control.v1.GetDemandResponse.queues:type_name -> tender.control.v1.QueueRules
 	13, // 3: tender.control.v1.GetDemandResponse.lines:type_name -> tender.control.v1.Line
-	30, // 4: tender.control.v1.QueueRules.quota:type_name -> tender.control.v1.Amounts
-	31, // 5: tender.control.v1.Line.shape:type_name -> tender.control.v1.Shape
+	31, // 4: tender.control.v1.QueueRules.quota:type_name -> tender.control.v1.Amounts
+	32, // 5: tender.control.v1.Line.shape:type_name -> tender.control.v1.Shape
 	14, // 6: tender.control.v1.Line.jobs:type_name -> tender.control.v1.Waiting
-	32, // 7: tender.control.v1.Waiting.since:type_name -> google.protobuf.Timestamp
+	33, // 7: tender.control.v1.Waiting.since:type_name -> google.protobuf.Timestamp
 	15, // 8: tender.control.v1.Waiting.retries:type_name -> tender.control.v1.Retry
 	17, // 9: tender.control.v1.AssignRequest.placements:type_name -> tender.control.v1.Placement
 	19, // 10: tender.control.v1.AssignResponse.assignments:type_name -> tender.control.v1.Assignment
-	28, // 11: tender.control.v1.AssignResponse.specs:type_name -> tender.control.v1.AssignResponse.SpecsEntry
-	33, // 12: tender.control.v1.ReportRequest.statuses:type_name -> tender.control.v1.Status
-	34, // 13: tender.control.v1.ReportResponse.kills:type_name -> tender.control.v1.TaskRef
-	34, // 14: tender.control.v1.ReportResponse.reconciles:type_name -> tender.control.v1.TaskRef
-	29, // 15: tender.control.v1.ReportResponse.next_due:type_name -> google.protobuf.Duration
-	24, // 16: tender.control.v1.ListOpenAttemptsResponse.attempts:type_name -> tender.control.v1.OpenAttempt
-	34, // 17: tender.control.v1.OpenAttempt.task:type_name -> tender.control.v1.TaskRef
-	30, // 18: tender.control.v1.OpenAttempt.amounts:type_name -> tender.control.v1.Amounts
-	32, // 19: tender.control.v1.OpenAttempt.assigned_at:type_name -> google.protobuf.Timestamp
-	29, // 20: tender.control.v1.OpenAttempt.timeout:type_name -> google.protobuf.Duration
-	35, // 21: tender.control.v1.PutViewRequest.view:type_name -> tender.control.v1.View
-	36, // 22: tender.control.v1.AssignResponse.SpecsEntry.value:type_name -> tender.v1.JobSpec
-	0,  // 23: tender.control.v1.SchedulingService.AcquireLease:input_type -> tender.control.v1.AcquireLeaseRequest
-	2,  // 24: tender.control.v1.SchedulingService.RenewLease:input_type -> tender.control.v1.RenewLeaseRequest
-	4,  // 25: tender.control.v1.SchedulingService.ReleaseLease:input_type -> tender.control.v1.ReleaseLeaseRequest
-	6,  // 26: tender.control.v1.SchedulingService.MarkFrameworkRemoved:input_type -> tender.control.v1.MarkFrameworkRemovedRequest
-	8,  // 27: tender.control.v1.SchedulingService.WatchDemand:input_type -> tender.control.v1.WatchDemandRequest
-	10, // 28: tender.control.v1.SchedulingService.GetDemand:input_type -> tender.control.v1.GetDemandRequest
-	16, // 29: tender.control.v1.SchedulingService.Assign:input_type -> tender.control.v1.AssignRequest
-	20, // 30: tender.control.v1.SchedulingService.Report:input_type -> tender.control.v1.ReportRequest
-	22, // 31: tender.control.v1.SchedulingService.ListOpenAttempts:input_type -> tender.control.v1.ListOpenAttemptsRequest
-	25, // 32: tender.control.v1.SchedulingService.PutView:input_type -> tender.control.v1.PutViewRequest
-	1,  // 33: tender.control.v1.SchedulingService.AcquireLease:output_type -> tender.control.v1.AcquireLeaseResponse
-	3,  // 34: tender.control.v1.SchedulingService.RenewLease:output_type -> tender.control.v1.RenewLeaseResponse
-	5,  // 35: tender.control.v1.SchedulingService.ReleaseLease:output_type -> tender.control.v1.ReleaseLeaseResponse
-	7,  // 36: tender.control.v1.SchedulingService.MarkFrameworkRemoved:output_type -> tender.control.v1.MarkFrameworkRemovedResponse
-	9,  // 37: tender.control.v1.SchedulingService.WatchDemand:output_type -> tender.control.v1.WatchDemandResponse
-	11, // 38: tender.control.v1.SchedulingService.GetDemand:output_type -> tender.control.v1.GetDemandResponse
-	18, // 39: tender.control.v1.SchedulingService.Assign:output_type -> tender.control.v1.AssignResponse
-	21, // 40: tender.control.v1.SchedulingService.Report:output_type -> tender.control.v1.ReportResponse
-	23, // 41: tender.control.v1.SchedulingService.ListOpenAttempts:output_type -> tender.control.v1.ListOpenAttemptsResponse
-	26, // 42: tender.control.v1.SchedulingService.PutView:output_type -> tender.control.v1.PutViewResponse
-	33, // [33:43] is the sub-list for method output_type
-	23, // [23:33] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	29, // 11: tender.control.v1.AssignResponse.specs:type_name -> tender.control.v1.AssignResponse.SpecsEntry
+	34, // 12: tender.control.v1.ReportRequest.statuses:type_name -> tender.control.v1.Status
+	21, // 13: tender.control.v1.ReportRequest.messages:type_name -> tender.control.v1.KeyedMessage
+	35, // 14: tender.control.v1.ReportResponse.kills:type_name -> tender.control.v1.TaskRef
+	35, // 15: tender.control.v1.ReportResponse.reconciles:type_name -> tender.control.v1.TaskRef
+	30, // 16: tender.control.v1.ReportResponse.next_due:type_name -> google.protobuf.Duration
+	21, // 17: tender.control.v1.ReportResponse.messages:type_name -> tender.control.v1.KeyedMessage
+	25, // 18: tender.control.v1.ListOpenAttemptsResponse.attempts:type_name -> tender.control.v1.OpenAttempt
+	35, // 19: tender.control.v1.OpenAttempt.task:type_name -> tender.control.v1.TaskRef
+	31, // 20: tender.control.v1.OpenAttempt.amounts:type_name -> tender.control.v1.Amounts
+	33, // 21: tender.control.v1.OpenAttempt.assigned_at:type_name -> google.protobuf.Timestamp
+	30, // 22: tender.control.v1.OpenAttempt.timeout:type_name -> google.protobuf.Duration
+	36, // 23: tender.control.v1.OpenAttempt.executor:type_name -> tender.control.v1.ExecutorShape
+	37, // 24: tender.control.v1.PutViewRequest.view:type_name -> tender.control.v1.View
+	38, // 25: tender.control.v1.AssignResponse.SpecsEntry.value:type_name -> tender.v1.JobSpec
+	0,  // 26: tender.control.v1.SchedulingService.AcquireLease:input_type -> tender.control.v1.AcquireLeaseRequest
+	2,  // 27: tender.control.v1.SchedulingService.RenewLease:input_type -> tender.control.v1.RenewLeaseRequest
+	4,  // 28: tender.control.v1.SchedulingService.ReleaseLease:input_type -> tender.control.v1.ReleaseLeaseRequest
+	6,  // 29: tender.control.v1.SchedulingService.MarkFrameworkRemoved:input_type -> tender.control.v1.MarkFrameworkRemovedRequest
+	8,  // 30: tender.control.v1.SchedulingService.WatchDemand:input_type -> tender.control.v1.WatchDemandRequest
+	10, // 31: tender.control.v1.SchedulingService.GetDemand:input_type -> tender.control.v1.GetDemandRequest
+	16, // 32: tender.control.v1.SchedulingService.Assign:input_type -> tender.control.v1.AssignRequest
+	20, // 33: tender.control.v1.SchedulingService.Report:input_type -> tender.control.v1.ReportRequest
+	23, // 34: tender.control.v1.SchedulingService.ListOpenAttempts:input_type -> tender.control.v1.ListOpenAttemptsRequest
+	26, // 35: tender.control.v1.SchedulingService.PutView:input_type -> tender.control.v1.PutViewRequest
+	1,  // 36: tender.control.v1.SchedulingService.AcquireLease:output_type -> tender.control.v1.AcquireLeaseResponse
+	3,  // 37: tender.control.v1.SchedulingService.RenewLease:output_type -> tender.control.v1.RenewLeaseResponse
+	5,  // 38: tender.control.v1.SchedulingService.ReleaseLease:output_type -> tender.control.v1.ReleaseLeaseResponse
+	7,  // 39: tender.control.v1.SchedulingService.MarkFrameworkRemoved:output_type -> tender.control.v1.MarkFrameworkRemovedResponse
+	9,  // 40: tender.control.v1.SchedulingService.WatchDemand:output_type -> tender.control.v1.WatchDemandResponse
+	11, // 41: tender.control.v1.SchedulingService.GetDemand:output_type -> tender.control.v1.GetDemandResponse
+	18, // 42: tender.control.v1.SchedulingService.Assign:output_type -> tender.control.v1.AssignResponse
+	22, // 43: tender.control.v1.SchedulingService.Report:output_type -> tender.control.v1.ReportResponse
+	24, // 44: tender.control.v1.SchedulingService.ListOpenAttempts:output_type -> tender.control.v1.ListOpenAttemptsResponse
+	27, // 45: tender.control.v1.SchedulingService.PutView:output_type -> tender.control.v1.PutViewResponse
+	36, // [36:46] is the sub-list for method output_type
+	26, // [26:36] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_scheduling_service_proto_init() }
@@ -1784,7 +1948,7 @@ func file_tender_control_v1_scheduling_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_control_v1_scheduling_service_proto_rawDesc), len(file_tender_control_v1_scheduling_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

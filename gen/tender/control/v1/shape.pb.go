@@ -114,7 +114,12 @@ type Shape struct {
 	// The job's, rounded up. Unset if it has none.
 	Timeout *durationpb.Duration `protobuf:"bytes,6,opt,name=timeout,proto3" json:"timeout,omitempty"`
 	// Ports that it needs by number, besides `ports`.
-	FixedPorts    []int32 `protobuf:"varint,7,rep,packed,name=fixed_ports,json=fixedPorts,proto3" json:"fixed_ports,omitempty"`
+	FixedPorts []int32 `protobuf:"varint,7,rep,packed,name=fixed_ports,json=fixedPorts,proto3" json:"fixed_ports,omitempty"`
+	// Unset if its tasks are processes.
+	Executor *ExecutorShape `protobuf:"bytes,8,opt,name=executor,proto3" json:"executor,omitempty"`
+	// Its cpus are one unit. A placement takes as many of a job's waiting units as
+	// fit, and the other resources once.
+	Elastic       bool `protobuf:"varint,9,opt,name=elastic,proto3" json:"elastic,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -198,6 +203,82 @@ func (x *Shape) GetFixedPorts() []int32 {
 	return nil
 }
 
+func (x *Shape) GetExecutor() *ExecutorShape {
+	if x != nil {
+		return x.Executor
+	}
+	return nil
+}
+
+func (x *Shape) GetElastic() bool {
+	if x != nil {
+		return x.Elastic
+	}
+	return false
+}
+
+// What bears on the placing of a shared executor.
+type ExecutorShape struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Equal for jobs that share executors: 16 hexadecimal digits.
+	Key           string               `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Amounts       *Amounts             `protobuf:"bytes,2,opt,name=amounts,proto3" json:"amounts,omitempty"`
+	IdleTimeout   *durationpb.Duration `protobuf:"bytes,3,opt,name=idle_timeout,json=idleTimeout,proto3" json:"idle_timeout,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExecutorShape) Reset() {
+	*x = ExecutorShape{}
+	mi := &file_tender_control_v1_shape_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExecutorShape) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExecutorShape) ProtoMessage() {}
+
+func (x *ExecutorShape) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_shape_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExecutorShape.ProtoReflect.Descriptor instead.
+func (*ExecutorShape) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_shape_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ExecutorShape) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *ExecutorShape) GetAmounts() *Amounts {
+	if x != nil {
+		return x.Amounts
+	}
+	return nil
+}
+
+func (x *ExecutorShape) GetIdleTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.IdleTimeout
+	}
+	return nil
+}
+
 var File_tender_control_v1_shape_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_shape_proto_rawDesc = "" +
@@ -211,7 +292,7 @@ const file_tender_control_v1_shape_proto_rawDesc = "" +
 	"\x06custom\x18\x05 \x03(\v2&.tender.control.v1.Amounts.CustomEntryR\x06custom\x1a9\n" +
 	"\vCustomEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xb3\x02\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x8b\x03\n" +
 	"\x05Shape\x124\n" +
 	"\aamounts\x18\x01 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts\x12\x14\n" +
 	"\x05ports\x18\x02 \x01(\x05R\x05ports\x127\n" +
@@ -220,7 +301,13 @@ const file_tender_control_v1_shape_proto_rawDesc = "" +
 	"\x06spread\x18\x05 \x01(\bR\x06spread\x123\n" +
 	"\atimeout\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x1f\n" +
 	"\vfixed_ports\x18\a \x03(\x05R\n" +
-	"fixedPortsBDZBgithub.com/tender-scheduler/tender/gen/tender/control/v1;controlv1b\x06proto3"
+	"fixedPorts\x12<\n" +
+	"\bexecutor\x18\b \x01(\v2 .tender.control.v1.ExecutorShapeR\bexecutor\x12\x18\n" +
+	"\aelastic\x18\t \x01(\bR\aelastic\"\x95\x01\n" +
+	"\rExecutorShape\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x124\n" +
+	"\aamounts\x18\x02 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts\x12<\n" +
+	"\fidle_timeout\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\vidleTimeoutBDZBgithub.com/tender-scheduler/tender/gen/tender/control/v1;controlv1b\x06proto3"
 
 var (
 	file_tender_control_v1_shape_proto_rawDescOnce sync.Once
@@ -234,26 +321,30 @@ func file_tender_control_v1_shape_proto_rawDescGZIP() []byte {
 	return file_tender_control_v1_shape_proto_rawDescData
 }
 
-var file_tender_control_v1_shape_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_tender_control_v1_shape_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_tender_control_v1_shape_proto_goTypes = []any{
 	(*Amounts)(nil),             // 0: tender.control.v1.Amounts
 	(*Shape)(nil),               // 1: tender.control.v1.Shape
-	nil,                         // 2: tender.control.v1.Amounts.CustomEntry
-	(*v1.Constraint)(nil),       // 3: tender.v1.Constraint
-	(*v1.Preference)(nil),       // 4: tender.v1.Preference
-	(*durationpb.Duration)(nil), // 5: google.protobuf.Duration
+	(*ExecutorShape)(nil),       // 2: tender.control.v1.ExecutorShape
+	nil,                         // 3: tender.control.v1.Amounts.CustomEntry
+	(*v1.Constraint)(nil),       // 4: tender.v1.Constraint
+	(*v1.Preference)(nil),       // 5: tender.v1.Preference
+	(*durationpb.Duration)(nil), // 6: google.protobuf.Duration
 }
 var file_tender_control_v1_shape_proto_depIdxs = []int32{
-	2, // 0: tender.control.v1.Amounts.custom:type_name -> tender.control.v1.Amounts.CustomEntry
+	3, // 0: tender.control.v1.Amounts.custom:type_name -> tender.control.v1.Amounts.CustomEntry
 	0, // 1: tender.control.v1.Shape.amounts:type_name -> tender.control.v1.Amounts
-	3, // 2: tender.control.v1.Shape.constraints:type_name -> tender.v1.Constraint
-	4, // 3: tender.control.v1.Shape.preferences:type_name -> tender.v1.Preference
-	5, // 4: tender.control.v1.Shape.timeout:type_name -> google.protobuf.Duration
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	4, // 2: tender.control.v1.Shape.constraints:type_name -> tender.v1.Constraint
+	5, // 3: tender.control.v1.Shape.preferences:type_name -> tender.v1.Preference
+	6, // 4: tender.control.v1.Shape.timeout:type_name -> google.protobuf.Duration
+	2, // 5: tender.control.v1.Shape.executor:type_name -> tender.control.v1.ExecutorShape
+	0, // 6: tender.control.v1.ExecutorShape.amounts:type_name -> tender.control.v1.Amounts
+	6, // 7: tender.control.v1.ExecutorShape.idle_timeout:type_name -> google.protobuf.Duration
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_shape_proto_init() }
@@ -267,7 +358,7 @@ func file_tender_control_v1_shape_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_control_v1_shape_proto_rawDesc), len(file_tender_control_v1_shape_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -274,7 +274,12 @@ type Status struct {
 	// master's own statuses have none, and come at most once.
 	Uuid []byte `protobuf:"bytes,7,opt,name=uuid,proto3" json:"uuid,omitempty"`
 	// The end of a failed or killed task's stderr, if its sandbox could be read.
-	StderrTail    string `protobuf:"bytes,8,opt,name=stderr_tail,json=stderrTail,proto3" json:"stderr_tail,omitempty"`
+	StderrTail string `protobuf:"bytes,8,opt,name=stderr_tail,json=stderrTail,proto3" json:"stderr_tail,omitempty"`
+	// What its executor sent with it: a result, or with a failure a partial one. The
+	// offer-broker turns a status with more than 1 MiB into a failure that says so.
+	Result []byte `protobuf:"bytes,9,opt,name=result,proto3" json:"result,omitempty"`
+	// The launcher sets this for a task on a shared executor.
+	Executor      *SharedExecutor `protobuf:"bytes,10,opt,name=executor,proto3" json:"executor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -365,11 +370,80 @@ func (x *Status) GetStderrTail() string {
 	return ""
 }
 
+func (x *Status) GetResult() []byte {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
+func (x *Status) GetExecutor() *SharedExecutor {
+	if x != nil {
+		return x.Executor
+	}
+	return nil
+}
+
+// What the launcher knows of a task's executor.
+type SharedExecutor struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As wait(2) gives it. Set if the executor has ended, and Mesos has said how.
+	WaitStatus *int32 `protobuf:"varint,1,opt,name=wait_status,json=waitStatus,proto3,oneof" json:"wait_status,omitempty"`
+	// It has never reported on a task, so if it has ended, it could not start.
+	Mute          bool `protobuf:"varint,2,opt,name=mute,proto3" json:"mute,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SharedExecutor) Reset() {
+	*x = SharedExecutor{}
+	mi := &file_tender_control_v1_status_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SharedExecutor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SharedExecutor) ProtoMessage() {}
+
+func (x *SharedExecutor) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_status_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SharedExecutor.ProtoReflect.Descriptor instead.
+func (*SharedExecutor) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_status_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *SharedExecutor) GetWaitStatus() int32 {
+	if x != nil && x.WaitStatus != nil {
+		return *x.WaitStatus
+	}
+	return 0
+}
+
+func (x *SharedExecutor) GetMute() bool {
+	if x != nil {
+		return x.Mute
+	}
+	return false
+}
+
 var File_tender_control_v1_status_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_status_proto_rawDesc = "" +
 	"\n" +
-	"\x1etender/control/v1/status.proto\x12\x11tender.control.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa8\x02\n" +
+	"\x1etender/control/v1/status.proto\x12\x11tender.control.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xff\x02\n" +
 	"\x06Status\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x19\n" +
 	"\bagent_id\x18\x02 \x01(\tR\aagentId\x123\n" +
@@ -379,7 +453,15 @@ const file_tender_control_v1_status_proto_rawDesc = "" +
 	"\x04time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
 	"\x04uuid\x18\a \x01(\fR\x04uuid\x12\x1f\n" +
 	"\vstderr_tail\x18\b \x01(\tR\n" +
-	"stderrTail*\x8c\x03\n" +
+	"stderrTail\x12\x16\n" +
+	"\x06result\x18\t \x01(\fR\x06result\x12=\n" +
+	"\bexecutor\x18\n" +
+	" \x01(\v2!.tender.control.v1.SharedExecutorR\bexecutor\"Z\n" +
+	"\x0eSharedExecutor\x12$\n" +
+	"\vwait_status\x18\x01 \x01(\x05H\x00R\n" +
+	"waitStatus\x88\x01\x01\x12\x12\n" +
+	"\x04mute\x18\x02 \x01(\bR\x04muteB\x0e\n" +
+	"\f_wait_status*\x8c\x03\n" +
 	"\n" +
 	"MesosState\x12\x1b\n" +
 	"\x17MESOS_STATE_UNSPECIFIED\x10\x00\x12\x17\n" +
@@ -451,22 +533,24 @@ func file_tender_control_v1_status_proto_rawDescGZIP() []byte {
 }
 
 var file_tender_control_v1_status_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_tender_control_v1_status_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_tender_control_v1_status_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_tender_control_v1_status_proto_goTypes = []any{
 	(MesosState)(0),               // 0: tender.control.v1.MesosState
 	(MesosReason)(0),              // 1: tender.control.v1.MesosReason
 	(*Status)(nil),                // 2: tender.control.v1.Status
-	(*timestamppb.Timestamp)(nil), // 3: google.protobuf.Timestamp
+	(*SharedExecutor)(nil),        // 3: tender.control.v1.SharedExecutor
+	(*timestamppb.Timestamp)(nil), // 4: google.protobuf.Timestamp
 }
 var file_tender_control_v1_status_proto_depIdxs = []int32{
 	0, // 0: tender.control.v1.Status.state:type_name -> tender.control.v1.MesosState
 	1, // 1: tender.control.v1.Status.reason:type_name -> tender.control.v1.MesosReason
-	3, // 2: tender.control.v1.Status.time:type_name -> google.protobuf.Timestamp
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	4, // 2: tender.control.v1.Status.time:type_name -> google.protobuf.Timestamp
+	3, // 3: tender.control.v1.Status.executor:type_name -> tender.control.v1.SharedExecutor
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_status_proto_init() }
@@ -474,13 +558,14 @@ func file_tender_control_v1_status_proto_init() {
 	if File_tender_control_v1_status_proto != nil {
 		return
 	}
+	file_tender_control_v1_status_proto_msgTypes[1].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_control_v1_status_proto_rawDesc), len(file_tender_control_v1_status_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   1,
+			NumMessages:   2,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

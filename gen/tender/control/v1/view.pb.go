@@ -116,7 +116,9 @@ type AgentView struct {
 	// Its open attempts by job, for the jobs that have a `max_per`.
 	CappedJobs map[int64]int32 `protobuf:"bytes,6,rep,name=capped_jobs,json=cappedJobs,proto3" json:"capped_jobs,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The ports of its open attempts.
-	Ports         []int32 `protobuf:"varint,7,rep,packed,name=ports,proto3" json:"ports,omitempty"`
+	Ports []int32 `protobuf:"varint,7,rep,packed,name=ports,proto3" json:"ports,omitempty"`
+	// Those of its executors that take new tasks.
+	ExecutorKeys  []string `protobuf:"bytes,8,rep,name=executor_keys,json=executorKeys,proto3" json:"executor_keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -196,6 +198,13 @@ func (x *AgentView) GetCappedJobs() map[int64]int32 {
 func (x *AgentView) GetPorts() []int32 {
 	if x != nil {
 		return x.Ports
+	}
+	return nil
+}
+
+func (x *AgentView) GetExecutorKeys() []string {
+	if x != nil {
+		return x.ExecutorKeys
 	}
 	return nil
 }
@@ -333,7 +342,7 @@ const file_tender_control_v1_view_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x1a.tender.control.v1.AmountsR\x05value:\x028\x01\x1aS\n" +
 	"\vAsidesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
-	"\x05value\x18\x02 \x01(\v2\x18.tender.control.v1.AsideR\x05value:\x028\x01\"\x90\x03\n" +
+	"\x05value\x18\x02 \x01(\v2\x18.tender.control.v1.AsideR\x05value:\x028\x01\"\xb5\x03\n" +
 	"\tAgentView\x12.\n" +
 	"\x05agent\x18\x01 \x01(\v2\x18.tender.control.v1.AgentR\x05agent\x12+\n" +
 	"\x04used\x18\x02 \x01(\v2\x17.tender.control.v1.LoadR\x04used\x12\x14\n" +
@@ -343,7 +352,8 @@ const file_tender_control_v1_view_proto_rawDesc = "" +
 	"restsUntil\x12M\n" +
 	"\vcapped_jobs\x18\x06 \x03(\v2,.tender.control.v1.AgentView.CappedJobsEntryR\n" +
 	"cappedJobs\x12\x14\n" +
-	"\x05ports\x18\a \x03(\x05R\x05ports\x1a=\n" +
+	"\x05ports\x18\a \x03(\x05R\x05ports\x12#\n" +
+	"\rexecutor_keys\x18\b \x03(\tR\fexecutorKeys\x1a=\n" +
 	"\x0fCappedJobsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x03R\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"t\n" +
