@@ -125,7 +125,7 @@ func TestDevAuthenticatesToAClusterThatAsks(t *testing.T) {
 func TestDevRefusesABadSchedulingFlag(t *testing.T) {
 	t.Parallel()
 	p := spawn(t, "tender", "dev", "--listen", anyPort, "--database", dbtest.New(t), "--rest-share", "2")
-	same(t, "exit code", p.wait(), 1)
+	same(t, "exit code", p.wait(), 2)
 	p.await("rest-share")
 }
 

@@ -186,7 +186,7 @@ func withRival(a *controlv1.Agent, cpus float64) *controlv1.Agent {
 }
 
 // crowd fills the cluster with an endless job, whose tasks end one by one.
-func (s *scene) crowd(fields string, runFor time.Duration) *job {
+func (s *scene) crowd(fields string, runFor time.Duration) {
 	j := s.submit("count: 1000000, " + fields)
 	j.runFor = runFor
 	s.round()
@@ -195,7 +195,6 @@ func (s *scene) crowd(fields string, runFor time.Duration) *job {
 			s.running[i].Since = s.Now.Add(-runFor * time.Duration(i%8) / 8)
 		}
 	}
-	return j
 }
 
 func (s *scene) play(span time.Duration, each func()) {

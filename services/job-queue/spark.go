@@ -89,6 +89,9 @@ func readProperties(name string) (map[string]string, error) {
 
 // declareSparkQueues makes them show before the first driver does. It waits for Postgres.
 func declareSparkQueues(ctx context.Context, dispatcher *spark.Dispatcher) {
-	for pause := (backoff.Backoff{Max: 2 * time.Second}); dispatcher.DeclareQueues(ctx) != nil && pause.Wait(ctx); {
+	for pause := (backoff.Backoff{Max: 2 * time.Second}); pause.Wait(ctx); {
+		if dispatcher.DeclareQueues(ctx) == nil {
+			return
+		}
 	}
 }

@@ -174,7 +174,7 @@ func TestSparkRepliesAsTheDispatcherDid(t *testing.T) {
 			same(t, c.Name+"'s id", regexp.MustCompile(`^driver-\d{14}-\d{4}$`).MatchString(got.SubmissionID), true)
 			want.SubmissionID = got.SubmissionID
 		}
-		if c.Request.Method == "POST" && strings.HasSuffix(c.Request.Path, "v1/submissions/create") && c.Response.Status == 400 {
+		if c.Request.Method == http.MethodPost && strings.HasSuffix(c.Request.Path, "v1/submissions/create") && c.Response.Status == 400 {
 			same(t, c.Name+" names its cause", len(strings.TrimPrefix(got.Message, "Malformed request: ")) > 10, true)
 			want.Message = got.Message
 		}
@@ -218,7 +218,7 @@ func TestSparkDriversOutcomeIsInItsMessageOrBySettingInItsState(t *testing.T) {
 		d.shows(id, "RUNNING TASK_RUNNING")
 		d.report(end(task))
 		plain.shows(id, want)
-		d.shows(id, "FINISHED"+want[strings.Index(want, " "):])
+		d.shows(id, strings.Replace(want, "FAILED TASK", "FINISHED TASK", 1))
 		d.kills(id, "false Driver already terminated")
 	}
 	id, _ := d.create()

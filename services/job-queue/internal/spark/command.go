@@ -52,7 +52,7 @@ func (d *driver) command(cores int, heap float64) string {
 	option("--total-executor-cores", d.text(keyMaxCores))
 	line = append(line, files...)
 
-	script, conf, secrets := append(spark.prepare, setFrameworkID), d.conf(cores), ""
+	script, conf, secrets := slices.Concat(spark.prepare, []word{setFrameworkID}), d.conf(cores), ""
 	var secretKeys []string
 	for _, key := range slices.Sorted(maps.Keys(conf)) {
 		if isSecret(key, conf[key]) {
