@@ -98,12 +98,14 @@ func (t *Transition) clamp(at time.Time) time.Time {
 // and whether the attempt had started.
 func (t *Transition) blame(verdict Verdict, status Status) End {
 	end := verdict.End
+	// A shared executor that ignores a kill is shut down.
+	killed := status.Killed() || status.executorEnded()
 	switch {
-	case status.Killed() && t.Job.Stopped():
+	case killed && t.Job.Stopped():
 		end = End{Outcome: tenderv1.Outcome_OUTCOME_KILLED, Reason: stopReasons[t.Job.Stop]}
-	case status.Killed() && t.evictedFirst():
+	case killed && t.evictedFirst():
 		end = End{Outcome: tenderv1.Outcome_OUTCOME_LOST, Reason: "evicted because its agent was drained"}
-	case status.Killed() && t.overdue():
+	case killed && t.overdue():
 		end = End{
 			Outcome: tenderv1.Outcome_OUTCOME_TIMED_OUT,
 			Reason:  fmt.Sprintf("timed out after %v", t.Job.Policy.Timeout),
@@ -111,9 +113,10 @@ func (t *Transition) blame(verdict Verdict, status Status) End {
 	case end.Outcome == tenderv1.Outcome_OUTCOME_DROPPED && !t.Task.Attempt.StartedAt.IsZero():
 		end = End{Outcome: tenderv1.Outcome_OUTCOME_LOST, Reason: lost.explain(status)}
 	}
-	if (Attempt{End: end}).State() == tenderv1.AttemptState_ATTEMPT_STATE_FAILED {
+	if (Attempt{End: end}).State() == tenderv1.AttemptState_ATTEMPT_STATE_FAILED || status.executorEnded() {
 		end.StderrTail = status.StderrTail
 	}
+	end.Result = status.Result
 	return end
 }
 

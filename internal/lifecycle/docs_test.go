@@ -12,8 +12,14 @@ import (
 )
 
 func TestTheDocsShowTheRules(t *testing.T) {
+	checkTable(t, lifecycle.Rules)
+	checkTable(t, lifecycle.ExecutorRules)
+}
+
+func checkTable(t *testing.T, rules []lifecycle.Rule) {
+	t.Helper()
 	table := "| state | reason | message has | meaning | outcome |\n| --- | --- | --- | --- | --- |\n"
-	for _, rule := range lifecycle.Rules {
+	for _, rule := range rules {
 		message, outcome := "", ""
 		if rule.Message != nil {
 			message = "`" + strings.ReplaceAll(rule.Message.String(), "|", `\|`) + "`"
@@ -21,8 +27,12 @@ func TestTheDocsShowTheRules(t *testing.T) {
 		if rule.Sign == lifecycle.Over {
 			outcome = names([]tenderv1.Outcome{rule.Outcome}, "OUTCOME_")
 		}
+		state := names(rule.States, "MESOS_STATE_")
+		if rule.Stillborn {
+			state += ", and the executor exited without reporting on any task"
+		}
 		table += fmt.Sprintf("| %s | %s | %s | %s | %s |\n",
-			names(rule.States, "MESOS_STATE_"), names(rule.Reasons, "MESOS_REASON_"), message, meaning(rule.Meaning), outcome)
+			state, names(rule.Reasons, "MESOS_REASON_"), message, meaning(rule.Meaning), outcome)
 	}
 	if !strings.Contains(string(testkit.Must(os.ReadFile("../../docs/reliability.md"))), "\n\n"+table+"\n") {
 		t.Errorf("docs/reliability.md should have this table:\n%s", table)

@@ -24,11 +24,26 @@ type AttemptID struct {
 	Nonce  uint32
 }
 
-const mesosIDFormat = "%d.%d.%d.%08x"
+const (
+	mesosIDFormat  = "%d.%d.%d.%08x"
+	workerIDFormat = "%d-%d-%d"
+)
 
 // String is the attempt's task id in Mesos.
 func (id AttemptID) String() string {
 	return fmt.Sprintf(mesosIDFormat, int64(id.Job), id.Index, id.Number, id.Nonce)
+}
+
+// WorkerID names the attempt as a pool's worker: JOB-INDEX-ATTEMPT.
+func (id AttemptID) WorkerID() string {
+	return fmt.Sprintf(workerIDFormat, int64(id.Job), id.Index, id.Number)
+}
+
+// ParseWorkerID reads a worker's id, which has no nonce.
+func ParseWorkerID(text string) (AttemptID, bool) {
+	var id AttemptID
+	_, err := fmt.Sscanf(text, workerIDFormat, &id.Job, &id.Index, &id.Number)
+	return id, err == nil && id.WorkerID() == text
 }
 
 // ParseAttemptID reads a Mesos task id. It reports false for one that Tender

@@ -15,6 +15,17 @@ type (
 var (
 	dropped = over(tenderv1.Outcome_OUTCOME_DROPPED, "dropped before it ran: $message")
 	lost    = over(tenderv1.Outcome_OUTCOME_LOST, "lost by the cluster: $message")
+
+	fetchFailed = regexp.MustCompile(`(?i)failed to fetch|could not fetch`)
+	// The master gives these reasons when it repeats what an agent has said.
+	repeated = reasons{
+		controlv1.MesosReason_MESOS_REASON_RECONCILIATION,
+		controlv1.MesosReason_MESOS_REASON_AGENT_REREGISTERED,
+	}
+	neverStarted = reasons{
+		controlv1.MesosReason_MESOS_REASON_CONTAINER_LAUNCH_FAILED,
+		controlv1.MesosReason_MESOS_REASON_EXECUTOR_REGISTRATION_TIMEOUT,
+	}
 )
 
 func over(outcome tenderv1.Outcome, words string) Meaning { return Meaning{Over, outcome, words} }
@@ -55,10 +66,7 @@ var Rules = []Rule{
 			controlv1.MesosState_MESOS_STATE_FAILED,
 			controlv1.MesosState_MESOS_STATE_KILLED,
 		},
-		Reasons: reasons{
-			controlv1.MesosReason_MESOS_REASON_RECONCILIATION,
-			controlv1.MesosReason_MESOS_REASON_AGENT_REREGISTERED,
-		},
+		Reasons: repeated,
 		Meaning: Meaning{Sign: Ending},
 	},
 	{
@@ -73,15 +81,12 @@ var Rules = []Rule{
 	{
 		States:  states{controlv1.MesosState_MESOS_STATE_FAILED},
 		Reasons: reasons{controlv1.MesosReason_MESOS_REASON_CONTAINER_LAUNCH_FAILED},
-		Message: regexp.MustCompile(`(?i)failed to fetch|could not fetch`),
+		Message: fetchFailed,
 		Meaning: over(tenderv1.Outcome_OUTCOME_FETCH_FAILED, "fetch failed: $message"),
 	},
 	{
-		States: states{controlv1.MesosState_MESOS_STATE_FAILED},
-		Reasons: reasons{
-			controlv1.MesosReason_MESOS_REASON_CONTAINER_LAUNCH_FAILED,
-			controlv1.MesosReason_MESOS_REASON_EXECUTOR_REGISTRATION_TIMEOUT,
-		},
+		States:  states{controlv1.MesosState_MESOS_STATE_FAILED},
+		Reasons: neverStarted,
 		Meaning: over(tenderv1.Outcome_OUTCOME_FAILED, "could not start: $message"),
 	},
 	{

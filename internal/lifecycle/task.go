@@ -59,6 +59,8 @@ func (t Task) AttemptID() AttemptID {
 type Place struct {
 	AgentID, Hostname string
 	Ports             []int32
+	// ExecutorID is empty unless it runs on a shared executor.
+	ExecutorID string
 }
 
 // Attempt is one try at a task.
@@ -81,6 +83,9 @@ type End struct {
 	ExitCode   int32
 	Reason     string
 	StderrTail string
+	// Result is the bytes that a shared executor sent. It is partial unless the
+	// attempt succeeded.
+	Result string
 }
 
 // Exited reports whether the command exited by itself.

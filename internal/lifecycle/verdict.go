@@ -19,13 +19,16 @@ type Status struct {
 	Message         string
 	Time            time.Time
 	StderrTail      string
+	Result          string
+	// Executor is nil unless the task is on a shared executor.
+	Executor *controlv1.SharedExecutor
 }
 
 // StatusFromProto reads a status as the offer-broker sends it.
 func StatusFromProto(s *controlv1.Status) Status {
 	status := Status{
 		TaskID: s.GetTaskId(), AgentID: s.GetAgentId(), State: s.GetState(), Reason: s.GetReason(),
-		Message: s.GetMessage(), StderrTail: s.GetStderrTail(),
+		Message: s.GetMessage(), StderrTail: s.GetStderrTail(), Result: string(s.GetResult()), Executor: s.GetExecutor(),
 	}
 	if s.GetTime() != nil {
 		status.Time = s.GetTime().AsTime()
@@ -55,13 +58,18 @@ type Verdict struct {
 	End  End
 }
 
-// Judge finds the meaning of a status in Rules.
+// Judge finds the meaning of a status in Rules and, for a task on a shared
+// executor, first in ExecutorRules.
 func Judge(status Status) Verdict {
-	i := slices.IndexFunc(Rules, func(r Rule) bool { return r.matches(status) })
+	rules := Rules
+	if status.Executor != nil {
+		rules = sharedRules
+	}
+	i := slices.IndexFunc(rules, func(r Rule) bool { return r.matches(status) })
 	if i < 0 {
 		return Verdict{}
 	}
-	rule := Rules[i]
+	rule := rules[i]
 	verdict := Verdict{Sign: rule.Sign}
 	if rule.Sign == Over {
 		verdict.End = End{Outcome: rule.Outcome, Reason: rule.explain(status)}
@@ -79,11 +87,14 @@ type Rule struct {
 	States  []controlv1.MesosState
 	Reasons []controlv1.MesosReason
 	Message *regexp.Regexp
+	// Stillborn asks that the task's executor exited before it reported on any task.
+	Stillborn bool
 	Meaning
 }
 
 // Meaning is a sign and, for the sign Over, an outcome and the words for it. In
-// Words, $message is Mesos's message and $1 the group of the rule's pattern.
+// Words, $message is Mesos's message, $1 the group of the rule's pattern, and $ended
+// how the task's executor ended.
 type Meaning struct {
 	Sign    Sign
 	Outcome tenderv1.Outcome
@@ -93,6 +104,7 @@ type Meaning struct {
 func (r Rule) matches(s Status) bool {
 	return slices.Contains(r.States, s.State) &&
 		(r.Reasons == nil || slices.Contains(r.Reasons, s.Reason)) &&
+		(!r.Stillborn || s.stillborn()) &&
 		(r.Message == nil || r.Message.MatchString(s.Message))
 }
 
@@ -104,5 +116,8 @@ func (r Rule) explain(s Status) string {
 }
 
 func (m Meaning) explain(s Status) string {
+	if before, ok := strings.CutSuffix(m.Words, "$ended"); ok {
+		return before + s.executorEnding()
+	}
 	return strings.TrimSuffix(strings.Replace(m.Words, "$message", s.Message, 1), ": ")
 }

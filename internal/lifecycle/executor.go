@@ -1,0 +1,102 @@
+package lifecycle
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+var executorEnds = reasons{
+	controlv1.MesosReason_MESOS_REASON_EXECUTOR_TERMINATED,
+	controlv1.MesosReason_MESOS_REASON_CONTAINER_LIMITATION,
+	controlv1.MesosReason_MESOS_REASON_CONTAINER_LIMITATION_DISK,
+	controlv1.MesosReason_MESOS_REASON_CONTAINER_LIMITATION_MEMORY,
+}
+
+// ExecutorRules come before Rules for a task on a shared executor.
+var ExecutorRules = []Rule{
+	// The master keeps no results.
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_FINISHED},
+		Reasons: repeated,
+		Meaning: Meaning{Sign: Ending},
+	},
+	// The launch raced the executor's exit.
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_ERROR},
+		Message: regexp.MustCompile(`its executor is more than available|ExecutorInfo is not compatible`),
+		Meaning: dropped,
+	},
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_DROPPED},
+		Reasons: reasons{controlv1.MesosReason_MESOS_REASON_EXECUTOR_TERMINATED},
+		Message: regexp.MustCompile(`No such user`),
+		Meaning: over(tenderv1.Outcome_OUTCOME_FAILED, "its executor could not start: $message"),
+	},
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_DROPPED},
+		Reasons: reasons{controlv1.MesosReason_MESOS_REASON_EXECUTOR_TERMINATED},
+		Meaning: dropped,
+	},
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_FAILED},
+		Reasons: reasons{controlv1.MesosReason_MESOS_REASON_CONTAINER_LAUNCH_FAILED},
+		Message: fetchFailed,
+		Meaning: over(tenderv1.Outcome_OUTCOME_FETCH_FAILED, "its executor could not be fetched: $message"),
+	},
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_FAILED},
+		Reasons: neverStarted,
+		Meaning: over(tenderv1.Outcome_OUTCOME_FAILED, "its executor could not start: $message"),
+	},
+	{
+		States:    states{controlv1.MesosState_MESOS_STATE_FAILED},
+		Reasons:   executorEnds,
+		Stillborn: true,
+		Meaning:   over(tenderv1.Outcome_OUTCOME_FAILED, "its executor could not start: it $ended"),
+	},
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_FAILED},
+		Reasons: executorEnds,
+		Meaning: over(tenderv1.Outcome_OUTCOME_LOST, "its executor $ended"),
+	},
+	// These are the executor's own words, whatever they look like.
+	{
+		States: states{controlv1.MesosState_MESOS_STATE_FAILED},
+		Reasons: reasons{
+			controlv1.MesosReason_MESOS_REASON_UNSPECIFIED,
+			controlv1.MesosReason_MESOS_REASON_COMMAND_EXECUTOR_FAILED,
+		},
+		Message: regexp.MustCompile(`(?s)(.+)`),
+		Meaning: over(tenderv1.Outcome_OUTCOME_FAILED, "$1"),
+	},
+}
+
+var sharedRules = slices.Concat(ExecutorRules, Rules)
+
+// executorEnded reports whether the task ended because its shared executor did.
+func (s Status) executorEnded() bool {
+	return s.Executor != nil && s.State == controlv1.MesosState_MESOS_STATE_FAILED && slices.Contains(executorEnds, s.Reason)
+}
+
+// Without a wait status, a mute executor may have gone down with its machine.
+func (s Status) stillborn() bool { return s.Executor.GetMute() && s.Executor.WaitStatus != nil }
+
+func (s Status) executorEnding() string {
+	wait := s.Executor.GetWaitStatus()
+	switch signal := wait & 0x7f; {
+	case s.Reason == controlv1.MesosReason_MESOS_REASON_CONTAINER_LIMITATION_MEMORY:
+		return "ran out of memory"
+	case s.Reason == controlv1.MesosReason_MESOS_REASON_CONTAINER_LIMITATION_DISK:
+		return "ran out of disk"
+	case s.Executor.WaitStatus == nil:
+		return "ended"
+	case signal != 0:
+		return fmt.Sprintf("was killed by signal %d", signal)
+	default:
+		return fmt.Sprintf("exited with code %d", wait>>8&0xff)
+	}
+}
