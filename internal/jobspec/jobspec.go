@@ -18,6 +18,9 @@ import (
 // DefaultQueue always exists.
 const DefaultQueue = "default"
 
+// DefaultCPUs is what a task has if its spec gives neither cpus nor load.
+const DefaultCPUs = 1.0
+
 const defaultPreferenceWait = 10 * time.Second
 
 // WithDefaults returns a copy of spec with its defaults filled in. Jobs are stored
@@ -25,11 +28,16 @@ const defaultPreferenceWait = 10 * time.Second
 func WithDefaults(spec *tenderv1.JobSpec) *tenderv1.JobSpec {
 	s := proto.CloneOf(spec)
 	s.Queue = cmp.Or(s.Queue, DefaultQueue)
-	s.Count = cmp.Or(s.Count, new(int32(1)))
+	// A pool has a size instead, and only the server can count an upload's inputs.
+	if s.Pool == nil && s.InputUpload == "" {
+		s.Count = cmp.Or(s.Count, new(int32(max(1, len(s.Inputs)))))
+	}
 
 	s.Resources = cmp.Or(s.Resources, &tenderv1.Resources{})
-	s.Resources.Cpus = cmp.Or(s.Resources.Cpus, new(1.0))
-	s.Resources.Memory = cmp.Or(s.Resources.Memory, "128MiB")
+	if s.Load == nil {
+		s.Resources.Cpus = cmp.Or(s.Resources.Cpus, new(DefaultCPUs))
+		s.Resources.Memory = cmp.Or(s.Resources.Memory, "128MiB")
+	}
 	s.Resources.Ports = ChosenPorts(s)
 
 	s.Retry = cmp.Or(s.Retry, &tenderv1.RetryPolicy{})
@@ -39,13 +47,21 @@ func WithDefaults(spec *tenderv1.JobSpec) *tenderv1.JobSpec {
 	if !s.AtMostOnce {
 		s.UnreachableGrace = cmp.Or(s.UnreachableGrace, durationpb.New(lifecycle.DefaultGrace))
 	}
-	for _, uri := range s.Uris {
-		uri.Extract = cmp.Or(uri.Extract, new(true))
+	if s.Executor != nil {
+		s.Placement = cmp.Or(s.Placement, tenderv1.Placement_PLACEMENT_SPREAD)
+		fillExecutor(s.Executor)
 	}
+	fillURIs(s.Uris)
 	for _, preference := range s.Preferences {
 		preference.Wait = cmp.Or(preference.Wait, durationpb.New(defaultPreferenceWait))
 	}
 	return s
+}
+
+func fillURIs(uris []*tenderv1.Uri) {
+	for _, uri := range uris {
+		uri.Extract = cmp.Or(uri.Extract, new(true))
+	}
 }
 
 // Policy is what the state machine needs of a spec that has its defaults.
@@ -77,6 +93,8 @@ func Shape(spec *tenderv1.JobSpec) *controlv1.Shape {
 		Spread:      spec.GetPlacement() == tenderv1.Placement_PLACEMENT_SPREAD,
 		Timeout:     roughTimeout(spec.GetTimeout()),
 		FixedPorts:  FixedPorts(spec),
+		Executor:    executorShape(spec),
+		Elastic:     spec.GetPool() != nil && spec.GetPool().TotalCpus != nil,
 	}
 }
 

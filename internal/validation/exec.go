@@ -19,25 +19,37 @@ const (
 	mountOverhead  = 512
 )
 
+// process is a job or its executor, which is started with the parts of both.
+type process interface {
+	GetCommand() string
+	GetArgs() []string
+	GetEnv() map[string]string
+	GetUris() []*tenderv1.Uri
+}
+
 // checkExec blames the longest part of what is too long together.
 func (e *Error) checkExec(path string, spec *tenderv1.JobSpec) {
 	var command, uris execSize
-	command.add("command", escapedLen(spec.GetCommand()))
-	for i, arg := range spec.GetArgs() {
-		command.add(Index("args", i), escapedLen(arg)+argOverhead)
+	add := func(path string, p process) {
+		command.add(Join(path, "command"), escapedLen(p.GetCommand()))
+		for i, arg := range p.GetArgs() {
+			command.add(Index(Join(path, "args"), i), escapedLen(arg)+argOverhead)
+		}
+		for name, value := range p.GetEnv() {
+			// The executor lists each variable twice: in the command, and in its environment.
+			command.add(Key(Join(path, "env"), name), 2*(escapedLen(name)+escapedLen(value)+varOverhead))
+		}
+		for i, uri := range p.GetUris() {
+			uris.add(Index(Join(path, "uris"), i), escapedLen(uri.GetUrl())+escapedLen(uri.GetOutputFile())+uriOverhead)
+		}
 	}
-	for name, value := range spec.GetEnv() {
-		// The executor lists each variable twice: in the command, and in its environment.
-		command.add(Key("env", name), 2*(escapedLen(name)+escapedLen(value)+varOverhead))
-	}
+	add("", spec)
+	add("executor", spec.GetExecutor())
 	for i, secret := range spec.GetSecrets() {
 		command.add(Index("secrets", i), secretLen(secret))
 	}
 	for i, volume := range spec.GetContainer().GetVolumes() {
 		command.add(Index("container.volumes", i), escapedLen(volume.GetHostPath())+escapedLen(volume.GetContainerPath())+mountOverhead)
-	}
-	for i, uri := range spec.GetUris() {
-		uris.add(Index("uris", i), escapedLen(uri.GetUrl())+escapedLen(uri.GetOutputFile())+uriOverhead)
 	}
 	const tooLong = "too long to exec: %s come to %d bytes as Mesos passes them, and the limit is %d"
 	if command.total > maxExecBytes {

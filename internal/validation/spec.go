@@ -25,13 +25,19 @@ const (
 )
 
 func (e *Error) checkSpec(path string, spec *tenderv1.JobSpec) {
-	switch command, args := strings.TrimSpace(spec.GetCommand()), spec.GetArgs(); {
-	case command == "" && len(args) == 0:
-		e.Add(Join(path, "command"), "must not be empty: give a command, or args")
-	case spec.GetCommand() != "" && len(args) > 0:
-		e.Add(Join(path, "args"), "give either command or args, not both")
-	case len(args) > 0 && strings.TrimSpace(args[0]) == "":
-		e.Add(Index(Join(path, "args"), 0), "the program's name must not be empty")
+	if spec.GetExecutor() == nil || jobspec.UsesLineExecutor(spec) {
+		e.checkCommand(path, spec.GetCommand(), spec.GetArgs())
+	}
+	e.checkExecutor(path, spec)
+	e.checkInputs(path, spec)
+	e.checkPool(path, spec)
+	if r := spec.GetResources(); spec.Load != nil && r != nil && (r.Cpus != nil || r.GetMemory() != "") {
+		e.Add(Join(path, "load"), "stands for cpus and memory: give either load or those, not both")
+	}
+	for i, file := range spec.GetFiles() {
+		if file == "" {
+			e.Add(Index(Join(path, "files"), i), "must not be empty")
+		}
 	}
 	if strings.ContainsAny(spec.GetUser(), ": \t\r\n") {
 		e.Add(Join(path, "user"), "must be the name of a user on the agents, with no group or space")
@@ -42,17 +48,35 @@ func (e *Error) checkSpec(path string, spec *tenderv1.JobSpec) {
 	e.checkDockerSecrets(path, spec)
 	e.checkExec(path, spec)
 	if size := proto.Size(spec); size > maxSpecBytes && len(*e) == 0 {
-		e.Add(path, fmt.Sprintf("the spec is %d bytes; the limit is %d", size, maxSpecBytes))
+		message := fmt.Sprintf("the spec is %d bytes; the limit is %d", size, maxSpecBytes)
+		if len(spec.GetInputs()) > 0 {
+			message += ": upload the inputs, and give input_upload"
+		}
+		e.Add(path, message)
+	}
+}
+
+func (e *Error) checkCommand(path, command string, args []string) {
+	switch {
+	case strings.TrimSpace(command) == "" && len(args) == 0:
+		e.Add(Join(path, "command"), "must not be empty: give a command, or args")
+	case command != "" && len(args) > 0:
+		e.Add(Join(path, "args"), "give either command or args, not both")
+	case len(args) > 0 && strings.TrimSpace(args[0]) == "":
+		e.Add(Index(Join(path, "args"), 0), "the program's name must not be empty")
 	}
 }
 
 // checkVariables lets each name be set once: by Tender, by env or by a secret.
 func (e *Error) checkVariables(path string, spec *tenderv1.JobSpec) {
-	if len(spec.GetEnv()) == 0 && len(spec.GetSecrets()) == 0 {
+	if len(spec.GetEnv()) == 0 && len(spec.GetSecrets()) == 0 && len(spec.GetExecutor().GetEnv()) == 0 {
 		return
 	}
 	ports := make([]int32, min(int(jobspec.ChosenPorts(spec))+len(jobspec.FixedPorts(spec)), maxPorts))
 	own := jobspec.Env(nil, lifecycle.AttemptID{}, ports)
+	if spec.GetPool() != nil {
+		maps.Copy(own, jobspec.Worker{}.Env())
+	}
 	setBy := map[string]string{}
 	set := func(field, name string) {
 		if name == "" || strings.Contains(name, "=") {
@@ -66,6 +90,9 @@ func (e *Error) checkVariables(path string, spec *tenderv1.JobSpec) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.GetEnv())) {
 		set(Key("env", name), name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(spec.GetExecutor().GetEnv())) {
+		set(Key("executor.env", name), name)
 	}
 	for i, secret := range spec.GetSecrets() {
 		if secret.GetEnv() != "" {
