@@ -26,6 +26,7 @@ type Assigned struct {
 
 func (f Assigned) apply(t *Transition) {
 	job, task := &t.Job, &t.Task
+	_, startable := job.Startable()
 	if task.Phase == Ready {
 		job.Ready--
 	} else {
@@ -35,6 +36,11 @@ func (f Assigned) apply(t *Transition) {
 	job.Counts.Running++
 	task.Phase = Open
 	task.Attempt = Attempt{Number: task.Attempt.Number + 1, Nonce: f.Nonce, Place: f.Place, AssignedAt: t.now}
+	if job.IsPool() {
+		t.join(startable)
+	} else {
+		task.Attempt.Units = 0
+	}
 	if job.StartedAt.IsZero() {
 		job.StartedAt = t.now
 		t.emit(tenderv1.EventType_EVENT_TYPE_JOB_STARTED)
@@ -101,6 +107,8 @@ func (t *Transition) blame(verdict Verdict, status Status) End {
 	// A shared executor that ignores a kill is shut down.
 	killed := status.Killed() || status.executorEnded()
 	switch {
+	case killed && t.released():
+		end = End{Outcome: tenderv1.Outcome_OUTCOME_KILLED, Reason: releaseReasons[t.Task.Attempt.Release]}
 	case killed && t.Job.Stopped():
 		end = End{Outcome: tenderv1.Outcome_OUTCOME_KILLED, Reason: stopReasons[t.Job.Stop]}
 	case killed && t.evictedFirst():
@@ -121,8 +129,9 @@ func (t *Transition) blame(verdict Verdict, status Status) End {
 }
 
 var stopReasons = map[tenderv1.StopCause]string{
-	tenderv1.StopCause_STOP_CAUSE_KILLED:       "killed with its job",
-	tenderv1.StopCause_STOP_CAUSE_MAX_FAILURES: "killed because its job reached max_failures",
+	tenderv1.StopCause_STOP_CAUSE_KILLED:        "killed with its job",
+	tenderv1.StopCause_STOP_CAUSE_MAX_FAILURES:  "killed because its job reached max_failures",
+	tenderv1.StopCause_STOP_CAUSE_LEASE_EXPIRED: "killed because its pool's lease ran out",
 }
 
 // Woken says that the task's WakeAt has come.
@@ -157,7 +166,9 @@ func (t *Transition) watch() {
 	t.Task.WakeAt = wake
 }
 
-func (t *Transition) unwanted() bool { return t.Job.Stopped() || t.overdue() || t.evicted() }
+func (t *Transition) unwanted() bool {
+	return t.Job.Stopped() || t.released() || t.overdue() || t.evicted()
+}
 
 func (t *Transition) overdue() bool { return t.reached(t.deadline()) }
 

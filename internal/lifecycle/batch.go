@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -71,10 +70,10 @@ func NewBatch(now time.Time, jobs []Job, tasks []Task) *Batch {
 	return b
 }
 
-// Apply applies Submitted, KillAsked, RetryAsked or Reprioritized to a loaded job.
+// Apply applies a fact that is about no task to a loaded job.
 func (b *Batch) Apply(id JobID, fact Fact) { b.step(id, Task{}, fact) }
 
-// ApplyToTask applies Drained or Uncordoned to a loaded task, and returns the result.
+// ApplyToTask applies Drained, Uncordoned or Released to a loaded task, and returns the result.
 func (b *Batch) ApplyToTask(id TaskID, fact Fact) Task { return b.step(id.Job, b.tasks[id], fact) }
 
 // Assign opens an attempt for the job's next task or, if onlyFresh, for the next that
@@ -89,6 +88,20 @@ func (b *Batch) Assign(id JobID, place Place, nonce uint32, onlyFresh bool) (Att
 		return AttemptID{}, false
 	}
 	return b.step(id, task, Assigned{place, nonce}).AttemptID(), true
+}
+
+// Task is a task as the facts so far have left it.
+func (b *Batch) Task(id TaskID) Task { return b.tasks[id] }
+
+// Resize gives a pool another size, and releases its newest workers until the rest
+// fit. Enough of those must be loaded.
+func (b *Batch) Resize(id JobID, size int32) {
+	for _, task := range slices.Backward(slices.SortedFunc(maps.Keys(b.tasks), TaskID.compare)) {
+		if task.Job == id && b.jobs[id].Pool.Units > size {
+			b.ApplyToTask(task, shed{})
+		}
+	}
+	b.Apply(id, resized{size})
 }
 
 // Observe applies a status. Unless that is of an open attempt it changes nothing,
@@ -108,9 +121,9 @@ func (b *Batch) Wake(id TaskID) { b.ApplyToTask(id, Woken{}) }
 func (b *Batch) step(id JobID, task Task, fact Fact) Task {
 	t := Step(State{b.jobs[id], task}, fact, b.now)
 	b.jobs[id] = t.Job
-	// A task changes only with an event or a new time to wake or be evicted.
+	// A task changes only with an event, its release, or a new time to wake or be evicted.
 	retimed := !t.Task.WakeAt.Equal(task.WakeAt) || !t.Task.Attempt.EvictAt.Equal(task.Attempt.EvictAt)
-	if t.Task.Phase != "" && (len(t.Events) > 0 || retimed) {
+	if t.Task.Phase != "" && (len(t.Events) > 0 || retimed || t.Task.Attempt.Release != task.Attempt.Release) {
 		b.tasks[task.ID] = t.Task
 		b.changed[task.ID] = struct{}{}
 	}
@@ -152,8 +165,7 @@ func (b *Batch) Changes() Changes {
 			c.Jobs = append(c.Jobs, JobChange{b.before[id], b.jobs[id]})
 		}
 	}
-	byID := func(x, y TaskID) int { return cmp.Or(cmp.Compare(x.Job, y.Job), cmp.Compare(x.Index, y.Index)) }
-	for _, id := range slices.SortedFunc(maps.Keys(b.changed), byID) {
+	for _, id := range slices.SortedFunc(maps.Keys(b.changed), TaskID.compare) {
 		c.Tasks = append(c.Tasks, b.tasks[id])
 	}
 	return c

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 )
@@ -14,6 +15,10 @@ func (id JobID) String() string { return strconv.FormatInt(int64(id), 10) }
 type TaskID struct {
 	Job   JobID
 	Index int32
+}
+
+func (id TaskID) compare(other TaskID) int {
+	return cmp.Or(cmp.Compare(id.Job, other.Job), cmp.Compare(id.Index, other.Index))
 }
 
 // AttemptID names an attempt. The nonce keeps a database that was restored from a

@@ -41,13 +41,16 @@ type Job struct {
 	// Stop is the stored wish that the job should end.
 	Stop               tenderv1.StopCause
 	StartedAt, EndedAt time.Time
+	Pool               Pool
 }
 
-// Stopped reports whether the job was killed or reached its MaxFailures.
+// Stopped reports whether the job was killed, reached its MaxFailures or lost its lease.
 func (j Job) Stopped() bool { return j.Stop != tenderv1.StopCause_STOP_CAUSE_UNSPECIFIED }
 
-// Ended reports whether all of the job's tasks have ended.
-func (j Job) Ended() bool { return j.Counts.Pending+j.Counts.Running == 0 }
+// Ended reports whether all of the job's tasks have ended, and no more can come.
+func (j Job) Ended() bool {
+	return j.Counts.Pending+j.Counts.Running == 0 && (!j.IsPool() || j.Stopped())
+}
 
 // Stopping reports whether the job waits for its attempts to be killed.
 func (j Job) Stopping() bool { return j.Stopped() && !j.Ended() }
@@ -59,6 +62,8 @@ func (j Job) State() tenderv1.JobState {
 		return tenderv1.JobState_JOB_STATE_QUEUED
 	case !j.Ended():
 		return tenderv1.JobState_JOB_STATE_RUNNING
+	case j.IsPool():
+		return tenderv1.JobState_JOB_STATE_KILLED
 	case j.Counts.Succeeded == j.Policy.Count:
 		return tenderv1.JobState_JOB_STATE_SUCCEEDED
 	case j.Stop == tenderv1.StopCause_STOP_CAUSE_KILLED:
@@ -69,10 +74,13 @@ func (j Job) State() tenderv1.JobState {
 }
 
 // Startable is how many of the job's tasks could start now: ready ones first, then
-// ones that have not begun.
+// ones that have not begun. For a pool these are units.
 func (j Job) Startable() (retries, fresh int32) {
 	if j.Stopped() {
 		return 0, 0
+	}
+	if j.IsPool() {
+		return 0, j.Counts.Pending - j.Pool.Held
 	}
 	room := j.Counts.Pending
 	if j.Policy.MaxParallel > 0 {

@@ -27,12 +27,15 @@ func (t *Transition) end(end End, at time.Time) {
 	case state == tenderv1.AttemptState_ATTEMPT_STATE_SUCCEEDED:
 		task.Phase = Succeeded
 		job.Counts.Succeeded++
-	case job.Stopped() && state != tenderv1.AttemptState_ATTEMPT_STATE_FAILED:
+	case (job.Stopped() || t.released()) && state != tenderv1.AttemptState_ATTEMPT_STATE_FAILED:
 		task.Phase = Killed
 		job.Counts.Killed++
-	case job.Stopped() || !t.retry():
+	case job.Stopped() || job.IsPool() || !t.retry():
 		task.Phase = Failed
 		job.Counts.Failed++
+	}
+	if job.IsPool() {
+		t.replace()
 	}
 	t.emitAttempt(tenderv1.EventType_EVENT_TYPE_ATTEMPT_ENDED)
 

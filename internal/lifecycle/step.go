@@ -13,7 +13,8 @@ type State struct {
 }
 
 // A Fact is something that has happened: Submitted, KillAsked, RetryAsked,
-// Reprioritized, Assigned, Observed, Woken, Drained or Uncordoned.
+// Reprioritized, Assigned, Observed, Woken, Drained or Uncordoned, and for a pool
+// Released, Resumed or LeaseExpired.
 type Fact interface {
 	apply(t *Transition)
 }
@@ -65,11 +66,15 @@ func (t *Transition) emitAttempt(event tenderv1.EventType) {
 	t.Events = append(t.Events, Event{event, t.State})
 }
 
-// Submitted begins a job that has only its ID and Policy.
+// Submitted begins a job that has only its ID and Policy and, if it is a pool, a
+// Kind and a Size.
 type Submitted struct{}
 
 func (Submitted) apply(t *Transition) {
 	t.Job.Counts.Pending = t.Job.Policy.Count
+	if t.Job.IsPool() {
+		t.countLack()
+	}
 	t.emit(tenderv1.EventType_EVENT_TYPE_JOB_SUBMITTED)
 }
 
@@ -85,19 +90,22 @@ func (t *Transition) stop(cause tenderv1.StopCause) {
 		return
 	}
 	job.Stop = cause
+	if job.IsPool() {
+		t.countLack()
+	}
 	job.Counts.Killed += job.Counts.Pending
 	job.Counts.Pending, job.Ready = 0, 0
 	t.emit(tenderv1.EventType_EVENT_TYPE_JOB_STOPPING)
 }
 
 // RetryAsked is a user's wish that a job's failed and killed tasks should run
-// again. It has no effect on a job that is stopping. See Changes.Retried.
+// again. It has no effect on a pool, or a job that is stopping. See Changes.Retried.
 type RetryAsked struct{}
 
 func (RetryAsked) apply(t *Transition) {
 	job := &t.Job
 	again := job.Counts.Failed + job.Counts.Killed
-	if again == 0 || job.Stopping() {
+	if again == 0 || job.Stopping() || job.IsPool() {
 		return
 	}
 	job.Ready += again

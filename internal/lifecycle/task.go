@@ -61,6 +61,8 @@ type Place struct {
 	Ports             []int32
 	// ExecutorID is empty unless it runs on a shared executor.
 	ExecutorID string
+	// Units is how much of its pool a worker is. Other attempts have none.
+	Units int32
 }
 
 // Attempt is one try at a task.
@@ -73,6 +75,7 @@ type Attempt struct {
 	UnreachableAt time.Time
 	// EvictAt is when a drain of its host has it killed. Zero is never.
 	EvictAt time.Time
+	Release Release
 	End     End
 }
 

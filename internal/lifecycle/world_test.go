@@ -19,8 +19,11 @@ type world struct {
 	nonce uint32
 }
 
-func newWorld(policy lifecycle.Policy) *world {
-	w := &world{now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), job: lifecycle.Job{ID: jobID, Policy: policy}}
+func newWorld(policy lifecycle.Policy) *world { return newPool(policy, lifecycle.NoPool, 0) }
+
+func newPool(policy lifecycle.Policy, kind lifecycle.PoolKind, size int32) *world {
+	job := lifecycle.Job{ID: jobID, Policy: policy, Pool: lifecycle.Pool{Kind: kind, Size: size}}
+	w := &world{now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), job: job}
 	w.apply(lifecycle.Submitted{})
 	return w
 }
@@ -61,10 +64,12 @@ func (w *world) apply(fact lifecycle.Fact) {
 }
 
 // assign returns the Mesos task id, or "" if the job has nothing to start.
-func (w *world) assign() (taskID string) {
+func (w *world) assign() string { return w.assignUnits(0) }
+
+func (w *world) assignUnits(units int32) (taskID string) {
 	w.nonce++
 	w.batch(func(b *lifecycle.Batch) {
-		if id, ok := b.Assign(jobID, lifecycle.Place{AgentID: "S0", Hostname: "agent1"}, w.nonce, false); ok {
+		if id, ok := b.Assign(jobID, lifecycle.Place{AgentID: "S0", Hostname: "agent1", Units: units}, w.nonce, false); ok {
 			taskID = id.String()
 		}
 	})
@@ -87,6 +92,7 @@ func (w *world) pass(d time.Duration) {
 				b.Wake(task.ID)
 			}
 		}
+		b.Apply(jobID, lifecycle.Resumed{})
 	})
 }
 
