@@ -20,6 +20,7 @@ type agent struct {
 	used, others Load
 	ports        []int32 // in use
 	holdings     map[string]Holding
+	executors    map[ExecutorKey]string // the ids of those that take new tasks
 	health       health
 	// present is false for one that is remembered only for its open attempts.
 	present  bool

@@ -26,7 +26,7 @@ type candidate struct {
 	flaws      uint
 	unreserved bool
 	siblings   int
-	// spare is its room, or for a job that spreads, the negative of that.
+	// spare is its room, or for a job that spreads or is elastic, the negative of that.
 	spare [3]resources.Milli
 }
 
@@ -46,7 +46,10 @@ func appraise(r *room, t task) candidate {
 		spare: [3]resources.Milli{r.free.GPUs, r.free.CPUs, r.free.Memory},
 	}
 	if t.Spread {
-		c.siblings, c.spare = t.tally.byAgent[r.agent], [3]resources.Milli{-r.free.CPUs, -r.free.Memory}
+		c.siblings = t.tally.byAgent[r.agent]
+	}
+	if t.Spread || t.Elastic {
+		c.spare = [3]resources.Milli{-r.free.CPUs, -r.free.Memory}
 	}
 	return c
 }
@@ -68,12 +71,13 @@ func (t task) flaws(a *agent) (bits uint) {
 func (t task) wastesGPUs(a *agent) bool { return t.Amounts.GPUs == 0 && a.size.Amounts.GPUs > 0 }
 
 // seek returns the best room for the line's next task, or nil.
-func (r *round) seek(f *front, t task) *room {
+func (r *round) seek(queue *account, f *front, t task) *room {
 	if !r.rooms.most.Holds(t.Amounts) {
 		return nil
 	}
 	takes := func(room *room) bool {
-		return room.holds(t.Shape) && r.object(room.agent, t) == welcome && r.guards[room.agent].admits(f, room)
+		return room.holds(t.Shape) && (!room.needsExecutor(t.Shape) || r.affords(queue, t.Load().Amounts)) &&
+			r.object(room.agent, t) == welcome && r.guards[room.agent].admits(f, room)
 	}
 	if f.choice == nil || f.choice.insists != t.insists() {
 		var candidates []candidate

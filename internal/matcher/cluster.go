@@ -13,7 +13,7 @@ import (
 	"github.com/tender-scheduler/tender/internal/resources"
 )
 
-// Holding is what one open attempt holds.
+// Holding is what one open attempt holds, or with no Job, a shared executor.
 type Holding struct {
 	Job     lifecycle.JobID
 	Queue   string
@@ -65,35 +65,46 @@ func NewCluster() *Cluster {
 // Size is how many agents there are.
 func (c *Cluster) Size() int { return len(c.present) }
 
+// Hostname is empty for an agent that is not known.
+func (c *Cluster) Hostname(agentID string) string { return c.agent(agentID).hostname }
+
 // Holdings are the open attempts', by Mesos task id. The caller must not change them.
 func (c *Cluster) Holdings() map[string]Holding { return c.holdings }
 
 // Hold counts an attempt that was opened.
 func (c *Cluster) Hold(taskID string, h Holding) {
-	a := c.agent(h.AgentID)
-	c.holdings[taskID], a.holdings[taskID] = h, h
-	c.queues[h.Queue] = c.queues[h.Queue].Plus(h.Amounts)
-	a.used, a.ports = a.used.plus(h.load()), append(a.ports, h.Ports...)
-	c.count(h.Job, a, 1)
+	c.holdings[taskID] = h
+	c.count(h.Job, c.charge(taskID, h), 1)
 }
 
 // Release undoes Hold, and returns what was held.
 func (c *Cluster) Release(taskID string) (Holding, bool) {
 	h, ok := c.holdings[taskID]
-	if !ok {
-		return h, false
+	if ok {
+		delete(c.holdings, taskID)
+		c.count(h.Job, c.refund(taskID, h), -1)
 	}
+	return h, ok
+}
+
+func (c *Cluster) charge(id string, h Holding) *agent {
+	a := c.agent(h.AgentID)
+	a.holdings[id] = h
+	c.queues[h.Queue] = c.queues[h.Queue].Plus(h.Amounts)
+	a.used, a.ports = a.used.plus(h.load()), append(a.ports, h.Ports...)
+	return a
+}
+
+func (c *Cluster) refund(id string, h Holding) *agent {
 	a := c.agents[h.AgentID]
-	delete(c.holdings, taskID)
-	delete(a.holdings, taskID)
+	delete(a.holdings, id)
 	c.queues[h.Queue] = c.queues[h.Queue].Minus(h.Amounts)
 	a.used, a.released = a.used.minus(h.load()), a.released.plus(h.load())
 	for _, port := range h.Ports {
 		i := slices.Index(a.ports, port)
 		a.ports = slices.Delete(a.ports, i, i+1)
 	}
-	c.count(h.Job, a, -1)
-	return h, true
+	return a
 }
 
 func (c *Cluster) count(job lifecycle.JobID, a *agent, tasks int) {
@@ -184,7 +195,7 @@ func (c *Cluster) Leave(agentID string) {
 
 func (c *Cluster) agent(id string) *agent {
 	if c.agents[id] == nil {
-		c.agents[id] = &agent{id: id, holdings: map[string]Holding{}}
+		c.agents[id] = &agent{id: id, holdings: map[string]Holding{}, executors: map[ExecutorKey]string{}}
 	}
 	return c.agents[id]
 }

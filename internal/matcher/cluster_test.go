@@ -32,6 +32,15 @@ func TestAgentThatFailsAJobWhichThrivesElsewhereRests(t *testing.T) {
 	}
 }
 
+func TestJobThatFailsEverywhereNowAndThenRestsNoAgent(t *testing.T) {
+	s := newScene(t, host("a", "cpus: 1"), host("b", "cpus: 1"), host("c", "cpus: 1"))
+	for _, host := range []string{"a", "c"} {
+		s.fail(host, 1)
+		s.Cluster.Succeeded(matcher.Holding{Job: 1, Kind: 1, AgentID: host})
+	}
+	same(t, "rest", s.fail("b", 1, 1, 1, 1, 1), 0)
+}
+
 func TestAgentThatNoSurveyListsGrowsWithWhatItShows(t *testing.T) {
 	s := newScene(t)
 	for _, size := range []string{"cpus: 1", "cpus: 8", "cpus: 2"} {

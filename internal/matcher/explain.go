@@ -76,7 +76,7 @@ func (c *Cluster) canvass(q Question, t task) (groups []group) {
 }
 
 func (c *Cluster) conclude(q Question, t task, groups []group) (tenderv1.WaitCause, string) {
-	if name, barred := q.Queue.Quota.Bars(t.Amounts, resources.Amounts{}); barred {
+	if name, barred := q.Queue.Quota.Bars(t.Load().Amounts, resources.Amounts{}); barred {
 		return tenderv1.WaitCause_WAIT_CAUSE_NEVER_FITS,
 			fmt.Sprintf("needs %s; the whole quota of queue %s is %s", t.needs(name), q.Queue.Name, name.Number(q.Queue.Quota.Cap(name)))
 	}

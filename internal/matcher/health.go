@@ -3,6 +3,8 @@ package matcher
 import (
 	"slices"
 	"time"
+
+	"github.com/tender-scheduler/tender/internal/lifecycle"
 )
 
 const (
@@ -25,9 +27,9 @@ type health struct {
 	kinds    []Kind
 	failures int
 
-	succeeded  Kind // last
-	rests      int  // since then
-	restsUntil time.Time
+	succeeded, failed Kind // last
+	rests             int  // since its last success
+	restsUntil        time.Time
 }
 
 func (h health) resting(now time.Time) bool { return now.Before(h.restsUntil) }
@@ -36,7 +38,7 @@ func (h health) resting(now time.Time) bool { return now.Before(h.restsUntil) }
 // have begun before the trouble.
 func (c *Cluster) Succeeded(h Holding) {
 	if a := c.agents[h.AgentID]; a != nil {
-		a.health = health{succeeded: h.Kind, restsUntil: a.health.restsUntil}
+		a.health = health{succeeded: h.Kind, failed: a.health.failed, restsUntil: a.health.restsUntil}
 	}
 }
 
@@ -53,6 +55,7 @@ func (c *Cluster) Failed(h Holding, policy Policy, now time.Time) (Rest, bool) {
 		return Rest{}, false
 	}
 	health := &a.health
+	health.failed = h.Kind
 	if health.failures++; len(health.kinds) < kindsToRest && !slices.Contains(health.kinds, h.Kind) {
 		health.kinds = append(health.kinds, h.Kind)
 	}
@@ -65,26 +68,32 @@ func (c *Cluster) Failed(h Holding, policy Policy, now time.Time) (Rest, bool) {
 	return Rest{a.hostname, health.restsUntil}, true
 }
 
-// thrivesElsewhere looks for an agent whose last result was a success of such work, or
-// where the job has run twice as long as the failed attempt did. A broken agent fails
-// fast, and would take a whole queue before the first success came in.
+// thrivesElsewhere reports whether such work does well on more agents than have also
+// failed it, since a job with many bad inputs fails everywhere now and then. To run twice
+// as long as the failed attempt is to do well: a broken agent fails fast, and would take
+// a whole queue before the first success came in.
 func (c *Cluster) thrivesElsewhere(failed Holding, now time.Time) bool {
-	longAgo, asked := failed.Since.Add(-now.Sub(failed.Since)), 0
+	longAgo, balance, asked := failed.Since.Add(-now.Sub(failed.Since)), 0, 0
 	for _, a := range c.present {
-		if a.id == failed.AgentID || a.health.failures > 0 {
-			continue
-		}
-		if a.health.succeeded == failed.Kind {
-			return true
-		}
-		if c.jobs[failed.Job][a] == 0 || asked == witnesses {
-			continue
-		}
-		asked++
-		for _, h := range a.holdings {
-			if h.Job == failed.Job && h.Since.Before(longAgo) {
-				return true
+		switch {
+		case a.id == failed.AgentID:
+		case a.health.failed == failed.Kind:
+			balance--
+		case a.health.succeeded == failed.Kind:
+			balance++
+		case c.jobs[failed.Job][a] > 0 && asked < witnesses:
+			if asked++; a.runsSince(failed.Job, longAgo) {
+				balance++
 			}
+		}
+	}
+	return balance > 0
+}
+
+func (a *agent) runsSince(job lifecycle.JobID, since time.Time) bool {
+	for _, h := range a.holdings {
+		if h.Job == job && h.Since.Before(since) {
+			return true
 		}
 	}
 	return false

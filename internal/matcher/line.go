@@ -68,9 +68,9 @@ func (f *front) stain(a *agent) uint {
 	return 0
 }
 
-// advance moves past one task, and reports whether the line has another.
-func (f *front) advance() bool {
-	if f.tasks++; f.tasks < f.job().Tasks {
+// advance moves past some of a job's tasks, and reports whether the line has another.
+func (f *front) advance(tasks int32) bool {
+	if f.tasks += tasks; f.tasks < f.job().Tasks {
 		return true
 	}
 	return f.skipJob()

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/resources"
 )
 
 // Input is everything that a round decides from.
@@ -67,13 +68,21 @@ type Placement struct {
 	Ports []int32
 	// Rank is its place in the order of the round's decisions, from 0.
 	Rank int
+	// Units is 1, unless the shape is elastic.
+	Units int32
+}
+
+func (p Placement) amounts() resources.Amounts {
+	amounts := p.Line.Shape.Amounts
+	amounts.CPUs *= resources.Milli(p.Units)
+	return amounts
 }
 
 // Holding is what the task holds once it is assigned. Its job is a Kind of its own.
 func (p Placement) Holding(agentID string, now time.Time) Holding {
 	shape := &p.Line.Shape
 	return Holding{
-		Job: p.Job, Queue: p.Line.Queue.Name, AgentID: agentID, Amounts: shape.Amounts, Ports: p.Ports,
+		Job: p.Job, Queue: p.Line.Queue.Name, AgentID: agentID, Amounts: p.amounts(), Ports: p.Ports,
 		Since: now, Timeout: shape.Timeout, Capped: len(shape.Caps) > 0, Kind: Kind(p.Job),
 	}
 }
@@ -139,14 +148,14 @@ func (r *round) serve(queue *account, f *front) bool {
 		r.plan.Waits = append(r.plan.Waits, Wait{f.line, reason, t.insists()})
 		return false
 	}
-	if !queue.Quota.Admits(t.Amounts, queue.used.Plus(r.plan.Claims.quotas[queue.Name].amounts)) {
+	if !r.affords(queue, t.Amounts) {
 		r.setAside(queue, f, t)
 		return wait(OverQuota)
 	}
 	if r.placed == r.Limit {
 		return wait(NotReached)
 	}
-	switch room := r.seek(f, t); {
+	switch room := r.seek(queue, f, t); {
 	case room == nil:
 		r.setAside(queue, f, t)
 		r.contend(f)
@@ -165,9 +174,26 @@ func (r *round) serve(queue *account, f *front) bool {
 		r.wakeAt(f.job().Since.Add(offerDelay))
 		return wait(ExpectsBetter)
 	default:
-		queue.charge(t.Amounts, r.Cluster.total)
-		return r.place(f, t, room)
+		return r.place(queue, f, t, room)
 	}
+}
+
+// committed is what counts against a queue's quota.
+func (r *round) committed(queue *account) resources.Amounts {
+	return queue.used.Plus(r.plan.Claims.quotas[queue.Name].amounts)
+}
+
+func (r *round) affords(queue *account, need resources.Amounts) bool {
+	return queue.Quota.Admits(need, r.committed(queue))
+}
+
+// units is how many of the job's tasks one placement takes. A guard has admitted only one.
+func (r *round) units(queue *account, f *front, room *room) int32 {
+	if g := r.guards[room.agent]; !f.line.Shape.Elastic || (g != nil && !g.isFor(f)) {
+		return 1
+	}
+	cpus := min(room.free.CPUs, queue.Quota.CPUs-r.committed(queue).CPUs)
+	return int32(min(cpus/f.line.Shape.Amounts.CPUs, resources.Milli(f.job().Tasks-f.tasks)))
 }
 
 // next is the line's first task.
@@ -184,12 +210,13 @@ func (r *round) next(f *front) task {
 }
 
 // place reports whether the line has another task.
-func (r *round) place(f *front, t task, room *room) bool {
-	room.place(Placement{Line: f.line, Job: f.job().Job, Rank: r.placed}, r.guards[room.agent].admit(t.Shape, room))
+func (r *round) place(queue *account, f *front, t task, room *room) bool {
+	p := Placement{Line: f.line, Job: f.job().Job, Rank: r.placed, Units: r.units(queue, f, room)}
+	queue.charge(room.place(p, r.guards[room.agent].admit(t.Shape, room)), r.Cluster.total)
 	r.placed++
 	t.tally.add(room.agent, 1)
 	r.satisfy(f.line.ID, room.agent)
-	more := f.advance()
+	more := f.advance(p.Units)
 	if !more {
 		r.withdraw(f.line.ID)
 	}

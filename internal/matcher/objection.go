@@ -93,7 +93,7 @@ func (m moment) objectNow(a *agent, t task) objection {
 	if i := slices.IndexFunc(t.FixedPorts, func(port int32) bool { return slices.Contains(a.ports, port) }); i >= 0 {
 		return objection{kind: portInUse, index: i}
 	}
-	if name, lacks := a.freeFor(t.role).lacks(t.Load()); lacks {
+	if name, lacks := a.freeFor(t.role).lacks(t.load(a.needsExecutor(t.Shape))); lacks {
 		return objection{kind: lacksRoom, resource: name}
 	}
 	return welcome

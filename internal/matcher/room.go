@@ -38,10 +38,19 @@ type room struct {
 	number         int // in the order of hostnames
 	free, reserved resources.Amounts
 	ports          resources.Ports
+	started        []ExecutorKey // in this round
 }
 
+func (r *room) needsExecutor(shape *Shape) bool {
+	return r.agent.needsExecutor(shape) && !slices.Contains(r.started, shape.Executor.Key)
+}
+
+// cost is what one more task would take here.
+func (r *room) cost(shape *Shape) Load { return shape.load(r.needsExecutor(shape)) }
+
 func (r *room) holds(shape *Shape) bool {
-	return r.free.Holds(shape.Amounts) && r.ports.Count() >= shape.Load().Ports &&
+	cost := r.cost(shape)
+	return r.free.Holds(cost.Amounts) && r.ports.Count() >= cost.Ports &&
 		!slices.ContainsFunc(shape.FixedPorts, func(port int32) bool { return !r.ports.Has(port) })
 }
 
@@ -50,10 +59,15 @@ func (r *room) reserves(shape *Shape) bool {
 	return !shape.Amounts.Minus(r.reserved).Holds(shape.Amounts)
 }
 
-// place chooses ports other than those to spare, if there are enough.
-func (r *room) place(p Placement, spare []int32) {
+// place chooses ports other than those to spare, if there are enough. It returns
+// what it takes.
+func (r *room) place(p Placement, spare []int32) resources.Amounts {
 	shape := &p.Line.Shape
-	r.free, r.reserved = r.free.Minus(shape.Amounts), r.reserved.Minus(shape.Amounts)
+	taken := p.amounts()
+	if r.needsExecutor(shape) {
+		taken, r.started = taken.Plus(shape.Executor.Amounts), append(r.started, shape.Executor.Key)
+	}
+	r.free, r.reserved = r.free.Minus(taken), r.reserved.Minus(taken)
 	choice := r.ports.Without(shape.FixedPorts)
 	if others := choice.Without(spare); others.Count() >= shape.Ports {
 		choice = others
@@ -61,6 +75,7 @@ func (r *room) place(p Placement, spare []int32) {
 	p.Ports = append(choice.First(shape.Ports), shape.FixedPorts...)
 	r.ports = r.ports.Without(p.Ports)
 	r.Placements = append(r.Placements, p)
+	return taken
 }
 
 type rooms struct {

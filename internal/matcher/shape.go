@@ -22,11 +22,22 @@ type Shape struct {
 	// Spread is set if the job's tasks should keep apart.
 	Spread bool
 	// Timeout is zero if it has none.
-	Timeout time.Duration
+	Timeout  time.Duration
+	Executor Executor
+	// Elastic is set if a job's tasks are units of cpus, of which a placement takes all that fit.
+	Elastic bool
 }
 
-// Load is what a task of this shape holds.
-func (s *Shape) Load() Load { return Load{s.Amounts, s.Ports + len(s.FixedPorts)} }
+// Load is what a task of this shape needs of an idle agent.
+func (s *Shape) Load() Load { return s.load(true) }
+
+func (s *Shape) load(withExecutor bool) Load {
+	load := Load{s.Amounts, s.Ports + len(s.FixedPorts)}
+	if withExecutor && s.Executor.Key != "" {
+		load.Amounts = load.Amounts.Plus(s.Executor.Amounts)
+	}
+	return load
+}
 
 // Filter admits agents by one attribute. It has one of In, NotIn and Like.
 type Filter struct {
@@ -53,7 +64,8 @@ type Preference struct {
 func ShapeFromProto(s *controlv1.Shape) (Shape, error) {
 	shape := Shape{
 		Amounts: resources.FromProto(s.GetAmounts()), Ports: int(s.GetPorts()), FixedPorts: s.GetFixedPorts(),
-		Spread: s.GetSpread(), Timeout: s.GetTimeout().AsDuration(),
+		Spread: s.GetSpread(), Timeout: s.GetTimeout().AsDuration(), Elastic: s.GetElastic(),
+		Executor: ExecutorFromProto(s.GetExecutor()),
 	}
 	for _, c := range s.GetConstraints() {
 		if c.GetMaxPer() > 0 {

@@ -1,6 +1,7 @@
 package matcher
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -25,13 +26,19 @@ func (c *Cluster) View(claims Claims, policy Policy) *controlv1.View {
 	}
 	for _, a := range c.present {
 		v := &controlv1.AgentView{
-			Agent: a.source, Used: a.used.proto(), Tasks: int32(len(a.holdings)), Others: a.others.proto(),
+			Agent: a.source, Used: a.used.proto(), Others: a.others.proto(),
 			RestsUntil: timestampOf(a.health.restsUntil), CappedJobs: map[int64]int32{}, Ports: slices.Clone(a.ports),
 		}
 		for _, h := range a.holdings {
+			if h.Job != 0 {
+				v.Tasks++
+			}
 			if h.Capped {
 				v.CappedJobs[int64(h.Job)]++
 			}
+		}
+		for _, key := range slices.Sorted(maps.Keys(a.executors)) {
+			v.ExecutorKeys = append(v.ExecutorKeys, string(key))
 		}
 		view.Agents = append(view.Agents, v)
 	}
@@ -54,6 +61,9 @@ func ClusterFromView(view *controlv1.View) *Cluster {
 		a := c.agent(v.GetAgent().GetId())
 		a.description, a.present, a.ports = describe(v.GetAgent()), true, v.GetPorts()
 		a.used, a.others, a.health.restsUntil = loadFromProto(v.GetUsed()), loadFromProto(v.GetOthers()), timeOf(v.GetRestsUntil())
+		for _, key := range v.GetExecutorKeys() {
+			a.executors[ExecutorKey(key)] = ""
+		}
 		for job, tasks := range v.GetCappedJobs() {
 			c.count(lifecycle.JobID(job), a, int(tasks))
 		}

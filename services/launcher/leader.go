@@ -145,7 +145,7 @@ func (l *leader) subscribe(ctx context.Context) (*session.Session, error) {
 func (l *leader) survey(ctx context.Context) survey {
 	call, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	resp, err := l.broker.ListAgents(call, &controlv1.ListAgentsRequest{})
+	resp, err := l.broker.ListAgents(call, &controlv1.ListAgentsRequest{FrameworkId: l.lease.GetFrameworkId()})
 	if err != nil && ctx.Err() == nil {
 		l.log.Warn("cannot list agents; their sizes will be taken from offers", "error", err)
 	}

@@ -279,7 +279,9 @@ type Status struct {
 	// offer-broker turns a status with more than 1 MiB into a failure that says so.
 	Result []byte `protobuf:"bytes,9,opt,name=result,proto3" json:"result,omitempty"`
 	// The launcher sets this for a task on a shared executor.
-	Executor      *SharedExecutor `protobuf:"bytes,10,opt,name=executor,proto3" json:"executor,omitempty"`
+	Executor *SharedExecutor `protobuf:"bytes,10,opt,name=executor,proto3" json:"executor,omitempty"`
+	// Set if it comes from a shared executor, or tells of one's end.
+	ExecutorId    string `protobuf:"bytes,11,opt,name=executor_id,json=executorId,proto3" json:"executor_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -384,6 +386,13 @@ func (x *Status) GetExecutor() *SharedExecutor {
 	return nil
 }
 
+func (x *Status) GetExecutorId() string {
+	if x != nil {
+		return x.ExecutorId
+	}
+	return ""
+}
+
 // What the launcher knows of a task's executor.
 type SharedExecutor struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -443,7 +452,7 @@ var File_tender_control_v1_status_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_status_proto_rawDesc = "" +
 	"\n" +
-	"\x1etender/control/v1/status.proto\x12\x11tender.control.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xff\x02\n" +
+	"\x1etender/control/v1/status.proto\x12\x11tender.control.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa0\x03\n" +
 	"\x06Status\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x19\n" +
 	"\bagent_id\x18\x02 \x01(\tR\aagentId\x123\n" +
@@ -456,7 +465,9 @@ const file_tender_control_v1_status_proto_rawDesc = "" +
 	"stderrTail\x12\x16\n" +
 	"\x06result\x18\t \x01(\fR\x06result\x12=\n" +
 	"\bexecutor\x18\n" +
-	" \x01(\v2!.tender.control.v1.SharedExecutorR\bexecutor\"Z\n" +
+	" \x01(\v2!.tender.control.v1.SharedExecutorR\bexecutor\x12\x1f\n" +
+	"\vexecutor_id\x18\v \x01(\tR\n" +
+	"executorId\"Z\n" +
 	"\x0eSharedExecutor\x12$\n" +
 	"\vwait_status\x18\x01 \x01(\x05H\x00R\n" +
 	"waitStatus\x88\x01\x01\x12\x12\n" +

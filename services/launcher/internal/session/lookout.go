@@ -54,6 +54,7 @@ func (s *Session) Surveyed(agents []*controlv1.Agent, failure error, now time.Ti
 		s.appetite.forgetRefusals()
 		s.matchAt = now
 	}
+	s.executors.surveyed(agents)
 	l := &s.lookout
 	l.surveying, l.surveyedAt, l.changed = false, now, true
 	l.surveyGap = max(surveyInterval, time.Duration(s.cluster.Size())*surveyIntervalPerAgent)

@@ -16,7 +16,12 @@ import (
 func (s *Session) report(ctx context.Context, now time.Time) error {
 	statuses := s.statuses[:min(len(s.statuses), batchSize)]
 	s.statuses = s.statuses[len(statuses):]
-	resp, err := s.Queue.Report(ctx, &controlv1.ReportRequest{Epoch: s.Epoch, Statuses: statuses})
+	for _, status := range statuses {
+		s.executors.annotate(status)
+		s.resultBytes -= len(status.GetResult())
+	}
+	resp, err := s.Queue.Report(ctx, &controlv1.ReportRequest{Epoch: s.Epoch, Statuses: statuses, Messages: s.messages})
+	s.messages = nil
 	if err != nil {
 		return fmt.Errorf("reporting to the job-queue: %w", err)
 	}
@@ -33,6 +38,7 @@ func (s *Session) report(ctx context.Context, now time.Time) error {
 		if holding, ok := s.cluster.Release(taskID); ok {
 			ended[taskID], s.lookout.changed = holding, true
 			s.appetite.released(holding.Job)
+			s.executors.detach(taskID, now)
 		}
 	}
 	s.judgeAgents(statuses, ended, now)
@@ -41,9 +47,12 @@ func (s *Session) report(ctx context.Context, now time.Time) error {
 		if _, ok := s.cluster.Holdings()[task.GetTaskId()]; !ok {
 			s.strays.killed(task, now)
 		}
+		s.executors.killing(task.GetTaskId())
 	}
 
-	calls := &controlv1.Calls{Kills: append(resp.GetKills(), s.strays.next(now)...), Reconciles: resp.GetReconciles()}
+	calls := &controlv1.Calls{
+		Kills: append(resp.GetKills(), s.strays.next(now)...), Reconciles: resp.GetReconciles(), Messages: s.executors.address(resp.GetMessages()),
+	}
 	for _, status := range statuses {
 		if status.GetState() == controlv1.MesosState_MESOS_STATE_ERROR {
 			s.appetite.forgetRefusals() // its room went back under its ACCEPT's filter

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
 	"github.com/tender-scheduler/tender/internal/matcher"
 )
@@ -125,8 +127,13 @@ func (s *Session) assign(ctx context.Context, accepts []matcher.Accept, now time
 	answers := make([]*controlv1.Accept, len(accepts))
 	for i, accept := range accepts {
 		answers[i] = &controlv1.Accept{AgentId: accept.AgentID, OfferIds: s.answer(accept.Offers)}
+		executorIDs := map[matcher.ExecutorKey]string{"": ""}
 		for _, p := range accept.Placements {
-			placements = append(placements, placement{p, accept.Hostname, answers[i]})
+			key := p.Line.Shape.Executor.Key
+			if _, named := executorIDs[key]; !named {
+				executorIDs[key] = cmp.Or(s.cluster.ExecutorOn(accept.AgentID, key), s.executors.name(key, now))
+			}
+			placements = append(placements, placement{p, accept.Hostname, executorIDs[key], answers[i]})
 		}
 	}
 	slices.SortFunc(placements, func(a, b placement) int { return a.Rank - b.Rank })
@@ -136,6 +143,7 @@ func (s *Session) assign(ctx context.Context, accepts []matcher.Accept, now time
 	for _, p := range placements {
 		request.Placements = append(request.Placements, &controlv1.Placement{
 			JobId: int64(p.Job), AgentId: p.answer.AgentId, Hostname: p.hostname, Ports: p.Ports, Fresh: !p.Line.Retry,
+			ExecutorId: p.executorID, Units: p.Units,
 		})
 	}
 	resp, err := s.Queue.Assign(ctx, request)
@@ -145,11 +153,7 @@ func (s *Session) assign(ctx context.Context, accepts []matcher.Accept, now time
 
 	for _, assignment := range resp.GetAssignments() {
 		p := placements[assignment.GetPlacement()]
-		spec, holding := resp.GetSpecs()[int64(p.Job)], p.Holding(p.answer.AgentId, now)
-		holding.Kind = kindOf(spec)
-		s.cluster.Hold(assignment.GetTaskId(), holding)
-		p.answer.Launches = append(p.answer.Launches, launchOf(spec, assignment, p.Placement))
-		s.lookout.changed = true
+		s.launch(p, assignment, resp.GetSpecs()[int64(p.Job)], now)
 	}
 	if len(resp.GetAssignments()) < len(placements) {
 		// Room is going back that other tasks were denied.
@@ -159,10 +163,24 @@ func (s *Session) assign(ctx context.Context, accepts []matcher.Accept, now time
 	return answers, nil
 }
 
+// launch adds a committed attempt to its accept, and to the books.
+func (s *Session) launch(p placement, a *controlv1.Assignment, spec *tenderv1.JobSpec, now time.Time) {
+	p.Units = max(a.GetUnits(), 1)
+	holding := p.Holding(p.answer.AgentId, now)
+	holding.Kind = kindOf(spec)
+	s.cluster.Hold(a.GetTaskId(), holding)
+	if p.executorID != "" && s.executors.attach(a.GetTaskId(), p.executorID, p.Line.Shape.Executor, holding) {
+		p.answer.Executors = append(p.answer.Executors, executorOf(spec, p))
+	}
+	p.answer.Launches = append(p.answer.Launches, launchOf(spec, a, p, holding))
+	s.lookout.changed = true
+}
+
 type placement struct {
 	matcher.Placement
-	hostname string
-	answer   *controlv1.Accept
+	hostname   string
+	executorID string
+	answer     *controlv1.Accept
 }
 
 // answer takes offers off the table.

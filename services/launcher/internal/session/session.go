@@ -27,6 +27,9 @@ import (
 const (
 	// batchSize bounds a report, a round's placements and a page of reconciliation.
 	batchSize = 1000
+	// A report is also bounded by its results, and by its executors' messages.
+	maxResultBytes = 16 << 20
+	maxMessages    = 256
 	// pollInterval stands behind the job-queue's hints, which can be lost.
 	pollInterval = 5 * time.Second
 )
@@ -50,16 +53,19 @@ type Config struct {
 // Session is a launcher's state under one epoch.
 type Session struct {
 	Config
-	cluster    *matcher.Cluster
-	claims     matcher.Claims
-	offers     map[matcher.OfferID]matcher.Offer
-	statuses   []*controlv1.Status
-	shapes     map[int64]matcher.Shape // by line
-	depths     map[int64]int32         // of the lines that the last round went far along
-	appetite   appetite
-	reconciler reconciler
-	strays     strays
-	lookout    lookout
+	cluster     *matcher.Cluster
+	claims      matcher.Claims
+	offers      map[matcher.OfferID]matcher.Offer
+	statuses    []*controlv1.Status
+	resultBytes int // of the statuses
+	messages    []*controlv1.KeyedMessage
+	executors   executors
+	shapes      map[int64]matcher.Shape // by line
+	depths      map[int64]int32         // of the lines that the last round went far along
+	appetite    appetite
+	reconciler  reconciler
+	strays      strays
+	lookout     lookout
 	// When to report next, even with no status, and when to match. Zero is now.
 	reportAt, matchAt time.Time
 }
@@ -88,6 +94,7 @@ func Open(ctx context.Context, cfg Config, now time.Time) (*Session, error) {
 		appetite:   appetite{freed: map[lifecycle.JobID]bool{}, openings: map[time.Time]bool{}},
 		reconciler: reconciler{unheard: map[string]bool{}},
 	}
+	s.executors = newExecutors(s.cluster)
 	pages, err := cfg.Queue.ListOpenAttempts(ctx, &controlv1.ListOpenAttemptsRequest{})
 	if err != nil {
 		return nil, err
@@ -102,6 +109,7 @@ func Open(ctx context.Context, cfg Config, now time.Time) (*Session, error) {
 		}
 		for _, a := range page.GetAttempts() {
 			s.cluster.Hold(a.GetTask().GetTaskId(), holdingOf(a))
+			s.executors.adopt(a, holdingOf(a))
 		}
 	}
 }
@@ -124,10 +132,16 @@ func (s *Session) Hear(event *controlv1.MesosEvent) {
 	case *controlv1.MesosEvent_Rescind:
 		delete(s.offers, matcher.OfferID(event.Rescind.GetOfferId()))
 	case *controlv1.MesosEvent_Status:
-		s.statuses = append(s.statuses, event.Status)
+		s.statuses, s.resultBytes = append(s.statuses, event.Status), s.resultBytes+len(event.Status.GetResult())
+		s.executors.heard(event.Status)
 		s.reconciler.heard(event.Status.GetTaskId())
 		s.strays.heard(event.Status.GetTaskId())
+	case *controlv1.MesosEvent_Message:
+		if m := s.executors.keyed(event.Message); m != nil && len(s.messages) < maxMessages {
+			s.messages, s.reportAt = append(s.messages, m), time.Time{}
+		}
 	case *controlv1.MesosEvent_Failure:
+		s.executors.ended(event.Failure)
 		if event.Failure.GetExecutorId() == "" {
 			s.cluster.Leave(event.Failure.GetAgentId())
 			s.lookout.changed = true
@@ -137,7 +151,9 @@ func (s *Session) Hear(event *controlv1.MesosEvent) {
 }
 
 // Full reports whether the session should Step before it hears more.
-func (s *Session) Full() bool { return len(s.statuses) >= batchSize }
+func (s *Session) Full() bool {
+	return len(s.statuses) >= batchSize || s.resultBytes >= maxResultBytes || len(s.messages) == maxMessages
+}
 
 // Hint notes that a user has changed what should run.
 func (s *Session) Hint() { s.reportAt, s.matchAt = time.Time{}, time.Time{} }
@@ -147,13 +163,19 @@ func (s *Session) Due() time.Time {
 	if len(s.statuses) > 0 {
 		return time.Time{}
 	}
-	return s.lookout.due(slices.MinFunc([]time.Time{s.reportAt, s.matchAt, s.reconciler.due()}, time.Time.Compare))
+	return s.lookout.due(slices.MinFunc([]time.Time{s.reportAt, s.matchAt, s.reconciler.due(), s.executors.due()}, time.Time.Compare))
 }
 
 // Step does a bounded share of each kind of work that is due.
 func (s *Session) Step(ctx context.Context, now time.Time) error {
 	if len(s.statuses) > 0 || !now.Before(s.reportAt) {
 		if err := s.report(ctx, now); err != nil {
+			return err
+		}
+	}
+	if shutdowns := s.executors.shutdowns(now); len(shutdowns) > 0 {
+		s.matchAt, s.lookout.changed = now, true // their part of a quota is free
+		if err := s.send(&controlv1.Calls{Shutdowns: shutdowns}); err != nil {
 			return err
 		}
 	}

@@ -1,13 +1,7 @@
 package session
 
 import (
-	"cmp"
-	"fmt"
-	"hash/fnv"
-
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
-	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
-	"github.com/tender-scheduler/tender/internal/jobspec"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
 	"github.com/tender-scheduler/tender/internal/matcher"
 	"github.com/tender-scheduler/tender/internal/resources"
@@ -19,13 +13,6 @@ func holdingOf(a *controlv1.OpenAttempt) matcher.Holding {
 		Amounts: resources.FromProto(a.GetAmounts()), Ports: a.GetPorts(),
 		Since: a.GetAssignedAt().AsTime(), Timeout: a.GetTimeout().AsDuration(), Capped: a.GetCapped(), Kind: matcher.Kind(a.GetJobId()),
 	}
-}
-
-// kindOf lets a command that is submitted again and again count once against an agent.
-func kindOf(spec *tenderv1.JobSpec) matcher.Kind {
-	hash := fnv.New64a()
-	fmt.Fprint(hash, spec.GetContainer().GetImage(), spec.GetCommand(), spec.GetArgs())
-	return matcher.Kind(hash.Sum64() | 1<<63) // which no job's id has
 }
 
 // linesOf keeps each line's shape for the next round, since patterns are slow to compile.
@@ -56,22 +43,4 @@ func (s *Session) linesOf(demand *controlv1.GetDemandResponse) ([]matcher.Line, 
 		}
 	}
 	return lines, nil
-}
-
-func launchOf(spec *tenderv1.JobSpec, a *controlv1.Assignment, p matcher.Placement) *controlv1.Launch {
-	attempt := lifecycle.AttemptID{TaskID: lifecycle.TaskID{Job: p.Job, Index: a.GetTaskIndex()}, Number: a.GetAttempt()}
-	return &controlv1.Launch{
-		TaskId:    a.GetTaskId(),
-		Name:      fmt.Sprintf("%s[%d]", cmp.Or(spec.GetName(), "job "+p.Job.String()), attempt.Index),
-		Amounts:   p.Line.Shape.Amounts.Proto(),
-		Ports:     p.Ports,
-		Command:   spec.GetCommand(),
-		Args:      spec.GetArgs(),
-		Env:       jobspec.Env(spec, attempt, p.Ports),
-		Uris:      spec.GetUris(),
-		Container: spec.GetContainer(),
-		Labels:    spec.GetLabels(),
-		Secrets:   spec.GetSecrets(),
-		User:      spec.GetUser(),
-	}
 }

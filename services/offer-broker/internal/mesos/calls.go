@@ -31,14 +31,14 @@ func (s *Subscription) Do(batch *controlv1.Calls) error {
 
 // stages groups the calls that may overtake each other.
 func (s *Subscription) stages(batch *controlv1.Calls) [][]*scheduler.Call {
-	var suppress, answers, revive, kills, acknowledgements, reconcile []*scheduler.Call
+	var suppress, answers, revive, kills, acknowledgements, reconcile, shutdowns []*scheduler.Call
 	if roles := batch.GetSuppress(); len(roles) > 0 {
 		suppress = append(suppress, calls.SuppressWith(roles))
 	}
 	refuse := calls.RefuseSeconds(batch.GetRefuse().AsDuration())
 	for _, accept := range batch.GetAccepts() {
 		ids, offered := s.answer(accept.GetOfferIds())
-		launch := calls.OpLaunch(taskInfos(accept, offered, s.client.masters.address(s.master))...)
+		launch := calls.OpLaunch(s.launcher.taskInfos(accept, offered)...)
 		answers = append(answers, calls.Accept(calls.OfferOperations{launch}.WithOffers(ids...)).With(refuse))
 	}
 	if ids, _ := s.answer(batch.GetDeclines()); len(ids) > 0 {
@@ -63,7 +63,15 @@ func (s *Subscription) stages(batch *controlv1.Calls) [][]*scheduler.Call {
 	if batch.GetReconcileAll() {
 		reconcile = append(reconcile, calls.Reconcile())
 	}
-	return [][]*scheduler.Call{suppress, answers, revive, kills, acknowledgements, reconcile}
+	stages := [][]*scheduler.Call{suppress, answers, revive, kills, acknowledgements, reconcile}
+	for _, m := range batch.GetMessages() { // one by one, to keep their order
+		stages = append(stages, []*scheduler.Call{calls.Message(m.GetExecutor().GetAgentId(), m.GetExecutor().GetExecutorId(), m.GetData())})
+	}
+	for _, e := range batch.GetShutdowns() {
+		delete(s.launcher.executors, e.GetExecutorId())
+		shutdowns = append(shutdowns, calls.Shutdown(e.GetExecutorId(), e.GetAgentId()))
+	}
+	return append(stages, shutdowns)
 }
 
 func (s *Subscription) call(ctx context.Context, call *scheduler.Call) error {

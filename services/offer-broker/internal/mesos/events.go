@@ -35,6 +35,15 @@ func translateEvent(event *scheduler.Event) *controlv1.MesosEvent {
 		out.Event = &controlv1.MesosEvent_Failure{Failure: &controlv1.Failure{
 			AgentId:    event.GetFailure().GetAgentID().GetValue(),
 			ExecutorId: event.GetFailure().GetExecutorID().GetValue(),
+			WaitStatus: event.GetFailure().Status,
+		}}
+	case scheduler.Event_MESSAGE:
+		m := event.GetMessage()
+		if len(m.GetData()) > maxFrameworkMessageBytes {
+			return nil
+		}
+		out.Event = &controlv1.MesosEvent_Message{Message: &controlv1.FrameworkMessage{
+			Executor: &controlv1.ExecutorRef{ExecutorId: text(m.GetExecutorID().Value), AgentId: m.GetAgentID().Value}, Data: m.GetData(),
 		}}
 	default:
 		return nil
@@ -103,6 +112,7 @@ func translateStatus(status mesosv1.TaskStatus) *controlv1.Status {
 	if status.Timestamp != nil {
 		out.Time = timestamppb.New(time.UnixMicro(int64(*status.Timestamp * 1e6)))
 	}
+	takeResult(status, out)
 	return out
 }
 

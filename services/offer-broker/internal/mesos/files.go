@@ -1,6 +1,7 @@
 package mesos
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -17,7 +18,9 @@ import (
 type File struct {
 	FrameworkID string
 	Task        *controlv1.TaskRef
-	Name        string
+	// ExecutorID is empty unless the task's executor is shared.
+	ExecutorID string
+	Name       string
 }
 
 // ReadFile reads up to length bytes from offset, and gives the file's size.
@@ -29,7 +32,7 @@ func (c *Client) ReadFile(ctx context.Context, file File, offset, length int64) 
 		return nil, 0, err
 	}
 	// A command's executor has the id of its task.
-	name := path.Join("/frameworks", file.FrameworkID, "executors", file.Task.GetTaskId(), "runs/latest", file.Name)
+	name := path.Join("/frameworks", file.FrameworkID, "executors", cmp.Or(file.ExecutorID, file.Task.GetTaskId()), "runs/latest", file.Name)
 	call := calls.ReadFileWithLength(name, uint64(offset), uint64(length))
 	resp, err := c.send(ctx, url.URL{Scheme: c.masters.scheme(), Host: address}, operatorPath, call)
 	if refusedWith(apierrors.CodeNotFound, err) {

@@ -62,6 +62,7 @@ type Subscription struct {
 	client   *Client
 	master   url.URL
 	streamID string
+	launcher launcher
 	events   *httpcli.Response
 	silence  time.Duration // after which the stream counts as dead
 	ctx      context.Context
@@ -99,6 +100,7 @@ func (c *Client) Subscribe(ctx context.Context, framework Framework, open *contr
 	s.Subscribed = &controlv1.Subscribed{
 		FrameworkId: open.GetFrameworkId(), Master: s.master.Host, Version: subscribed.GetMasterInfo().GetVersion(),
 	}
+	s.launcher = launcher{open.GetFrameworkId(), c.masters.address(s.master), executors{}}
 	c.agents.forget()
 	return s, nil
 }

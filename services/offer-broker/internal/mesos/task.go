@@ -11,26 +11,52 @@ import (
 	"github.com/tender-scheduler/tender/internal/resources"
 )
 
+// launcher makes the tasks of one subscription.
+type launcher struct {
+	frameworkID, master string
+	executors           executors
+}
+
 // taskInfos shares what was offered among an accept's tasks. If an offer has been
 // rescinded they come up short, and Mesos drops them all for naming it.
-func taskInfos(accept *controlv1.Accept, offered []mesosv1.Resource, master string) []mesosv1.TaskInfo {
+func (l launcher) taskInfos(accept *controlv1.Accept, offered []mesosv1.Resource) []mesosv1.TaskInfo {
 	pool := newPool(offered)
-	tasks := make([]mesosv1.TaskInfo, len(accept.GetLaunches()))
-	for i, launch := range accept.GetLaunches() {
-		tasks[i] = mesosv1.TaskInfo{
+	for _, launch := range accept.GetExecutors() {
+		l.executors[launch.GetTaskId()] = &mesosv1.ExecutorInfo{
+			Type:        mesosv1.ExecutorInfo_CUSTOM,
+			ExecutorID:  mesosv1.ExecutorID{Value: launch.GetTaskId()},
+			FrameworkID: &mesosv1.FrameworkID{Value: l.frameworkID},
+			Name:        optional(launch.GetName()),
+			Resources:   pool.take(resources.FromProto(launch.GetAmounts()), nil),
+			Command:     commandInfo(launch, map[string]string{}),
+			Container:   containerInfo(launch),
+			Data:        launch.GetData(),
+		}
+	}
+	var commands, others []mesosv1.TaskInfo
+	for _, launch := range accept.GetLaunches() {
+		task := mesosv1.TaskInfo{
 			Name:      launch.GetName(),
 			TaskID:    mesosv1.TaskID{Value: launch.GetTaskId()},
 			AgentID:   mesosv1.AgentID{Value: accept.GetAgentId()},
 			Resources: pool.take(resources.FromProto(launch.GetAmounts()), launch.GetPorts()),
-			Command:   commandInfo(launch, master),
-			Container: containerInfo(launch),
 			Labels:    labels(launch.GetLabels()),
 		}
+		if id := launch.GetExecutorId(); id != "" {
+			task.Executor, task.Data = l.executors[id], launch.GetData()
+			others = append(others, task)
+		} else {
+			task.Command = commandInfo(launch, map[string]string{"TENDER_ATTEMPT_ID": launch.GetTaskId(), "TENDER_MESOS_MASTER": l.master})
+			task.Container = containerInfo(launch)
+			commands = append(commands, task)
+		}
 	}
-	return tasks
+	// Mesos starts an executor that has just exited again, at the cost of the tasks after it.
+	return append(commands, others...)
 }
 
-func commandInfo(launch *controlv1.Launch, master string) *mesosv1.CommandInfo {
+// commandInfo adds the launch's variables to env.
+func commandInfo(launch *controlv1.Launch, env map[string]string) *mesosv1.CommandInfo {
 	command := &mesosv1.CommandInfo{
 		Shell: new(true), Value: new(launch.GetCommand()), User: optional(launch.GetUser()), Environment: &mesosv1.Environment{},
 	}
@@ -41,7 +67,6 @@ func commandInfo(launch *controlv1.Launch, master string) *mesosv1.CommandInfo {
 			command.Arguments = args[1:]
 		}
 	}
-	env := map[string]string{"TENDER_ATTEMPT_ID": launch.GetTaskId(), "TENDER_MESOS_MASTER": master}
 	maps.Copy(env, launch.GetEnv())
 	for _, secret := range launch.GetSecrets() {
 		delete(env, secret.GetEnv())

@@ -19,7 +19,7 @@ func accepted(t *testing.T, launches string, offered ...mesosv1.Resource) []meso
 	if err := testkit.Must(yamlproto.Parse([]byte("launches: [" + launches + "]")))[0].Unmarshal(&accept); err != nil {
 		t.Fatal(err)
 	}
-	return taskInfos(&accept, offered, "master:5050")
+	return launcher{frameworkID: "f", master: "master:5050", executors: executors{}}.taskInfos(&accept, offered)
 }
 
 // sameJSON compares a message with what Mesos's JSON says.

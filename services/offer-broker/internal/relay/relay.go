@@ -46,14 +46,21 @@ func (r *Relay) Ready(ctx context.Context) error {
 }
 
 // ListAgents implements the BrokerService.
-func (r *Relay) ListAgents(ctx context.Context, _ *controlv1.ListAgentsRequest) (*controlv1.ListAgentsResponse, error) {
+func (r *Relay) ListAgents(ctx context.Context, req *controlv1.ListAgentsRequest) (*controlv1.ListAgentsResponse, error) {
 	agents, err := r.client.ListAgents(ctx)
+	if err == nil && req.GetFrameworkId() != "" {
+		var ids map[string][]string
+		ids, err = r.client.ListExecutors(ctx, req.GetFrameworkId())
+		for _, agent := range agents {
+			agent.ExecutorIds = ids[agent.GetId()]
+		}
+	}
 	return &controlv1.ListAgentsResponse{Agents: agents}, asStatus(err)
 }
 
 // ReadFile implements the BrokerService.
 func (r *Relay) ReadFile(ctx context.Context, req *controlv1.ReadFileRequest) (*controlv1.ReadFileResponse, error) {
-	file := mesos.File{FrameworkID: req.GetFrameworkId(), Task: req.GetTask(), Name: req.GetName()}
+	file := mesos.File{FrameworkID: req.GetFrameworkId(), Task: req.GetTask(), ExecutorID: req.GetExecutorId(), Name: req.GetName()}
 	data, size, err := r.client.ReadFile(ctx, file, req.GetOffset(), readBytes)
 	return &controlv1.ReadFileResponse{Data: data, Size: size}, asStatus(err)
 }

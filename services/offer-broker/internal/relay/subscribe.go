@@ -147,6 +147,7 @@ func (r *Relay) withTail(ctx context.Context, sub *mesos.Subscription, event *co
 	s.StderrTail, err = r.client.Tail(ctx, mesos.File{
 		FrameworkID: sub.Subscribed.GetFrameworkId(),
 		Task:        &controlv1.TaskRef{TaskId: s.GetTaskId(), AgentId: s.GetAgentId()},
+		ExecutorID:  s.GetExecutorId(),
 		Name:        "stderr",
 	}, tailBytes)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 )
@@ -85,9 +86,17 @@ func (a *audience) leave(w *watcher) {
 	delete(a.watchers, w)
 }
 
+// tell leaves out users' data.
 func (a *audience) tell(event *controlv1.MesosEvent) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if len(a.watchers) == 0 || event.GetMessage() != nil {
+		return
+	}
+	if len(event.GetStatus().GetResult()) > 0 {
+		event = proto.CloneOf(event)
+		event.GetStatus().Result = nil
+	}
 	for w := range a.watchers {
 		select {
 		case w.events <- event:

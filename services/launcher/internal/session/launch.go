@@ -1,0 +1,70 @@
+package session
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"slices"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/jobspec"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/matcher"
+)
+
+// partialLabel gives an executor the partial result of a task's earlier attempt.
+const partialLabel = "tender.partial"
+
+// launchOf is the Mesos task for an attempt that holds h.
+func launchOf(spec *tenderv1.JobSpec, a *controlv1.Assignment, p placement, h matcher.Holding) *controlv1.Launch {
+	attempt := lifecycle.AttemptID{TaskID: lifecycle.TaskID{Job: p.Job, Index: a.GetTaskIndex()}, Number: a.GetAttempt()}
+	if spec.GetPool() != nil {
+		spec = jobspec.AsWorker(spec, jobspec.Worker{
+			ID: attempt.WorkerID(), AgentID: h.AgentID, Hostname: p.hostname, CPUs: h.Amounts.CPUs, Memory: h.Amounts.Memory,
+		})
+	}
+	launch := &controlv1.Launch{ExecutorId: p.executorID, Data: a.GetInput()}
+	if p.executorID == "" {
+		launch = processOf(spec)
+		launch.Env = jobspec.Env(spec, attempt, p.Ports)
+	}
+	launch.TaskId, launch.Amounts, launch.Ports, launch.Labels = a.GetTaskId(), h.Amounts.Proto(), p.Ports, spec.GetLabels()
+	launch.Name = fmt.Sprintf("%s[%d]", cmp.Or(spec.GetName(), "job "+p.Job.String()), attempt.Index)
+	if partial := a.GetPartial(); len(partial) > 0 {
+		launch.Labels = merged(launch.Labels, map[string]string{partialLabel: base64.StdEncoding.EncodeToString(partial)})
+	}
+	return launch
+}
+
+// executorOf is started with what the job says, and then with what its executor does.
+func executorOf(spec *tenderv1.JobSpec, p placement) *controlv1.Launch {
+	launch, own := processOf(spec), spec.GetExecutor()
+	launch.TaskId, launch.Name, launch.Amounts = p.executorID, "Tender executor", p.Line.Shape.Executor.Amounts.Proto()
+	launch.Command, launch.Args, launch.Data = own.GetCommand(), own.GetArgs(), own.GetData()
+	launch.Env, launch.Uris = merged(spec.GetEnv(), own.GetEnv()), slices.Concat(spec.GetUris(), own.GetUris())
+	return launch
+}
+
+func processOf(spec *tenderv1.JobSpec) *controlv1.Launch {
+	return &controlv1.Launch{
+		Command: spec.GetCommand(), Args: spec.GetArgs(), Uris: spec.GetUris(),
+		Container: spec.GetContainer(), Secrets: spec.GetSecrets(), User: spec.GetUser(),
+	}
+}
+
+func merged(under, over map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, under)
+	maps.Copy(all, over)
+	return all
+}
+
+// kindOf lets a command that is submitted again and again count once against an agent.
+func kindOf(spec *tenderv1.JobSpec) matcher.Kind {
+	hash := fnv.New64a()
+	fmt.Fprint(hash, spec.GetContainer().GetImage(), spec.GetCommand(), spec.GetArgs(), spec.GetExecutor().GetCommand(), spec.GetExecutor().GetArgs())
+	return matcher.Kind(hash.Sum64() | 1<<63) // which no job's id has
+}
