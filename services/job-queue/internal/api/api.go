@@ -39,6 +39,7 @@ func NewServer(s *store.Store, broker controlv1.BrokerServiceClient, options ...
 	tenderv1.RegisterAgentServiceServer(server, &agentService{store: s})
 	tenderv1.RegisterEventServiceServer(server, &eventService{store: s})
 	tenderv1.RegisterFrameworkServiceServer(server, &frameworkService{store: s})
+	tenderv1.RegisterExecutorServiceServer(server, &executorService{store: s})
 	return server
 }
 

@@ -91,6 +91,7 @@ func (s *jobService) logFile(ctx context.Context, attempt *tenderv1.Attempt, req
 	file := &controlv1.ReadFileRequest{
 		FrameworkId: framework,
 		Task:        &controlv1.TaskRef{TaskId: attempt.GetMesosTaskId(), AgentId: attempt.GetAgentId()},
+		ExecutorId:  attempt.GetExecutorId(),
 		Name:        "stdout",
 		Offset:      req.GetOffset(),
 	}

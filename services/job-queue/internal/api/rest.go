@@ -41,6 +41,7 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string) (http.H
 		tenderv1.RegisterAgentServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterEventServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterFrameworkServiceHandler(ctx, mux, conn),
+		tenderv1.RegisterExecutorServiceHandler(ctx, mux, conn),
 	)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -89,7 +90,7 @@ func spellOut(texts []string, values protoreflect.EnumValueDescriptors) {
 // beginWatch answers a watcher at once. The gateway would wait for the first event.
 func beginWatch(ctx context.Context, w http.ResponseWriter, response proto.Message) error {
 	md, _ := runtime.ServerMetadataFromContext(ctx)
-	if response != nil || len(md.HeaderMD.Get(afterHeader)) == 0 {
+	if response != nil || len(md.HeaderMD.Get(afterHeader))+len(md.HeaderMD.Get(begunHeader)) == 0 {
 		return nil
 	}
 	w.Header().Set("Content-Type", "application/json")

@@ -12,55 +12,91 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
 
-// maxLaunchBytes bounds a round's ACCEPTs, in which each task repeats its spec.
+// maxLaunchBytes bounds a round's ACCEPTs. In them a task repeats its spec or, on an
+// executor, has its input and partial result.
 const maxLaunchBytes = 16 << 20
 
+// round is what placements would be given. Nothing of it is stored yet.
+type round struct {
+	batch       *lifecycle.Batch
+	assignments []*controlv1.Assignment
+	// For each assignment: its job, and how many bytes of specs it adds.
+	jobs      []int64
+	specBytes []int
+}
+
 // Assign commits an attempt for each placement that is still wanted.
-func (s *Store) Assign(ctx context.Context, req *controlv1.AssignRequest) (*controlv1.AssignResponse, error) {
-	resp := &controlv1.AssignResponse{Specs: map[int64]*tenderv1.JobSpec{}}
-	return resp, s.writeAs(ctx, req.GetEpoch(), func(w *writer) error {
-		batch, err := w.beginAssigning(ctx, req.GetPlacements())
-		if err != nil {
-			return err
-		}
-		queues, err := readQueues(ctx, w.Queries, each(slices.Collect(maps.Values(w.jobs)), func(job db.Job) string { return job.Queue }))
-		if err != nil {
-			return err
-		}
-		cordoned, err := readCordoned(ctx, w.Queries)
-		if err != nil {
-			return err
-		}
-		var assigned []int64
-		bytes := 0
-		for i, p := range req.GetPlacements() {
-			job, ok := w.jobs[p.GetJobId()]
-			if !ok || queues[job.Queue].Paused || cordoned[p.GetHostname()] {
-				continue
-			}
-			if bytes += int(job.SpecBytes); bytes > maxLaunchBytes {
-				break
-			}
-			place := lifecycle.Place{AgentID: p.GetAgentId(), Hostname: p.GetHostname(), Ports: p.GetPorts()}
-			if id, ok := batch.Assign(lifecycle.JobID(job.ID), place, rand.Uint32(), p.GetFresh()); ok {
-				assigned = append(assigned, job.ID)
-				resp.Assignments = append(resp.Assignments, &controlv1.Assignment{
-					Placement: int32(i), TaskId: id.String(), TaskIndex: id.Index, Attempt: id.Number,
-				})
-			}
-		}
-		specs, err := readSpecs(ctx, w.Queries, assigned)
-		if err != nil {
-			return err
-		}
-		for id, owned := range specs {
-			resp.Specs[id] = owned.spec
-		}
-		if err := w.joinSecrets(ctx, resp.Specs); err != nil {
-			return err
-		}
-		return w.save(ctx, batch.Changes())
+func (s *Store) Assign(ctx context.Context, req *controlv1.AssignRequest) (resp *controlv1.AssignResponse, err error) {
+	err = s.writeAs(ctx, req.GetEpoch(), func(w *writer) error {
+		resp, err = w.assign(ctx, req.GetPlacements())
+		return err
 	})
+	return resp, err
+}
+
+func (w *writer) assign(ctx context.Context, placements []*controlv1.Placement) (*controlv1.AssignResponse, error) {
+	r, err := w.planRound(ctx, placements)
+	if err != nil {
+		return nil, err
+	}
+	owned, err := readSpecs(ctx, w.Queries, r.jobs)
+	if err != nil {
+		return nil, err
+	}
+	specs := make(map[int64]*tenderv1.JobSpec, len(owned))
+	for id, job := range owned {
+		specs[id] = job.spec
+	}
+	// Which task a placement gets, and so how large it is, is known only now.
+	switch fitting, err := w.attachPayloads(ctx, r, specs); {
+	case err != nil:
+		return nil, err
+	case fitting < len(r.assignments):
+		return w.assign(ctx, placements[:r.assignments[fitting].GetPlacement()])
+	}
+	if err := w.joinSecrets(ctx, specs); err != nil {
+		return nil, err
+	}
+	return &controlv1.AssignResponse{Assignments: r.assignments, Specs: specs}, w.save(ctx, r.batch.Changes())
+}
+
+func (w *writer) planRound(ctx context.Context, placements []*controlv1.Placement) (*round, error) {
+	batch, err := w.beginAssigning(ctx, placements)
+	if err != nil {
+		return nil, err
+	}
+	queues, err := readQueues(ctx, w.Queries, each(slices.Collect(maps.Values(w.jobs)), func(job db.Job) string { return job.Queue }))
+	if err != nil {
+		return nil, err
+	}
+	cordoned, err := readCordoned(ctx, w.Queries)
+	if err != nil {
+		return nil, err
+	}
+	r := &round{batch: batch}
+	total, counted := 0, map[int64]bool{}
+	for i, p := range placements {
+		job, ok := w.jobs[p.GetJobId()]
+		if !ok || queues[job.Queue].Paused || cordoned[p.GetHostname()] {
+			continue
+		}
+		bytes := int(job.SpecBytes)
+		if p.GetExecutorId() != "" && counted[job.ID] {
+			bytes = 0
+		}
+		if total+bytes > maxLaunchBytes {
+			break
+		}
+		place := lifecycle.Place{AgentID: p.GetAgentId(), Hostname: p.GetHostname(), Ports: p.GetPorts(), ExecutorID: p.GetExecutorId()}
+		if id, ok := batch.Assign(lifecycle.JobID(job.ID), place, rand.Uint32(), p.GetFresh()); ok {
+			total, counted[job.ID] = total+bytes, true
+			r.jobs, r.specBytes = append(r.jobs, job.ID), append(r.specBytes, bytes)
+			r.assignments = append(r.assignments, &controlv1.Assignment{
+				Placement: int32(i), TaskId: id.String(), TaskIndex: id.Index, Attempt: id.Number,
+			})
+		}
+	}
+	return r, nil
 }
 
 // beginAssigning loads the placements' jobs, and the ready tasks that they may take.

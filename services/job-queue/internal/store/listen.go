@@ -8,12 +8,13 @@ import (
 )
 
 const (
-	eventsChannel = "tender_events"
-	demandChannel = "tender_demand"
-	quietSpell    = 15 * time.Second
+	eventsChannel   = "tender_events"
+	demandChannel   = "tender_demand"
+	messagesChannel = "tender_messages"
+	quietSpell      = 15 * time.Second
 )
 
-// Listen raises Events and Demand for the commits of every replica, until ctx or
+// Listen raises Events, Demand and Messages for the commits of every replica, until ctx or
 // its connection ends.
 func (s *Store) Listen(ctx context.Context) error {
 	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
@@ -21,12 +22,13 @@ func (s *Store) Listen(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close(ctx)
-	if _, err := conn.Exec(ctx, "LISTEN "+eventsChannel+"; LISTEN "+demandChannel); err != nil {
+	if _, err := conn.Exec(ctx, "LISTEN "+eventsChannel+"; LISTEN "+demandChannel+"; LISTEN "+messagesChannel); err != nil {
 		return err
 	}
 	// Anything may have happened while nobody listened.
 	s.Events.Raise()
 	s.Demand.Raise()
+	s.Messages.Raise()
 	for {
 		switch channel, err := nextNotification(ctx, conn); {
 		case err != nil:
@@ -35,6 +37,8 @@ func (s *Store) Listen(ctx context.Context) error {
 			s.Events.Raise()
 		case channel == demandChannel:
 			s.Demand.Raise()
+		case channel == messagesChannel:
+			s.Messages.Raise()
 		}
 	}
 }

@@ -38,6 +38,7 @@ func attemptMessage(task lifecycle.TaskID, a lifecycle.Attempt) *tenderv1.Attemp
 		AgentId:     a.AgentID,
 		MesosTaskId: lifecycle.AttemptID{TaskID: task, Number: a.Number, Nonce: a.Nonce}.String(),
 		Ports:       a.Ports,
+		ExecutorId:  a.ExecutorID,
 		Outcome:     a.End.Outcome,
 		Reason:      a.End.Reason,
 		StderrTail:  a.End.StderrTail,

@@ -21,16 +21,21 @@ const (
 	openAttemptsPerPage = 1000
 )
 
-// Report commits statuses, and wakes the tasks whose time has come.
+// Report commits statuses, wakes the tasks whose time has come, and exchanges messages.
 func (s *Store) Report(ctx context.Context, req *controlv1.ReportRequest) (*controlv1.ReportResponse, error) {
-	if len(req.GetStatuses()) == 0 {
+	q := db.New(s.pool)
+	outgoing, err := q.ExecutorMessageAnyToTake(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(req.GetStatuses()) == 0 && len(req.GetMessages()) == 0 && !outgoing {
 		// An idle launcher asks often. Answer without taking a turn.
-		if due, err := nextDue(ctx, db.New(s.pool)); err != nil || due == nil || due.AsDuration() > 0 {
+		if due, err := nextDue(ctx, q); err != nil || due == nil || due.AsDuration() > 0 {
 			return &controlv1.ReportResponse{NextDue: due}, err
 		}
 	}
 	var resp *controlv1.ReportResponse
-	err := s.writeAs(ctx, req.GetEpoch(), func(w *writer) error {
+	err = s.writeAs(ctx, req.GetEpoch(), func(w *writer) error {
 		changes, err := w.observe(ctx, each(req.GetStatuses(), lifecycle.StatusFromProto))
 		if err != nil {
 			return err
@@ -43,6 +48,14 @@ func (s *Store) Report(ctx context.Context, req *controlv1.ReportRequest) (*cont
 			Kills:         each(changes.Kills, refMessage),
 			Reconciles:    each(changes.Reconciles, refMessage),
 			DemandChanged: len(changes.Jobs) > 0,
+		}
+		if err := w.saveMessages(ctx, fromExecutors, req.GetMessages()); err != nil {
+			return err
+		}
+		if outgoing {
+			if resp.Messages, err = w.takeMessages(ctx); err != nil {
+				return err
+			}
 		}
 		resp.NextDue, err = nextDue(ctx, w.Queries)
 		return err
@@ -105,7 +118,7 @@ func (s *Store) ListOpenAttempts(ctx context.Context, send func([]*controlv1.Ope
 			after = row.LiveTask
 			page[i] = &controlv1.OpenAttempt{
 				Task: refMessage(liveTaskOf(after).Ref()), JobId: after.JobID, Queue: row.Queue, Amounts: shape.GetAmounts(),
-				Ports:      after.Ports,
+				Ports: after.Ports, ExecutorId: after.ExecutorID, Executor: shape.GetExecutor(),
 				AssignedAt: timestamp(time.Time(after.AssignedAt)), Capped: capped(shape.GetConstraints()),
 			}
 			if row.Timeout > 0 { // the shapes of jobs from the first schema lack it

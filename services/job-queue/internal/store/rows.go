@@ -37,7 +37,7 @@ func liveTaskOf(row db.LiveTask) lifecycle.Task {
 		Attempt: lifecycle.Attempt{
 			Number:        row.Attempt,
 			Nonce:         uint32(row.Nonce),
-			Place:         lifecycle.Place{AgentID: row.AgentID, Hostname: row.Hostname, Ports: row.Ports},
+			Place:         lifecycle.Place{AgentID: row.AgentID, Hostname: row.Hostname, Ports: row.Ports, ExecutorID: row.ExecutorID},
 			AssignedAt:    time.Time(row.AssignedAt),
 			StartedAt:     time.Time(row.StartedAt),
 			UnreachableAt: time.Time(row.UnreachableAt),
@@ -50,7 +50,7 @@ func endedAttemptOf(row db.Attempt) lifecycle.Attempt {
 	return lifecycle.Attempt{
 		Number:     row.Attempt,
 		Nonce:      uint32(row.Nonce),
-		Place:      lifecycle.Place{AgentID: row.AgentID, Hostname: row.Hostname, Ports: row.Ports},
+		Place:      lifecycle.Place{AgentID: row.AgentID, Hostname: row.Hostname, Ports: row.Ports, ExecutorID: row.ExecutorID},
 		AssignedAt: time.Time(row.AssignedAt),
 		StartedAt:  time.Time(row.StartedAt),
 		EndedAt:    time.Time(row.EndedAt),

@@ -33,9 +33,9 @@ SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('sync
 
 // Store is one replica's connection to the database.
 type Store struct {
-	// Events is raised when an event was stored, and Demand when a user changed
-	// what could run. Both need Listen.
-	Events, Demand wake.Signal
+	// Events is raised when an event was stored, Demand when a user has something for
+	// the launcher, and Messages when an executor has sent one. All need Listen.
+	Events, Demand, Messages wake.Signal
 
 	pool *pgxpool.Pool
 	// turn lines this replica's writers up, so that they wait without a connection.

@@ -218,7 +218,7 @@ func specRow(owner string, s *submission) (row db.JobSpecInsertParams, err error
 		}
 	}
 	// These bytes name the job's line, so equal shapes must give equal ones.
-	if row.Shape, err = (proto.MarshalOptions{Deterministic: true}).Marshal(jobspec.Shape(spec)); err != nil {
+	if row.Shape, err = (proto.MarshalOptions{Deterministic: true}).Marshal(ownShape(spec, owner, s.id)); err != nil {
 		return row, err
 	}
 	row.Spec, err = proto.Marshal(withoutSecrets(spec))

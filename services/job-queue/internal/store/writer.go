@@ -35,7 +35,7 @@ func (w *writer) begin(ctx context.Context, jobIDs []int64, tasks []db.LiveTask)
 
 // save stores a batch's changes, one statement for each kind.
 func (w *writer) save(ctx context.Context, c lifecycle.Changes) error {
-	return w.inOrder(ctx, c, w.saveJobs, w.saveDemand, w.saveQueueCounts, w.saveTasks, w.saveAttempts, w.sweep, w.saveEvents)
+	return w.inOrder(ctx, c, w.saveJobs, w.saveDemand, w.saveQueueCounts, w.saveTasks, w.saveAttempts, w.saveResults, w.sweep, w.saveEvents)
 }
 
 func (w *writer) inOrder(ctx context.Context, c lifecycle.Changes, steps ...func(context.Context, lifecycle.Changes) error) error {
@@ -106,6 +106,7 @@ func (w *writer) saveTasks(ctx context.Context, c lifecycle.Changes) error {
 		p.Nonce = append(p.Nonce, int64(attempt.Nonce))
 		p.AgentID = append(p.AgentID, attempt.AgentID)
 		p.Hostname = append(p.Hostname, attempt.Hostname)
+		p.ExecutorID = append(p.ExecutorID, attempt.ExecutorID)
 		p.Ports = append(p.Ports, arrayText(attempt.Ports))
 		p.AssignedAt = append(p.AssignedAt, zeronull.Timestamptz(attempt.AssignedAt))
 		p.StartedAt = append(p.StartedAt, zeronull.Timestamptz(attempt.StartedAt))
@@ -135,7 +136,7 @@ func (w *writer) saveAttempts(ctx context.Context, c lifecycle.Changes) error {
 		a := task.Attempt
 		row := db.AttemptInsertParams{
 			JobID: int64(task.ID.Job), Index: task.ID.Index, Attempt: a.Number, Nonce: int64(a.Nonce),
-			AgentID: a.AgentID, Hostname: a.Hostname, Ports: append([]int32{}, a.Ports...),
+			AgentID: a.AgentID, Hostname: a.Hostname, ExecutorID: a.ExecutorID, Ports: append([]int32{}, a.Ports...),
 			AssignedAt: zeronull.Timestamptz(a.AssignedAt),
 			StartedAt:  zeronull.Timestamptz(a.StartedAt),
 			EndedAt:    zeronull.Timestamptz(a.EndedAt),

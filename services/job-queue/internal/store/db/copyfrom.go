@@ -42,6 +42,7 @@ func (r iteratorForAttemptInsert) Values() ([]interface{}, error) {
 		r.rows[0].Reason,
 		r.rows[0].StderrTail,
 		r.rows[0].TaskEnd,
+		r.rows[0].ExecutorID,
 	}, nil
 }
 
@@ -50,7 +51,7 @@ func (r iteratorForAttemptInsert) Err() error {
 }
 
 func (q *Queries) AttemptInsert(ctx context.Context, arg []AttemptInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"attempts"}, []string{"job_id", "index", "attempt", "nonce", "agent_id", "hostname", "ports", "assigned_at", "started_at", "ended_at", "outcome", "exit_code", "reason", "stderr_tail", "task_end"}, &iteratorForAttemptInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"attempts"}, []string{"job_id", "index", "attempt", "nonce", "agent_id", "hostname", "ports", "assigned_at", "started_at", "ended_at", "outcome", "exit_code", "reason", "stderr_tail", "task_end", "executor_id"}, &iteratorForAttemptInsert{rows: arg})
 }
 
 // iteratorForEventInsert implements pgx.CopyFromSource.
@@ -88,6 +89,41 @@ func (r iteratorForEventInsert) Err() error {
 
 func (q *Queries) EventInsert(ctx context.Context, arg []EventInsertParams) (int64, error) {
 	return q.db.CopyFrom(ctx, []string{"events"}, []string{"cursor", "happened_at", "job_id", "queue", "type", "event"}, &iteratorForEventInsert{rows: arg})
+}
+
+// iteratorForExecutorMessageInsert implements pgx.CopyFromSource.
+type iteratorForExecutorMessageInsert struct {
+	rows                 []ExecutorMessageInsertParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForExecutorMessageInsert) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForExecutorMessageInsert) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].ToExecutors,
+		r.rows[0].Key,
+		r.rows[0].Hostname,
+		r.rows[0].Data,
+	}, nil
+}
+
+func (r iteratorForExecutorMessageInsert) Err() error {
+	return nil
+}
+
+func (q *Queries) ExecutorMessageInsert(ctx context.Context, arg []ExecutorMessageInsertParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"executor_messages"}, []string{"to_executors", "key", "hostname", "data"}, &iteratorForExecutorMessageInsert{rows: arg})
 }
 
 // iteratorForJobInsert implements pgx.CopyFromSource.
@@ -175,6 +211,74 @@ func (q *Queries) JobSpecInsert(ctx context.Context, arg []JobSpecInsertParams) 
 	return q.db.CopyFrom(ctx, []string{"job_specs"}, []string{"job_id", "owner", "idempotency_key", "labels", "shape", "spec"}, &iteratorForJobSpecInsert{rows: arg})
 }
 
+// iteratorForJobUploadInsert implements pgx.CopyFromSource.
+type iteratorForJobUploadInsert struct {
+	rows                 []JobUploadInsertParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForJobUploadInsert) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForJobUploadInsert) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].JobID,
+		r.rows[0].UploadID,
+	}, nil
+}
+
+func (r iteratorForJobUploadInsert) Err() error {
+	return nil
+}
+
+func (q *Queries) JobUploadInsert(ctx context.Context, arg []JobUploadInsertParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"job_uploads"}, []string{"job_id", "upload_id"}, &iteratorForJobUploadInsert{rows: arg})
+}
+
+// iteratorForResultInsert implements pgx.CopyFromSource.
+type iteratorForResultInsert struct {
+	rows                 []ResultInsertParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForResultInsert) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForResultInsert) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].JobID,
+		r.rows[0].Index,
+		r.rows[0].Attempt,
+		r.rows[0].Data,
+	}, nil
+}
+
+func (r iteratorForResultInsert) Err() error {
+	return nil
+}
+
+func (q *Queries) ResultInsert(ctx context.Context, arg []ResultInsertParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"results"}, []string{"job_id", "index", "attempt", "data"}, &iteratorForResultInsert{rows: arg})
+}
+
 // iteratorForSecretInsert implements pgx.CopyFromSource.
 type iteratorForSecretInsert struct {
 	rows                 []SecretInsertParams
@@ -206,4 +310,38 @@ func (r iteratorForSecretInsert) Err() error {
 
 func (q *Queries) SecretInsert(ctx context.Context, arg []SecretInsertParams) (int64, error) {
 	return q.db.CopyFrom(ctx, []string{"job_secrets"}, []string{"job_id", "secret_values"}, &iteratorForSecretInsert{rows: arg})
+}
+
+// iteratorForUploadChunkInsert implements pgx.CopyFromSource.
+type iteratorForUploadChunkInsert struct {
+	rows                 []UploadChunkInsertParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForUploadChunkInsert) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForUploadChunkInsert) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].Upload,
+		r.rows[0].Index,
+		r.rows[0].Data,
+	}, nil
+}
+
+func (r iteratorForUploadChunkInsert) Err() error {
+	return nil
+}
+
+func (q *Queries) UploadChunkInsert(ctx context.Context, arg []UploadChunkInsertParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"upload_chunks"}, []string{"upload", "index", "data"}, &iteratorForUploadChunkInsert{rows: arg})
 }

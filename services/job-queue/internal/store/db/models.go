@@ -3,6 +3,7 @@
 package db
 
 import (
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 	"time"
 )
@@ -23,6 +24,7 @@ type Attempt struct {
 	Reason     string
 	StderrTail string
 	TaskEnd    string
+	ExecutorID string
 }
 
 type Cordon struct {
@@ -97,6 +99,7 @@ type LiveTask struct {
 	StartedAt     zeronull.Timestamptz
 	UnreachableAt zeronull.Timestamptz
 	EvictAt       zeronull.Timestamptz
+	ExecutorID    string
 }
 
 type Queue struct {
@@ -109,4 +112,15 @@ type Queue struct {
 	Paused     bool
 	Pending    int64
 	Running    int64
+}
+
+type Upload struct {
+	Serial   int64
+	ID       pgtype.Text
+	Token    pgtype.UUID
+	Kind     int16
+	Size     int64
+	Chunks   int32
+	HasLinks bool
+	UsedAt   zeronull.Timestamptz
 }

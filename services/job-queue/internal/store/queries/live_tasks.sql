@@ -56,7 +56,7 @@ LIMIT @page_size;
 -- name: LiveTaskPut :exec
 INSERT INTO live_tasks (
     job_id, index, phase, failures, free_retries, wake_at,
-    attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, evict_at
+    attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, evict_at, executor_id
 )
 SELECT
     unnest(@job_id::bigint[]),
@@ -73,12 +73,14 @@ SELECT
     unnest(@assigned_at::timestamptz[]),
     unnest(@started_at::timestamptz[]),
     unnest(@unreachable_at::timestamptz[]),
-    unnest(@evict_at::timestamptz[])
+    unnest(@evict_at::timestamptz[]),
+    unnest(@executor_id::text[])
 ON CONFLICT (job_id, index) DO UPDATE
 SET phase = excluded.phase, failures = excluded.failures, free_retries = excluded.free_retries,
     wake_at = excluded.wake_at, attempt = excluded.attempt, nonce = excluded.nonce, agent_id = excluded.agent_id,
     hostname = excluded.hostname, ports = excluded.ports, assigned_at = excluded.assigned_at,
-    started_at = excluded.started_at, unreachable_at = excluded.unreachable_at, evict_at = excluded.evict_at;
+    started_at = excluded.started_at, unreachable_at = excluded.unreachable_at, evict_at = excluded.evict_at,
+    executor_id = excluded.executor_id;
 
 -- name: LiveTaskDelete :exec
 DELETE FROM live_tasks

@@ -1,0 +1,83 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/jobspec"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+)
+
+// ownShape is a job's shape, with an executor key that no other owner's job has. If it
+// has secrets, no other job at all has that key.
+func ownShape(spec *tenderv1.JobSpec, owner string, id int64) *controlv1.Shape {
+	shape := jobspec.Shape(spec)
+	if executor := shape.GetExecutor(); executor != nil {
+		if !hasSecrets(spec) {
+			id = 0
+		}
+		sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", executor.GetKey(), id, owner))
+		executor.Key = fmt.Sprintf("%x", sum[:8])
+	}
+	return shape
+}
+
+// ExecutorKey reads the key of a job's executors. It fails for a job that has none.
+func (s *Store) ExecutorKey(ctx context.Context, id lifecycle.JobID) (string, error) {
+	stored, err := db.New(s.pool).ExecutorShapeGet(ctx, int64(id))
+	if errors.Is(err, pgx.ErrNoRows) {
+		return "", NoSuchJob(id.String())
+	} else if err != nil {
+		return "", err
+	}
+	var shape controlv1.Shape
+	if err := proto.Unmarshal(stored, &shape); err != nil {
+		return "", err
+	}
+	if shape.GetExecutor() == nil {
+		return "", status.Errorf(codes.FailedPrecondition, "job %v has no executor, so it has neither results nor messages", id)
+	}
+	return shape.GetExecutor().GetKey(), nil
+}
+
+// attachPayloads gives a round's assignments their inputs and partial results, and takes
+// the inputs out of specs. It returns how many of the assignments fit in maxLaunchBytes.
+func (w *writer) attachPayloads(ctx context.Context, r *round, specs map[int64]*tenderv1.JobSpec) (fitting int, err error) {
+	if !slices.ContainsFunc(slices.Collect(maps.Values(specs)), func(spec *tenderv1.JobSpec) bool { return spec.GetExecutor() != nil }) {
+		return len(r.assignments), nil
+	}
+	payloads, err := w.PayloadList(ctx, db.PayloadListParams{
+		JobID:    r.jobs,
+		Index:    each(r.assignments, (*controlv1.Assignment).GetTaskIndex),
+		UploadID: each(r.jobs, func(id int64) string { return specs[id].GetInputUpload() }),
+		MaxBytes: maxLaunchBytes,
+	})
+	total := 0
+	for i, payload := range payloads {
+		a := r.assignments[i]
+		a.Input, a.Partial = payload.Input, payload.Partial
+		if total += r.specBytes[i] + len(a.Input) + len(a.Partial); total > maxLaunchBytes {
+			return i, nil
+		}
+		// These were counted with their spec.
+		if inline := specs[r.jobs[i]].GetInputs(); int(a.GetTaskIndex()) < len(inline) {
+			a.Input = []byte(inline[a.GetTaskIndex()])
+		}
+	}
+	for _, spec := range specs {
+		spec.Inputs = nil
+	}
+	return len(payloads), err
+}

@@ -1,0 +1,42 @@
+-- name: ResultInsert :copyfrom
+INSERT INTO results (job_id, index, attempt, data) VALUES ($1, $2, $3, $4);
+
+-- The tasks that have ended, as many as fit. Summing lengths reads no large value.
+-- name: ResultList :many
+SELECT index, task_end, reason, data FROM (
+    SELECT ended.index, ended.task_end, ended.reason, latest.data,
+           sum(coalesce(octet_length(latest.data), 0) + octet_length(ended.reason)) OVER (ORDER BY ended.index) AS total
+    FROM (
+        SELECT a.index, a.attempt, a.task_end, a.reason FROM attempts AS a
+        WHERE a.job_id = @job_id AND a.index >= @first AND a.index < @past AND a.task_end <> ''
+    ) AS ended LEFT JOIN LATERAL (
+        SELECT r.data FROM results AS r
+        WHERE r.job_id = @job_id AND r.index = ended.index AND (ended.task_end <> 'succeeded' OR r.attempt = ended.attempt)
+        ORDER BY r.attempt DESC
+        LIMIT 1
+    ) AS latest ON true
+) AS sized
+WHERE total <= @max_bytes::bigint
+ORDER BY index;
+
+-- name: ResultFirstAwaited :one
+SELECT coalesce(min(index), @past::integer)::integer FROM live_tasks WHERE job_id = @job_id AND index >= @first AND index < @past;
+
+-- Each task's uploaded input and latest partial result, for as many tasks as fit.
+-- name: PayloadList :many
+SELECT input, partial FROM (
+    SELECT task.n, chunk.data AS input, latest.data AS partial,
+           sum(coalesce(octet_length(chunk.data), 0) + coalesce(octet_length(latest.data), 0)) OVER (ORDER BY task.n) AS total
+    FROM (
+        SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@index::integer[]) AS index, unnest(@upload_id::text[]) AS upload_id,
+               generate_subscripts(@index::integer[], 1) AS n
+    ) AS task LEFT JOIN LATERAL (
+        SELECT c.data FROM upload_chunks AS c
+        WHERE c.upload = (SELECT serial FROM uploads WHERE uploads.id = task.upload_id) AND c.index = task.index
+        LIMIT 1
+    ) AS chunk ON true LEFT JOIN LATERAL (
+        SELECT r.data FROM results AS r WHERE r.job_id = task.job_id AND r.index = task.index ORDER BY r.attempt DESC LIMIT 1
+    ) AS latest ON true
+) AS sized
+WHERE total <= @max_bytes::bigint
+ORDER BY n;

@@ -1,0 +1,47 @@
+-- name: UploadBegin :one
+INSERT INTO uploads (kind) VALUES (@kind) RETURNING serial;
+
+-- name: UploadChunkInsert :copyfrom
+INSERT INTO upload_chunks (upload, index, data) VALUES ($1, $2, $3);
+
+-- name: UploadGrow :exec
+UPDATE uploads SET size = @size, chunks = @chunks, used_at = now() WHERE serial = @serial;
+
+-- name: UploadFinish :one
+UPDATE uploads SET id = @id::text, has_links = @has_links, used_at = now() WHERE serial = @serial RETURNING *;
+
+-- name: UploadAbandon :exec
+DELETE FROM uploads WHERE serial = @serial AND id IS NULL;
+
+-- Puts off their expiry. The order of the locks keeps two callers from a deadlock.
+-- name: UploadUse :many
+UPDATE uploads SET used_at = now()
+WHERE serial IN (SELECT u.serial FROM uploads AS u WHERE u.id = ANY(@ids::text[]) ORDER BY u.serial FOR NO KEY UPDATE)
+RETURNING *;
+
+-- name: UploadListByID :many
+SELECT * FROM uploads WHERE id = ANY(@ids::text[]);
+
+-- name: UploadGetByToken :one
+SELECT * FROM uploads WHERE token = @token AND id IS NOT NULL;
+
+-- name: UploadChunkGet :one
+SELECT data FROM upload_chunks WHERE upload = @upload AND index = @index;
+
+-- name: JobUploadInsert :copyfrom
+INSERT INTO job_uploads (job_id, upload_id) VALUES ($1, $2);
+
+-- Taking the id away is quick, so no submission waits while chunks are deleted.
+-- name: UploadRetire :exec
+UPDATE uploads SET id = NULL WHERE serial IN (
+    SELECT u.serial FROM uploads AS u
+    WHERE u.id IS NOT NULL AND u.used_at < now() - @grace::interval
+      AND NOT EXISTS (SELECT FROM job_uploads WHERE upload_id = u.id)
+    LIMIT @batch_size
+    FOR UPDATE SKIP LOCKED
+);
+
+-- name: UploadExpire :execrows
+DELETE FROM uploads WHERE serial = (
+    SELECT u.serial FROM uploads AS u WHERE u.id IS NULL AND u.used_at < now() - @grace::interval LIMIT 1 FOR UPDATE SKIP LOCKED
+);
