@@ -1,0 +1,54 @@
+package archive
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+)
+
+const (
+	// maxStreamBytes allows for each entry's headers and padding.
+	maxStreamBytes = MaxUnpackedBytes + MaxEntries*(8<<10)
+	// maxPadding is far more than tar puts after the last entry.
+	maxPadding = 1 << 20
+)
+
+// Check reads a .tar.gz to its end, or to the first thing that no sandbox should get. It
+// reports whether the archive holds symbolic links.
+func Check(r io.Reader) (hasLinks bool, err error) {
+	unzipped, err := gzip.NewReader(r)
+	if err != nil {
+		return false, unreadable(err)
+	}
+	seen := newContents()
+	for entries := tar.NewReader(io.LimitReader(unzipped, maxStreamBytes)); ; {
+		header, err := entries.Next()
+		if errors.Is(err, io.EOF) {
+			return seen.hasLinks, checkPadding(unzipped)
+		} else if err != nil {
+			return false, unreadable(err)
+		}
+		if err := seen.add(header); err != nil {
+			return false, fmt.Errorf("%.100q: %w", header.Name, err)
+		}
+	}
+}
+
+// checkPadding refuses what another reader might take for more entries.
+func checkPadding(r io.Reader) error {
+	rest, err := io.ReadAll(io.LimitReader(r, maxPadding+1))
+	if err != nil {
+		return unreadable(err)
+	}
+	if len(rest) > maxPadding || len(bytes.Trim(rest, "\x00")) > 0 {
+		return errors.New("the archive goes on after its end")
+	}
+	return nil
+}
+
+func unreadable(err error) error {
+	return fmt.Errorf("this is not a whole tar archive, compressed with gzip: %w", err)
+}
