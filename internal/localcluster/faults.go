@@ -41,10 +41,21 @@ func (f *Faults) Partition(hostname string) error {
 	})
 }
 
-// Heal ends an agent's partition, if it has one.
+// CutExecutors breaks the event streams of an agent's custom executors, and drops
+// their calls until Heal. They keep running, and events for them are lost.
+func (f *Faults) CutExecutors(hostname string) error {
+	return f.onAgent(hostname, func(m *member) error {
+		m.deaf.Store(true)
+		m.CutExecutors()
+		return nil
+	})
+}
+
+// Heal ends an agent's partition, and lets its executors reach it again.
 func (f *Faults) Heal(hostname string) error {
 	return f.onAgent(hostname, func(m *member) error {
 		m.cut.Store(false)
+		m.deaf.Store(false)
 		f.fleet.master.Heal(m.Info().ID)
 		return nil
 	})

@@ -34,6 +34,7 @@ type member struct {
 	*agent.Agent
 	spec Agent
 	cut  atomic.Bool  // by a partition
+	deaf atomic.Bool  // to its executors
 	stop func() error // kills its tasks, and returns its server's failure
 }
 
@@ -58,7 +59,7 @@ func (f *fleet) start(spec Agent) (*member, error) {
 		return err
 	})
 	m.stop = sync.OnceValue(func() error {
-		defer a.Close()
+		a.Close() // first, or an executor could see its stream end and exit by itself
 		cancel()
 		return work.Wait()
 	})
@@ -106,13 +107,19 @@ func (f *fleet) stop() (err error) {
 	return err
 }
 
-// handler drops connections during a partition.
 func (m *member) handler() http.Handler {
-	files := m.Handler()
+	mux := http.NewServeMux()
+	mux.Handle("/", unless(&m.cut, m.Handler()))
+	mux.Handle("POST /api/v1/executor", unless(&m.deaf, m.ExecutorHandler()))
+	return mux
+}
+
+// unless drops connections while a fault lasts.
+func unless(fault *atomic.Bool, handler http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if m.cut.Load() {
+		if fault.Load() {
 			panic(http.ErrAbortHandler)
 		}
-		files.ServeHTTP(w, r)
+		handler.ServeHTTP(w, r)
 	})
 }

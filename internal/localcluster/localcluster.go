@@ -45,7 +45,8 @@ type Config struct {
 	HeartbeatInterval time.Duration
 	// OfferTimeout is how long a framework may hold an offer. Zero is for ever.
 	OfferTimeout time.Duration
-	// FetchTimeout bounds the fetching of a task's URIs. It defaults to a minute.
+	// FetchTimeout bounds the fetching of a task's URIs, and the time from a custom
+	// executor's launch to its subscription. It defaults to a minute.
 	FetchTimeout time.Duration
 	// AgentTimeout is how long a partition lasts before the master marks the
 	// agent unreachable. It defaults to 75 seconds.

@@ -91,7 +91,7 @@ func TestRefusalsSayWhy(t *testing.T) {
 		}, invalid, "must have 'docker'"},
 		"executor": {func(task *mesos.TaskInfo) {
 			task.Command, task.Executor = nil, &mesos.ExecutorInfo{}
-		}, invalid, "does not support custom executors"},
+		}, invalid, "executor ID must not be empty"},
 		"health": {func(task *mesos.TaskInfo) {
 			task.HealthCheck = &mesos.HealthCheck{}
 		}, invalid, "does not support health checks"},

@@ -1,9 +1,9 @@
-// Package agent is the local cluster's Mesos agent. It runs command tasks,
-// delivers their statuses until they are acknowledged, and serves their files.
+// Package agent is the local cluster's Mesos agent. It runs command tasks and
+// custom executors, delivers statuses until they are acknowledged, and serves files.
 //
-// An agent's state lives on the cluster's loop. Each task has one goroutine for
+// An agent's state lives on the cluster's loop. Each process has one goroutine for
 // its I/O, which enters the loop to record what happened. The master calls the
-// methods that are marked "on the loop" and hears back through Updates.
+// methods that are marked "on the loop" and hears back through its Uplink.
 package agent
 
 import (
@@ -52,6 +52,17 @@ type Info struct {
 // PID returns the agent's address in the form that Mesos calls a pid.
 func (i Info) PID() string { return "slave(1)@" + i.Address.String() }
 
+// Wire returns i as the APIs describe an agent.
+func (i Info) Wire() mesos.AgentInfo {
+	return mesos.AgentInfo{
+		ID:         &i.ID,
+		Hostname:   i.Hostname,
+		Port:       new(int32(i.Address.Port())),
+		Resources:  i.Resources.Wire(resource.Format{Reservations: resource.InList}),
+		Attributes: i.Attributes,
+	}
+}
+
 // A TaskKey identifies a task across frameworks.
 type TaskKey struct {
 	Framework mesos.FrameworkID
@@ -65,48 +76,49 @@ type Agent struct {
 	log         *slog.Logger
 	listener    net.Listener
 	sandboxes   sandboxes
-	checkpoints checkpoints
+	checkpoints *journal
 	secrets     secretFiles
 
 	ctx     context.Context // ends when the agent closes
 	cancel  context.CancelFunc
-	running sync.WaitGroup // the tasks' goroutines
+	running sync.WaitGroup // the processes' goroutines
 
-	master func(Update)
-	tasks  map[TaskKey]*task // until the end is acknowledged
+	master    Uplink
+	executors map[ExecutorKey]*executor // until they exit
+	tasks     map[TaskKey]*task         // until the end is acknowledged
 }
 
 // Open starts the agent that keeps its files in dir. It has the id, and the
 // unacknowledged tasks, of the agent that last used dir.
 func Open(host Host, dir string, spec Spec) (*Agent, error) {
 	a := &Agent{
-		host:        host,
-		log:         host.Logger.With("agent", spec.Hostname),
-		sandboxes:   sandboxes(filepath.Join(dir, "sandboxes")),
-		checkpoints: checkpoints(filepath.Join(dir, "checkpoints")),
-		secrets:     secretFiles(filepath.Join(dir, "secrets")),
-		tasks:       map[TaskKey]*task{},
+		host:      host,
+		log:       host.Logger.With("agent", spec.Hostname),
+		sandboxes: sandboxes(filepath.Join(dir, "sandboxes")),
+		executors: map[ExecutorKey]*executor{},
+		secrets:   secretFiles(filepath.Join(dir, "secrets")),
+		tasks:     map[TaskKey]*task{},
 	}
-	for _, dir := range []string{string(a.sandboxes), string(a.checkpoints)} {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return nil, err
-		}
+	if err := os.MkdirAll(string(a.sandboxes), 0o700); err != nil {
+		return nil, err
 	}
 	if err := os.RemoveAll(string(a.secrets)); err != nil { // A cluster that was killed leaves some.
 		return nil, err
 	}
-	recovered, err := a.checkpoints.load()
+	checkpoints, recovered, err := openJournal(filepath.Join(dir, "checkpoints"))
 	if err != nil {
 		return nil, fmt.Errorf("recover tasks: %w", err)
 	}
+	a.checkpoints = checkpoints
 	for run, c := range recovered {
 		if c.End.Timestamp == nil { // Nobody saw the task end.
 			c.End.Timestamp = wire.Timestamp(host.Loop.Now())
 		}
 		key := TaskKey{c.Framework, c.End.TaskID}
-		a.tasks[key] = &task{key: key, run: run, phase: ended, state: c.End.GetState(), unacknowledged: []mesos.TaskStatus{c.End}}
+		a.tasks[key] = &task{key: key, run: run, phase: ended, state: c.End.GetState(), unacknowledged: []mesos.TaskStatus{*c.End}}
 	}
 	if a.listener, a.info, err = identify(filepath.Join(dir, "identity.json"), spec); err != nil {
+		checkpoints.close()
 		return nil, err
 	}
 	a.ctx, a.cancel = context.WithCancel(context.Background())
@@ -116,13 +128,14 @@ func Open(host Host, dir string, spec Spec) (*Agent, error) {
 // Info describes the agent.
 func (a *Agent) Info() Info { return a.info }
 
-// Listener returns the loopback listener at which Handler must be served.
+// Listener returns the loopback listener at which the caller must serve
+// Handler and ExecutorHandler, and which it must close.
 func (a *Agent) Listener() net.Listener { return a.listener }
 
-// Close kills the tasks' processes and waits for them. Those tasks get no
+// Close kills all processes and waits for them. Their tasks get no
 // status now: their checkpoints report them after the next Open.
 func (a *Agent) Close() {
-	a.listener.Close()
 	a.host.Loop.Do(a.cancel) // on the loop, so that no Launch is under way
 	a.running.Wait()
+	a.host.Loop.Do(a.checkpoints.close)
 }

@@ -2,68 +2,133 @@ package agent
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 )
 
+const (
+	journalName = "journal"
+	// journalSlack is how many bytes a journal may grow beyond twice its size
+	// after the last rewrite.
+	journalSlack = 1 << 20
+)
+
 // A checkpoint is what to report of a task if the agent restarts now. The first,
 // written before the task can run, says that it was cut short. The second has
-// its true end.
+// its true end. The third has none: that end was acknowledged.
 type checkpoint struct {
-	Framework mesos.FrameworkID `json:"framework_id"`
-	End       mesos.TaskStatus  `json:"end"`
+	Run       string            `json:"run"`
+	Framework mesos.FrameworkID `json:"framework_id,omitzero"`
+	End       *mesos.TaskStatus `json:"end,omitempty"`
 }
 
-// checkpoints is a directory with a file for each run of a task and a line for
-// each checkpoint. Nothing is synced: the files outlive the process, but maybe
-// not a power cut.
-type checkpoints string
+// A journal is a file with a line for each checkpoint, so that one costs a single
+// write. Nothing is synced: it outlives the process, but maybe not a power cut.
+type journal struct {
+	dir    string
+	file   *os.File
+	room   int               // in bytes, until the next rewrite
+	latest map[string][]byte // the line of each run that has something to report
+}
 
-func (dir checkpoints) path(run string) string { return filepath.Join(string(dir), run) }
+// openJournal also returns the last whole checkpoint of each run that has an end.
+func openJournal(dir string) (*journal, map[string]checkpoint, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, nil, err
+	}
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	j, recovered := &journal{dir: dir, latest: map[string][]byte{}}, map[string]checkpoint{}
+	for _, file := range files {
+		data, err := os.ReadFile(filepath.Join(dir, file.Name()))
+		if err != nil {
+			return nil, nil, err
+		}
+		for line := range bytes.Lines(data) {
+			// An earlier release kept a file for each run, named after it.
+			if c := (checkpoint{Run: file.Name()}); json.Unmarshal(line, &c) == nil {
+				recovered[c.Run] = c
+			}
+		}
+	}
+	maps.DeleteFunc(recovered, func(_ string, c checkpoint) bool { return c.End == nil })
+	for _, c := range recovered {
+		if _, err := j.note(c); err != nil {
+			return nil, nil, err
+		}
+	}
+	err = j.rewrite()
+	for _, file := range files {
+		if err == nil && file.Name() != journalName {
+			err = os.Remove(filepath.Join(dir, file.Name()))
+		}
+	}
+	return j, recovered, err
+}
 
-func (dir checkpoints) save(run string, c checkpoint) error {
+func (j *journal) save(t *task, end mesos.TaskStatus) error {
+	return j.append(checkpoint{t.run, t.key.Framework, &end})
+}
+
+func (j *journal) remove(run string) error {
+	if j.latest[run] == nil {
+		return nil
+	}
+	return j.append(checkpoint{Run: run})
+}
+
+func (j *journal) append(c checkpoint) error {
+	line, err := j.note(c)
+	if err != nil {
+		return err
+	}
+	if _, err := j.file.Write(line); err != nil {
+		return err
+	}
+	if j.room -= len(line); j.room < 0 {
+		return j.rewrite()
+	}
+	return nil
+}
+
+// note makes c the latest of its run, and returns its line. That starts with the
+// line break, so a write that was torn spoils no other.
+func (j *journal) note(c checkpoint) ([]byte, error) {
 	line, err := json.Marshal(&c)
-	if err != nil {
-		return err
-	}
-	file, err := os.OpenFile(dir.path(run), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(append(line, '\n'))
-	return cmp.Or(err, file.Close())
-}
-
-func (dir checkpoints) remove(run string) error { return os.RemoveAll(dir.path(run)) }
-
-// load returns the last whole checkpoint of each run. A run without one never
-// started, and is removed.
-func (dir checkpoints) load() (map[string]checkpoint, error) {
-	files, err := os.ReadDir(string(dir))
 	if err != nil {
 		return nil, err
 	}
-	latest := map[string]checkpoint{}
-	for _, file := range files {
-		run := file.Name()
-		data, err := os.ReadFile(dir.path(run))
-		if err != nil {
-			return nil, err
-		}
-		for line := range bytes.Lines(data) {
-			if c := (checkpoint{}); json.Unmarshal(line, &c) == nil {
-				latest[run] = c
-			}
-		}
-		if _, ok := latest[run]; !ok {
-			if err := dir.remove(run); err != nil {
-				return nil, err
-			}
-		}
+	line = append([]byte{'\n'}, line...)
+	if j.latest[c.Run] = line; c.End == nil {
+		delete(j.latest, c.Run)
 	}
-	return latest, nil
+	return line, nil
 }
+
+// rewrite drops the lines that no longer count.
+func (j *journal) rewrite() error {
+	file, err := os.OpenFile(j.dir+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	size, err := file.Write(bytes.Join(slices.Collect(maps.Values(j.latest)), nil))
+	if err == nil {
+		err = os.Rename(file.Name(), filepath.Join(j.dir, journalName))
+	}
+	if err != nil {
+		file.Close()
+		return err
+	}
+	j.close()
+	j.file, j.room = file, size+journalSlack
+	return nil
+}
+
+func (j *journal) close() { j.file.Close() }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"os/user"
@@ -31,9 +32,9 @@ var ownUser = sync.OnceValue(func() string {
 })
 
 // checkCommand returns why an agent that runs as self cannot run a command.
-func checkCommand(launch Launch, self string) error {
-	command := launch.Task.Command
-	if name := cmp.Or(command.GetUser(), launch.User, self); name != self {
+func checkCommand(c container, self string) error {
+	command := c.command
+	if name := cmp.Or(command.GetUser(), c.framework.User, self); name != self {
 		return fmt.Errorf("%w: it runs as '%s', and the task asks for '%s'", errOtherUser, self, name)
 	}
 	if command.Value == nil {
@@ -80,23 +81,23 @@ func lookPath(program, path, dir string) (string, error) {
 
 type variables map[string]string
 
-// environment returns all that a task sees. Of the host's variables only PATH
+// environment returns all that a process sees. Of the host's variables only PATH
 // gets through, since the others may hold secrets.
-func environment(launch Launch, agent Info, sandbox, hostPath string) variables {
+func environment(c container, agent Info, sandbox, hostPath string) variables {
 	env := variables{
-		"LIBPROCESS_IP":         agent.Address.Addr().String(),
-		"LIBPROCESS_PORT":       "0",
-		"MESOS_AGENT_ENDPOINT":  agent.Address.String(),
-		"MESOS_ALLOCATION_ROLE": launch.Role,
-		"MESOS_DIRECTORY":       sandbox,
-		"MESOS_EXECUTOR_ID":     launch.Task.TaskID.Value,
-		"MESOS_FRAMEWORK_ID":    launch.Framework.Value,
-		"MESOS_SANDBOX":         sandbox,
-		"MESOS_SLAVE_ID":        agent.ID.Value,
-		"MESOS_SLAVE_PID":       agent.PID(),
-		"PATH":                  cmp.Or(hostPath, defaultPath),
+		"LIBPROCESS_IP":        agent.Address.Addr().String(),
+		"LIBPROCESS_PORT":      "0",
+		"MESOS_AGENT_ENDPOINT": agent.Address.String(),
+		"MESOS_DIRECTORY":      sandbox,
+		"MESOS_EXECUTOR_ID":    c.executor.Value,
+		"MESOS_FRAMEWORK_ID":   c.framework.ID.Value,
+		"MESOS_SANDBOX":        sandbox,
+		"MESOS_SLAVE_ID":       agent.ID.Value,
+		"MESOS_SLAVE_PID":      agent.PID(),
+		"PATH":                 cmp.Or(hostPath, defaultPath),
 	}
-	for _, v := range launch.Task.Command.Environment.GetVariables() {
+	maps.Copy(env, c.settings)
+	for _, v := range c.command.Environment.GetVariables() {
 		env[v.Name] = v.GetValue()
 		if v.Secret != nil {
 			env[v.Name] = string(v.Secret.Value.GetData())

@@ -16,54 +16,80 @@ import (
 
 var errFetchTimeout = errors.New("the time for fetching is up")
 
-// execute is a task's goroutine. It reads only the fields of t that never change,
-// and returns when all of the task's process group is dead or doomed.
-func (a *Agent) execute(ctx context.Context, t *task) {
-	defer a.removeSecrets(t)
-	box, err := a.stage(ctx, t)
+// A container is a process to run, be it a command task's or a custom executor's.
+type container struct {
+	id        string
+	framework *mesos.FrameworkInfo
+	executor  mesos.ExecutorID // names the sandbox; a command has its task's id
+	command   *mesos.CommandInfo
+	volumes   []mesos.Volume
+	settings  variables // those that only its kind gets
+}
+
+func (c container) key() ExecutorKey { return ExecutorKey{*c.framework.ID, c.executor} }
+
+// A lifecycle is told, on the loop, what becomes of a container.
+type lifecycle struct {
+	staged  func(failure error) (start bool)
+	started func(*process.Group) // with nil if the program could not be executed
+	exited  func(syscall.WaitStatus)
+}
+
+// spawn runs c in a goroutine, and returns what ends its fetch or sends its
+// process group SIGKILL. It runs on the loop.
+func (a *Agent) spawn(c container, on lifecycle) context.CancelCauseFunc {
+	ctx, interrupt := context.WithCancelCause(a.ctx)
+	a.running.Go(func() {
+		defer interrupt(nil)
+		a.execute(ctx, c, on)
+	})
+	return interrupt
+}
+
+// execute returns when all of c's process group is dead or doomed.
+func (a *Agent) execute(ctx context.Context, c container, on lifecycle) {
+	defer a.removeSecrets(c)
+	box, err := a.stage(ctx, c)
 	defer box.close()
 	var start bool
-	a.host.Loop.Do(func() { start = a.staged(t, err) })
+	a.host.Loop.Do(func() { start = on.staged(err) })
 	if !start {
 		return
 	}
 
-	group, err := a.start(t, box)
+	group, err := a.start(c, box)
 	if err != nil {
 		// On Mesos it is the forked child that finds out, and it exits with 1.
-		box.explain(fmt.Sprintf("Failed to execute '%s': %v", t.launch.Task.Command.GetValue(), err))
+		box.explain(fmt.Sprintf("Failed to execute '%s': %v", c.command.GetValue(), err))
 		a.host.Loop.Do(func() {
 			const exitedWithOne = syscall.WaitStatus(1 << 8)
-			a.report(t, fromExecutor(mesos.TASK_RUNNING))
-			a.exited(t, exitedWithOne)
+			on.started(nil)
+			on.exited(exitedWithOne)
 		})
 		return
 	}
 	defer group.Release()
 	defer context.AfterFunc(ctx, func() { group.Signal(syscall.SIGKILL) })()
 	box.close()
-	a.host.Loop.Do(func() { a.started(t, group) })
+	a.host.Loop.Do(func() { on.started(group) })
 
 	how := group.Wait()
 	_ = os.Chtimes(box.dir, time.Time{}, time.Now()) // Retention counts from here, if the task left its sandbox in place.
-	a.host.Loop.Do(func() { a.exited(t, how) })
+	a.host.Loop.Do(func() { on.exited(how) })
 	group.Drain(ctx)
 }
 
 // stage does everything that comes before the command.
-func (a *Agent) stage(ctx context.Context, t *task) (sandbox, error) {
-	if err := a.checkpoints.save(t.run, checkpoint{t.key.Framework, a.stamp(t, cutShort())}); err != nil {
+func (a *Agent) stage(ctx context.Context, c container) (sandbox, error) {
+	if err := checkCommand(c, ownUser()); err != nil {
 		return sandbox{}, err
 	}
-	if err := checkCommand(t.launch, ownUser()); err != nil {
-		return sandbox{}, err
-	}
-	box, err := a.sandboxes.create(t.key)
+	box, err := a.sandboxes.create(c.key())
 	if err != nil {
 		return box, err
 	}
-	if err = a.fetch(ctx, box.dir, t.launch.Task.Command.URIs); err == nil {
-		err = a.secrets.provide(t.run, box.dir, t.launch.Task.Container.GetVolumes())
+	if err = a.fetch(ctx, box.dir, c.command.URIs); err == nil {
+		err = a.secrets.provide(c.id, box.dir, c.volumes)
 	}
 	if err != nil {
 		box.explain(err.Error())
@@ -91,9 +117,9 @@ func (a *Agent) fetch(ctx context.Context, dir string, uris []mesos.CommandInfo_
 	return nil
 }
 
-func (a *Agent) start(t *task, box sandbox) (*process.Group, error) {
-	env := environment(t.launch, a.info, box.dir, os.Getenv("PATH"))
-	program, args := commandLine(t.launch.Task.Command)
+func (a *Agent) start(c container, box sandbox) (*process.Group, error) {
+	env := environment(c, a.info, box.dir, os.Getenv("PATH"))
+	program, args := commandLine(c.command)
 	program, err := lookPath(program, env["PATH"], box.dir)
 	if err != nil {
 		return nil, err

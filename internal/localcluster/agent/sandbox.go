@@ -13,7 +13,8 @@ import (
 // retention is how long a sandbox outlives its task, as on Mesos.
 const retention = 7 * 24 * time.Hour
 
-// sandboxes is a directory that holds FRAMEWORK/TASK for each task.
+// sandboxes is a directory that holds FRAMEWORK/ID for each command task and
+// each custom executor.
 type sandboxes string
 
 // A sandbox is a task's working directory, with its output files open.
@@ -22,13 +23,13 @@ type sandbox struct {
 	stdout, stderr *os.File
 }
 
-func (dir sandboxes) path(key TaskKey) string {
-	return filepath.Join(string(dir), key.Framework.Value, key.Task.Value)
+func (dir sandboxes) path(key ExecutorKey) string {
+	return filepath.Join(string(dir), key.Framework.Value, key.Executor.Value)
 }
 
-// create replaces the sandbox of any earlier task with this key. The caller
+// create replaces the sandbox of any earlier container with this key. The caller
 // closes the result, even after an error.
-func (dir sandboxes) create(key TaskKey) (box sandbox, err error) {
+func (dir sandboxes) create(key ExecutorKey) (box sandbox, err error) {
 	box.dir = dir.path(key)
 	if err := os.RemoveAll(box.dir); err != nil {
 		return box, err
@@ -70,7 +71,7 @@ func (a *Agent) CollectSandboxes(ctx context.Context) {
 }
 
 func (a *Agent) collect(ctx context.Context, framework mesos.FrameworkID) {
-	boxes, _ := os.ReadDir(a.sandboxes.path(TaskKey{Framework: framework}))
+	boxes, _ := os.ReadDir(a.sandboxes.path(ExecutorKey{Framework: framework}))
 	for _, box := range boxes {
 		if ctx.Err() != nil {
 			return
@@ -78,9 +79,11 @@ func (a *Agent) collect(ctx context.Context, framework mesos.FrameworkID) {
 		if info, err := box.Info(); err != nil || time.Since(info.ModTime()) < retention {
 			continue
 		}
-		key := TaskKey{framework, mesos.TaskID{Value: box.Name()}}
+		key := ExecutorKey{framework, mesos.ExecutorID{Value: box.Name()}}
 		var inUse bool
-		a.host.Loop.Do(func() { inUse = a.tasks[key] != nil })
+		a.host.Loop.Do(func() {
+			inUse = a.executors[key] != nil || a.tasks[TaskKey{framework, mesos.TaskID(key.Executor)}] != nil
+		})
 		if inUse {
 			continue
 		}

@@ -27,7 +27,7 @@ func checkSecret(secret *mesos.Secret) error {
 	return nil
 }
 
-// secretFiles is a directory with the file secrets of each running task.
+// secretFiles is a directory with the file secrets of each running container.
 //
 // Mesos mounts them where only the task sees them. Here the sandbox gets a link,
 // which reads through the agent's API do not follow, since it leads outside.
@@ -68,11 +68,11 @@ func linkSecret(sandbox *os.Root, volume mesos.Volume, file string) error {
 	return cmp.Or(os.WriteFile(file, secret.Value.Data, mode), sandbox.MkdirAll(filepath.Dir(link), 0o750), sandbox.Symlink(file, link))
 }
 
-func (a *Agent) removeSecrets(t *task) {
-	if len(t.launch.Task.Container.GetVolumes()) == 0 {
+func (a *Agent) removeSecrets(c container) {
+	if len(c.volumes) == 0 {
 		return
 	}
-	if err := os.RemoveAll(a.secrets.path(t.run)); err != nil {
-		a.log.Warn("cannot remove a task's secrets", "task", t.key.Task.Value, "error", err)
+	if err := os.RemoveAll(a.secrets.path(c.id)); err != nil {
+		a.log.Warn("cannot remove secret files", "executor", c.executor.Value, "error", err)
 	}
 }

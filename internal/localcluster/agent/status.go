@@ -4,8 +4,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 )
@@ -30,6 +32,29 @@ func killedDuringLaunch() mesos.TaskStatus {
 func neverArrived() mesos.TaskStatus {
 	return fromAgent(mesos.TASK_DROPPED, mesos.REASON_RECONCILIATION, "Reconciliation: task unknown to the agent")
 }
+
+func executorTerminated() mesos.TaskStatus {
+	return fromAgent(mesos.TASK_FAILED, mesos.REASON_EXECUTOR_TERMINATED, "Executor terminated")
+}
+
+func executorTerminating() mesos.TaskStatus {
+	return fromAgent(mesos.TASK_DROPPED, mesos.REASON_EXECUTOR_TERMINATED, "Executor terminating")
+}
+
+func neverSubscribed(limit time.Duration) mesos.TaskStatus {
+	return fromAgent(mesos.TASK_FAILED, mesos.REASON_EXECUTOR_REGISTRATION_TIMEOUT, "Executor did not register within "+inSeconds(limit))
+}
+
+func neverDelivered() mesos.TaskStatus {
+	return fromAgent(mesos.TASK_DROPPED, mesos.REASON_AGENT_RESTARTED, "The executor subscribed again without the task")
+}
+
+func sandboxTaken() mesos.TaskStatus {
+	return fromAgent(mesos.TASK_DROPPED, mesos.REASON_TASK_INVALID, "A command task and a custom executor cannot run under one id")
+}
+
+// inSeconds writes d as Mesos reads a duration.
+func inSeconds(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', -1, 64) + "secs" }
 
 func launchFailed(err error) mesos.TaskStatus {
 	message := "Failed to launch container: " + err.Error()
@@ -64,8 +89,10 @@ func commandEnded(how syscall.WaitStatus, v verdict) mesos.TaskStatus {
 func (a *Agent) stamp(t *task, status mesos.TaskStatus) mesos.TaskStatus {
 	status.TaskID = t.key.Task
 	status.AgentID = &a.info.ID
-	status.ExecutorID = &mesos.ExecutorID{Value: t.key.Task.Value}
-	status.ContainerStatus = &mesos.ContainerStatus{ContainerID: &mesos.ContainerID{Value: t.run}}
+	status.ExecutorID = new(t.executorID())
+	if t.launch.Executor == nil {
+		status.ContainerStatus = &mesos.ContainerStatus{ContainerID: &mesos.ContainerID{Value: t.run}}
+	}
 	status.UUID = make([]byte, 16)
 	rand.Read(status.UUID)
 	status.UUID[6] = status.UUID[6]&0x0f | 0x40 // version 4

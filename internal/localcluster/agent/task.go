@@ -18,10 +18,10 @@ const defaultGrace = 3 * time.Second
 
 // A Launch is a task that the master has validated.
 type Launch struct {
-	Framework mesos.FrameworkID
+	Framework *mesos.FrameworkInfo
 	Task      mesos.TaskInfo
-	// User is the framework's, which the task's command may override.
-	User string
+	// Executor is nil for a command.
+	Executor *Executor
 	// Role is the one to which the task's resources are allocated.
 	Role string
 	// Resources are the task's, as the master counted them.
@@ -33,7 +33,7 @@ type Launch struct {
 type phase int
 
 const (
-	staging  phase = iota // fetching; a kill prevents the start
+	staging  phase = iota // fetching, or waiting for its executor; a kill prevents the start
 	starting              // forking; a kill waits for the process
 	running
 	ended
@@ -53,6 +53,10 @@ type task struct {
 	run    string // unique among tasks that reuse an id
 	launch Launch
 
+	executor *executor         // the custom one that it was assigned to
+	received map[[16]byte]bool // the uuids of that executor's updates
+	stray    bool              // never launched, or forgotten: there are only statuses to pass on
+
 	phase     phase
 	verdict   verdict
 	abandoned bool                    // its framework is gone
@@ -65,26 +69,63 @@ type task struct {
 	resend         *loop.Timer
 }
 
+// executorID is that of t's custom executor. A command's executor has the task's id.
+func (t *task) executorID() mesos.ExecutorID {
+	if t.launch.Executor != nil {
+		return t.launch.Executor.Info.ExecutorID
+	}
+	return mesos.ExecutorID(t.key.Task)
+}
+
 // Launch starts a task. It runs on the loop.
 func (a *Agent) Launch(launch Launch) {
 	if a.ctx.Err() != nil {
 		return
 	}
-	ctx, interrupt := context.WithCancelCause(a.ctx)
-	t := &task{key: TaskKey{launch.Framework, launch.Task.TaskID}, run: rand.Text(), launch: launch, interrupt: interrupt, state: mesos.TASK_STAGING}
-	a.tasks[t.key] = t
-	if len(launch.Task.Command.URIs) > 0 {
-		a.setDeadline(t, a.host.FetchTimeout, func() { interrupt(errFetchTimeout) })
+	t := &task{key: TaskKey{*launch.Framework.ID, launch.Task.TaskID}, run: rand.Text(), launch: launch, state: mesos.TASK_STAGING}
+	if stray := a.tasks[t.key]; stray != nil {
+		a.forget(stray)
 	}
-	a.running.Go(func() {
-		defer interrupt(nil)
-		a.execute(ctx, t)
-	})
+	a.tasks[t.key] = t
+	switch err := a.checkpoints.save(t, a.stamp(t, cutShort())); {
+	case err != nil:
+		a.end(t, launchFailed(err))
+	case launch.Executor != nil:
+		a.assign(t)
+	case a.executors[ExecutorKey{t.key.Framework, t.executorID()}] != nil:
+		a.end(t, sandboxTaken())
+	default:
+		a.runCommand(t)
+	}
 }
 
-// Kill ends a task, if the agent has it. It runs on the loop.
-func (a *Agent) Kill(key TaskKey) {
-	if t := a.tasks[key]; t != nil {
+func (a *Agent) runCommand(t *task) {
+	info := &t.launch.Task
+	t.interrupt = a.spawn(container{
+		id:        t.run,
+		framework: t.launch.Framework,
+		executor:  t.executorID(),
+		command:   info.Command,
+		volumes:   info.Container.GetVolumes(),
+		settings:  variables{"MESOS_ALLOCATION_ROLE": t.launch.Role},
+	}, lifecycle{
+		staged:  func(failure error) bool { return a.staged(t, failure) },
+		started: func(group *process.Group) { a.started(t, group) },
+		exited:  func(how syscall.WaitStatus) { a.exited(t, how) },
+	})
+	if len(info.Command.URIs) > 0 {
+		a.setDeadline(t, a.host.FetchTimeout, func() { t.interrupt(errFetchTimeout) })
+	}
+}
+
+// Kill ends a task, if the agent has it. Only a custom executor is given policy,
+// which may be nil. It runs on the loop.
+func (a *Agent) Kill(key TaskKey, policy *mesos.KillPolicy) {
+	switch t := a.tasks[key]; {
+	case t == nil || t.stray || t.phase == ended:
+	case t.executor != nil:
+		a.relayKill(t, policy)
+	default:
 		a.condemn(t, killed)
 	}
 }
@@ -94,7 +135,7 @@ func (a *Agent) Kill(key TaskKey) {
 func (a *Agent) Abandon(key TaskKey) {
 	if t := a.tasks[key]; t != nil {
 		t.abandoned = true
-		a.condemn(t, killed)
+		a.Kill(key, nil)
 		a.forget(t)
 	}
 }
@@ -151,6 +192,9 @@ func (a *Agent) staged(t *task, failure error) bool {
 func (a *Agent) started(t *task, group *process.Group) {
 	t.phase, t.group = running, group
 	a.report(t, fromExecutor(mesos.TASK_RUNNING))
+	if group == nil {
+		return
+	}
 	a.log.Debug("task started", "task", t.key.Task.Value)
 	if t.verdict != none {
 		a.terminate(t)
@@ -175,9 +219,9 @@ func (a *Agent) exited(t *task, how syscall.WaitStatus) {
 
 func (a *Agent) end(t *task, status mesos.TaskStatus) {
 	t.phase = ended
-	a.report(t, status)
-	if t.abandoned {
-		a.forget(t) // Its goroutine may have checkpointed since Abandon.
+	if t.executor != nil {
+		delete(t.executor.tasks, t)
 	}
+	a.report(t, status)
 	a.log.Debug("task ended", "task", t.key.Task.Value, "state", status.GetState(), "message", status.GetMessage())
 }

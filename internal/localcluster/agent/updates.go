@@ -30,7 +30,7 @@ func (a *Agent) Acknowledge(key TaskKey, uuid []byte) {
 	if t == nil || len(t.unacknowledged) == 0 || !bytes.Equal(t.unacknowledged[0].UUID, uuid) {
 		return
 	}
-	if wire.Terminal(t.unacknowledged[0].GetState()) {
+	if wire.Terminal(t.unacknowledged[0].GetState()) || t.stray && len(t.unacknowledged) == 1 {
 		a.forget(t)
 		return
 	}
@@ -45,15 +45,20 @@ func (a *Agent) Resend(key TaskKey) {
 	}
 }
 
-// report queues a status. An end is checkpointed before anyone hears of it.
+// report queues a status. Unless it came from a custom executor, it is stamped first.
+// An end is checkpointed before anyone hears of it.
 func (a *Agent) report(t *task, status mesos.TaskStatus) {
 	if t.abandoned {
 		return
 	}
-	t.state, status = status.GetState(), a.stamp(t, status)
-	status.Timestamp = wire.Timestamp(a.host.Loop.Now())
-	if wire.Terminal(status.GetState()) {
-		if err := a.checkpoints.save(t.run, checkpoint{t.key.Framework, status}); err != nil {
+	if t.state = status.GetState(); status.UUID == nil {
+		status = a.stamp(t, status)
+	}
+	if status.Timestamp == nil {
+		status.Timestamp = wire.Timestamp(a.host.Loop.Now())
+	}
+	if wire.Terminal(t.state) && !t.stray {
+		if err := a.checkpoints.save(t, status); err != nil {
 			a.log.Warn("cannot checkpoint a task's end", "task", t.key.Task.Value, "error", err)
 		}
 	}
@@ -69,7 +74,7 @@ func (a *Agent) forward(t *task, wait time.Duration) {
 		return
 	}
 	update := Update{Framework: t.key.Framework, Status: t.unacknowledged[0], Ended: t.phase == ended}
-	a.host.Loop.Post(func() { a.master(update) })
+	a.host.Loop.Post(func() { a.master.Update(update) })
 	t.resend = a.host.Loop.After(wait, func() { a.forward(t, min(2*wait, lastResend)) })
 }
 

@@ -82,29 +82,32 @@ func (m *Master) launch(f *framework, o *offer, info mesos.TaskInfo) error {
 	if f.tasks[info.TaskID] != nil {
 		return fmt.Errorf("task has duplicate ID: %s", info.TaskID.Value)
 	}
+	if info.Executor != nil && info.Executor.FrameworkID == nil {
+		info.Executor.FrameworkID = &f.id
+	}
 	resources, err := validateTask(&info, o)
 	if err != nil {
 		return err
 	}
-	o.resources = o.resources.Minus(resources)
-	f.tasks[info.TaskID] = &task{
-		key:       agent.TaskKey{Framework: f.id, Task: info.TaskID},
-		node:      o.node,
-		role:      o.seat.role,
-		resources: resources,
-		state:     mesos.TASK_STAGING,
-	}
-	m.charge(f.id, o.seat.role, o.node, resources)
-	if !o.node.inTouch() {
-		return nil // The launch is lost on the way.
-	}
-	o.node.agent.Launch(agent.Launch{
-		Framework:     f.id,
+	launch := agent.Launch{
+		Framework:     f.info,
 		Task:          info,
-		User:          f.info.User,
 		Role:          o.seat.role,
 		Resources:     resources,
 		ReportKilling: capable(f.info, mesos.FrameworkInfo_Capability_TASK_KILLING_STATE),
-	})
+	}
+	t := &task{holding: holding{o.node, o.seat.role, resources}, key: agent.TaskKey{Framework: f.id, Task: info.TaskID}, state: mesos.TASK_STAGING}
+	if info.Executor != nil {
+		if launch.Executor, err = m.provideExecutor(f, o, info.Executor, resources); err != nil {
+			return err
+		}
+		t.executor = &launch.Executor.Info.ExecutorID
+	}
+	o.resources = o.resources.Minus(resources)
+	f.tasks[info.TaskID] = t
+	m.charge(f.id, o.seat.role, o.node, resources)
+	if o.node.inTouch() { // Otherwise the launch is lost on the way.
+		o.node.agent.Launch(launch)
+	}
 	return nil
 }

@@ -30,7 +30,7 @@ func (m *Master) Restart() {
 		for _, f := range m.frameworks {
 			f.failover.Stop()
 			if f.stream != nil {
-				f.stream.cut()
+				f.stream.Cut()
 				m.detach(f)
 			}
 		}
@@ -42,6 +42,7 @@ func (m *Master) Restart() {
 			}
 			n.stranded = nil
 			clear(n.tenants)
+			clear(n.executors)
 			m.watch(n)
 		}
 		m.recovery.Stop()

@@ -13,7 +13,7 @@ import (
 
 type framework struct {
 	id       mesos.FrameworkID
-	info     *mesos.FrameworkInfo // nil while it is known only from an agent's tasks
+	info     *mesos.FrameworkInfo // nil while it is known only from an agent's tasks and executors
 	stream   *stream              // nil while it is not subscribed
 	failover *loop.Timer
 	seats    map[string]*seat // by role
@@ -43,7 +43,7 @@ func (m *Master) framework(id mesos.FrameworkID) *framework {
 // send drops the event if the framework is not subscribed.
 func (f *framework) send(event *scheduler.Event) {
 	if f.stream != nil {
-		f.stream.push(event)
+		f.stream.Push(event)
 	}
 }
 

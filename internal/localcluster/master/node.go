@@ -27,17 +27,18 @@ func (s standing) final() bool { return s == gone || s == shutDown }
 // A node is the master's record of an agent.
 type node struct {
 	agent.Info
-	agent    *agent.Agent
-	machine  machine
-	position int                       // in the order of arrival
-	free     resource.Set              // neither offered nor used; empty unless it is registered
-	tenants  map[mesos.FrameworkID]int // how many offers and tasks of each hold resources here
+	agent     *agent.Agent
+	machine   machine
+	position  int                             // in the order of arrival
+	free      resource.Set                    // neither offered nor used; empty unless it is registered
+	tenants   map[mesos.FrameworkID]int       // how many offers, tasks and executors of each hold resources here
+	executors map[agent.ExecutorKey]*executor // custom ones, until they exit
 
 	standing standing
-	since    time.Time       // when it took that standing
-	cut      bool            // by a partition, which the master may not have noticed
-	change   *loop.Timer     // the next one of its standing
-	stranded []agent.TaskKey // what it had when it became unreachable
+	since    time.Time   // when it took that standing
+	cut      bool        // by a partition, which the master may not have noticed
+	change   *loop.Timer // the next one of its standing
+	stranded []*task     // what it had when it became unreachable
 }
 
 // inTouch reports whether messages pass between the master and the agent.
@@ -52,7 +53,7 @@ func (n *node) url() *mesos.URL {
 }
 
 func (m *Master) addNode(a *agent.Agent) *node {
-	n := &node{Info: a.Info(), agent: a, position: len(m.nodes), tenants: map[mesos.FrameworkID]int{}}
+	n := &node{Info: a.Info(), agent: a, position: len(m.nodes), tenants: map[mesos.FrameworkID]int{}, executors: map[agent.ExecutorKey]*executor{}}
 	n.machine = machineOf(mesos.MachineID{Hostname: &n.Hostname, IP: new(n.Address.Addr().String())})
 	m.nodes[n.ID] = n
 	return n

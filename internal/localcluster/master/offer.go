@@ -41,6 +41,7 @@ func (m *Master) offer(s *seat, n *node, resources resource.Set) mesos.Offer {
 		URL:            n.url(),
 		Resources:      resources.Wire(format),
 		Attributes:     n.Attributes,
+		ExecutorIDs:    n.executorIDs(s.framework.id),
 		Unavailability: m.schedule.windows[n.machine],
 	}
 	if format.AllocatedTo != "" {

@@ -28,6 +28,11 @@ func (m *Master) serveOperator(w http.ResponseWriter, r *http.Request) *wire.Ref
 			response.Type = masterapi.Response_GET_AGENTS
 			response.GetAgents = &masterapi.Response_GetAgents{Agents: m.describeAgents()}
 		})
+	case masterapi.Call_GET_EXECUTORS:
+		return m.serveQuery(w, r, func(response *masterapi.Response) {
+			response.Type = masterapi.Response_GET_EXECUTORS
+			response.GetExecutors = &masterapi.Response_GetExecutors{Executors: m.describeExecutors()}
+		})
 	case masterapi.Call_GET_MAINTENANCE_SCHEDULE:
 		return m.serveQuery(w, r, func(response *masterapi.Response) {
 			response.Type = masterapi.Response_GET_MAINTENANCE_SCHEDULE
@@ -98,14 +103,11 @@ func (m *Master) describeAgents() []masterapi.Response_GetAgents_Agent {
 		if n.standing != registered {
 			continue
 		}
+		for _, e := range n.executors {
+			used.add(n, e.role, e.resources)
+		}
 		agents = append(agents, masterapi.Response_GetAgents_Agent{
-			AgentInfo: mesos.AgentInfo{
-				ID:         &n.ID,
-				Hostname:   n.Hostname,
-				Port:       new(int32(n.Address.Port())),
-				Resources:  n.Resources.Wire(resource.Format{Reservations: resource.InList}),
-				Attributes: n.Attributes,
-			},
+			AgentInfo:          n.Wire(),
 			Active:             true,
 			Deactivated:        new(false),
 			Version:            version,

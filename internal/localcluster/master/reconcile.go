@@ -25,8 +25,7 @@ func (m *Master) answer(f *framework, id mesos.TaskID, agentID *mesos.AgentID) {
 	}
 	switch t, n := f.tasks[id], m.nodes[mesos.AgentID{Value: agentID.GetValue()}]; {
 	case t != nil:
-		agentID = &t.node.ID
-		f.sendStatus(status(t.state, "Latest task state"))
+		f.sendStatus(m.statusOf(t, t.state, mesos.REASON_RECONCILIATION, "Reconciliation: Latest task state"))
 	case agentID == nil && m.awaitsAgents():
 	case n == nil || n.standing == newcomer || n.standing == shutDown:
 		f.sendStatus(status(mesos.TASK_UNKNOWN, "Task is unknown"))

@@ -4,24 +4,23 @@ import (
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
-	"github.com/tender-scheduler/tender/internal/localcluster/agent"
 	"github.com/tender-scheduler/tender/internal/localcluster/resource"
 )
 
 func (m *Master) markUnreachable(n *node) {
 	m.setStanding(n, unreachable)
 	n.stranded = m.evict(n)
-	for _, key := range n.stranded {
-		status := m.status(key.Task, &n.ID, mesos.TASK_UNREACHABLE, mesos.REASON_AGENT_REMOVED, "health check timed out")
+	for _, t := range n.stranded {
+		status := m.statusOf(t, mesos.TASK_UNREACHABLE, mesos.REASON_AGENT_REMOVED, "health check timed out")
 		status.UnreachableTime = n.unreachableTime()
-		m.frameworks[key.Framework].sendStatus(status)
+		m.frameworks[t.key.Framework].sendStatus(status)
 	}
 	m.dismiss(n)
 }
 
 func (m *Master) markGone(n *node) {
-	for _, key := range append(m.evict(n), n.stranded...) {
-		f := m.frameworks[key.Framework]
+	for _, t := range append(m.evict(n), n.stranded...) {
+		f := m.frameworks[t.key.Framework]
 		if f == nil {
 			continue
 		}
@@ -29,7 +28,7 @@ func (m *Master) markGone(n *node) {
 		if !f.partitionAware() {
 			reason = mesos.REASON_AGENT_REMOVED
 		}
-		f.sendStatus(m.status(key.Task, &n.ID, mesos.TASK_GONE_BY_OPERATOR, reason, "Agent has been marked gone"))
+		f.sendStatus(m.statusOf(t, mesos.TASK_GONE_BY_OPERATOR, reason, "Agent has been marked gone"))
 	}
 	if n.standing == registered {
 		m.dismiss(n)
@@ -39,8 +38,8 @@ func (m *Master) markGone(n *node) {
 
 // markShutDown reports the tasks of n as lost, even to partition-aware frameworks.
 func (m *Master) markShutDown(n *node) {
-	for _, key := range m.evict(n) {
-		m.frameworks[key.Framework].sendStatus(m.status(key.Task, &n.ID, mesos.TASK_LOST, mesos.REASON_AGENT_REMOVED,
+	for _, t := range m.evict(n) {
+		m.frameworks[t.key.Framework].sendStatus(m.statusOf(t, mesos.TASK_LOST, mesos.REASON_AGENT_REMOVED,
 			"Agent "+n.Hostname+" was shut down for maintenance"))
 	}
 	if n.standing == registered {
@@ -49,12 +48,15 @@ func (m *Master) markShutDown(n *node) {
 	m.setStanding(n, shutDown)
 }
 
-// evict forgets the tasks on n, and returns them.
-func (m *Master) evict(n *node) (tasks []agent.TaskKey) {
-	for _, t := range m.tasksOn(n) {
-		m.vacate(t)
+// evict forgets the executors and tasks on n, and returns the tasks.
+func (m *Master) evict(n *node) []*task {
+	for key := range n.executors {
+		m.dropExecutor(n, key)
+	}
+	tasks := m.tasksOn(n)
+	for _, t := range tasks {
+		m.vacate(t.key.Framework, &t.holding)
 		delete(m.frameworks[t.key.Framework].tasks, t.key.Task)
-		tasks = append(tasks, t.key)
 	}
 	return tasks
 }

@@ -8,6 +8,7 @@ import (
 	allocatorapi "github.com/mesos/mesos-go/api/v1/lib/allocator"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
+	"github.com/tender-scheduler/tender/internal/localcluster/agent"
 	"github.com/tender-scheduler/tender/internal/localcluster/wire"
 )
 
@@ -60,7 +61,8 @@ func (m *Master) serveSubscription(w http.ResponseWriter, r *http.Request, princ
 	if refusal := m.enter(func() *wire.Refusal { f = m.subscribe(call, s); return nil }); refusal != nil {
 		return refusal
 	}
-	if err := s.serve(r.Context(), w, mediaType, m.cfg.HeartbeatInterval); errors.Is(err, errCut) {
+	w.Header().Set(streamIDHeader, s.id)
+	if err := s.Serve(r.Context(), w, mediaType, heartbeat, m.cfg.HeartbeatInterval); errors.Is(err, wire.ErrCut) {
 		panic(http.ErrAbortHandler) // A master that dies writes no final chunk.
 	} else if err != nil {
 		m.cfg.Logger.Debug("event stream broke", "error", err)
@@ -108,6 +110,14 @@ func (m *Master) handle(f *framework, call *scheduler.Call) *wire.Refusal {
 		f.suppress(call.Suppress.GetRoles())
 	case scheduler.Call_KILL:
 		m.kill(f, call.Kill)
+	case scheduler.Call_SHUTDOWN:
+		if n := m.nodes[call.Shutdown.AgentID]; n != nil && n.inTouch() {
+			n.agent.ShutDown(agent.ExecutorKey{Framework: f.id, Executor: call.Shutdown.ExecutorID})
+		}
+	case scheduler.Call_MESSAGE:
+		if n := m.nodes[call.Message.AgentID]; n != nil && n.inTouch() {
+			n.agent.Tell(agent.ExecutorKey{Framework: f.id, Executor: call.Message.ExecutorID}, call.Message.Data)
+		}
 	case scheduler.Call_ACKNOWLEDGE:
 		m.acknowledge(f, call.Acknowledge)
 	case scheduler.Call_RECONCILE:
@@ -119,7 +129,7 @@ func (m *Master) handle(f *framework, call *scheduler.Call) *wire.Refusal {
 		}
 		m.configure(f, &update.FrameworkInfo, update.SuppressedRoles)
 	case scheduler.Call_TEARDOWN:
-		f.stream.end()
+		f.stream.End()
 		m.detach(f)
 		m.remove(f)
 	case scheduler.Call_REQUEST: // Mesos ignores it too.

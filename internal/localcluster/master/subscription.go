@@ -6,6 +6,8 @@ import (
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
+
+	"github.com/tender-scheduler/tender/internal/localcluster/agent"
 )
 
 // maxRemoved is how many removed frameworks the master remembers, as on Mesos.
@@ -115,13 +117,22 @@ func (m *Master) disconnect(f *framework, s *stream) {
 	m.cfg.Logger.Debug("framework disconnected", "framework", f.id.Value)
 }
 
-// remove kills the tasks of f, which is not subscribed, and bars its id.
+// remove ends the executors and tasks of f, which is not subscribed, and bars its id.
 func (m *Master) remove(f *framework) {
+	for _, n := range m.nodes {
+		for _, id := range n.executorIDs(f.id) {
+			key := agent.ExecutorKey{Framework: f.id, Executor: id}
+			if n.inTouch() {
+				n.agent.ShutDown(key)
+			}
+			m.dropExecutor(n, key)
+		}
+	}
 	for _, t := range f.tasks {
 		if t.node.inTouch() {
 			t.node.agent.Abandon(t.key)
 		}
-		m.vacate(t)
+		m.vacate(f.id, &t.holding)
 	}
 	for _, s := range f.seats {
 		s.remove()

@@ -11,43 +11,31 @@ import (
 	"github.com/tender-scheduler/tender/internal/localcluster/wire"
 )
 
-// A task is the master's record of one.
-type task struct {
-	key       agent.TaskKey
+// A holding is what a task or an executor takes of an agent.
+type holding struct {
 	node      *node
 	role      string
 	resources resource.Set // empty once the master knows that it has ended
-	killed    bool         // The KILL is repeated after a partition.
+}
+
+// A task is the master's record of one.
+type task struct {
+	holding
+	key      agent.TaskKey
+	executor *mesos.ExecutorID // nil for a command
+	killed   bool              // The KILL is repeated after a partition.
 
 	// Of the last status relayed, which may lag behind the task itself.
 	state mesos.TaskState
 	uuid  []byte
 }
 
-// update relays a status from an agent.
-func (m *Master) update(u agent.Update) {
-	f := m.frameworks[u.Framework]
-	if f == nil {
-		return
-	}
-	if t := f.tasks[u.Status.TaskID]; t != nil {
-		if t.node.ID != *u.Status.AgentID {
-			return // from an earlier task with this id
-		}
-		t.state, t.uuid = u.Status.GetState(), u.Status.UUID
-		if u.Ended {
-			m.vacate(t)
-		}
-	}
-	f.sendStatus(u.Status)
-}
-
-// vacate frees what t still holds.
-func (m *Master) vacate(t *task) {
-	if !t.resources.Empty() {
-		m.refund(t.key.Framework, t.role, t.node, t.resources)
-		m.release(t.node, t.resources)
-		t.resources = resource.Set{}
+// vacate frees what h still holds.
+func (m *Master) vacate(framework mesos.FrameworkID, h *holding) {
+	if !h.resources.Empty() {
+		m.refund(framework, h.role, h.node, h.resources)
+		m.release(h.node, h.resources)
+		h.resources = resource.Set{}
 	}
 }
 
@@ -73,7 +61,7 @@ func (m *Master) kill(f *framework, call *scheduler.Call_Kill) {
 	case call.AgentID == nil || *call.AgentID == t.node.ID:
 		t.killed = true
 		if t.node.inTouch() {
-			t.node.agent.Kill(t.key)
+			t.node.agent.Kill(t.key, call.KillPolicy)
 		}
 	}
 }
@@ -89,4 +77,11 @@ func (m *Master) status(id mesos.TaskID, agentID *mesos.AgentID, state mesos.Tas
 		Message:   &message,
 		Timestamp: wire.Timestamp(m.loop.Now()),
 	}
+}
+
+// statusOf is status for a task that the master has a record of.
+func (m *Master) statusOf(t *task, state mesos.TaskState, reason mesos.TaskStatus_Reason, message string) mesos.TaskStatus {
+	status := m.status(t.key.Task, &t.node.ID, state, reason, message)
+	status.ExecutorID = t.executor
+	return status
 }

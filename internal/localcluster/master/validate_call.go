@@ -48,6 +48,10 @@ func lacksPayload(call *scheduler.Call) bool {
 		return call.DeclineInverseOffers == nil
 	case scheduler.Call_KILL:
 		return call.Kill == nil
+	case scheduler.Call_SHUTDOWN:
+		return call.Shutdown == nil
+	case scheduler.Call_MESSAGE:
+		return call.Message == nil
 	case scheduler.Call_ACKNOWLEDGE:
 		return call.Acknowledge == nil
 	case scheduler.Call_RECONCILE:

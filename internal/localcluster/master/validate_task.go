@@ -17,16 +17,38 @@ func validateTask(info *mesos.TaskInfo, o *offer) (resource.Set, error) {
 	if err := cmp.Or(validateFields(info, o.node.ID), validateEnvironment(info.Command.GetEnvironment()), validateContainer(info.Container), checkSupported(info)); err != nil {
 		return resource.Set{}, err
 	}
-	for _, r := range info.Resources {
-		if role := cmp.Or(r.AllocationInfo.GetRole(), o.seat.role); role != o.seat.role {
-			return resource.Set{}, fmt.Errorf("resource %q is allocated to role %q, and the offer to %q", r.Name, role, o.seat.role)
-		}
-	}
-	resources, err := resource.FromWire(info.Resources)
+	resources, err := allocated(info.Resources, o.seat.role)
 	if err == nil && !o.resources.Contains(resources) {
 		err = fmt.Errorf("the task needs %s, which is more than the available %s", resources, o.resources)
 	}
 	return resources, err
+}
+
+// allocated sums resources, which must not be allocated to another role.
+func allocated(resources []mesos.Resource, role string) (resource.Set, error) {
+	for _, r := range resources {
+		if named := cmp.Or(r.AllocationInfo.GetRole(), role); named != role {
+			return resource.Set{}, fmt.Errorf("resource %q is allocated to role %q, and the offer to %q", r.Name, named, role)
+		}
+	}
+	return resource.FromWire(resources)
+}
+
+func validateExecutor(info *mesos.ExecutorInfo, framework mesos.FrameworkID) error {
+	if err := wire.CheckID(info.ExecutorID.Value); err != nil {
+		return fmt.Errorf("executor ID %w", err)
+	}
+	switch {
+	case info.Type == mesos.ExecutorInfo_DEFAULT:
+		return errors.New("a task's executor must be of type CUSTOM")
+	case info.Command == nil:
+		return errors.New("a task's executor must have a command")
+	case *info.FrameworkID != framework:
+		return fmt.Errorf("the executor names framework %s while %s is expected", info.FrameworkID.Value, framework.Value)
+	case info.ShutdownGracePeriod.GetNanoseconds() < 0:
+		return errors.New("executor's 'shutdown_grace_period' must be non-negative")
+	}
+	return cmp.Or(validateEnvironment(info.Command.Environment), validateContainer(info.Container))
 }
 
 func validateFields(info *mesos.TaskInfo, agentID mesos.AgentID) error {
@@ -67,10 +89,7 @@ func validateEnvironment(env *mesos.Environment) error {
 }
 
 func checkSupported(info *mesos.TaskInfo) error {
-	switch {
-	case info.Executor != nil:
-		return unsupported("custom executors")
-	case info.HealthCheck != nil || info.Check != nil:
+	if info.HealthCheck != nil || info.Check != nil {
 		return unsupported("health checks")
 	}
 	return nil

@@ -1,0 +1,97 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/mesos/mesos-go/api/v1/lib/recordio"
+)
+
+// maxBacklog is how many events a subscriber may fall behind before it is cut off.
+const maxBacklog = 1 << 20
+
+// ErrCut is how Serve returns after Cut.
+var ErrCut = errors.New("the stream was cut")
+
+// A Stream carries events from the loop, which must not block, to a subscriber.
+type Stream struct {
+	wake   chan struct{}
+	broken chan struct{}
+
+	mu      sync.Mutex
+	backlog []Message
+	ended   bool
+}
+
+// NewStream returns an open stream.
+func NewStream() *Stream {
+	return &Stream{wake: make(chan struct{}, 1), broken: make(chan struct{})}
+}
+
+// Push queues an event, which must not change afterwards.
+func (s *Stream) Push(event Message) {
+	s.change(func() {
+		if !s.ended {
+			s.backlog = append(s.backlog, event)
+			s.ended = len(s.backlog) == maxBacklog
+		}
+	})
+}
+
+// End closes the stream once its backlog is written.
+func (s *Stream) End() { s.change(func() { s.ended = true }) }
+
+// Cut breaks the connection, whatever the backlog.
+func (s *Stream) Cut() { close(s.broken) }
+
+func (s *Stream) change(f func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f()
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Stream) take() (events []Message, ended bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	events, s.backlog = s.backlog, nil
+	return events, s.ended
+}
+
+// Serve writes events until the stream ends or the subscriber leaves. It adds
+// heartbeat at each interval, unless that is zero.
+func (s *Stream) Serve(ctx context.Context, w http.ResponseWriter, mediaType MediaType, heartbeat Message, interval time.Duration) error {
+	w.Header().Set("Content-Type", string(mediaType))
+	records := recordio.NewWriter(w)
+	for ticks := time.Tick(interval); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-s.broken:
+			return ErrCut
+		case <-ticks:
+			s.Push(heartbeat)
+			continue
+		case <-s.wake:
+		}
+		events, ended := s.take()
+		for _, event := range events {
+			record, err := mediaType.Marshal(event)
+			if err == nil {
+				err = records.WriteFrame(record)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if err := http.NewResponseController(w).Flush(); err != nil || ended {
+			return err
+		}
+	}
+}
