@@ -28,11 +28,11 @@ func TestMain(m *testing.M) {
 // scene plays the job-queue and Mesos around the matcher, round after round.
 type scene struct {
 	matcher.Input
-	t       tb
-	agents  []*controlv1.Agent
-	queues  map[string]*matcher.Queue
-	jobs    []*job // by id, from 1
-	running []run
+	t                  tb
+	agents             []*controlv1.Agent
+	queues             map[string]*matcher.Queue
+	jobs               []*job // by id, from 1
+	running, executors []run
 	// silent agents make no offers.
 	silent map[string]bool
 	plan   matcher.Plan
@@ -140,7 +140,7 @@ func (s *scene) offers() (offers []matcher.Offer) {
 			}
 		}
 		o.Amounts = o.Amounts.Minus(resources.FromProto(a.GetAllocated().GetAmounts()))
-		for _, r := range s.running {
+		for _, r := range slices.Concat(s.running, s.executors) {
 			if r.AgentID == a.GetId() {
 				o.Amounts, o.Reserved, o.Ports = o.Amounts.Minus(r.Amounts), o.Reserved.Minus(r.Amounts), o.Ports.Without(r.Ports)
 			}
@@ -161,8 +161,13 @@ func (s *scene) round() (placed []string) {
 		j := s.jobs[p.Job-1]
 		r := run{fmt.Sprint(p.Job, ".", j.Tasks), p.Holding(p.host, s.Now)}
 		s.Cluster.Hold(r.id, r.Holding)
+		if e := j.shape.Executor; e.Key != "" && s.Cluster.ExecutorOn(p.host, e.Key) == "" {
+			h := matcher.Holding{Queue: j.queue, AgentID: p.host, Amounts: e.Amounts}
+			s.Cluster.StartExecutor(p.host, e.Key, h)
+			s.executors = append(s.executors, run{p.host, h})
+		}
 		s.running, placed = append(s.running, r), append(placed, fmt.Sprint(p.Job, "@", p.host))
-		j.Tasks, j.Retries = j.Tasks-1, j.Retries[min(1, len(j.Retries)):]
+		j.Tasks, j.Retries = j.Tasks-p.Units, j.Retries[min(1, len(j.Retries)):]
 	}
 	return placed
 }

@@ -126,9 +126,10 @@ func (l *leader) subscribe(ctx context.Context) (*session.Session, error) {
 	l.log.Info("leading", "epoch", l.lease.GetEpoch(), "master", first.GetMaster(), "mesos", first.GetVersion())
 	l.group.Go(func() error { return l.receiveEvents(ctx, stream) })
 
+	cluster := l.survey(ctx)
 	return session.Open(setup, session.Config{
 		Queue: l.queue, Epoch: l.lease.GetEpoch(), Roles: roles, Policy: matcher.Policy(*l.Policy), Log: l.log,
-		Agents: l.survey(ctx).agents,
+		Agents: cluster.agents, AgentsErr: cluster.err,
 		Survey: func() {
 			l.group.Go(func() error { l.surveys <- l.survey(ctx); return nil })
 		},

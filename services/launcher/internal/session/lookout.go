@@ -20,7 +20,9 @@ const (
 // lookout times the questions to the master about its agents, and the views that
 // pass the answers on to the job-queue.
 type lookout struct {
-	surveying  bool
+	surveying bool
+	// blind is set while the last survey has failed.
+	blind      bool
 	surveyedAt time.Time
 	surveyGap  time.Duration
 	// surprised is set when an unknown agent makes an offer.
@@ -56,7 +58,7 @@ func (s *Session) Surveyed(agents []*controlv1.Agent, failure error, now time.Ti
 	}
 	s.executors.surveyed(agents)
 	l := &s.lookout
-	l.surveying, l.surveyedAt, l.changed = false, now, true
+	l.surveying, l.blind, l.surveyedAt, l.changed = false, failure != nil, now, true
 	l.surveyGap = max(surveyInterval, time.Duration(s.cluster.Size())*surveyIntervalPerAgent)
 }
 
@@ -75,6 +77,9 @@ func (s *Session) lookOut(ctx context.Context, now time.Time) error {
 
 func (s *Session) publish(ctx context.Context, now time.Time) error {
 	s.lookout.changed = false
+	if s.lookout.blind && s.cluster.Size() == 0 {
+		return nil // or every job would be told that there are no agents
+	}
 	s.lookout.publishAt = now.Add(max(viewInterval, time.Duration(s.cluster.Size())*viewIntervalPerAgent))
 	_, err := s.Queue.PutView(ctx, &controlv1.PutViewRequest{Epoch: s.Epoch, View: s.cluster.View(s.claims, s.Policy)})
 	if err != nil && status.Code(err) != codes.Unimplemented { // as from an older job-queue

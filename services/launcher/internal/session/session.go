@@ -42,8 +42,9 @@ type Config struct {
 	Epoch int64
 	// Roles are those of the subscription, which starts with all suppressed.
 	Roles []string
-	// Agents are those known when the subscription began.
-	Agents []*controlv1.Agent
+	// Agents are those known when the subscription began, unless there is an AgentsErr.
+	Agents    []*controlv1.Agent
+	AgentsErr error
 	// Survey asks for the agents again, and does not wait. The answer goes to Surveyed.
 	Survey func()
 	Policy matcher.Policy
@@ -102,7 +103,7 @@ func Open(ctx context.Context, cfg Config, now time.Time) (*Session, error) {
 	for {
 		page, err := pages.Recv()
 		if errors.Is(err, io.EOF) {
-			s.Surveyed(cfg.Agents, nil, now)
+			s.Surveyed(cfg.Agents, cfg.AgentsErr, now)
 			return s, s.publish(ctx, now)
 		} else if err != nil {
 			return nil, err

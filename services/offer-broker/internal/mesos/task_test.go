@@ -118,11 +118,48 @@ func TestContainers(t *testing.T) {
 }
 
 func TestCommandsSuitTheirContainerizer(t *testing.T) {
-	const launch = `{args: [prog, a], user: app, container: {image: a, containerizer: %s}, secrets: [{env: A, value: abc}, %s]}`
+	const launch = `{task_id: t, args: [prog, a], user: app, container: {image: a, containerizer: %s}, secrets: [{env: A, value: abc}, %s]}`
+	const own = `{"name": "TENDER_ATTEMPT_ID", "value": "t"}, {"name": "TENDER_MESOS_MASTER", "value": "master:5050"},`
 	sameJSON(t, accepted(t, fmt.Sprintf(launch, "docker", ""))[0].Command,
-		`{"shell": false, "value": "prog", "arguments": ["a"], "user": "app", "environment": {"variables": [{"name": "A", "value": "abc"}]}}`)
+		`{"shell": false, "value": "prog", "arguments": ["a"], "user": "app", "environment": {"variables": [`+own+`{"name": "A", "value": "abc"}]}}`)
 	sameJSON(t, accepted(t, fmt.Sprintf(launch, "mesos", "{env: B, reference: /db}, {file: f, value: x}"))[0].Command,
-		`{"shell": false, "value": "prog", "arguments": ["prog", "a"], "user": "app", "environment": {"variables": [
+		`{"shell": false, "value": "prog", "arguments": ["prog", "a"], "user": "app", "environment": {"variables": [`+own+`
 			{"name": "A", "type": "SECRET", "secret": {"type": "VALUE", "value": {"data": "YWJj"}}},
 			{"name": "B", "type": "SECRET", "secret": {"type": "REFERENCE", "reference": {"name": "/db"}}}]}}`)
+}
+
+func TestTasksNameTheirExecutorAsItWasStartedAndComeLast(t *testing.T) {
+	l := launcher{frameworkID: "f", executors: executors{}}
+	cpus := func(role string, amount float64) mesosv1.Resource {
+		return mesosv1.Resource{Name: "cpus", Role: &role, Scalar: &mesosv1.Value_Scalar{Value: amount}}
+	}
+	onExecutor := &controlv1.Launch{TaskId: "t", ExecutorId: "e", Data: []byte("input"), Amounts: &controlv1.Amounts{Cpus: 1000}}
+	first := l.taskInfos(&controlv1.Accept{
+		Executors: []*controlv1.Launch{{TaskId: "e", Command: "serve", Data: []byte("start"), Amounts: &controlv1.Amounts{Cpus: 100}}},
+		Launches:  []*controlv1.Launch{onExecutor, {TaskId: "command", Command: "true"}},
+	}, []mesosv1.Resource{cpus("eng", 1), cpus("*", 1)})
+	later := l.taskInfos(&controlv1.Accept{Launches: []*controlv1.Launch{onExecutor}}, []mesosv1.Resource{cpus("*", 1)})[0]
+
+	got := fmt.Sprintln(first[0].TaskID.Value, first[1].Executor == later.Executor, later.Command == nil, string(later.Data),
+		later.Executor.Command.GetValue(), string(later.Executor.Data), later.Executor.Resources[0].GetRole(), len(first[1].Resources), len(later.Resources))
+	if want := "command true true input serve start eng 2 1\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestOnlyASharedExecutorsLastWordHasAResult(t *testing.T) {
+	for want, status := range map[string]mesosv1.TaskStatus{
+		"FINISHED 3 ": {State: mesosv1.TASK_FINISHED.Enum(), ExecutorID: &mesosv1.ExecutorID{Value: "e"}, Data: []byte("abc")},
+		"RUNNING 0 ":  {State: mesosv1.TASK_RUNNING.Enum(), ExecutorID: &mesosv1.ExecutorID{Value: "e"}, Data: []byte("abc")},
+		"KILLED 0 ":   {State: mesosv1.TASK_KILLED.Enum(), ExecutorID: &mesosv1.ExecutorID{Value: "t"}, Data: []byte("docker inspect")},
+		"FAILED 0 the result is 1048577 bytes, and the limit is 1048576": {
+			State: mesosv1.TASK_FINISHED.Enum(), ExecutorID: &mesosv1.ExecutorID{Value: "e"}, Data: make([]byte, maxResultBytes+1),
+		},
+	} {
+		status.TaskID.Value = "t"
+		out := translateStatus(status)
+		if got := fmt.Sprint(out.GetState(), " ", len(out.GetResult()), " ", out.GetMessage()); got != "MESOS_STATE_"+want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
 }

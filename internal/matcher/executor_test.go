@@ -1,0 +1,45 @@
+package matcher_test
+
+import (
+	"testing"
+
+	"github.com/tender-scheduler/tender/internal/resources"
+)
+
+const onExecutor = "executor: {command: serve, resources: {cpus: 1}}, "
+
+func TestExecutorIsChargedOnceForEachAgentAndTasksGoRoundRobin(t *testing.T) {
+	s := newScene(t, host("a", "cpus: 3"), host("b", "cpus: 3"), host("small", "cpus: 1.5"))
+	j := s.submit(onExecutor + "count: 9")
+	s.places("1@a", "1@b", "1@a", "1@b")
+	s.says(j, "NO_ROOM: 1 of 3 agents is too small for 2 cpus; the others lack cpus (needs 2 cpus; the most free is 0)")
+	s.end(j, "a", 1)
+	s.says(j, "TURN: 1 of 3 agents has room; waiting for Mesos to offer it")
+	s.places("1@a")
+
+	s.end(j, "a", 1)
+	s.Cluster.RetireExecutor("a", "a", j.shape.Executor.Key)
+	s.places()
+}
+
+func TestExecutorCountsTowardsAQuota(t *testing.T) {
+	s := newScene(t, host("a", "cpus: 9"), host("b", "cpus: 9"))
+	s.queue("default").Quota.CPUs = resources.Round(3)
+	s.submit(onExecutor + "count: 9")
+	s.places("1@a", "1@a")
+}
+
+func TestElasticWorkersTakeWhatAnAgentHasFree(t *testing.T) {
+	for quota, want := range map[float64][]float64{99: {8, 4, 2}, 11: {8, 2}} {
+		s := newScene(t, host("a", "cpus: 5"), host("b", "cpus: 8"), host("c", "cpus: 4"))
+		s.queue("default").Quota.CPUs = resources.Round(quota)
+		s.submit("pool: {total_cpus: 14}, resources: {cpus: 2}").Tasks = 7
+		s.round()
+		var cpus []float64
+		for _, r := range s.running {
+			cpus = append(cpus, r.Amounts.CPUs.Float())
+			same(t, "memory", r.Amounts.Memory, resources.Round(128))
+		}
+		same(t, "cpus", cpus, want)
+	}
+}
