@@ -34,12 +34,15 @@ const (
 // Client is a connection to a job-queue. It is safe for concurrent use.
 type Client struct {
 	// The API itself. Its unary calls are repeated while the server is unavailable;
-	// to have a stream resumed, use Watch or ReadLog.
+	// to have a stream resumed, use the Client's own method, such as Watch.
 	Jobs      tenderv1.JobServiceClient
 	Queues    tenderv1.QueueServiceClient
 	Agents    tenderv1.AgentServiceClient
 	Events    tenderv1.EventServiceClient
 	Framework tenderv1.FrameworkServiceClient
+	Executors tenderv1.ExecutorServiceClient
+	Pools     tenderv1.PoolServiceClient
+	Uploads   tenderv1.UploadServiceClient
 
 	conn     *grpc.ClientConn
 	options  []grpc.DialOption
@@ -78,6 +81,9 @@ func New(address string, options ...Option) (*Client, error) {
 	c.Agents = tenderv1.NewAgentServiceClient(c.conn)
 	c.Events = tenderv1.NewEventServiceClient(c.conn)
 	c.Framework = tenderv1.NewFrameworkServiceClient(c.conn)
+	c.Executors = tenderv1.NewExecutorServiceClient(c.conn)
+	c.Pools = tenderv1.NewPoolServiceClient(c.conn)
+	c.Uploads = tenderv1.NewUploadServiceClient(c.conn)
 	return c, nil
 }
 

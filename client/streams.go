@@ -66,6 +66,9 @@ func (c *Client) ReadLog(ctx context.Context, req *tenderv1.ReadLogRequest) iter
 	}
 }
 
+// hasHeader is false for a call that failed before the server took it.
+func hasHeader(header metadata.MD) bool { return len(header) > 0 }
+
 func number(header metadata.MD, key string) (int64, bool) {
 	for _, value := range header.Get(key) {
 		n, err := strconv.ParseInt(value, 10, 64)

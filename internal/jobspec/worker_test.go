@@ -10,7 +10,13 @@ import (
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/jobspec"
+	"github.com/tender-scheduler/tender/internal/testkit"
 )
+
+func TestMain(m *testing.M) {
+	testkit.SeedProperties()
+	m.Run()
+}
 
 func TestWorkerLearnsAboutItself(t *testing.T) {
 	worker := jobspec.Worker{ID: "12-3-1", AgentID: "a-S0", Hostname: "{{CPUS}} x", CPUs: 2500, Memory: 512_900}

@@ -17,6 +17,7 @@ const maxMergeDepth = 8
 type decoder struct {
 	problems validation.Error
 	lines    map[string]int
+	json     bool
 	bangs    map[position]bool
 	// budget is how many more bytes to read, since aliases can make a small file huge.
 	budget int
@@ -96,7 +97,7 @@ func (d *decoder) value(
 	if node = d.expect(path, node, yaml.ScalarNode); node == nil {
 		return blank, false
 	}
-	value, err := parseScalar(node, field)
+	value, err := parseScalar(node, field, d.json)
 	if err != nil {
 		d.problem(path, node, err.Error())
 	}

@@ -2,8 +2,9 @@
 //
 // Beyond what protobuf's own JSON takes, it reads several documents from one file,
 // anchors, field names in any letter case, numbers for text, durations such as
-// 1h30m, 500m for half a cpu, and spread for PLACEMENT_SPREAD. Each error names its
-// field, and a Document can say on which line a field stands.
+// 1h30m, 500m for half a cpu, and spread for PLACEMENT_SPREAD. Bytes are base64 in
+// JSON, and in YAML are text unless tagged !!binary. Each error names its field, and
+// a Document can say on which line a field stands.
 package yamlproto
 
 import (
@@ -28,6 +29,7 @@ import (
 // Document is one message's worth of a file.
 type Document struct {
 	root  *yaml.Node
+	json  bool
 	bangs map[position]bool
 	lines map[string]int // by field path
 }
@@ -38,7 +40,8 @@ func Parse(data []byte) ([]*Document, error) {
 	if err != nil || !utf8.Valid(data) {
 		return nil, errors.New("the text is not UTF-8: save it as that")
 	}
-	if json.Valid(data) {
+	isJSON := json.Valid(data)
+	if isJSON {
 		data = jsonAsYAML(data)
 	}
 	var documents []*Document
@@ -51,7 +54,7 @@ func Parse(data []byte) ([]*Document, error) {
 			return nil, syntaxError(err, data)
 		}
 		if root := file.Content[0]; !isNull(root) {
-			documents = append(documents, &Document{root: root, bangs: bangs})
+			documents = append(documents, &Document{root: root, json: isJSON, bangs: bangs})
 		}
 	}
 }
@@ -123,14 +126,14 @@ func (d *Document) Items() []*Document {
 	}
 	items := make([]*Document, len(d.root.Content))
 	for i, item := range d.root.Content {
-		items[i] = &Document{root: item, bangs: d.bangs}
+		items[i] = &Document{root: item, json: d.json, bangs: d.bangs}
 	}
 	return items
 }
 
 // Unmarshal fills msg. Its error is a validation.Error.
 func (d *Document) Unmarshal(msg proto.Message) error {
-	dec := decoder{bangs: d.bangs, lines: map[string]int{}, budget: 2 * validation.MaxRequestBytes}
+	dec := decoder{json: d.json, bangs: d.bangs, lines: map[string]int{}, budget: 2 * validation.MaxRequestBytes}
 	dec.message("", d.root, msg.ProtoReflect())
 	d.lines = dec.lines
 	return dec.problems.OrNil()

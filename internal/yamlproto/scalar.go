@@ -1,6 +1,7 @@
 package yamlproto
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
@@ -20,13 +21,18 @@ func isDuration(field protoreflect.FieldDescriptor) bool {
 }
 
 // parseScalar reads a value's text by the field's type, not by YAML's guess at one.
-func parseScalar(node *yaml.Node, field protoreflect.FieldDescriptor) (protoreflect.Value, error) {
+func parseScalar(node *yaml.Node, field protoreflect.FieldDescriptor, inJSON bool) (protoreflect.Value, error) {
 	text := strings.TrimSpace(node.Value)
 	switch kind := field.Kind(); {
 	case kind == protoreflect.StringKind && isNull(node) && text != "":
 		return protoreflect.Value{}, fmt.Errorf("%s means no value: put it in quotes if it is text", text)
 	case kind == protoreflect.StringKind:
 		return protoreflect.ValueOfString(node.Value), nil
+	case kind == protoreflect.BytesKind && (inJSON || node.Tag == "!!binary"):
+		value, err := parseBase64(text)
+		return protoreflect.ValueOfBytes(value), err
+	case kind == protoreflect.BytesKind:
+		return protoreflect.ValueOfBytes([]byte(node.Value)), nil
 	case kind == protoreflect.BoolKind:
 		var value bool
 		if (&yaml.Node{Kind: yaml.ScalarNode, Value: strings.ToLower(text)}).Decode(&value) != nil {
@@ -60,6 +66,17 @@ func parseScalar(node *yaml.Node, field protoreflect.FieldDescriptor) (protorefl
 	default:
 		return protoreflect.Value{}, errors.New("this field cannot be set from text")
 	}
+}
+
+var urlAlphabet = strings.NewReplacer("-", "+", "_", "/")
+
+// parseBase64 takes either alphabet, padded or not, as protobuf's JSON does.
+func parseBase64(text string) ([]byte, error) {
+	data, err := base64.RawStdEncoding.DecodeString(urlAlphabet.Replace(strings.TrimRight(text, "=")))
+	if err != nil {
+		return nil, errors.New("is not base64, as bytes are in JSON and after !!binary")
+	}
+	return data, nil
 }
 
 // parseEnum takes spread, Spread, PLACEMENT_SPREAD and 2 for the same value.

@@ -149,3 +149,17 @@ func TestMistakesQuoteNoPartOfASecret(t *testing.T) {
 		}
 	}
 }
+
+func TestBytesAreBase64InJSONAndTextInYAML(t *testing.T) {
+	for text, want := range map[string]string{
+		`executor: {data: fast}`:                "fast",
+		`executor: {data: !!binary "/wBoaQ=="}`: "\xff\x00hi",
+		`{"executor": {"data": "/wBoaQ=="}}`:    "\xff\x00hi",
+		`[{"executor": {"data": "_wBoaQ"}}]`:    "\xff\x00hi",
+	} {
+		wantSpecs(t, text, &tenderv1.JobSpec{Executor: &tenderv1.Executor{Data: []byte(want)}})
+	}
+	if _, problem := read(`{"executor": {"data": "hello, you"}}`); !strings.HasPrefix(problem, "1: executor.data: is not base64") {
+		t.Errorf("text in JSON: %q", problem)
+	}
+}

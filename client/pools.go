@@ -1,0 +1,74 @@
+package client
+
+import (
+	"context"
+	"iter"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+// CreatePool stores a job whose spec has a pool.
+func (c *Client) CreatePool(ctx context.Context, spec *tenderv1.JobSpec) (*tenderv1.Pool, error) {
+	resp, err := c.Pools.CreatePool(ctx, &tenderv1.CreatePoolRequest{Spec: spec})
+	return resp.GetPool(), err
+}
+
+// GetPool reads a pool.
+func (c *Client) GetPool(ctx context.Context, id string) (*tenderv1.Pool, error) {
+	resp, err := c.Pools.GetPool(ctx, &tenderv1.GetPoolRequest{Id: id})
+	return resp.GetPool(), err
+}
+
+// ListPools yields the pools that have not ended. An error is the last thing that it yields.
+func (c *Client) ListPools(ctx context.Context) iter.Seq2[*tenderv1.Pool, error] {
+	return pages("", func(token string) ([]*tenderv1.Pool, string, error) {
+		resp, err := c.Pools.ListPools(ctx, &tenderv1.ListPoolsRequest{PageToken: token})
+		return resp.GetPools(), resp.GetNextPageToken(), err
+	})
+}
+
+// ListWorkers yields a pool's present workers. An error is the last thing that it yields.
+func (c *Client) ListWorkers(ctx context.Context, id string) iter.Seq2[*tenderv1.Worker, error] {
+	return pages("", func(token string) ([]*tenderv1.Worker, string, error) {
+		resp, err := c.Pools.ListWorkers(ctx, &tenderv1.ListWorkersRequest{Id: id, PageToken: token})
+		return resp.GetWorkers(), resp.GetNextPageToken(), err
+	})
+}
+
+// WatchPool yields a pool's changes until it has ended, across restarts of the server:
+// each worker's once and in order, and the agents again after each restart. An error
+// is the last thing that it yields.
+func (c *Client) WatchPool(ctx context.Context, req *tenderv1.WatchPoolRequest) iter.Seq2[*tenderv1.PoolEvent, error] {
+	return func(yield func(*tenderv1.PoolEvent, error) bool) {
+		rest := &tenderv1.WatchPoolRequest{}
+		proto.Merge(rest, req)
+		// The opening events cannot be resumed, so they are held until one comes that can.
+		var held []*tenderv1.PoolEvent
+		resume(ctx, c, resumable[tenderv1.WatchPoolResponse]{
+			open: func(ctx context.Context) (grpc.ServerStreamingClient[tenderv1.WatchPoolResponse], error) {
+				held = nil
+				return c.Pools.WatchPool(ctx, rest)
+			},
+			begun: hasHeader,
+			yield: func(resp *tenderv1.WatchPoolResponse, err error) bool {
+				if err != nil {
+					return yield(nil, err)
+				}
+				event := resp.GetEvent()
+				if event.GetCursor() != 0 {
+					rest.After = new(event.GetCursor())
+				}
+				held = append(held, event)
+				for ; len(held) > 0 && (rest.After != nil || event.GetType() == tenderv1.PoolEventType_POOL_EVENT_TYPE_POOL_ENDED); held = held[1:] {
+					if !yield(held[0], nil) {
+						return false
+					}
+				}
+				return true
+			},
+		})
+	}
+}
