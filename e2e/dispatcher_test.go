@@ -116,3 +116,16 @@ func TestDriversMasterIsTheMesosCluster(t *testing.T) {
 	first, _, _ := strings.Cut(s.tender(0, "logs", "--stdout", id), ";")
 	same(t, "output", first, "master mesos://"+strings.TrimPrefix(master, "http://"))
 }
+
+func TestDriversStartInTheOrderOfTheirQueuesPriorities(t *testing.T) {
+	s := openSpark(t, scriptedSpark(t), "--agent", "cpus:1;mem:1024",
+		"--spark-conf", "spark.mesos.dispatcher.queue.hi=2.5", "--spark-conf", "spark.mesos.dispatcher.queue.lo=-1")
+	order, ids := filepath.Join(t.TempDir(), "order"), []string{"wait"}
+	s.tender(0, "agents", "cordon", "agent1")
+	for _, name := range []string{"lo 1", "default 1", "hi 1", "default 2", "hi 2"} {
+		ids = append(ids, s.create("echo "+name+" >> "+order, `"spark.mesos.dispatcher.queue": "`+strings.Fields(name)[0]+`"`))
+	}
+	s.tender(0, "agents", "uncordon", "agent1")
+	s.tender(0, ids...)
+	same(t, "order", string(testkit.Must(os.ReadFile(order))), "hi 1\nhi 2\ndefault 1\ndefault 2\nlo 1\n")
+}

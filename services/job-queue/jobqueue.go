@@ -94,6 +94,8 @@ func Run(ctx context.Context, cfg Config) error {
 		group.Go(func() error {
 			return serve.Server{GRPC: serve.NewServer(), HTTP: dispatcher, Ready: db.ready}.Run(ctx, cfg.Spark.Listener)
 		})
+	} else if cfg.Spark.PropertiesFile != "" || len(cfg.Spark.Conf) > 0 {
+		db.log.Warn("Spark properties have no effect without --spark-listen")
 	}
 	group.Go(func() error { db.maintain(ctx); return nil })
 	if cfg.Retention > 0 {

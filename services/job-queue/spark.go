@@ -59,10 +59,11 @@ func (c *SparkConfig) settings(log *slog.Logger) (*spark.Settings, error) {
 		}
 		values[key] = value
 	}
-	if unused := spark.Unused(values); len(unused) > 0 {
-		log.Warn("these Spark properties have no effect; docs/spark.md says what replaces them", "keys", unused)
+	settings, err := spark.NewSettings(values, c.Master, os.Getenv("SPARK_HOME"))
+	if unused := spark.Unused(values); err == nil && len(unused) > 0 {
+		log.Warn("these Spark properties have no effect here; docs/spark.md lists those that do", "keys", unused)
 	}
-	return spark.NewSettings(values, c.Master, os.Getenv("SPARK_HOME"))
+	return settings, err
 }
 
 // readProperties trims values, as Spark does.

@@ -184,6 +184,35 @@ func TestSparkRepliesAsTheDispatcherDid(t *testing.T) {
 	same(t, "cases", compared, 52)
 }
 
+func TestSparkRepliesToTheRecordedClientsOtherRequests(t *testing.T) {
+	d := startDispatcher(t)
+	for _, name := range []string{
+		"31-status", "32-kill", "33-status-unknown", "34-kill-unknown", "41-spark4-status", "42-spark4-kill", "44-memory-overhead-with-unit", "45-memory-without-unit",
+	} {
+		var recorded struct {
+			Request  struct{ Method, Path, Raw string }
+			Response struct{ Body sparkReply }
+		}
+		same(t, "reading", json.Unmarshal(testkit.Must(os.ReadFile("internal/spark/testdata/cases/"+name+".json")), &recorded), nil)
+		id, job := d.create()
+		d.report(running(d.assign(job, 1)[0]))
+		const recordedID = "driver-20261225101613-0001"
+		ours, want := strings.NewReplacer(recordedID, id, "agent-1", "S0"), recorded.Response.Body
+		got := d.call(recorded.Request.Method, ours.Replace(recorded.Request.Path), recorded.Request.Raw)
+		switch name[:2] {
+		case "44": // the dispatcher crashed
+			same(t, "memory", d.job(got.SubmissionID).GetSpec().GetResources().GetMemory(), "2048MiB")
+		case "45": // its heap was all overhead
+			d.refuses(got, "spark.driver.memory: ")
+		default:
+			want.SubmissionID = ours.Replace(want.SubmissionID)
+			want.Message, _, _ = strings.Cut(ours.Replace(want.Message), "timestamp")
+			got.Message, _, _ = strings.Cut(got.Message, "timestamp")
+			same(t, name, got.sparkReply, want)
+		}
+	}
+}
+
 func TestSparkDriverIsAJobUnderEitherID(t *testing.T) {
 	d := startDispatcher(t)
 	other := d.submit("")
@@ -318,13 +347,16 @@ func TestSparkCreateWithAKeyIsSafeToRepeat(t *testing.T) {
 	const key = "spark.tender.idempotencyKey=monday"
 	id, _ := d.create(key, "spark.app.submitTime=1")
 	same(t, "drivers", createAtOnce(d, nil, key, "spark.app.submitTime=2"), map[string]bool{id: true})
+	reconfigured := joinDispatcher(t, d.database, jobqueue.SparkConfig{Conf: []string{"spark.mesos.dispatcher.driverDefault.spark.x=1"}})
+	again := reconfigured.try(key)
+	same(t, "the reply under other settings", []string{again.SubmissionID, again.Message}, []string{id, "no new driver was made, since spark.tender.idempotencyKey names this one"})
 	d.refuses(d.try(key, "spark.driver.cores=2"), "spark.tender.idempotencyKey: ")
 }
 
 func TestSparkDefect4QueuesAreDeclaredAndAnUnknownOneIsRefused(t *testing.T) {
 	d := startDispatcher(t)
 	d.putQueue("name: urgent, weight: 3")
-	d.refuses(d.try("spark.mesos.dispatcher.queue=low"), `spark.mesos.dispatcher.queue: queue: there is no queue "low"`)
+	d.refuses(d.try("spark.mesos.dispatcher.queue=low"), `spark.mesos.dispatcher.queue: there is no queue "low"`)
 
 	file := filepath.Join(t.TempDir(), "dispatcher.conf")
 	text := "\uFEFF# queues\r\n\r\nspark.mesos.dispatcher.queue.urgent   2.5 \r\nspark.mesos.dispatcher.queue.low=-1\r\nspark.mesos.role: eng\r\n" +
@@ -356,6 +388,8 @@ func TestSparkDefect10AnswersNeedNoMesosAndSayWhenPostgresIsAway(t *testing.T) {
 	}), "http://" + listener.Addr().String()}
 	away.refuses(away.try(), "the job-queue is waiting for Postgres")
 	away.refuses(away.call("POST", "/v1/submissions/kill/"+id, ""), "the job-queue is waiting for Postgres")
+	poll := away.call("GET", "/v1/submissions/status/"+id, "")
+	same(t, "a poll's error, on which spark-submit does not fail", fmt.Sprint(poll.status, " ", poll.contentType), "500 application/json;charset=utf-8")
 }
 
 func TestSparkRefusesBrowsersAndHugeBodies(t *testing.T) {

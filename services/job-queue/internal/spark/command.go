@@ -40,7 +40,7 @@ func (d *driver) command(cores int, heap float64) string {
 
 	line := []word{
 		"exec", spark.home + "/bin/spark-submit", "--name", quote(d.values[keyAppName]), "--master", d.masterOf(cores),
-		"--driver-cores", quote(strconv.Itoa(cores)), "--driver-memory", quote(fmt.Sprintf("%.0fM", heap)),
+		"--driver-cores", quote(strconv.Itoa(cores)),
 	}
 	option := func(name word, value string) {
 		if value != "" {
@@ -67,7 +67,8 @@ func (d *driver) command(cores int, heap float64) string {
 		option("--properties-file", "/dev/fd/9")
 	}
 
-	line = append(line, app)
+	// The last word on the heap counts, and the task has room for no other.
+	line = append(line, "--driver-memory", quote(fmt.Sprintf("%.0fM", heap)), app)
 	for _, arg := range d.request.appArgs {
 		line = append(line, quote(arg))
 	}
@@ -79,13 +80,13 @@ func (d *driver) command(cores int, heap float64) string {
 }
 
 // openSecrets leaves descriptor 9 on a properties file that has no name, so that
-// neither ps nor Mesos's file browser shows it. With such a file spark-submit skips
+// Mesos's file browser does not show it. With such a file spark-submit skips
 // its defaults, so they go first.
 func openSecrets(home word) []word {
 	return []word{
-		`file=$(mktemp) && exec 9<"$file" 8>"$file" && rm "$file" || exit`,
-		`file=${SPARK_CONF_DIR:-` + home + `/conf}/spark-defaults.conf`,
-		`{ if [ -f "$file" ]; then cat "$file"; fi; printf '\n\n%s' "$` + secretsVariable + `"; } >&8`,
+		`tender_file=$(mktemp) && exec 9<"$tender_file" 8>"$tender_file" && rm "$tender_file" || exit`,
+		`tender_file=${SPARK_CONF_DIR:-` + home + `/conf}/spark-defaults.conf`,
+		`{ if [ -f "$tender_file" ]; then cat "$tender_file"; fi; printf '\n\n%s' "$` + secretsVariable + `"; } >&8`,
 		`exec 8>&-; unset ` + secretsVariable,
 	}
 }
@@ -111,7 +112,7 @@ func (d *driver) installation(dist string) installation {
 		if home = path.Clean(home); !path.IsAbs(home) {
 			home = "./" + home // lest it read as an option
 		}
-		return installation{prepare: []word{"home=" + quote(home)}, home: `"$home"`, sandbox: "."}
+		return installation{prepare: []word{"tender_home=" + quote(home)}, home: `"$tender_home"`, sandbox: "."}
 	}
 }
 
@@ -132,9 +133,6 @@ func (d *driver) conf(cores int) map[string]string {
 	// The first two are the dispatcher's business, and the others reach the driver otherwise.
 	for _, key := range []string{keyMaster, keyDeployMode, keyJars, keySecretValues} {
 		delete(own, key)
-	}
-	if d.spec.GetIdempotencyKey() != "" {
-		delete(own, keySubmitTime) // so that running spark-submit again gives the same spec
 	}
 	if _, ok := own[keyCores]; ok {
 		own[keyCores] = strconv.Itoa(cores) // Spark takes no fraction

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -35,6 +36,8 @@ func NewDispatcher(settings *Settings, conn grpc.ClientConnInterface) *Dispatche
 // DeclareQueues creates the settings' queues, or gives them their priority and role.
 // Once it has succeeded it does nothing.
 func (d *Dispatcher) DeclareQueues(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, answerWithin/2) // a create may be waiting for the lock
+	defer cancel()
 	d.declaring.Lock()
 	defer d.declaring.Unlock()
 	if d.declared {
@@ -63,19 +66,43 @@ func (d *Dispatcher) create(ctx context.Context, r *request) (response, error) {
 	if err := d.DeclareQueues(ctx); err != nil {
 		return response{}, plain(err)
 	}
+	if resp, repeats := d.repeat(ctx, driver); repeats {
+		return resp, nil
+	}
 	req := &tenderv1.SubmitJobRequest{Spec: driver.spec}
 	if d.settings.maxDrivers > 0 {
 		req.Limit = &tenderv1.LabelLimit{Label: driverLabel, MaxJobs: d.settings.maxDrivers}
 	}
 	resp, err := d.jobs.SubmitJob(ctx, req)
-	if err != nil {
-		return response{}, driver.refusal(err)
+	if err == nil {
+		return driver.created(resp.GetJob()), nil
 	}
-	job := resp.GetJob()
+	if resp, repeats := d.repeat(ctx, driver); repeats { // the first may have been stored meanwhile
+		return resp, nil
+	}
+	return response{}, driver.refusal(err)
+}
+
+// repeat answers a submission that was made before. If the search fails, the
+// idempotency key still prevents a second driver.
+func (d *Dispatcher) repeat(ctx context.Context, driver *driver) (response, bool) {
+	fingerprint := driver.spec.GetLabels()[repeatLabel]
+	if fingerprint == "" {
+		return response{}, false
+	}
+	earlier, _ := d.jobs.ListJobs(ctx, &tenderv1.ListJobsRequest{Label: []string{repeatLabel + "=" + fingerprint}, PageSize: 1})
+	if len(earlier.GetJobs()) == 0 {
+		return response{}, false
+	}
+	driver.notes = append(driver.notes, "no new driver was made, since "+keyIdempotency+" names this one")
+	return driver.created(earlier.GetJobs()[0]), true
+}
+
+func (d *driver) created(job *tenderv1.Job) response {
 	return response{
 		Action: "CreateSubmissionResponse", SubmissionID: job.GetSubmissionId(), Success: new(true),
-		Message: strings.Join(slices.Concat(driver.notes, job.GetWarnings()), "; "), UnknownFields: r.unknownFields,
-	}, nil
+		Message: strings.Join(slices.Concat(d.notes, job.GetWarnings()), "; "), UnknownFields: d.request.unknownFields,
+	}
 }
 
 // refusal restates the API's answer in terms of properties.
@@ -89,7 +116,7 @@ func (d *driver) refusal(err error) error {
 		d.blame(problems)
 		return cmp.Or(d.err(), plain(err))
 	case codes.AlreadyExists:
-		return fmt.Errorf("%s: %s", keyIdempotency, message)
+		return fmt.Errorf("%s: an earlier driver has this key, and another application, arguments or properties", keyIdempotency)
 	case codes.ResourceExhausted:
 		if strings.Contains(message, driverLabel) {
 			return fmt.Errorf("%s: already reached maximum submission size: %d drivers are queued or running", keyMaxDrivers, d.maxDrivers)
@@ -103,8 +130,11 @@ func (d *driver) refusal(err error) error {
 func (d *Dispatcher) status(ctx context.Context, id string) (response, error) {
 	job, task, err := d.find(ctx, id)
 	resp := response{Action: "SubmissionStatusResponse", SubmissionID: id, DriverState: notFound, Success: new(job != nil)}
-	if job == nil {
-		return resp, err
+	if err != nil {
+		// spark-submit asks right after a create, and must not then fail as if that had.
+		return resp, replyError{http.StatusInternalServerError, err.Error()}
+	} else if job == nil {
+		return resp, nil
 	}
 	resp.DriverState, resp.Message = stateOf(job, task), taskStatus(job, task)
 	if !d.settings.reportOutcome && (resp.DriverState == failed || resp.DriverState == killed) {

@@ -4,7 +4,6 @@
 package spark
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -32,13 +31,15 @@ type driver struct {
 	spec    *tenderv1.JobSpec
 	// origins names the property behind each part of the spec, by that part's path.
 	origins map[string]string
+	// fetched is the files' sources, by their names in the sandbox.
+	fetched map[string]string
 	// notes are for the submitter, and refuse nothing.
 	notes []string
 }
 
 // translate returns a driver with a valid spec, or an error that names the properties at fault.
 func (s *Settings) translate(r *request) (*driver, error) {
-	d := &driver{properties: &properties{values: r.properties}, Settings: s, request: r, origins: map[string]string{
+	d := &driver{properties: &properties{values: r.properties}, Settings: s, request: r, fetched: map[string]string{}, origins: map[string]string{
 		"name": keyAppName, "queue": keyQueue, "resources.cpus": keyCores, "resources.memory": keyMemory,
 		"labels": keyLabels, "constraints": keyConstraints, "idempotency_key": keyIdempotency,
 		"command": "the arguments and properties", "env": "the environment", "uris": "the files to fetch",
@@ -57,6 +58,9 @@ func (s *Settings) translate(r *request) (*driver, error) {
 		IdempotencyKey: d.text(keyIdempotency),
 	}
 	d.spec.Labels[driverLabel] = "driver"
+	if d.spec.IdempotencyKey != "" {
+		d.spec.Labels[repeatLabel] = r.fingerprint()
+	}
 	if d.flag(keySupervise) {
 		d.spec.Retry = &tenderv1.RetryPolicy{Limit: -1, Backoff: durationpb.New(time.Second), MaxBackoff: durationpb.New(s.maxRetryWait)}
 	} else {
@@ -78,7 +82,11 @@ func (d *driver) blame(problems validation.Error) {
 		for path := problem.Field; origin == "" && path != ""; path = path[:max(strings.LastIndexAny(path, ".["), 0)] {
 			origin = d.origins[path]
 		}
-		d.refuse(cmp.Or(origin, "the submission"), "%v", problem)
+		if origin == "" {
+			d.refuse("the submission", "%v", problem)
+		} else {
+			d.refuse(origin, "%s", problem.Message)
+		}
 	}
 }
 

@@ -58,6 +58,7 @@ func TestDefect5BadValuesAreRefusedByName(t *testing.T) {
 		{keyCache, "yes"},
 		{keyURIs, "relative/file"},
 		{keyPyFiles, "relative.py"},
+		{keyPyFiles, "local:relative.py"}, {keyPyFiles, "/a/u.py,/b/u.py"}, {keyURIs, "/other/app.jar"},
 		{keyPortMaps, "a:b", keyImage, "i"},
 		{keyPortMaps, "1:2:sctp", keyImage, "i"},
 		{keyPortMaps, "1:0", keyImage, "i"},
@@ -86,7 +87,7 @@ func TestDefect5BadValuesAreRefusedByName(t *testing.T) {
 	huge := submission()
 	huge.appArgs = []string{strings.Repeat("x", 200_000)}
 	_, err = settings.translate(huge)
-	same(t, "too long", strings.HasPrefix(err.Error(), "the arguments and properties: command: too long to exec"), true)
+	same(t, "too long", strings.HasPrefix(err.Error(), "the arguments and properties: too long to exec"), true)
 }
 
 func TestDefect6EverythingArrivesByteForByte(t *testing.T) {
@@ -111,7 +112,7 @@ func TestDefect6EverythingArrivesByteForByte(t *testing.T) {
 			}
 		}
 		same(t, "properties", arrived, r.properties)
-		same(t, "name, class, file and arguments", slices.Concat([]string{got.args[1], got.args[9], filepath.Base(got.args[app])}, got.args[app+1:]),
+		same(t, "name, class, file and arguments", slices.Concat([]string{got.args[1], got.args[7], filepath.Base(got.args[app])}, got.args[app+1:]),
 			slices.Concat([]string{r.properties[keyAppName], r.mainClass, name}, r.appArgs))
 	})
 }
@@ -121,7 +122,8 @@ func TestDefect7SecretsStayOffTheCommandLineAndOutOfTheSandbox(t *testing.T) {
 	same(t, "making conf", os.Mkdir(m.root+"/opt/spark/conf", 0o755), nil)
 	same(t, "writing defaults", os.WriteFile(m.root+"/opt/spark/conf/spark-defaults.conf", []byte("spark.site yes"), 0o644), nil)
 	before := testkit.Must(os.ReadDir(m.root + "/sandbox"))
-	r := submission(keySecretValues, "hunter1", keySecretEnv, "A", envPrefix+"A", "plain", envPrefix+"AWS_ACCESS_KEY", "hunter2", "spark.mesos.executor.secret.values", "hunter3")
+	r := submission(keySecretValues, "hunter1", keySecretEnv, "A", envPrefix+"A", "plain", envPrefix+"AWS_ACCESS_KEY", "hunter2", "spark.mesos.executor.secret.values", "hunter3",
+		"spark.driver.extraJavaOptions", "-Dssl.keyStorePassword=hunter6")
 	r.env = map[string]string{"SPARK_TOKEN": "hunter4", "MESOS_SANDBOX": "/the/clients", "MESOS_EXECUTOR_ID": "e"}
 	spec := specOf(t, map[string]string{defaultPrefix + "spark.ssl.keyPassword": "hunter5"}, r)
 
@@ -130,7 +132,8 @@ func TestDefect7SecretsStayOffTheCommandLineAndOutOfTheSandbox(t *testing.T) {
 	same(t, "secret variables", spec.GetSecrets()[:3], []*tenderv1.Secret{{Env: "A", Value: "hunter1"}, {Env: "AWS_ACCESS_KEY", Value: "hunter2"}, {Env: "SPARK_TOKEN", Value: "hunter4"}})
 	got := m.run(t, "sh", spec)
 	same(t, "the properties file", got.propertiesFile,
-		"spark.site yes\n\nspark.mesos.driverEnv.AWS_ACCESS_KEY=hunter2\nspark.mesos.executor.secret.values=hunter3\nspark.ssl.keyPassword=hunter5\n")
+		"spark.site yes\n\nspark.driver.extraJavaOptions=-Dssl.keyStorePassword\\=hunter6\n"+
+			"spark.mesos.driverEnv.AWS_ACCESS_KEY=hunter2\nspark.mesos.executor.secret.values=hunter3\nspark.ssl.keyPassword=hunter5\n")
 	same(t, "left in the environment", got.leftOver, "")
 	same(t, "files in the sandbox, which is TMPDIR", len(testkit.Must(os.ReadDir(m.root+"/sandbox"))), len(before))
 }
@@ -140,6 +143,7 @@ func TestFilesKeepTheirPlainNames(t *testing.T) {
 	for resource, want := range map[string]*tenderv1.Uri{
 		"http://127.0.0.1:17078/my app.jar?v=1&x=2": {Url: "http://127.0.0.1:17078/my app.jar?v=1&x=2", OutputFile: "my app.jar"},
 		"https://files.example/my%20app.jar?s=a/b":  {Url: "https://files.example/my%20app.jar?s=a/b", OutputFile: "my app.jar"},
+		"file://localhost/apps/my%20app.jar":        {Url: "/apps/my app.jar"},
 		"file:/apps/my%20app.jar":                   {Url: "/apps/my app.jar"},
 	} {
 		r := submission()
@@ -172,5 +176,6 @@ func TestBadSettingsAreRefusedByName(t *testing.T) {
 			t.Errorf("%s=%s: got %v", key, value, err)
 		}
 	}
-	same(t, "unused", Unused(map[string]string{keyHome: "", queuePrefix + "a": "", "spark.mesos.principal": ""}), []string{"spark.mesos.principal"})
+	same(t, "unused", Unused(map[string]string{keyHome: "", queuePrefix + "a": "", "spark.mesos.principal": "", defaultPrefix + "spark.x": "", defaultPrefix + keyMemory: ""}),
+		[]string{defaultPrefix + keyMemory, "spark.mesos.principal"})
 }

@@ -10,9 +10,12 @@ import (
 	"github.com/tender-scheduler/tender/internal/validation"
 )
 
+const secretWords = `(?i)secret|password|token|(access|account)[._]?key`
+
 var (
-	// secretName is the default of Spark's own spark.redaction.regex.
-	secretName = regexp.MustCompile(`(?i)secret|password|token|access[._]?key`)
+	secretName = regexp.MustCompile(secretWords)
+	// secretOption is such as -Dssl.password=… among a JVM's options.
+	secretOption = regexp.MustCompile(`(` + secretWords + `)[\w.]*=`)
 	// secretPointer says where a secret is, and not what.
 	secretPointer = regexp.MustCompile(`^spark\.mesos\.((driver|executor)\.secret\.(names|envkeys|filenames)|secret\.file)$`)
 	// agentVariable comes along when spark-submit itself runs on Mesos. It would mislead the driver's executor.
@@ -20,7 +23,7 @@ var (
 )
 
 func isSecret(name, value string) bool {
-	return value != "" && secretName.MatchString(name) && !secretPointer.MatchString(name)
+	return value != "" && (secretName.MatchString(name) || secretOption.MatchString(value)) && !secretPointer.MatchString(name)
 }
 
 func (d *driver) addSecret(origin string, secret *tenderv1.Secret) {
@@ -38,7 +41,7 @@ func (d *driver) addSecrets() {
 	add := func(key string, to func(string) *tenderv1.Secret) {
 		targets := d.list(key)
 		if count := len(names) + len(values); len(targets) > 0 && len(targets) != count {
-			d.refuse(key, "has %d items, and %s or %s has %d", len(targets), keySecretNames, keySecretValues, count)
+			d.refuse(key, "lists %d, and %s or %s lists %d", len(targets), keySecretNames, keySecretValues, count)
 			return
 		}
 		for i, target := range targets {

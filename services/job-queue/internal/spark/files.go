@@ -12,7 +12,7 @@ import (
 )
 
 // onDisk matches a URL of a file that every machine is expected to have.
-var onDisk = regexp.MustCompile(`^(file|local):/+`)
+var onDisk = regexp.MustCompile(`^(file|local):(//localhost)?/+`)
 
 // locate returns what to give Mesos's fetcher, and the name that the file should get.
 func locate(location string) (source, name string) {
@@ -35,6 +35,12 @@ func locate(location string) (source, name string) {
 // fetch has a file put into the sandbox, and returns its name there.
 func (d *driver) fetch(origin, location string, needsArchive bool) string {
 	source, name := locate(location)
+	if scheme, _, _ := strings.Cut(source, ":"); scheme == "file" || scheme == "local" {
+		d.refuse(origin, "a %s: URL needs an absolute path", scheme)
+	} else if earlier, taken := d.fetched[name]; taken && earlier != source {
+		d.refuse(origin, "two different files would both be %.100q in the sandbox", name)
+	}
+	d.fetched[name] = source
 	uri := &tenderv1.Uri{Url: source, Cache: d.cache || d.flag(keyCache)}
 	if name != path.Base(source) {
 		uri.OutputFile = name // or the query would be part of it

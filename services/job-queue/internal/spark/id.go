@@ -11,6 +11,9 @@ import (
 // driverLabel marks the jobs that are drivers. Their ids are derived, so nothing else is stored.
 const driverLabel = "tender.spark"
 
+// repeatLabel finds the driver that a submission with an idempotency key repeats.
+const repeatLabel = driverLabel + ".submission"
+
 var idPattern = regexp.MustCompile(`^driver-\d{14}-(\d{4,18})$`)
 
 // SubmissionID is a driver's id in Spark's form. It is empty for any other job.

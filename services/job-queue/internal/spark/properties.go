@@ -135,7 +135,7 @@ func (p *properties) checkKeys(own ...string) {
 		case strings.ContainsRune(p.values[key], 0):
 			p.refuse(key, "must not contain a NUL byte")
 		case strings.HasPrefix(key, ownPrefix) && !slices.Contains(own, key):
-			p.refuse(key, "unknown here; expected %s", strings.Join(own, " or "))
+			p.refuse(key, "unknown here; expected %s. A submission and the job-queue each have their own", strings.Join(own, " or "))
 		}
 	}
 }

@@ -34,15 +34,15 @@ type response struct {
 	UnknownFields          []string    `json:"unknownFields,omitempty"`
 }
 
-// malformedError is a request that is not of the protocol. Any other error is a refusal.
-type malformedError struct {
+// replyError is an ErrorResponse that spark-submit prints, and exits 0 on. Any other error is a refusal.
+type replyError struct {
 	status  int
 	message string
 }
 
-func (e malformedError) Error() string { return e.message }
+func (e replyError) Error() string { return e.message }
 
-func malformed(message string) error { return malformedError{http.StatusBadRequest, message} }
+func malformed(message string) error { return replyError{http.StatusBadRequest, message} }
 
 func (d *Dispatcher) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), answerWithin)
@@ -51,7 +51,7 @@ func (d *Dispatcher) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	resp, err := d.route(ctx, r)
 
 	status, contentType := http.StatusOK, "application/json;charset=utf-8"
-	if bad, ok := errors.AsType[malformedError](err); ok {
+	if bad, ok := errors.AsType[replyError](err); ok {
 		status, resp = bad.status, response{Action: "ErrorResponse", Message: bad.message}
 		if status == statusUnknownVersion {
 			resp.HighestProtocolVersion = "v1"
@@ -78,17 +78,17 @@ func (d *Dispatcher) route(ctx context.Context, r *http.Request) (response, erro
 	method, known := map[string]string{"create": http.MethodPost, "kill": http.MethodPost, "status": http.MethodGet}[action]
 	switch {
 	case r.Header.Get("Origin") != "": // a page on any site could otherwise start a driver
-		return response{}, malformedError{http.StatusForbidden, "Requests from browsers are refused."}
+		return response{}, replyError{http.StatusForbidden, "Requests from browsers are refused."}
 	case version == "":
 		return response{}, malformed("Missing protocol version." + usage)
 	case version == "v1" && prefix == "":
 		return response{}, malformed("Missing the /submissions prefix." + usage)
 	case version != "v1" || prefix != "submissions":
-		return response{}, malformedError{statusUnknownVersion, fmt.Sprintf("Unknown protocol version '%.40s'.", version) + usage}
+		return response{}, replyError{statusUnknownVersion, fmt.Sprintf("Unknown protocol version '%.40s'.", version) + usage}
 	case !known:
 		return response{}, malformed("Missing an action: please specify one of /create, /kill, or /status." + usage)
 	case r.Method != method:
-		return response{}, malformedError{http.StatusMethodNotAllowed, fmt.Sprintf("Use %s for /%s.", method, action)}
+		return response{}, replyError{http.StatusMethodNotAllowed, fmt.Sprintf("Use %s for /%s.", method, action)}
 	case action == "create":
 		request, err := readRequest(r.Body)
 		if err != nil {

@@ -151,6 +151,8 @@ func corrected(number string, r *request, recorded []string, heap int) []string 
 			*value = strings.ReplaceAll(*value, "$MESOS_SANDBOX", "/mnt/mesos/sandbox")
 		}
 	}
+	memory := slices.Index(args, "--driver-memory")
+	args = slices.Concat(args[:memory], args[memory+2:app], args[memory:memory+2], args[app:])
 	// Defect 7.
 	if i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, keySecretValues) }); i >= 0 {
 		args = slices.Delete(args, i-1, i+1)
@@ -165,7 +167,7 @@ func TestRecordedSubmissionsLaunchAsTheyDidButForTheDefects(t *testing.T) {
 	m, launched := newMachine(t), 0
 	for _, file := range testkit.Must(filepath.Glob("testdata/cases/*.json")) {
 		c, number := readJSON[recordedCase](file), filepath.Base(file)[:2]
-		if c.Task == nil || number == "45" { // the others never reach a server, launch nothing, or are below
+		if c.Task == nil || number == "45" { // the job-queue's tests replay these
 			continue
 		}
 		launched++

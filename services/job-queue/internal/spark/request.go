@@ -1,6 +1,7 @@
 package spark
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -98,4 +99,13 @@ func (r *request) check() error {
 	p.mebibytes(keyMemory, 'b', 0)
 	p.mebibytes(keyExecutorMemory, 'b', 0)
 	return p.err()
+}
+
+// fingerprint is equal for two runs of one command. The client's environment and the
+// dispatcher's settings may differ between them, so their specs need not be equal.
+// It leaves secrets out, since a hash would let them be guessed.
+func (r *request) fingerprint() string {
+	properties := maps.Clone(r.properties)
+	maps.DeleteFunc(properties, func(key, value string) bool { return key == keySubmitTime || key == keyMaster || isSecret(key, value) })
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", r.appResource, r.mainClass, r.appArgs, properties)))
 }

@@ -92,7 +92,7 @@ type launch struct {
 // run gives a driver's command to a real shell.
 func (m machine) run(t tb, shell string, spec *tenderv1.JobSpec) launch {
 	t.Helper()
-	cmd := exec.Command(shell, "-c", strings.Replace(spec.GetCommand(), "home=/opt/", "home="+string(quote(m.root))+"/opt/", 1))
+	cmd := exec.Command(shell, "-c", strings.Replace(spec.GetCommand(), "_home=/opt/", "_home="+string(quote(m.root))+"/opt/", 1))
 	cmd.Dir = filepath.Join(m.root, "sandbox")
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "TMPDIR=" + cmd.Dir, "HOME=/home/user", "MESOS_SANDBOX=/mnt/mesos/sandbox",

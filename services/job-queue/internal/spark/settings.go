@@ -79,10 +79,16 @@ func (s *Settings) queueOf(name string) string {
 	return name
 }
 
+// taskKeys begin the properties that shape a driver's task, and so only a submission can set.
+var taskKeys = []string{keyCores, keyMemory, keySupervise, keyQueue, keyConstraints, keyLabels, keyMesosOverhead, envPrefix, secretPrefix}
+
 // Unused lists the dispatcher's properties that have no effect.
 func Unused(values map[string]string) []string {
 	used := []string{keyExecutorHome, keyHome, keyExecutorLibraryPath, keyURIs, keyCache, keyMaxDrivers, keyMaxRetryWait, keyRole, keyReportOutcome}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(values)), func(key string) bool {
-		return slices.Contains(used, key) || strings.HasPrefix(key, queuePrefix) || strings.HasPrefix(key, defaultPrefix)
+		if key, isDefault := strings.CutPrefix(key, defaultPrefix); isDefault {
+			return !slices.ContainsFunc(taskKeys, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+		}
+		return slices.Contains(used, key) || strings.HasPrefix(key, queuePrefix)
 	})
 }
