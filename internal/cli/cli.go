@@ -91,19 +91,34 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	group("Jobs", a.runCommand(), a.submitCommand(), a.listCommand(), a.statusCommand(), a.tasksCommand(), a.whyCommand(),
 		a.waitCommand(), a.logsCommand(), a.priorityCommand(), a.killCommand(), a.retryCommand(), a.eventsCommand())
+	group("Small tasks and workers", a.mapCommand(), a.resultsCommand(), a.messageCommand(), a.poolCommand())
 	group("Administration", a.queueCommand(), a.agentsCommand(), a.frameworkCommand())
 	group("On one machine", a.devCommand(), a.clusterCommand())
 	return root
 }
 
-func someArgs(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return usageError("something is missing: " + cmd.UseLine())
-	}
-	return nil
+// commandGroup makes cmd a command that only holds others.
+func commandGroup(cmd *cobra.Command, commands ...*cobra.Command) *cobra.Command {
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = func(*cobra.Command, []string) error { return cmd.Help() }
+	cmd.AddCommand(commands...)
+	return cmd
 }
 
-var oneArg = cobra.MatchAll(someArgs, cobra.MaximumNArgs(1))
+func atLeast(n int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < n {
+			return usageError("something is missing: " + cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+var (
+	someArgs = atLeast(1)
+	oneArg   = cobra.MatchAll(someArgs, cobra.MaximumNArgs(1))
+	twoArgs  = cobra.MatchAll(atLeast(2), cobra.MaximumNArgs(2))
+)
 
 // addClientFlags gives cmd the flags of every command that calls a server.
 func (a *app) addClientFlags(cmd *cobra.Command) {

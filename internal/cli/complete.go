@@ -39,6 +39,16 @@ func (a *app) completeJobs() cobra.CompletionFunc {
 	})
 }
 
+func (a *app) completePools() cobra.CompletionFunc {
+	return a.fromServer(func(ctx context.Context, c *client.Client) (ids []cobra.Completion) {
+		page, _ := c.Pools.ListPools(ctx, &tenderv1.ListPoolsRequest{})
+		for _, pool := range page.GetPools() {
+			ids = append(ids, cobra.CompletionWithDesc(pool.GetJob().GetId(), visible(nameOf(pool.GetJob()))))
+		}
+		return ids
+	})
+}
+
 func (a *app) completeQueues() cobra.CompletionFunc {
 	return a.fromServer(func(ctx context.Context, c *client.Client) (names []cobra.Completion) {
 		page, _ := c.Queues.ListQueues(ctx, &tenderv1.ListQueuesRequest{})

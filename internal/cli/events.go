@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,6 +9,8 @@ import (
 	"github.com/tender-scheduler/tender/client"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 )
+
+const eventTime = "2006-01-02T15:04:05.000Z"
 
 func (a *app) eventsCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -43,7 +44,7 @@ func (a *app) eventsCommand() *cobra.Command {
 			}
 			if a.format == formatTable {
 				a.stdout.printf("%d  %s  job %s: %s\n",
-					event.GetCursor(), event.GetTime().AsTime().Format("2006-01-02T15:04:05.000Z"), event.GetJobId(), eventLine(event))
+					event.GetCursor(), event.GetTime().AsTime().Format(eventTime), event.GetJobId(), eventLine(event))
 			} else if err := a.stdout.json(event); err != nil {
 				return err
 			}
@@ -60,5 +61,5 @@ func eventLine(event *tenderv1.Event) string {
 	case event.GetType() == tenderv1.EventType_EVENT_TYPE_JOB_ENDED:
 		what = word(event.GetJobState())
 	}
-	return fmt.Sprintf("%s (%s)", what, tally(event.GetCounts()))
+	return what + tallied(event.GetCounts())
 }

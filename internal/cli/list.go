@@ -47,7 +47,7 @@ func (a *app) listCommand() *cobra.Command {
 		err = a.printJobs(jobs, func(job *tenderv1.Job) {
 			rows = append(rows, []string{
 				job.GetId(), stateOf(job), job.GetSpec().GetQueue(),
-				fmt.Sprintf("%d/%d", job.GetCounts().GetSucceeded(), job.GetSpec().GetCount()),
+				succeededOf(job),
 				a.stdout.time(job.GetSubmittedAt()), took(job.GetStartedAt(), job.GetEndedAt()),
 				nameOf(job),
 			})
@@ -57,6 +57,13 @@ func (a *app) listCommand() *cobra.Command {
 		}
 		return err
 	})
+}
+
+func succeededOf(job *tenderv1.Job) string {
+	if job.GetSpec().GetPool() != nil {
+		return "pool"
+	}
+	return fmt.Sprintf("%d/%d", job.GetCounts().GetSucceeded(), job.GetSpec().GetCount())
 }
 
 func nameOf(job *tenderv1.Job) string {
@@ -88,11 +95,12 @@ func collect[T proto.Message](all iter.Seq2[T, error], limit uint) (items []T, m
 }
 
 func commandOf(spec *tenderv1.JobSpec) string {
-	words := slices.Clone(spec.GetArgs())
+	executor := spec.GetExecutor() // only one of the two has a command
+	words := slices.Concat(spec.GetArgs(), executor.GetArgs())
 	for i, word := range words {
 		if word == "" || strings.ContainsAny(word, " \t\n\"'") {
 			words[i] = strconv.Quote(word)
 		}
 	}
-	return cmp.Or(strings.TrimSpace(spec.GetCommand()), strings.Join(words, " "))
+	return cmp.Or(strings.TrimSpace(spec.GetCommand()+executor.GetCommand()), strings.Join(words, " "))
 }

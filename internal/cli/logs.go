@@ -18,7 +18,8 @@ func (a *app) logsCommand() *cobra.Command {
 		Short: "Print a job's output",
 		Long: `Print the output of each task's latest attempt, in order of index: its stdout to
 stdout, and its stderr to stderr. With --follow, wait for more until the job ends,
-and go on into each retry.`,
+and go on into each retry. Tasks on an executor share its logs, so each executor's
+are printed once; with --follow, when the job has ended.`,
 		Example: `  tender logs -f 12
   tender logs 12 --task 3 --attempt 1 --stderr`,
 		Args:              oneArg,
@@ -48,9 +49,12 @@ and go on into each retry.`,
 		default:
 			r.sinks = []logSink{a.sink(logStderr, a.stdout, *raw)}
 		}
-		if flags.Changed("task") {
+		switch {
+		case flags.Changed("task"):
 			err = r.printTask(ctx, *task)
-		} else {
+		case job.GetSpec().GetExecutor() != nil:
+			err = r.printExecutors(ctx)
+		default:
 			err = r.printJob(ctx)
 		}
 		if err == nil && r.incomplete.Load() {

@@ -36,7 +36,7 @@ type progress struct {
 
 func (a *app) newProgress(job *tenderv1.Job) *progress {
 	p := &progress{job: job, out: a.stderr, fixedCluster: a.fixedCluster, counts: job.GetCounts()}
-	if p.out.terminal {
+	if p.out.terminal && job.GetSpec().GetPool() == nil {
 		p.bar = progressbar.NewOptions(int(job.GetSpec().GetCount()),
 			progressbar.OptionSetWriter(barWriter{p}),
 			progressbar.OptionShowCount(),
@@ -57,6 +57,19 @@ func (w barWriter) Write(data []byte) (int, error) {
 		return len(data), nil
 	}
 	return w.p.out.Write(data)
+}
+
+// followBeside follows the job while output prints what it makes, and sums it up.
+func (p *progress) followBeside(ctx context.Context, c *client.Client, output func(context.Context) error) (ended *tenderv1.Job, err error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		ended, err = p.follow(ctx, c)
+		return err
+	})
+	group.Go(func() error { return output(ctx) })
+	err = group.Wait()
+	p.finish(ended)
+	return ended, err
 }
 
 // follow returns the job once it has ended.
@@ -133,6 +146,7 @@ func (p *progress) note(event *tenderv1.Event) {
 		attempt.GetState() == tenderv1.AttemptState_ATTEMPT_STATE_KILLED:
 	case attempt.GetState() != tenderv1.AttemptState_ATTEMPT_STATE_SUCCEEDED:
 		p.say("job %s: %s", title(p.job), attemptLine(event))
+	case p.job.GetSpec().GetPool() != nil: // it has no total
 	case p.bar == nil && percent(event.GetCounts()) > percent(before) && int64(done(event.GetCounts())) < total:
 		p.say("job %s: %d of %d done", title(p.job), done(event.GetCounts()), total)
 	}
@@ -193,3 +207,9 @@ func (p *progress) finish(ended *tenderv1.Job) {
 }
 
 func done(c *tenderv1.TaskCounts) int32 { return c.GetSucceeded() + c.GetFailed() + c.GetKilled() }
+
+// taskCount holds for a pool too, whose spec has no count.
+func taskCount(job *tenderv1.Job) int32 {
+	c := job.GetCounts()
+	return done(c) + c.GetRunning() + c.GetPending()
+}

@@ -14,15 +14,11 @@ import (
 )
 
 func (a *app) queueCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return commandGroup(&cobra.Command{
 		Use:     "queue",
 		Short:   "List, set and delete queues",
 		Example: "  tender queue set film --priority 10\n  tender queue list",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(a.queueListCommand(), a.queueSetCommand(), a.queueDeleteCommand())
-	return cmd
+	}, a.queueListCommand(), a.queueSetCommand(), a.queueDeleteCommand())
 }
 
 func (a *app) queueListCommand() *cobra.Command {

@@ -3,113 +3,99 @@ package cli
 import (
 	"context"
 	"errors"
-	"log/slog"
-	"os"
-	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tender-scheduler/tender/client"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
-	"github.com/tender-scheduler/tender/internal/localstack"
+	"github.com/tender-scheduler/tender/internal/validation"
 )
 
 func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [--local] [flags] FILE | [--local] [flags] -- COMMAND...",
 		Short: "Submit a job, follow it, and print its output",
-		Long: `Submit a job, show its progress, and print its tasks' output in order of index.
-It exits 0 only if every task succeeds. Ctrl-C kills the job. A job that no agent
-can hold waits for one to join, but fails on the cluster that --local starts.
+		Long: `Submit a job, show its progress, and print its tasks' output in order of index:
+their results, if the job has an executor. It exits 0 only if every task succeeds.
+Ctrl-C kills the job. A job that no agent can hold waits for one to join, but fails
+on the cluster that --local starts.
 
 A FILE holds one or more jobs in YAML or JSON; - is standard input. Flags override
 what it says. A COMMAND runs with no shell.`,
 		Example: `  tender run --local examples/frames.yaml
   tender run --count 3 -- sh -c 'echo task $TENDER_TASK_INDEX'`,
 	}
-	local := cmd.Flags().Bool("local", false, "start a Tender on this machine for this job alone")
 	flags := a.addSpecFlags(cmd)
-	a.addClientFlags(cmd)
-	stack := addStackFlags(cmd, "with --local, ")
+	server := a.addServerChoice(cmd)
 
-	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
-		if *local && a.server != "" {
-			return usageError("give either --local or --server, not both")
-		} else if !*local && stack.given() {
-			return usageError("--agent, --allocation-interval, --database and the --mesos flags need --local")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if err := server.check(); err != nil {
+			return err
 		}
 		sources, err := a.readSpecs(flags, args)
 		if err != nil {
 			return err
 		}
-		// A closed pipe should fail a write, not end the process with its job running.
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-		if *local {
-			log := slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-			var tender *localstack.Stack
-			if tender, err = stack.start(cmd.Context(), localstack.Config{Logger: log}); err != nil {
-				return err
+		for _, s := range sources {
+			if s.spec.GetPool() != nil {
+				return s.locate(validation.Error{{Field: "pool", Message: "a pool does not end by itself: use 'tender pool create'"}})
 			}
-			defer func() { err = errors.Join(err, tender.Stop()) }()
-			a.server, a.fixedCluster = tender.Address, stack.broker.Mesos == ""
 		}
-		return a.run(cmd.Context(), sources, *local && stack.database == "")
+		return server.call(cmd.Context(), sources, func(c *client.Client) error { return a.run(cmd.Context(), c, sources) })
 	}
 	return cmd
 }
 
-// run creates the jobs' queues if the database is a new one, where nobody else could have.
-func (a *app) run(ctx context.Context, sources []source, newDatabase bool) error {
-	c, err := client.New(a.address())
+func (a *app) run(ctx context.Context, c *client.Client, sources []source) error {
+	jobs, err := a.start(ctx, c, sources)
 	if err != nil {
 		return err
 	}
-	defer c.Close()
-	for _, s := range sources {
-		if name := s.spec.GetQueue(); newDatabase && name != "" {
-			if _, err := c.Queues.PutQueue(ctx, &tenderv1.PutQueueRequest{Queue: &tenderv1.Queue{Name: name}}); err != nil {
-				return err
-			}
-		}
-	}
-	// An interrupt must not leave jobs behind whose ids never came back.
-	uninterrupted := context.WithoutCancel(ctx)
-	jobs, err := submit(uninterrupted, c, sources)
-	if err != nil {
-		return err
-	}
-	a.warn(jobs)
 	for i, job := range jobs {
 		ended, err := a.followWithOutput(ctx, c, job)
 		if err != nil {
-			if ctx.Err() != nil || errors.Is(err, syscall.EPIPE) {
-				return a.abandon(uninterrupted, c, jobs[i:])
-			}
-			return err
+			return a.abandonIfLeft(ctx, c, jobs[i:], err)
 		}
 		jobs[i] = ended
 	}
 	return a.conclude(jobs)
 }
 
-func (a *app) followWithOutput(ctx context.Context, c *client.Client, job *tenderv1.Job) (ended *tenderv1.Job, err error) {
+// start submits jobs that the command will follow.
+func (a *app) start(ctx context.Context, c *client.Client, sources []source) ([]*tenderv1.Job, error) {
+	if err := uploadFiles(ctx, c, sources); err != nil {
+		return nil, err
+	}
+	// An interrupt must not leave jobs behind whose ids never came back.
+	jobs, err := submit(context.WithoutCancel(ctx), c, sources)
+	a.warn(jobs)
+	return jobs, err
+}
+
+func (a *app) followWithOutput(ctx context.Context, c *client.Client, job *tenderv1.Job) (*tenderv1.Job, error) {
 	p := a.newProgress(job)
 	p.say("job %s: submitted, %s", title(job), plural(job.GetSpec().GetCount(), "task"))
 	stdout := a.stdout
 	if a.format == formatJSON {
 		stdout = a.stderr
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		ended, err = p.follow(ctx, c)
-		return err
+	return p.followBeside(ctx, c, func(ctx context.Context) error {
+		if job.GetSpec().GetExecutor() == nil {
+			return printOutput(ctx, c, job, p, stdout)
+		}
+		out := p.writer(stdout)
+		return eachResult(ctx, c, &tenderv1.ReadResultsRequest{Id: job.GetId(), Follow: true},
+			func(result *tenderv1.Result) error { return writeResult(out, result) })
 	})
-	group.Go(func() error { return printOutput(ctx, c, job, p, stdout) })
-	err = group.Wait()
-	p.finish(ended)
-	return ended, err
+}
+
+// abandonIfLeft abandons jobs if err means that nobody is there to follow them.
+func (a *app) abandonIfLeft(ctx context.Context, c *client.Client, jobs []*tenderv1.Job, err error) error {
+	if ctx.Err() != nil || errors.Is(err, syscall.EPIPE) {
+		return a.abandon(context.WithoutCancel(ctx), c, jobs)
+	}
+	return err
 }
 
 // abandon kills jobs, and waits until they have ended.

@@ -64,25 +64,35 @@ func (a *app) readSpecs(flags *specFlags, args []string) ([]source, error) {
 		flags.apply(s.spec)
 		if err := validation.Check(s.spec); err != nil {
 			return nil, cmp.Or(s.locate(validation.Problems(err)), err)
+		} else if err := s.checkFiles(); err != nil {
+			return nil, err
 		}
 	}
 	return sources, checkPreferWait(flags, sources)
 }
 
-func (a *app) readFile(name string) ([]source, error) {
-	in := a.stdin
-	if name != "-" {
-		file, err := os.Open(name)
-		if errors.Is(err, os.ErrNotExist) {
-			return nil, fmt.Errorf("there is no job file %s (to run a command, put -- before it)", name)
-		} else if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		in = file
+// reading passes a file to read. A name of - is standard input.
+func (a *app) reading(name string, read func(io.Reader) error) error {
+	if name == "-" {
+		return read(a.stdin)
 	}
-	data, err := io.ReadAll(io.LimitReader(in, validation.MaxRequestBytes+1))
+	file, err := os.Open(name)
 	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return read(file)
+}
+
+func (a *app) readFile(name string) ([]source, error) {
+	var data []byte
+	err := a.reading(name, func(in io.Reader) (err error) {
+		data, err = io.ReadAll(io.LimitReader(in, validation.MaxRequestBytes+1))
+		return err
+	})
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("there is no job file %s (to run a command, put -- before it)", name)
+	} else if err != nil {
 		return nil, err
 	}
 	if len(data) > validation.MaxRequestBytes {
@@ -99,6 +109,7 @@ func (a *app) readFile(name string) ([]source, error) {
 			if err := item.Unmarshal(s.spec); err != nil {
 				return nil, s.locate(validation.Problems(err))
 			}
+			s.anchorFiles()
 			sources = append(sources, s)
 		}
 	}

@@ -49,6 +49,33 @@ func placementWords(p tenderv1.Placement) string {
 	return word(p)
 }
 
+func poolWords(pool *tenderv1.PoolSpec) string {
+	switch {
+	case pool == nil:
+		return ""
+	case pool.GetLease() == nil:
+		return poolSize(pool)
+	}
+	return fmt.Sprintf("%s, with a lease of %v", poolSize(pool), pool.GetLease().AsDuration())
+}
+
+func loadWords(s spec) string {
+	if s.Load == nil {
+		return ""
+	}
+	return decimal(s.GetLoad())
+}
+
+func executorWords(s spec) string {
+	executor, kind := s.GetExecutor(), "the command"
+	if executor == nil {
+		return ""
+	} else if jobspec.UsesLineExecutor(s) {
+		kind = "Tender's own"
+	}
+	return fmt.Sprintf("%s; %s; leaves after %v idle", kind, resourcesOf(executor.GetResources()), executor.GetIdleTimeout().AsDuration())
+}
+
 // containerWords leaves out the values of Docker's options, which may hold a password.
 func containerWords(c *tenderv1.Container) string {
 	if c == nil {

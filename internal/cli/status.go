@@ -45,7 +45,7 @@ func (a *app) statusCommand() *cobra.Command {
 		a.stdout.table(nil, a.jobFacts(job))
 		a.stdout.printf("\n")
 		a.printTasks(tasks)
-		if count := job.GetSpec().GetCount(); len(tasks) < int(count) {
+		if count := taskCount(job); len(tasks) < int(count) {
 			a.stdout.printf("These are %d of %d tasks. 'tender tasks %s' lists more.\n", len(tasks), count, job.GetId())
 		}
 		a.printTail(tasks)
@@ -56,7 +56,7 @@ func (a *app) statusCommand() *cobra.Command {
 // mostTelling is the state of the tasks to show when not all of them fit.
 func mostTelling(job *tenderv1.Job) tenderv1.TaskState {
 	switch {
-	case job.GetSpec().GetCount() <= statusTasks:
+	case taskCount(job) <= statusTasks:
 	case job.GetCounts().GetFailed() > 0:
 		return tenderv1.TaskState_TASK_STATE_FAILED
 	case job.GetCounts().GetRunning() > 0:
@@ -70,16 +70,22 @@ func (a *app) jobFacts(job *tenderv1.Job) [][]string {
 	state := stateOf(job)
 	if job.GetStopCause() == tenderv1.StopCause_STOP_CAUSE_MAX_FAILURES {
 		state += fmt.Sprintf(", at its max_failures of %d", spec.GetMaxFailures())
+	} else if job.GetStopCause() == tenderv1.StopCause_STOP_CAUSE_LEASE_EXPIRED {
+		state += ", as its lease ran out"
 	}
 	facts := slices.DeleteFunc([][]string{
 		{"Job", title(job)},
 		{"Submission", job.GetSubmissionId()},
 		{"State", state},
+		{"Pool", poolWords(spec.GetPool())},
 		{"Tasks", tally(job.GetCounts())},
 		{"Waiting", job.GetWaitReason()},
 		{"Queue", fmt.Sprintf("%s, priority %d", spec.GetQueue(), spec.GetPriority())},
 		{"Command", fmt.Sprintf("%.200s", commandOf(spec))},
 		{"Resources", resourcesOf(spec.GetResources())},
+		{"Load", loadWords(spec)},
+		{"Executor", executorWords(spec)},
+		{"Uploads", strings.Join(spec.GetUploads(), ", ")},
 		{"Constraints", listed(spec.GetConstraints(), "; ", constraintWords)},
 		{"Preferences", listed(spec.GetPreferences(), "; ", preferenceWords)},
 		{"Placement", placementWords(spec.GetPlacement())},
@@ -106,13 +112,13 @@ func resourcesOf(r *tenderv1.Resources) string {
 			parts = append(parts, name+" "+amount)
 		}
 	}
-	add(r.Cpus != nil, "cpus", strconv.FormatFloat(r.GetCpus(), 'f', -1, 64))
+	add(r.Cpus != nil, "cpus", decimal(r.GetCpus()))
 	add(r.GetMemory() != "", "memory", withUnit(r.GetMemory()))
 	add(r.GetDisk() != "", "disk", withUnit(r.GetDisk()))
 	add(r.Gpus != nil, "gpus", fmt.Sprint(r.GetGpus()))
 	add(r.GetPorts() > 0, "ports", fmt.Sprint(r.GetPorts()))
 	for _, name := range slices.Sorted(maps.Keys(r.GetCustom())) {
-		add(true, name, strconv.FormatFloat(r.GetCustom()[name], 'f', -1, 64))
+		add(true, name, decimal(r.GetCustom()[name]))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -18,7 +18,7 @@ func (a *app) submitCommand() *cobra.Command {
 		Long: `Submit jobs, all or none, and print each one's id.
 
 A FILE holds one or more jobs in YAML or JSON; - is standard input. Flags override
-what it says. A COMMAND runs with no shell, in an empty sandbox that --uri can fill.`,
+what it says. A COMMAND runs with no shell, in an empty sandbox that --upload can fill.`,
 		Example: `  tender submit examples/frames.yaml
   tender submit --count 100 --cpus 2 --retries 3 -- /opt/film/render
   tender submit --constraint rack=a,b --resource licenses=1 --secret API_TOKEN -- /opt/film/sync
@@ -28,6 +28,9 @@ what it says. A COMMAND runs with no shell, in an empty sandbox that --uri can f
 	return a.calling(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		sources, err := a.readSpecs(flags, args)
 		if err != nil {
+			return err
+		}
+		if err := uploadFiles(ctx, c, sources); err != nil {
 			return err
 		}
 		jobs, err := submit(ctx, c, sources)
@@ -55,7 +58,8 @@ type (
 	specFlags = edits[spec]
 )
 
-func (a *app) addSpecFlags(cmd *cobra.Command) *specFlags {
+// addSpecFlags leaves those that the command has no use for out of its help.
+func (a *app) addSpecFlags(cmd *cobra.Command, useless ...string) *specFlags {
 	cmd.Flags().SortFlags = false
 	e := &specFlags{cmd: cmd}
 	retry := func(s spec) *tenderv1.RetryPolicy {
@@ -69,6 +73,7 @@ func (a *app) addSpecFlags(cmd *cobra.Command) *specFlags {
 	addEdit(e, "max-parallel", "the `number` of tasks that may run at once", asInt, func(s spec, v int32) { s.MaxParallel = v })
 	addEdit(e, "max-failures", "the `number` of failed tasks that stops the job", asInt, func(s spec, v int32) { s.MaxFailures = v })
 	addResourceEdits(e, "", "for each task", func(s spec) **tenderv1.Resources { return &s.Resources })
+	addEdit(e, "load", "in place of cpus and memory, the `units` of load for each task", asFloat, func(s spec, v float64) { s.Load = &v })
 	addEdit(e, "ports", "the `number` of ports for each task", asInt, func(s spec, v int32) {
 		s.Resources = cmp.Or(s.Resources, &tenderv1.Resources{})
 		s.Resources.Ports = v
@@ -84,10 +89,14 @@ func (a *app) addSpecFlags(cmd *cobra.Command) *specFlags {
 	addEdit(e, "env,e", "a variable, as `KEY=VALUE`; repeatable", asPair, func(s spec, v pair) { s.Env = with(s.Env, v.key, v.value) })
 	addSecretFlags(e)
 	addEdit(e, "label,l", "a label, as `KEY=VALUE`; repeatable", asPair, func(s spec, v pair) { s.Labels = with(s.Labels, v.key, v.value) })
+	addEdit(e, "upload", "a local file or directory to put into the sandbox, by its `path`; repeatable", asText, func(s spec, v string) { s.Files = append(s.Files, v) })
 	addEdit(e, "uri", "a `URL` to fetch into the sandbox; repeatable", asText, func(s spec, v string) { s.Uris = append(s.Uris, &tenderv1.Uri{Url: v}) })
 	addEdit(e, "user", "the Unix `user` that tasks run as", asText, func(s spec, v string) { s.User = v })
 	addContainerFlags(e)
 	addEdit(e, "idempotency-key", "a `key` that makes the submission safe to repeat", asText, func(s spec, v string) { s.IdempotencyKey = v })
 	completeFlag(cmd, "queue", a.completeQueues())
+	for _, name := range useless {
+		cmd.Flag(name).Hidden = true
+	}
 	return e
 }

@@ -33,8 +33,18 @@ func summary(job *tenderv1.Job) string {
 		return fmt.Sprintf("%s in %s", line, took(job.GetSubmittedAt(), job.GetEndedAt()))
 	case job.GetStopCause() == tenderv1.StopCause_STOP_CAUSE_MAX_FAILURES:
 		line += " at its max_failures"
+	case job.GetStopCause() == tenderv1.StopCause_STOP_CAUSE_LEASE_EXPIRED:
+		line += " as its lease ran out"
 	}
-	return fmt.Sprintf("%s (%s)", line, tally(job.GetCounts()))
+	return line + tallied(job.GetCounts())
+}
+
+// tallied is the counts as an aside, or nothing for a pool that has had no worker.
+func tallied(c *tenderv1.TaskCounts) string {
+	if text := tally(c); text != "" {
+		return " (" + text + ")"
+	}
+	return ""
 }
 
 func tally(c *tenderv1.TaskCounts) string {

@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tender-scheduler/tender/client"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+// mapCPUs leaves room for the executor, so that an agent has a slot for each cpu.
+const mapCPUs = 0.95
+
+func (a *app) mapCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "map [--local] --inputs FILE [flags] -- COMMAND... | --resume ID",
+		Short: "Run each line of a file through a command, and print the answers in order",
+		Long: `Run each line of a file through a command, on many agents at once.
+
+COMMAND keeps running. It must answer each line of its standard input with one line,
+and flush it. Line N of the output is the answer to line N of the file; a line that
+failed is left empty, and named on stderr. It exits 0 only if every line has an
+answer. Ctrl-C kills the job.`,
+		Example: `  seq 10 | tender map --local --inputs - -- sed -u 's/^/number /'
+  tender map --inputs urls.txt --upload check.py --retries 2 -- python3 -u check.py
+  tender map --resume 12`,
+	}
+	inputs := cmd.Flags().String("inputs", "", "the `file` of lines; - is standard input")
+	batch := cmd.Flags().Int("batch", 0, "the most `lines` in one task (default: two tasks for each of the cluster's slots, and 5000 lines at most)")
+	flags := a.addSpecFlags(cmd, "count", "ports")
+	addMapEdit(flags)
+	resume := cmd.Flags().String("resume", "", "run the lines that the job with this `id` has no answer to, and print all answers again")
+	server := a.addServerChoice(cmd)
+	completeFlag(cmd, "resume", a.completeJobs())
+
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		switch err := server.check(); {
+		case err != nil:
+			return err
+		case *resume != "":
+			if err := checkResume(cmd, args); err != nil {
+				return err
+			}
+			return server.call(ctx, nil, func(c *client.Client) error { return a.resumeMap(ctx, c, *resume) })
+		case *inputs == "":
+			return usageError("give --inputs FILE, or --inputs - for standard input")
+		case len(args) == 0 || cmd.ArgsLenAtDash() != 0:
+			return usageError("give the command after --")
+		case *batch < 1 && cmd.Flags().Changed("batch"):
+			return usageError("--batch must be at least 1")
+		}
+		sources, err := a.readSpecs(flags, args)
+		if err != nil {
+			return err
+		}
+		input, err := a.readMapInput(ctx, *inputs)
+		if err != nil {
+			return err
+		}
+		defer input.Close()
+		if input.lines() == 0 {
+			a.stderr.printf("There are no lines, so no job was submitted.\n")
+			return nil
+		}
+		return server.call(ctx, sources, func(c *client.Client) error {
+			if err := uploadLines(ctx, c, sources[0].spec, input, *batch); err != nil {
+				return err
+			}
+			jobs, err := a.start(ctx, c, sources)
+			if err != nil {
+				return err
+			}
+			return a.followMap(ctx, c, jobs[0], "submitted", !server.local)
+		})
+	}
+	return cmd
+}
+
+// addMapEdit makes the job one of map's, before any flag edits it.
+func addMapEdit(flags *specFlags) {
+	flags.changes = append(flags.changes, func(s spec) {
+		s.Executor, s.Resources = &tenderv1.Executor{}, &tenderv1.Resources{}
+		if !flags.cmd.Flags().Changed("load") {
+			s.Resources.Cpus = new(mapCPUs)
+		}
+	})
+}
+
+func checkResume(cmd *cobra.Command, args []string) (err error) {
+	const asItIs = "--resume runs the job as it was submitted, and takes no "
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if flag.Name != "resume" && flag.Name != "server" && flag.Name != "output" {
+			err = usageError(asItIs + "--" + flag.Name)
+		}
+	})
+	if len(args) > 0 {
+		return usageError(asItIs + "command")
+	}
+	return err
+}
+
+// uploadLines gives a spec its inputs. A batch of 0 is the default.
+func uploadLines(ctx context.Context, c *client.Client, s spec, input *mapInput, batch int) error {
+	if batch == 0 {
+		cluster, err := c.ListAgents(ctx)
+		if err != nil {
+			return err
+		}
+		batch = defaultBatch(input.lines(), s, cluster.GetAgents())
+	}
+	b := batching{input.lines(), input.fit(batch)}
+	b.record(s)
+	upload, err := c.UploadInputs(ctx, input.batches(b.batch))
+	s.InputUpload = upload.GetId()
+	return err
+}
+
+func (a *app) resumeMap(ctx context.Context, c *client.Client, id string) error {
+	job, err := c.Get(ctx, id)
+	if err != nil {
+		return err
+	}
+	if _, ok := batchingOf(job.GetSpec()); !ok {
+		return fmt.Errorf("job %s was not submitted by 'tender map'; 'tender retry %[1]s' runs its failed tasks again", job.GetId())
+	}
+	resp, err := c.Jobs.RetryJob(ctx, &tenderv1.RetryJobRequest{Id: id, Killed: true})
+	if err != nil {
+		return err
+	}
+	return a.followMap(ctx, c, resp.GetJob(), "resumed", true)
+}
+
+func (a *app) followMap(ctx context.Context, c *client.Client, job *tenderv1.Job, begun string, resumable bool) error {
+	b, _ := batchingOf(job.GetSpec())
+	p := a.newProgress(job)
+	p.say("job %s: %s, %s in %s", title(job), begun, plural(int32(b.lines), "line"), plural(job.GetSpec().GetCount(), "task"))
+	answers := &answerPrinter{batching: b, format: a.format, out: p.writer(a.stdout), say: p.say}
+	_, err := p.followBeside(ctx, c, func(ctx context.Context) error {
+		return eachResult(ctx, c, &tenderv1.ReadResultsRequest{Id: job.GetId(), Follow: true}, answers.print)
+	})
+	if err != nil {
+		return a.abandonIfLeft(ctx, c, []*tenderv1.Job{job}, err)
+	}
+	if answers.answered == b.lines {
+		return nil
+	}
+	hint := ""
+	if resumable {
+		hint = fmt.Sprintf("; 'tender map --resume %s' runs only those again", job.GetId())
+	}
+	return fmt.Errorf("%d of %s failed%s", b.lines-answers.answered, plural(int32(b.lines), "line"), hint)
+}

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tender-scheduler/tender/client"
+)
+
+const (
+	maxMapBytes = 1 << 30
+	maxMapLines = 100_000_000
+)
+
+// mapInput is a copy of map's lines, each with a plain newline. They must be counted
+// before they are batched, and a pipe can be read only once.
+type mapInput struct {
+	*os.File
+	// bounds is where each line starts, and then where the last one ends.
+	bounds []int32
+}
+
+func (a *app) readMapInput(ctx context.Context, name string) (*mapInput, error) {
+	file, err := os.CreateTemp("", "tender-map-")
+	if err != nil {
+		return nil, err
+	}
+	_ = os.Remove(file.Name()) // it lives until it is closed
+	input := &mapInput{File: file, bounds: []int32{0}}
+	// No interrupt ends a read from a terminal or a pipe.
+	read := make(chan error, 1)
+	go func() { read <- a.reading(name, input.fill) }()
+	select {
+	case err = <-read:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
+		file.Close()
+		return nil, fmt.Errorf("--inputs: %w", err)
+	}
+	return input, nil
+}
+
+func (m *mapInput) fill(from io.Reader) error {
+	tooLong := func() error {
+		return fmt.Errorf("line %d is longer than the limit of %d bytes", m.lines()+1, client.MaxInputBytes-1)
+	}
+	scanner := bufio.NewScanner(transform.NewReader(from, unicode.BOMOverride(transform.Nop)))
+	scanner.Buffer(nil, client.MaxInputBytes+len("\r"))
+	to := bufio.NewWriter(m.File)
+	for size := 0; scanner.Scan(); m.bounds = append(m.bounds, int32(size)) {
+		line := scanner.Bytes()
+		if size += len(line) + 1; len(line) >= client.MaxInputBytes {
+			return tooLong()
+		} else if size > maxMapBytes || m.lines() == maxMapLines {
+			return fmt.Errorf("there is more than the limit of %d lines or %d bytes", maxMapLines, maxMapBytes)
+		}
+		_, _ = to.Write(line) // Flush has any error
+		_ = to.WriteByte('\n')
+	}
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		return tooLong()
+	}
+	return errors.Join(scanner.Err(), to.Flush())
+}
+
+func (m *mapInput) lines() int { return len(m.bounds) - 1 }
+
+// spans yields the start and size of each batch.
+func (m *mapInput) spans(batch int) iter.Seq2[int32, int32] {
+	return func(yield func(int32, int32) bool) {
+		for first := 0; first < m.lines(); first += batch {
+			if !yield(m.bounds[first], m.bounds[min(first+batch, m.lines())]-m.bounds[first]) {
+				return
+			}
+		}
+	}
+}
+
+// fit is the largest batch, up to most, with which no input is too large. All batches
+// have one length, so that this number and a task's index give its lines' numbers.
+func (m *mapInput) fit(most int) int {
+	fits := func(batch int) bool {
+		for _, size := range m.spans(batch) {
+			if size > client.MaxInputBytes {
+				return false
+			}
+		}
+		return true
+	}
+	batch := min(most, m.lines(), client.MaxInputBytes)
+	for !fits(batch) {
+		batch--
+	}
+	return batch
+}
+
+// batches yields each task's input.
+func (m *mapInput) batches(batch int) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		for start, size := range m.spans(batch) {
+			data := make([]byte, size)
+			if _, err := m.ReadAt(data, int64(start)); !yield(data, err) {
+				return
+			}
+		}
+	}
+}

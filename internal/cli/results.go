@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tender-scheduler/tender/client"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+func (a *app) resultsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "results [-f] ID [INDEX]",
+		Short: "Print the results of a job that has an executor",
+		Long: `Print the results of the tasks that have succeeded, in order of index and each
+ending in a newline, or one task's exactly as it is. A job of map's is printed as map
+prints it. It exits 0 only if every task that was asked for has succeeded.`,
+		Example: `  tender results -f 12
+  tender results 12 3 > thumbnail.png`,
+		Args:              cobra.MatchAll(someArgs, cobra.MaximumNArgs(2)),
+		ValidArgsFunction: firstArg(a.completeJobs()),
+	}
+	follow := cmd.Flags().BoolP("follow", "f", false, "wait for the tasks to end")
+	return a.calling(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		job, err := c.Get(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		req := &tenderv1.ReadResultsRequest{Id: job.GetId(), Follow: *follow}
+		if len(args) == 1 {
+			return a.printResults(ctx, c, job, req)
+		}
+		if req.First, err = asInt(args[1]); err != nil || req.GetFirst() < 0 || req.GetFirst() >= taskCount(job) {
+			return usageError(fmt.Sprintf("the index must be a number from 0 to %d", taskCount(job)-1))
+		}
+		return a.printResult(ctx, c, req)
+	})
+}
+
+func (a *app) printResults(ctx context.Context, c *client.Client, job *tenderv1.Job, req *tenderv1.ReadResultsRequest) error {
+	out, say := &logWriter{out: a.stdout}, func(format string, args ...any) { a.stderr.printf(format+"\n", args...) }
+	show := func(result *tenderv1.Result) error {
+		if result.GetState() != tenderv1.TaskState_TASK_STATE_SUCCEEDED {
+			say("%s", visible(taskEnd(result)))
+		}
+		return writeResult(out, result)
+	}
+	if b, mapped := batchingOf(job.GetSpec()); a.format == formatJSON {
+		show = func(result *tenderv1.Result) error { return a.stdout.json(result) }
+	} else if mapped {
+		show = (&answerPrinter{batching: b, out: out, say: say}).print
+	}
+	var ended, succeeded int32
+	err := eachResult(ctx, c, req, func(result *tenderv1.Result) error {
+		if ended++; result.GetState() == tenderv1.TaskState_TASK_STATE_SUCCEEDED {
+			succeeded++
+		}
+		return show(result)
+	})
+	switch total := taskCount(job); {
+	case err != nil || succeeded == total:
+		return err
+	case ended < total:
+		return fmt.Errorf("this leaves out %s that had not ended; --follow waits for all", plural(total-ended, "task"))
+	}
+	return errReported
+}
+
+// printResult prints the first result that req asks for.
+func (a *app) printResult(ctx context.Context, c *client.Client, req *tenderv1.ReadResultsRequest) error {
+	for result, err := range c.ReadResults(ctx, req) {
+		switch {
+		case err != nil:
+			return err
+		case result.GetIndex() != req.GetFirst():
+			return notEnded(req.GetFirst())
+		case a.format == formatJSON:
+			err = a.stdout.json(result)
+		case result.GetState() == tenderv1.TaskState_TASK_STATE_SUCCEEDED:
+			_, err = (&logWriter{out: a.stdout}).Write(result.GetData())
+		}
+		if err == nil && result.GetState() != tenderv1.TaskState_TASK_STATE_SUCCEEDED {
+			return errors.New(taskEnd(result))
+		}
+		return err
+	}
+	return notEnded(req.GetFirst())
+}
+
+func notEnded(index int32) error {
+	return fmt.Errorf("task %d has not ended; --follow waits for it", index)
+}
+
+func eachResult(ctx context.Context, c *client.Client, req *tenderv1.ReadResultsRequest, use func(*tenderv1.Result) error) error {
+	for result, err := range c.ReadResults(ctx, req) {
+		if err == nil {
+			err = use(result)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeResult writes a success as whole lines, and nothing of a failure.
+func writeResult(out io.Writer, result *tenderv1.Result) error {
+	if result.GetState() != tenderv1.TaskState_TASK_STATE_SUCCEEDED {
+		return nil
+	}
+	_, err := fmt.Fprintf(out, "%s\n", bytes.TrimSuffix(result.GetData(), []byte("\n")))
+	return err
+}
+
+func taskEnd(result *tenderv1.Result) string {
+	end := fmt.Sprintf("task %d %s", result.GetIndex(), word(result.GetState()))
+	if result.GetReason() == word(result.GetState()) {
+		return end
+	}
+	return end + after(": ", result.GetReason())
+}
