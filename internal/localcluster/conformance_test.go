@@ -9,7 +9,8 @@ import (
 
 // TestConformance plays the calls that a real Mesos got, and expects what Mesos
 // answered: the code of each reply, the statuses of each task in order, every
-// offer, the files in the sandboxes, and silence where Mesos was silent.
+// offer, the events of each executor, the files in the sandboxes, and silence
+// where Mesos was silent.
 //
 // A recorded signal to a master or an agent is played as a fault. Recordings of
 // an agent that crashes and restarts are left out, since no fault imitates that.
@@ -125,6 +126,16 @@ var differences = map[string][]difference{
 		{why: "Not implemented.", call: "GET_EXECUTORS", status: http.StatusNotImplemented},
 		{why: "Not implemented.", call: "GET_CONTAINERS", status: http.StatusNotImplemented},
 		{why: "Not implemented.", call: "LIST_FILES", status: http.StatusNotImplemented},
+	},
+	"14-executor": {
+		{why: "An agent restarts only with its cluster, which ends the executors.", from: "agent restart under a checkpointing executor"},
+	},
+	"14-executor-exit-race": {
+		{
+			why:      "The master hears of an exit at once, so no launch falls between the agent's knowing and the master's.",
+			task:     "race3",
+			statuses: map[string][]string{"TASK_DROPPED SOURCE_AGENT REASON_EXECUTOR_TERMINATED": {executorTerminated}},
+		},
 	},
 	"15-authentication": {
 		{why: "There are no ACLs.", from: "a role the ACLs refuse", until: "no principal in FrameworkInfo"},

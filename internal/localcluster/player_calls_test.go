@@ -66,6 +66,9 @@ func (p *player) call(l line) {
 	}
 	for _, operation := range call.Accept.GetOperations() {
 		for _, task := range operation.Launch.GetTaskInfos() {
+			if task.Executor != nil {
+				body = p.cast(body, task.Executor)
+			}
 			command := task.Command.GetValue()
 			if d := p.differs(func(d difference) bool { return d.edits != nil && d.task == task.TaskID.Value }); d != nil {
 				edit := strings.NewReplacer(d.edits...)
@@ -105,10 +108,14 @@ func (p *player) send(who, method, url string, headers map[string]*string, body 
 	check(p.t, err)
 	p.t.Cleanup(func() { response.Body.Close() })
 	r := reply{status: response.StatusCode, streamID: response.Header.Get(streamIDHeader), challenge: response.Header.Get("WWW-Authenticate")}
+	events := codecs.ByMediaType[codecs.MediaTypeJSON].NewDecoder(func() framing.Reader { return recordio.NewReader(response.Body) })
+	if puppet := p.puppets[who]; puppet != nil && r.status == http.StatusOK {
+		puppet.listen(events)
+		return r
+	}
 	if r.streamID != "" {
 		p.hangUp[who], p.logins[r.streamID] = cancel, headers["Authorization"]
-		records := func() framing.Reader { return recordio.NewReader(response.Body) }
-		go p.inbox.fill(who, r.streamID, codecs.ByMediaType[codecs.MediaTypeJSON].NewDecoder(records))
+		go p.inbox.fill(who, r.streamID, events)
 		return r
 	}
 	r.body, err = io.ReadAll(response.Body)

@@ -31,6 +31,7 @@ func (p *player) expectEvent(l line) {
 			p.clock.tickNow()
 		}
 	}
+	p.letExit(want.Failure)
 	got := p.inbox.take(p.t, l.Who, topicOf(&want))
 	switch want.Type {
 	case scheduler.Event_SUBSCRIBED:
@@ -46,8 +47,12 @@ func (p *player) expectEvent(l line) {
 		p.rescinds[rescinded(got.Event)]++
 		p.rescinds[p.translate(rescinded(&want))]--
 	case scheduler.Event_FAILURE:
-		if agent := p.translate(want.Failure.AgentID.GetValue()); got.Failure.AgentID.GetValue() != agent {
-			p.t.Fatalf("FAILURE names agent %q, want %q", got.Failure.AgentID.GetValue(), agent)
+		if want.Failure.AgentID.Value = p.translate(want.Failure.AgentID.Value); !got.Failure.Equal(want.Failure) {
+			p.t.Fatalf("got %v, want %v", got.Failure, want.Failure)
+		}
+	case scheduler.Event_MESSAGE:
+		if want.Message.AgentID.Value = p.translate(want.Message.AgentID.Value); !got.Message.Equal(want.Message) {
+			p.t.Fatalf("got %v, want %v", got.Message, want.Message)
 		}
 	case scheduler.Event_ERROR:
 		// Frameworks act on the text of these two; the others are for people.
@@ -93,6 +98,9 @@ func (p *player) expectStatus(l line, recorded mesos.TaskStatus) {
 		}
 		if (got.UnreachableTime == nil) != (recorded.UnreachableTime == nil) {
 			p.t.Fatalf("task %s: %s has unreachable_time %v; on Mesos %v", task, summary, got.UnreachableTime, recorded.UnreachableTime)
+		}
+		if d == nil && len(p.puppets) > 0 {
+			p.comparePayload(got, recorded)
 		}
 		if i < len(want)-1 {
 			p.sendOwn(event.subscription, acknowledgement(got))
@@ -174,6 +182,9 @@ func describeOffer(o mesos.Offer, withRole bool) string {
 	}
 	for _, a := range o.Attributes {
 		parts = append(parts, fmt.Sprint(a.Name, a.Type, a.Scalar, a.Ranges, a.Text))
+	}
+	for _, id := range o.ExecutorIDs {
+		parts = append(parts, "executor="+id.Value)
 	}
 	slices.Sort(parts)
 	return o.Hostname + " " + strings.Join(parts, " ") + " unavailable=" + o.Unavailability.String()

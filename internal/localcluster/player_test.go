@@ -47,6 +47,8 @@ type player struct {
 	rescinds  map[string]int     // by offer id, how many more came here than on Mesos
 	hangUp    map[string]func()  // closes each client's latest stream
 	logins    map[string]*string // the Authorization header of each stream, by its id
+	puppets   map[string]*puppet // by client
+	exits     map[string]string  // by client, the code with which a puppet is to exit
 	framework mesos.FrameworkID  // the last to subscribe
 	manyRoles bool               // whether that one has several
 	machines  []string           // the hostnames of the agents at the start
@@ -72,6 +74,8 @@ func play(t *testing.T, path string, differences []difference) {
 		replies:     map[callKey]reply{},
 		rescinds:    map[string]int{},
 		logins:      map[string]*string{},
+		puppets:     map[string]*puppet{},
+		exits:       map[string]string{},
 		hangUp:      map[string]func(){},
 	}
 	number := 0
@@ -133,7 +137,11 @@ func (p *player) step(l line) {
 	case "reply":
 		p.expectReply(l)
 	case "event":
-		p.expectEvent(l)
+		if strings.HasPrefix(l.Who, executorPrefix) {
+			p.expectExecutorEvent(l)
+		} else {
+			p.expectEvent(l)
+		}
 	case "note":
 		p.note(l)
 	}
@@ -179,6 +187,8 @@ func (p *player) advanceTo(elapsed time.Duration) {
 	p.clock.advanceTo(elapsed)
 }
 
+const exitNote = "executor exits with status "
+
 var sandboxNote = regexp.MustCompile(`^sandbox file (\S+) of (\S+)$`)
 
 func (p *player) note(l line) {
@@ -186,6 +196,8 @@ func (p *player) note(l line) {
 	case p.differs(func(d difference) bool { return d.note == l.Text }) != nil:
 	case file != nil:
 		p.expectFile(file[2], file[1], l.Content)
+	case strings.HasPrefix(l.Text, exitNote):
+		p.exits[l.Who] = strings.TrimPrefix(l.Text, exitNote)
 	case l.Text == "the framework closes its stream":
 		p.expectSilence()
 		p.cluster.awaitLog(frameworkDisconnected, p.hangUp[l.Who])

@@ -10,13 +10,14 @@ import (
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	"github.com/mesos/mesos-go/api/v1/lib/client"
+	"github.com/mesos/mesos-go/api/v1/lib/encoding"
 	"github.com/mesos/mesos-go/api/v1/lib/executor"
 	"github.com/mesos/mesos-go/api/v1/lib/httpcli"
 	"github.com/mesos/mesos-go/api/v1/lib/resources"
 )
 
 // A puppet is a custom executor whose process only waits to be told to exit. The
-// test makes its calls, in protobuf.
+// test makes its calls.
 type puppet struct {
 	t      *testing.T
 	info   *mesos.ExecutorInfo
@@ -56,6 +57,10 @@ func (p *puppet) subscribe(unacknowledged executor.Call_Subscribe) {
 	p.t.Cleanup(hangUp)
 	stream, err := p.send(executor.Call{Type: executor.Call_SUBSCRIBE, Subscribe: &unacknowledged}, client.ResponseClassAuto, httpcli.Context(ctx))
 	check(p.t, err)
+	p.listen(stream)
+}
+
+func (p *puppet) listen(stream encoding.Decoder) {
 	events := make(chan *executor.Event, 1024)
 	p.events = events
 	go func() {

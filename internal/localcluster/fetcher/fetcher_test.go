@@ -2,6 +2,7 @@ package fetcher
 
 import (
 	"archive/tar"
+	"archive/zip"
 	"bytes"
 	"io"
 	"net/http"
@@ -67,29 +68,77 @@ func TestEachKindOfArchiveIsExtracted(t *testing.T) {
 	}
 }
 
+func tarOf(t *testing.T, headers []tar.Header) []byte {
+	t.Helper()
+	var archive bytes.Buffer
+	entries := tar.NewWriter(&archive)
+	for _, header := range headers {
+		check(t, entries.WriteHeader(&header))
+	}
+	check(t, entries.Close())
+	return archive.Bytes()
+}
+
+// zipOf makes symbolic links of hard ones, which the format lacks.
+func zipOf(t *testing.T, headers []tar.Header) []byte {
+	t.Helper()
+	var archive bytes.Buffer
+	entries := zip.NewWriter(&archive)
+	for _, header := range headers {
+		entry := &zip.FileHeader{Name: header.Name}
+		if entry.SetMode(header.FileInfo().Mode()); header.Linkname != "" {
+			entry.SetMode(os.ModeSymlink)
+		}
+		content, err := entries.CreateHeader(entry)
+		check(t, err)
+		_, err = io.WriteString(content, header.Linkname)
+		check(t, err)
+	}
+	check(t, entries.Close())
+	return archive.Bytes()
+}
+
 func TestArchivesStayInTheSandbox(t *testing.T) {
 	outside := t.TempDir()
-	existing := filepath.Join(outside, "existing")
-	check(t, os.WriteFile(existing, nil, 0o644))
-	for name, headers := range map[string][]tar.Header{
-		"dots":      {{Name: "../" + filepath.Base(outside) + "/new"}},
-		"absolute":  {{Name: outside + "/new"}},
-		"symlink":   {{Name: "door", Typeflag: tar.TypeSymlink, Linkname: outside}, {Name: "door/new"}},
-		"hard link": {{Name: "twin", Typeflag: tar.TypeLink, Linkname: existing}},
+	existing, beside := filepath.Join(outside, "existing"), "../"+filepath.Base(outside)
+	check(t, os.WriteFile(existing, []byte("intact"), 0o644))
+	symlink := func(name, to string) tar.Header {
+		return tar.Header{Name: name, Typeflag: tar.TypeSymlink, Linkname: to}
+	}
+	hardLink := func(name, to string) tar.Header { return tar.Header{Name: name, Typeflag: tar.TypeLink, Linkname: to} }
+	for name, c := range map[string]struct {
+		headers []tar.Header
+		refused bool // in both formats; the others may unpack, to no effect outside
+	}{
+		"dots":                        {[]tar.Header{{Name: beside + "/new"}}, true},
+		"dots further in":             {[]tar.Header{{Name: "a/../" + beside + "/existing"}}, true},
+		"directory by dots":           {[]tar.Header{{Name: beside + "/new", Typeflag: tar.TypeDir}}, true},
+		"absolute":                    {[]tar.Header{{Name: outside + "/new"}}, true},
+		"through an absolute link":    {[]tar.Header{symlink("door", outside), {Name: "door/new"}}, true},
+		"through a relative link":     {[]tar.Header{symlink("door", beside), {Name: "door/existing"}}, true},
+		"through a chain of links":    {[]tar.Header{symlink("here", "."), symlink("door", "here/"+beside), {Name: "door/new"}}, true},
+		"link through a link":         {[]tar.Header{symlink("door", beside), symlink("door/new", "x")}, true},
+		"over a link":                 {[]tar.Header{symlink("twin", existing), {Name: "twin"}}, false},
+		"over a hard link":            {[]tar.Header{hardLink("twin", existing), {Name: "twin"}}, false},
+		"over a hard link via a link": {[]tar.Header{symlink("door", beside), hardLink("twin", "door/existing"), {Name: "twin"}}, false},
 	} {
-		var archive bytes.Buffer
-		entries := tar.NewWriter(&archive)
-		for _, header := range headers {
-			check(t, entries.WriteHeader(&header))
+		for file, archive := range map[string][]byte{"a.tar": tarOf(t, c.headers), "a.zip": zipOf(t, c.headers)} {
+			path := filepath.Join(t.TempDir(), file)
+			check(t, os.WriteFile(path, archive, 0o644))
+			err := newFetcher(t, 0).Fetch(t.Context(), newSandbox(t), mesos.CommandInfo_URI{Value: path})
+			files, _ := os.ReadDir(outside)
+			if content, _ := os.ReadFile(existing); c.refused && err == nil || len(files) != 1 || string(content) != "intact" {
+				t.Errorf("%s, %s: got %v, and outside are %v with %q", name, file, err, files, content)
+			}
 		}
-		check(t, entries.Close())
-		path := filepath.Join(t.TempDir(), "a.tar")
-		check(t, os.WriteFile(path, archive.Bytes(), 0o644))
+	}
+}
 
-		err := newFetcher(t, 0).Fetch(t.Context(), newSandbox(t), mesos.CommandInfo_URI{Value: path})
-		if files, _ := os.ReadDir(outside); err == nil || len(files) != 1 {
-			t.Errorf("%s: got %v, and outside are %v", name, err, files)
-		}
+func TestAHardLinkCannotBringAFileIn(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.tar")
+	check(t, os.WriteFile(path, tarOf(t, []tar.Header{{Name: "twin", Typeflag: tar.TypeLink, Linkname: path}}), 0o644))
+	if newFetcher(t, 0).Fetch(t.Context(), newSandbox(t), mesos.CommandInfo_URI{Value: path}) == nil {
+		t.Error("the link was made")
 	}
 }
 
