@@ -40,6 +40,11 @@ type Pool struct {
 // IsPool reports whether the job is a pool.
 func (j Job) IsPool() bool { return j.Pool.Kind != NoPool }
 
+// HadWorker reports whether the id is that of one of the pool's workers, past or present.
+func (j Job) HadWorker(id AttemptID) bool {
+	return id.Job == j.ID && id.Index >= 0 && id.Index < j.Begun && id.Number == 1
+}
+
 // Release is why a pool let a worker go. These numbers are stored.
 type Release int16
 

@@ -72,8 +72,10 @@ func TestShrinkingDropsRequestsAndThenTheNewestWorkers(t *testing.T) {
 }
 
 func TestAPoolOutOfIndexesAsksForNoMore(t *testing.T) {
-	job := lifecycle.Job{Begun: math.MaxInt32 - 1, Pool: lifecycle.Pool{Kind: lifecycle.FixedPool, Size: 5}}
-	check(t, "pending", lifecycle.Step(lifecycle.State{Job: job}, lifecycle.Submitted{}, time.Now()).Job.Counts.Pending, 1)
+	w := newPool(backingOff, lifecycle.FixedPool, 0)
+	w.job.Begun = math.MaxInt32 - 1
+	w.resize(5)
+	check(t, "pending", w.job.Counts.Pending, 1)
 }
 
 func TestWorkerIDRoundTripsAndRejectsLookalikes(t *testing.T) {

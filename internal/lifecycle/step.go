@@ -66,12 +66,14 @@ func (t *Transition) emitAttempt(event tenderv1.EventType) {
 	t.Events = append(t.Events, Event{event, t.State})
 }
 
-// Submitted begins a job that has only its ID and Policy and, if it is a pool, a
-// Kind and a Size.
-type Submitted struct{}
+// Submitted begins a job that has only its ID and Policy.
+type Submitted struct {
+	// Pool has a Kind and a Size, if the job is to be one.
+	Pool Pool
+}
 
-func (Submitted) apply(t *Transition) {
-	t.Job.Counts.Pending = t.Job.Policy.Count
+func (f Submitted) apply(t *Transition) {
+	t.Job.Counts.Pending, t.Job.Pool = t.Job.Policy.Count, f.Pool
 	if t.Job.IsPool() {
 		t.countLack()
 	}

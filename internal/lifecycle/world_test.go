@@ -22,9 +22,8 @@ type world struct {
 func newWorld(policy lifecycle.Policy) *world { return newPool(policy, lifecycle.NoPool, 0) }
 
 func newPool(policy lifecycle.Policy, kind lifecycle.PoolKind, size int32) *world {
-	job := lifecycle.Job{ID: jobID, Policy: policy, Pool: lifecycle.Pool{Kind: kind, Size: size}}
-	w := &world{now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), job: job}
-	w.apply(lifecycle.Submitted{})
+	w := &world{now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), job: lifecycle.Job{ID: jobID, Policy: policy}}
+	w.apply(lifecycle.Submitted{Pool: lifecycle.Pool{Kind: kind, Size: size}})
 	return w
 }
 

@@ -98,6 +98,7 @@ func Run(ctx context.Context, cfg Config) error {
 		db.log.Warn("Spark properties have no effect without --spark-listen")
 	}
 	group.Go(func() error { db.maintain(ctx); return nil })
+	group.Go(func() error { db.enforceLeases(ctx); return nil })
 	if cfg.Retention > 0 {
 		group.Go(func() error { db.expire(ctx, cfg.Retention); return nil })
 	}

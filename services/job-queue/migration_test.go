@@ -31,7 +31,7 @@ func upgraded(t *testing.T, version int64) *replica {
 }
 
 func TestTheFirstReleasesJobsAreWholeAndRun(t *testing.T) {
-	for name, version := range map[string]int64{"stored before the migration": 1, "stored by an old replica after it": 2, "stored by an old replica beside executors": 4} {
+	for name, version := range map[string]int64{"stored before the migration": 1, "stored by an old replica after it": 2, "stored by an old replica beside executors and pools": 5} {
 		t.Run(name, func(t *testing.T) {
 			r := upgraded(t, version)
 			const waiting = `queue: film, count: 2, priority: 5, idempotency_key: waiting, labels: {team: film},

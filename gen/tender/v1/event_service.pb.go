@@ -47,7 +47,7 @@ const (
 	EventType_EVENT_TYPE_BOOKMARK EventType = 11
 	// The job was given another priority.
 	EventType_EVENT_TYPE_JOB_REPRIORITIZED EventType = 12
-	// The pool was given another size.
+	// The pool was given another size, or one of its workers was released.
 	EventType_EVENT_TYPE_POOL_RESIZED EventType = 13
 )
 

@@ -771,7 +771,9 @@ type Attempt struct {
 	StartedAt *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
 	EndedAt   *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
 	// The Mesos id of the shared executor that it was sent to, if any.
-	ExecutorId    string `protobuf:"bytes,14,opt,name=executor_id,json=executorId,proto3" json:"executor_id,omitempty"`
+	ExecutorId string `protobuf:"bytes,14,opt,name=executor_id,json=executorId,proto3" json:"executor_id,omitempty"`
+	// For a pool's worker: its cpus, as a multiple of the job's `resources.cpus`.
+	Units         int32 `protobuf:"varint,15,opt,name=units,proto3" json:"units,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -904,6 +906,13 @@ func (x *Attempt) GetExecutorId() string {
 	return ""
 }
 
+func (x *Attempt) GetUnits() int32 {
+	if x != nil {
+		return x.Units
+	}
+	return 0
+}
+
 var File_tender_v1_job_proto protoreflect.FileDescriptor
 
 const file_tender_v1_job_proto_rawDesc = "" +
@@ -939,7 +948,7 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"\x05index\x18\x01 \x01(\x05R\x05index\x12*\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x14.tender.v1.TaskStateR\x05state\x12.\n" +
 	"\battempts\x18\x03 \x03(\v2\x12.tender.v1.AttemptR\battempts\x125\n" +
-	"\bretry_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\aretryAt\"\xa8\x04\n" +
+	"\bretry_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\aretryAt\"\xbe\x04\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.tender.v1.AttemptStateR\x05state\x12\x1a\n" +
@@ -959,7 +968,8 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"started_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n" +
 	"\bended_at\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\x1f\n" +
 	"\vexecutor_id\x18\x0e \x01(\tR\n" +
-	"executorIdB\f\n" +
+	"executorId\x12\x14\n" +
+	"\x05units\x18\x0f \x01(\x05R\x05unitsB\f\n" +
 	"\n" +
 	"_exit_code*\x8e\x02\n" +
 	"\tWaitCause\x12\x1a\n" +

@@ -34,7 +34,9 @@ func NewServer(s *store.Store, broker controlv1.BrokerServiceClient, options ...
 		grpc.ChainUnaryInterceptor(validateUnary),
 		grpc.ChainStreamInterceptor(validateStream),
 	)...)
-	tenderv1.RegisterJobServiceServer(server, &jobService{store: s, broker: broker})
+	jobs := &jobService{store: s, broker: broker}
+	tenderv1.RegisterJobServiceServer(server, jobs)
+	tenderv1.RegisterPoolServiceServer(server, &poolService{store: s, jobs: jobs})
 	tenderv1.RegisterQueueServiceServer(server, &queueService{store: s})
 	tenderv1.RegisterAgentServiceServer(server, &agentService{store: s})
 	tenderv1.RegisterEventServiceServer(server, &eventService{store: s})

@@ -37,6 +37,7 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string) (http.H
 	)
 	err := errors.Join(
 		tenderv1.RegisterJobServiceHandler(ctx, mux, conn),
+		tenderv1.RegisterPoolServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterQueueServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterAgentServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterEventServiceHandler(ctx, mux, conn),

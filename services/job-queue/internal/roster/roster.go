@@ -53,8 +53,8 @@ func describe(view *controlv1.AgentView, cordon *tenderv1.Cordon, gatherings []*
 	msg := &tenderv1.Agent{
 		Id: agent.GetId(), Hostname: agent.GetHostname(), Tasks: view.GetTasks(), Cordon: cordon, Maintenance: agent.GetMaintenance(),
 		Size:         size(agent.GetPortions()...),
-		Used:         quantities(resources.FromProto(view.GetUsed().GetAmounts()), view.GetUsed().GetPorts()),
-		UsedByOthers: quantities(resources.FromProto(view.GetOthers().GetAmounts()), view.GetOthers().GetPorts()),
+		Used:         Quantities(resources.FromProto(view.GetUsed().GetAmounts()), view.GetUsed().GetPorts()),
+		UsedByOthers: Quantities(resources.FromProto(view.GetOthers().GetAmounts()), view.GetOthers().GetPorts()),
 		Reserved:     map[string]*tenderv1.Quantities{},
 		Attributes:   map[string]string{},
 	}
@@ -109,10 +109,11 @@ func size(portions ...*controlv1.Portion) *tenderv1.Quantities {
 		amounts = amounts.Plus(resources.FromProto(portion.GetAmounts()))
 		ports += resources.PortsFromProto(portion.GetPorts()).Count()
 	}
-	return quantities(amounts, int32(ports))
+	return Quantities(amounts, int32(ports))
 }
 
-func quantities(a resources.Amounts, ports int32) *tenderv1.Quantities {
+// Quantities shows amounts and a number of ports as the API does.
+func Quantities(a resources.Amounts, ports int32) *tenderv1.Quantities {
 	q := &tenderv1.Quantities{
 		Cpus: a.CPUs.Float(), MemoryMib: a.Memory.Float(), DiskMib: a.Disk.Float(), Gpus: a.GPUs.Float(), Ports: ports,
 		Custom: map[string]float64{},

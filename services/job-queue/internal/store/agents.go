@@ -25,13 +25,9 @@ func (s *Store) ListAgents(ctx context.Context, after roster.Key, size int32) (p
 		if err != nil {
 			return err
 		}
-		rows, err := q.CordonList(ctx)
+		cordons, err := readCordons(ctx, q)
 		if err != nil {
 			return err
-		}
-		cordons := make(map[string]*tenderv1.Cordon, len(rows))
-		for _, row := range rows {
-			cordons[row.Hostname] = cordonMessage(row)
 		}
 		now, err := q.ClockRead(ctx)
 		if err != nil {

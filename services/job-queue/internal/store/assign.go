@@ -87,12 +87,12 @@ func (w *writer) planRound(ctx context.Context, placements []*controlv1.Placemen
 		if total+bytes > maxLaunchBytes {
 			break
 		}
-		place := lifecycle.Place{AgentID: p.GetAgentId(), Hostname: p.GetHostname(), Ports: p.GetPorts(), ExecutorID: p.GetExecutorId()}
+		place := lifecycle.Place{AgentID: p.GetAgentId(), Hostname: p.GetHostname(), Ports: p.GetPorts(), ExecutorID: p.GetExecutorId(), Units: p.GetUnits()}
 		if id, ok := batch.Assign(lifecycle.JobID(job.ID), place, rand.Uint32(), p.GetFresh()); ok {
 			total, counted[job.ID] = total+bytes, true
 			r.jobs, r.specBytes = append(r.jobs, job.ID), append(r.specBytes, bytes)
 			r.assignments = append(r.assignments, &controlv1.Assignment{
-				Placement: int32(i), TaskId: id.String(), TaskIndex: id.Index, Attempt: id.Number,
+				Placement: int32(i), TaskId: id.String(), TaskIndex: id.Index, Attempt: id.Number, Units: batch.Task(id.TaskID).Attempt.Units,
 			})
 		}
 	}

@@ -136,6 +136,15 @@ func readCordoned(ctx context.Context, q *db.Queries) (map[string]bool, error) {
 	return cordoned, err
 }
 
+func readCordons(ctx context.Context, q *db.Queries) (map[string]*tenderv1.Cordon, error) {
+	rows, err := q.CordonList(ctx)
+	cordons := make(map[string]*tenderv1.Cordon, len(rows))
+	for _, row := range rows {
+		cordons[row.Hostname] = cordonMessage(row)
+	}
+	return cordons, err
+}
+
 func cordonMessage(row db.Cordon) *tenderv1.Cordon {
 	return &tenderv1.Cordon{Reason: row.Reason, Since: timestamp(time.Time(row.Since)), DrainAt: timestamp(time.Time(row.DrainAt))}
 }

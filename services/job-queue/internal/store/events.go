@@ -72,36 +72,41 @@ func Newest(_, newest int64) int64 { return newest }
 // ListEvents reads a stretch of the log.
 func (s *Store) ListEvents(ctx context.Context, filter EventFilter, start Start) (page EventPage, err error) {
 	err = s.read(ctx, func(q *db.Queries) error {
-		log, err := q.EventLogGet(ctx)
-		if err != nil {
-			return err
-		}
-		after := start(log.Expired, log.Newest)
-		if after < log.Expired || after > log.Newest {
-			return status.Errorf(codes.OutOfRange,
-				"cursor %d is outside the log, which can resume after %d to %d", after, log.Expired, log.Newest)
-		}
-		rows, err := q.EventList(ctx, db.EventListParams{
-			After: after, JobID: int64(filter.Job), Queue: filter.Queue, PageSize: eventsPerPage,
-			Types: each(filter.Types, func(t tenderv1.EventType) int16 { return int16(t) }),
-		})
-		if err != nil {
-			return err
-		}
-		page = EventPage{After: after, End: log.Newest, More: len(rows) == eventsPerPage}
-		if page.More {
-			page.End = rows[len(rows)-1].Cursor
-		}
-		for _, row := range rows {
-			var event tenderv1.Event
-			if err := proto.Unmarshal(row.Event, &event); err != nil {
-				return err
-			}
-			event.Cursor, event.Time = row.Cursor, timestamp(time.Time(row.HappenedAt))
-			event.JobId, event.Queue, event.Type = lifecycle.JobID(row.JobID).String(), row.Queue, tenderv1.EventType(row.Type)
-			page.Events = append(page.Events, &event)
-		}
-		return nil
+		page, err = readEvents(ctx, q, filter, start)
+		return err
 	})
 	return page, err
+}
+
+func readEvents(ctx context.Context, q *db.Queries, filter EventFilter, start Start) (page EventPage, err error) {
+	log, err := q.EventLogGet(ctx)
+	if err != nil {
+		return page, err
+	}
+	after := start(log.Expired, log.Newest)
+	if after < log.Expired || after > log.Newest {
+		return page, status.Errorf(codes.OutOfRange,
+			"cursor %d is outside the log, which can resume after %d to %d", after, log.Expired, log.Newest)
+	}
+	rows, err := q.EventList(ctx, db.EventListParams{
+		After: after, JobID: int64(filter.Job), Queue: filter.Queue, PageSize: eventsPerPage,
+		Types: each(filter.Types, func(t tenderv1.EventType) int16 { return int16(t) }),
+	})
+	if err != nil {
+		return page, err
+	}
+	page = EventPage{After: after, End: log.Newest, More: len(rows) == eventsPerPage}
+	if page.More {
+		page.End = rows[len(rows)-1].Cursor
+	}
+	for _, row := range rows {
+		var event tenderv1.Event
+		if err := proto.Unmarshal(row.Event, &event); err != nil {
+			return page, err
+		}
+		event.Cursor, event.Time = row.Cursor, timestamp(time.Time(row.HappenedAt))
+		event.JobId, event.Queue, event.Type = lifecycle.JobID(row.JobID).String(), row.Queue, tenderv1.EventType(row.Type)
+		page.Events = append(page.Events, &event)
+	}
+	return page, nil
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -80,7 +81,7 @@ func (s *Store) readFacts(ctx context.Context, q *db.Queries, jobs []*described)
 		queue, wait := queues[job.row.Queue], waits[i]
 		job.facts = waiting.Facts{
 			Job: jobOf(job.row), Queue: queue.Name, Paused: queue.Paused, Framework: framework.GetState(),
-			RetryIn: time.Time(wait.RetryAt).Sub(time.Time(wait.Now)),
+			RetryIn: time.Time(cmp.Or(job.row.ResumeAt, wait.RetryAt)).Sub(time.Time(wait.Now)),
 		}
 		if job.facts.Fit, err = fits.ask(ctx, job, queue, wait); err != nil {
 			return err

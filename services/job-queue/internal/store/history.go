@@ -12,8 +12,8 @@ const (
 	rowsPerExpiry = 2000
 )
 
-// Expire deletes one batch each of the events, the ended jobs and their attempts that
-// are older than retention. It reports whether there may be more.
+// Expire deletes one batch each of the events, the ended jobs, their attempts and pools'
+// ended workers that are older than retention. It reports whether there may be more.
 func (s *Store) Expire(ctx context.Context, retention time.Duration) (more bool, err error) {
 	q := db.New(s.pool)
 	events, err := q.EventExpire(ctx, rowsPerExpiry, retention)
@@ -33,5 +33,9 @@ func (s *Store) Expire(ctx context.Context, retention time.Duration) (more bool,
 	if err != nil {
 		return false, err
 	}
-	return events == rowsPerExpiry || jobs || attempts == rowsPerExpiry, q.ExpiredJobForget(ctx)
+	workers, err := q.WorkerExpire(ctx, retention, rowsPerExpiry)
+	if err != nil {
+		return false, err
+	}
+	return workers == rowsPerExpiry || events == rowsPerExpiry || jobs || attempts == rowsPerExpiry, q.ExpiredJobForget(ctx)
 }

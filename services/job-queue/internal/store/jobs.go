@@ -13,6 +13,7 @@ import (
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/pools"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/spark"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/waiting"
@@ -41,7 +42,7 @@ type JobFilter struct {
 // to go on before, or 0 after the last page.
 func (s *Store) ListJobs(ctx context.Context, filter JobFilter, before int64, size int32) (jobs []*tenderv1.Job, next int64, err error) {
 	params := db.JobListParams{
-		Before: before, Queue: filter.Queue, State: int16(filter.State), PageSize: size + 1,
+		Before: before, Queue: filter.Queue, State: int16(filter.State),
 		LabelKeys: []string{}, Labels: [][]byte{},
 	}
 	for _, label := range filter.Labels {
@@ -56,25 +57,31 @@ func (s *Store) ListJobs(ctx context.Context, filter JobFilter, before int64, si
 		}
 	}
 	err = s.read(ctx, func(q *db.Queries) error {
-		rows, err := q.JobList(ctx, params)
-		if err != nil {
-			return err
-		}
-		bytes := 0
-		for i, row := range rows {
-			if bytes += int(row.SpecBytes); i == int(size) || bytes > maxPageBytes {
-				rows, next = rows[:i], rows[i-1].ID
-				break
-			}
-		}
-		page, err := describe(ctx, q, rows)
-		if err != nil {
-			return err
-		}
+		var page []*described
+		page, next, err = s.readPage(ctx, q, params, size)
 		jobs = jobMessages(page)
-		return s.explain(ctx, q, page, countAhead)
+		return err
 	})
 	return jobs, next, err
+}
+
+func (s *Store) readPage(ctx context.Context, q *db.Queries, params db.JobListParams, size int32) (page []*described, next int64, err error) {
+	params.PageSize = size + 1
+	rows, err := q.JobList(ctx, params)
+	if err != nil {
+		return nil, 0, err
+	}
+	bytes := 0
+	for i, row := range rows {
+		if bytes += int(row.SpecBytes); i == int(size) || bytes > maxPageBytes {
+			rows, next = rows[:i], rows[i-1].ID
+			break
+		}
+	}
+	if page, err = describe(ctx, q, rows); err != nil {
+		return nil, 0, err
+	}
+	return page, next, s.explain(ctx, q, page, countAhead)
 }
 
 func readJobRow(ctx context.Context, q *db.Queries, id lifecycle.JobID) (db.Job, error) {
@@ -148,8 +155,9 @@ func describe(ctx context.Context, q *db.Queries, rows []db.Job) ([]*described, 
 	}
 	return each(rows, func(row db.Job) *described {
 		job := jobOf(row)
-		// The stored spec keeps its first priority, for a repeated submission to match.
+		// The stored spec keeps its first priority and size, for a repeated submission to match.
 		specs[row.ID].spec.Priority = row.Priority
+		pools.ShowSize(specs[row.ID].spec, job.Pool)
 		message := &tenderv1.Job{
 			Id:          job.ID.String(),
 			Owner:       specs[row.ID].owner,

@@ -39,6 +39,7 @@ func attemptMessage(task lifecycle.TaskID, a lifecycle.Attempt) *tenderv1.Attemp
 		MesosTaskId: lifecycle.AttemptID{TaskID: task, Number: a.Number, Nonce: a.Nonce}.String(),
 		Ports:       a.Ports,
 		ExecutorId:  a.ExecutorID,
+		Units:       a.Units,
 		Outcome:     a.End.Outcome,
 		Reason:      a.End.Reason,
 		StderrTail:  a.End.StderrTail,

@@ -79,10 +79,17 @@ func (w *writer) observe(ctx context.Context, statuses []lifecycle.Status) (life
 	if err != nil {
 		return lifecycle.Changes{}, err
 	}
-	tasks := slices.Concat(named, due)
-	batch, err := w.begin(ctx, each(tasks, func(t db.LiveTask) int64 { return t.JobID }), tasks)
+	resuming, err := w.PoolListDue(ctx, zeronull.Timestamptz(w.now), wakesPerReport)
 	if err != nil {
 		return lifecycle.Changes{}, err
+	}
+	tasks := slices.Concat(named, due)
+	batch, err := w.begin(ctx, append(each(tasks, func(t db.LiveTask) int64 { return t.JobID }), resuming...), tasks)
+	if err != nil {
+		return lifecycle.Changes{}, err
+	}
+	for _, id := range resuming {
+		batch.Apply(lifecycle.JobID(id), lifecycle.Resumed{})
 	}
 	for _, status := range statuses {
 		batch.Observe(status)
@@ -93,7 +100,7 @@ func (w *writer) observe(ctx context.Context, statuses []lifecycle.Status) (life
 	return batch.Changes(), nil
 }
 
-// nextDue is nil if no task waits for a time.
+// nextDue is nil if no task or pool waits for a time.
 func nextDue(ctx context.Context, q *db.Queries) (*durationpb.Duration, error) {
 	wait, err := q.LiveTaskNextWake(ctx)
 	if errors.Is(err, pgx.ErrNoRows) {
@@ -116,6 +123,9 @@ func (s *Store) ListOpenAttempts(ctx context.Context, send func([]*controlv1.Ope
 				return err
 			}
 			after = row.LiveTask
+			if shape.GetElastic() {
+				shape.Amounts.Cpus *= int64(after.Units)
+			}
 			page[i] = &controlv1.OpenAttempt{
 				Task: refMessage(liveTaskOf(after).Ref()), JobId: after.JobID, Queue: row.Queue, Amounts: shape.GetAmounts(),
 				Ports: after.Ports, ExecutorId: after.ExecutorID, Executor: shape.GetExecutor(),

@@ -24,6 +24,10 @@ func jobOf(row db.Job) lifecycle.Job {
 		Stop:      tenderv1.StopCause(row.StopCause),
 		StartedAt: time.Time(row.StartedAt),
 		EndedAt:   time.Time(row.EndedAt),
+		Pool: lifecycle.Pool{
+			Kind: lifecycle.PoolKind(row.PoolKind), Size: row.PoolSize, Workers: row.PoolWorkers, Units: row.PoolUnits,
+			Held: row.PoolHeld, ResumeAt: time.Time(row.ResumeAt), Crashes: row.Crashes, CrashedAt: time.Time(row.CrashedAt),
+		},
 	}
 }
 
@@ -37,11 +41,12 @@ func liveTaskOf(row db.LiveTask) lifecycle.Task {
 		Attempt: lifecycle.Attempt{
 			Number:        row.Attempt,
 			Nonce:         uint32(row.Nonce),
-			Place:         lifecycle.Place{AgentID: row.AgentID, Hostname: row.Hostname, Ports: row.Ports, ExecutorID: row.ExecutorID},
+			Place:         lifecycle.Place{AgentID: row.AgentID, Hostname: row.Hostname, Ports: row.Ports, ExecutorID: row.ExecutorID, Units: row.Units},
 			AssignedAt:    time.Time(row.AssignedAt),
 			StartedAt:     time.Time(row.StartedAt),
 			UnreachableAt: time.Time(row.UnreachableAt),
 			EvictAt:       time.Time(row.EvictAt),
+			Release:       lifecycle.Release(row.Release),
 		},
 	}
 }
@@ -50,7 +55,7 @@ func endedAttemptOf(row db.Attempt) lifecycle.Attempt {
 	return lifecycle.Attempt{
 		Number:     row.Attempt,
 		Nonce:      uint32(row.Nonce),
-		Place:      lifecycle.Place{AgentID: row.AgentID, Hostname: row.Hostname, Ports: row.Ports, ExecutorID: row.ExecutorID},
+		Place:      lifecycle.Place{AgentID: row.AgentID, Hostname: row.Hostname, Ports: row.Ports, ExecutorID: row.ExecutorID, Units: row.Units},
 		AssignedAt: time.Time(row.AssignedAt),
 		StartedAt:  time.Time(row.StartedAt),
 		EndedAt:    time.Time(row.EndedAt),

@@ -16,6 +16,7 @@ import (
 	"github.com/tender-scheduler/tender/internal/jobspec"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
 	"github.com/tender-scheduler/tender/internal/validation"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/pools"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
 
@@ -134,7 +135,7 @@ func (w *writer) storedByKey(ctx context.Context, owner string, all []*submissio
 func (w *writer) admit(ctx context.Context, fresh []*submission) error {
 	arriving := map[string]int64{}
 	for _, s := range fresh {
-		arriving[s.Spec.GetQueue()] += int64(s.Spec.GetCount())
+		arriving[s.Spec.GetQueue()] += int64(s.Spec.GetCount() + pools.Of(s.Spec).Size)
 	}
 	queues, err := readQueues(ctx, w.Queries, slices.Collect(maps.Keys(arriving)))
 	if err != nil {
@@ -150,16 +151,23 @@ func (w *writer) admit(ctx context.Context, fresh []*submission) error {
 		return unknown
 	}
 	for name, queue := range queues {
-		if queue.MaxPending > 0 && queue.Pending+arriving[name] > queue.MaxPending {
-			return status.Errorf(codes.ResourceExhausted,
-				"queue %s is full: %d tasks are pending, %d more were submitted, and its max_pending is %d",
-				name, queue.Pending, arriving[name], queue.MaxPending)
+		if err := withinMaxPending(queue, arriving[name]); err != nil {
+			return err
 		}
 	}
 	for _, s := range fresh {
 		if err := w.withinLimit(ctx, s.Limit); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func withinMaxPending(queue db.Queue, arriving int64) error {
+	if queue.MaxPending > 0 && queue.Pending+arriving > queue.MaxPending {
+		return status.Errorf(codes.ResourceExhausted,
+			"queue %s is full: %d tasks are pending, %d more were submitted, and its max_pending is %d",
+			queue.Name, queue.Pending, arriving, queue.MaxPending)
 	}
 	return nil
 }
@@ -199,9 +207,12 @@ func (w *writer) insert(ctx context.Context, owner string, fresh []*submission) 
 	if err := w.insertSecrets(ctx, fresh); err != nil {
 		return err
 	}
+	if err := w.insertLeases(ctx, fresh); err != nil {
+		return err
+	}
 	batch := lifecycle.NewBatch(w.now, jobs, nil)
-	for _, job := range jobs {
-		batch.Apply(job.ID, lifecycle.Submitted{})
+	for _, s := range fresh {
+		batch.Apply(lifecycle.JobID(s.id), lifecycle.Submitted{Pool: pools.Of(s.Spec)})
 	}
 	if err := w.inOrder(ctx, batch.Changes(), w.insertJobs, w.saveDemand, w.saveQueueCounts, w.saveEvents); err != nil {
 		return err
@@ -235,6 +246,7 @@ func (w *writer) insertJobs(ctx context.Context, c lifecycle.Changes) error {
 			RetryLimit: policy.RetryLimit, Backoff: policy.Backoff, MaxBackoff: policy.MaxBackoff,
 			Timeout: policy.Timeout, AtMostOnce: policy.AtMostOnce, UnreachableGrace: policy.UnreachableGrace,
 			State: int16(job.State()), Pending: job.Counts.Pending, SubmittedAt: zeronull.Timestamptz(w.now),
+			PoolKind: int16(job.Pool.Kind), PoolSize: job.Pool.Size,
 		}
 	}))
 	return err

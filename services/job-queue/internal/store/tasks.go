@@ -57,7 +57,10 @@ func findIndexes(ctx context.Context, q *db.Queries, job lifecycle.Job, state te
 	var err error
 	switch state {
 	case tenderv1.TaskState_TASK_STATE_UNSPECIFIED:
-		return appendRange(nil, first, job.Policy.Count, size), nil
+		if !job.IsPool() {
+			return appendRange(nil, first, job.Policy.Count, size), nil
+		}
+		indexes, err = q.WorkerListIndexes(ctx, size, int64(job.ID), first)
 	case tenderv1.TaskState_TASK_STATE_PENDING:
 		indexes, err = live(false)
 	case tenderv1.TaskState_TASK_STATE_RUNNING:
@@ -69,7 +72,7 @@ func findIndexes(ctx context.Context, q *db.Queries, job lifecycle.Job, state te
 	case tenderv1.TaskState_TASK_STATE_KILLED:
 		indexes, err = ended(lifecycle.Killed)
 	}
-	if state == job.UnbegunState() {
+	if state == job.UnbegunState() || state == tenderv1.TaskState_TASK_STATE_UNSPECIFIED {
 		indexes = appendRange(indexes, max(first, job.Begun), job.Policy.Count, size)
 	}
 	return indexes, err
@@ -135,7 +138,9 @@ func (s *Store) FindAttempt(ctx context.Context, id lifecycle.TaskID, number int
 		if err != nil {
 			return err
 		}
-		if id.Index >= row.Count {
+		if row.Count == 0 {
+			return status.Errorf(codes.NotFound, "pool %v has had no workers", id.Job)
+		} else if id.Index >= row.Count {
 			return status.Errorf(codes.NotFound, "job %v has no task %d: its last is %d", id.Job, id.Index, row.Count-1)
 		}
 		tasks, err := readTasks(ctx, q, jobOf(row), []int32{id.Index})
@@ -143,6 +148,9 @@ func (s *Store) FindAttempt(ctx context.Context, id lifecycle.TaskID, number int
 			return err
 		}
 		task := tasks[0]
+		if id.Index < row.Begun && len(task.GetAttempts()) == 0 {
+			return status.Errorf(codes.NotFound, "task %d of pool %v ended too long ago to be kept", id.Index, id.Job)
+		}
 		for _, candidate := range task.GetAttempts() {
 			if number == 0 || candidate.GetNumber() == number {
 				attempt = candidate

@@ -27,6 +27,8 @@ func (s *Store) RetryJob(ctx context.Context, id lifecycle.JobID, requestID stri
 		switch job := jobOf(row); {
 		case err != nil || (requestID != "" && requestID == row.LastRetry):
 			return err
+		case job.IsPool():
+			return status.Errorf(codes.FailedPrecondition, "job %v is a pool, which replaces its workers by itself and cannot be retried", id)
 		case job.Stopping():
 			return status.Errorf(codes.FailedPrecondition, "job %v is still stopping: retry it once it has ended", id)
 		case job.State() == tenderv1.JobState_JOB_STATE_KILLED && !undoKill:
@@ -68,17 +70,23 @@ func (s *Store) change(ctx context.Context, id lifecycle.JobID, apply func(*writ
 		if err := apply(w, batch, row); err != nil {
 			return err
 		}
-		if err := w.save(ctx, batch.Changes()); err != nil {
-			return err
-		}
-		if job, err = readJob(ctx, w.Queries, id); err != nil {
-			return err
-		}
-		return w.WriterNotify(ctx, demandChannel)
+		job, err = w.saveWish(ctx, id, batch)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	s.explainCommitted(ctx, []*described{job}, countAhead)
 	return job.message, nil
+}
+
+// saveWish stores a batch, tells the launcher, and reads the job again.
+func (w *writer) saveWish(ctx context.Context, id lifecycle.JobID, batch *lifecycle.Batch) (*described, error) {
+	if err := w.save(ctx, batch.Changes()); err != nil {
+		return nil, err
+	}
+	if err := w.WriterNotify(ctx, demandChannel); err != nil {
+		return nil, err
+	}
+	return readJob(ctx, w.Queries, id)
 }

@@ -35,7 +35,7 @@ func (w *writer) begin(ctx context.Context, jobIDs []int64, tasks []db.LiveTask)
 
 // save stores a batch's changes, one statement for each kind.
 func (w *writer) save(ctx context.Context, c lifecycle.Changes) error {
-	return w.inOrder(ctx, c, w.saveJobs, w.saveDemand, w.saveQueueCounts, w.saveTasks, w.saveAttempts, w.saveResults, w.sweep, w.saveEvents)
+	return w.inOrder(ctx, c, w.saveJobs, w.savePools, w.saveDemand, w.saveQueueCounts, w.saveTasks, w.saveAttempts, w.saveResults, w.sweep, w.saveEvents)
 }
 
 func (w *writer) inOrder(ctx context.Context, c lifecycle.Changes, steps ...func(context.Context, lifecycle.Changes) error) error {
@@ -57,6 +57,7 @@ func (w *writer) saveJobs(ctx context.Context, c lifecycle.Changes) error {
 		p.ID = append(p.ID, int64(job.ID))
 		p.State = append(p.State, int16(job.State()))
 		p.StopCause = append(p.StopCause, int16(job.Stop))
+		p.Count = append(p.Count, job.Policy.Count)
 		p.Pending = append(p.Pending, job.Counts.Pending)
 		p.Running = append(p.Running, job.Counts.Running)
 		p.Succeeded = append(p.Succeeded, job.Counts.Succeeded)
@@ -107,6 +108,8 @@ func (w *writer) saveTasks(ctx context.Context, c lifecycle.Changes) error {
 		p.AgentID = append(p.AgentID, attempt.AgentID)
 		p.Hostname = append(p.Hostname, attempt.Hostname)
 		p.ExecutorID = append(p.ExecutorID, attempt.ExecutorID)
+		p.Units = append(p.Units, attempt.Units)
+		p.Release = append(p.Release, int16(attempt.Release))
 		p.Ports = append(p.Ports, arrayText(attempt.Ports))
 		p.AssignedAt = append(p.AssignedAt, zeronull.Timestamptz(attempt.AssignedAt))
 		p.StartedAt = append(p.StartedAt, zeronull.Timestamptz(attempt.StartedAt))
@@ -140,7 +143,7 @@ func (w *writer) saveAttempts(ctx context.Context, c lifecycle.Changes) error {
 			AssignedAt: zeronull.Timestamptz(a.AssignedAt),
 			StartedAt:  zeronull.Timestamptz(a.StartedAt),
 			EndedAt:    zeronull.Timestamptz(a.EndedAt),
-			Outcome:    int16(a.End.Outcome), ExitCode: a.End.ExitCode,
+			Outcome:    int16(a.End.Outcome), ExitCode: a.End.ExitCode, Units: a.Units,
 			Reason: storable(a.End.Reason), StderrTail: storable(a.End.StderrTail),
 		}
 		if !task.Phase.Live() {

@@ -54,11 +54,24 @@ func (f Facts) Cause() (tenderv1.WaitCause, string) {
 		return f.startable()
 	case limit > 0 && f.Job.Counts.Running >= limit:
 		return tenderv1.WaitCause_WAIT_CAUSE_MAX_PARALLEL, fmt.Sprintf("at its max_parallel of %d", limit)
+	case f.Job.IsPool():
+		return tenderv1.WaitCause_WAIT_CAUSE_BACKOFF, f.nextWorker()
 	case f.RetryIn > 0:
 		return tenderv1.WaitCause_WAIT_CAUSE_BACKOFF, "next retry in " + matcher.Roughly(f.RetryIn)
 	default:
 		return tenderv1.WaitCause_WAIT_CAUSE_BACKOFF, "next retry is due"
 	}
+}
+
+func (f Facts) nextWorker() string {
+	when := "next worker is due"
+	if f.RetryIn > 0 {
+		when = "next worker in " + matcher.Roughly(f.RetryIn)
+	}
+	if crashes := f.Job.Pool.Crashes; crashes > 1 {
+		return fmt.Sprintf("%s, after %d crashes", when, crashes)
+	}
+	return when + ", after a crash"
 }
 
 func (f Facts) startable() (tenderv1.WaitCause, string) {

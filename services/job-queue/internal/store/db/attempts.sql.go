@@ -10,7 +10,7 @@ import (
 )
 
 const attemptGet = `-- name: AttemptGet :one
-SELECT job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason, stderr_tail, task_end, executor_id FROM attempts WHERE job_id = $1 AND index = $2 AND attempt = $3
+SELECT job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason, stderr_tail, task_end, executor_id, units FROM attempts WHERE job_id = $1 AND index = $2 AND attempt = $3
 `
 
 func (q *Queries) AttemptGet(ctx context.Context, jobID int64, index int32, attempt int32) (Attempt, error) {
@@ -33,6 +33,7 @@ func (q *Queries) AttemptGet(ctx context.Context, jobID int64, index int32, atte
 		&i.StderrTail,
 		&i.TaskEnd,
 		&i.ExecutorID,
+		&i.Units,
 	)
 	return i, err
 }
@@ -54,6 +55,7 @@ type AttemptInsertParams struct {
 	StderrTail string
 	TaskEnd    string
 	ExecutorID string
+	Units      int32
 }
 
 const attemptListIndexes = `-- name: AttemptListIndexes :many
@@ -96,7 +98,7 @@ func (q *Queries) AttemptListIndexes(ctx context.Context, arg AttemptListIndexes
 }
 
 const attemptListLatest = `-- name: AttemptListLatest :many
-SELECT attempts.job_id, attempts.index, attempts.attempt, attempts.nonce, attempts.agent_id, attempts.hostname, attempts.ports, attempts.assigned_at, attempts.started_at, attempts.ended_at, attempts.outcome, attempts.exit_code, attempts.reason, attempts.stderr_tail, attempts.task_end, attempts.executor_id FROM attempts
+SELECT attempts.job_id, attempts.index, attempts.attempt, attempts.nonce, attempts.agent_id, attempts.hostname, attempts.ports, attempts.assigned_at, attempts.started_at, attempts.ended_at, attempts.outcome, attempts.exit_code, attempts.reason, attempts.stderr_tail, attempts.task_end, attempts.executor_id, attempts.units FROM attempts
 WHERE (job_id, index, attempt) IN (
     SELECT latest.job_id, latest.index, latest.attempt
     FROM (SELECT unnest($1::integer[]) AS index) AS wanted, LATERAL (
@@ -148,6 +150,7 @@ func (q *Queries) AttemptListLatest(ctx context.Context, arg AttemptListLatestPa
 			&i.StderrTail,
 			&i.TaskEnd,
 			&i.ExecutorID,
+			&i.Units,
 		); err != nil {
 			return nil, err
 		}

@@ -43,6 +43,7 @@ func (r iteratorForAttemptInsert) Values() ([]interface{}, error) {
 		r.rows[0].StderrTail,
 		r.rows[0].TaskEnd,
 		r.rows[0].ExecutorID,
+		r.rows[0].Units,
 	}, nil
 }
 
@@ -51,7 +52,7 @@ func (r iteratorForAttemptInsert) Err() error {
 }
 
 func (q *Queries) AttemptInsert(ctx context.Context, arg []AttemptInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"attempts"}, []string{"job_id", "index", "attempt", "nonce", "agent_id", "hostname", "ports", "assigned_at", "started_at", "ended_at", "outcome", "exit_code", "reason", "stderr_tail", "task_end", "executor_id"}, &iteratorForAttemptInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"attempts"}, []string{"job_id", "index", "attempt", "nonce", "agent_id", "hostname", "ports", "assigned_at", "started_at", "ended_at", "outcome", "exit_code", "reason", "stderr_tail", "task_end", "executor_id", "units"}, &iteratorForAttemptInsert{rows: arg})
 }
 
 // iteratorForEventInsert implements pgx.CopyFromSource.
@@ -163,6 +164,8 @@ func (r iteratorForJobInsert) Values() ([]interface{}, error) {
 		r.rows[0].State,
 		r.rows[0].Pending,
 		r.rows[0].SubmittedAt,
+		r.rows[0].PoolKind,
+		r.rows[0].PoolSize,
 	}, nil
 }
 
@@ -171,7 +174,7 @@ func (r iteratorForJobInsert) Err() error {
 }
 
 func (q *Queries) JobInsert(ctx context.Context, arg []JobInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"jobs"}, []string{"id", "queue", "priority", "line", "spec_bytes", "count", "max_parallel", "max_failures", "retry_limit", "backoff", "max_backoff", "timeout", "at_most_once", "unreachable_grace", "state", "pending", "submitted_at"}, &iteratorForJobInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"jobs"}, []string{"id", "queue", "priority", "line", "spec_bytes", "count", "max_parallel", "max_failures", "retry_limit", "backoff", "max_backoff", "timeout", "at_most_once", "unreachable_grace", "state", "pending", "submitted_at", "pool_kind", "pool_size"}, &iteratorForJobInsert{rows: arg})
 }
 
 // iteratorForJobSpecInsert implements pgx.CopyFromSource.
@@ -242,6 +245,40 @@ func (r iteratorForJobUploadInsert) Err() error {
 
 func (q *Queries) JobUploadInsert(ctx context.Context, arg []JobUploadInsertParams) (int64, error) {
 	return q.db.CopyFrom(ctx, []string{"job_uploads"}, []string{"job_id", "upload_id"}, &iteratorForJobUploadInsert{rows: arg})
+}
+
+// iteratorForPoolLeaseInsert implements pgx.CopyFromSource.
+type iteratorForPoolLeaseInsert struct {
+	rows                 []PoolLeaseInsertParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForPoolLeaseInsert) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForPoolLeaseInsert) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].JobID,
+		r.rows[0].Term,
+		r.rows[0].EndsAt,
+	}, nil
+}
+
+func (r iteratorForPoolLeaseInsert) Err() error {
+	return nil
+}
+
+func (q *Queries) PoolLeaseInsert(ctx context.Context, arg []PoolLeaseInsertParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"pool_leases"}, []string{"job_id", "term", "ends_at"}, &iteratorForPoolLeaseInsert{rows: arg})
 }
 
 // iteratorForResultInsert implements pgx.CopyFromSource.

@@ -41,24 +41,28 @@ type JobInsertParams struct {
 	State            int16
 	Pending          int32
 	SubmittedAt      zeronull.Timestamptz
+	PoolKind         int16
+	PoolSize         int32
 }
 
 const jobList = `-- name: JobList :many
-SELECT jobs.id, jobs.queue, jobs.priority, jobs.line, jobs.spec_bytes, jobs.count, jobs.max_parallel, jobs.max_failures, jobs.retry_limit, jobs.backoff, jobs.max_backoff, jobs.timeout, jobs.at_most_once, jobs.unreachable_grace, jobs.state, jobs.stop_cause, jobs.pending, jobs.running, jobs.succeeded, jobs.failed, jobs.killed, jobs.begun, jobs.ready, jobs.submitted_at, jobs.started_at, jobs.ended_at, jobs.last_retry FROM jobs
+SELECT jobs.id, jobs.queue, jobs.priority, jobs.line, jobs.spec_bytes, jobs.count, jobs.max_parallel, jobs.max_failures, jobs.retry_limit, jobs.backoff, jobs.max_backoff, jobs.timeout, jobs.at_most_once, jobs.unreachable_grace, jobs.state, jobs.stop_cause, jobs.pending, jobs.running, jobs.succeeded, jobs.failed, jobs.killed, jobs.begun, jobs.ready, jobs.submitted_at, jobs.started_at, jobs.ended_at, jobs.last_retry, jobs.pool_kind, jobs.pool_size, jobs.pool_workers, jobs.pool_units, jobs.pool_held, jobs.resume_at, jobs.crashes, jobs.crashed_at FROM jobs
 WHERE id < $1
   AND ($2::text = '' OR queue = $2)
   AND ($3::smallint = 0 OR state = $3)
-  AND (cardinality($4::text[]) = 0 OR id IN (
-      SELECT job_id FROM job_specs WHERE labels <> '{}' AND labels ?& $4 AND labels @> ALL($5::jsonb[])
+  AND (NOT $4::boolean OR (pool_kind <> 0 AND ended_at IS NULL))
+  AND (cardinality($5::text[]) = 0 OR id IN (
+      SELECT job_id FROM job_specs WHERE labels <> '{}' AND labels ?& $5 AND labels @> ALL($6::jsonb[])
   ))
 ORDER BY id DESC
-LIMIT $6
+LIMIT $7
 `
 
 type JobListParams struct {
 	Before    int64
 	Queue     string
 	State     int16
+	LivePools bool
 	LabelKeys []string
 	Labels    [][]byte
 	PageSize  int32
@@ -69,6 +73,7 @@ func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error)
 		arg.Before,
 		arg.Queue,
 		arg.State,
+		arg.LivePools,
 		arg.LabelKeys,
 		arg.Labels,
 		arg.PageSize,
@@ -108,6 +113,14 @@ func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error)
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.LastRetry,
+			&i.PoolKind,
+			&i.PoolSize,
+			&i.PoolWorkers,
+			&i.PoolUnits,
+			&i.PoolHeld,
+			&i.ResumeAt,
+			&i.Crashes,
+			&i.CrashedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -120,7 +133,7 @@ func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error)
 }
 
 const jobListByID = `-- name: JobListByID :many
-SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry FROM jobs WHERE id = ANY($1::bigint[])
+SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at FROM jobs WHERE id = ANY($1::bigint[])
 `
 
 func (q *Queries) JobListByID(ctx context.Context, ids []int64) ([]Job, error) {
@@ -160,6 +173,14 @@ func (q *Queries) JobListByID(ctx context.Context, ids []int64) ([]Job, error) {
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.LastRetry,
+			&i.PoolKind,
+			&i.PoolSize,
+			&i.PoolWorkers,
+			&i.PoolUnits,
+			&i.PoolHeld,
+			&i.ResumeAt,
+			&i.Crashes,
+			&i.CrashedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -286,7 +307,7 @@ func (q *Queries) JobSpecListByKey(ctx context.Context, owner string, keys []str
 
 const jobUpdate = `-- name: JobUpdate :exec
 UPDATE jobs
-SET state = new.state, stop_cause = new.stop_cause, pending = new.pending, running = new.running,
+SET state = new.state, stop_cause = new.stop_cause, count = new.count, pending = new.pending, running = new.running,
     succeeded = new.succeeded, failed = new.failed, killed = new.killed, begun = new.begun, ready = new.ready,
     started_at = new.started_at, ended_at = new.ended_at
 FROM (
@@ -294,15 +315,16 @@ FROM (
         unnest($1::bigint[]) AS id,
         unnest($2::smallint[]) AS state,
         unnest($3::smallint[]) AS stop_cause,
-        unnest($4::integer[]) AS pending,
-        unnest($5::integer[]) AS running,
-        unnest($6::integer[]) AS succeeded,
-        unnest($7::integer[]) AS failed,
-        unnest($8::integer[]) AS killed,
-        unnest($9::integer[]) AS begun,
-        unnest($10::integer[]) AS ready,
-        unnest($11::timestamptz[]) AS started_at,
-        unnest($12::timestamptz[]) AS ended_at
+        unnest($4::integer[]) AS count,
+        unnest($5::integer[]) AS pending,
+        unnest($6::integer[]) AS running,
+        unnest($7::integer[]) AS succeeded,
+        unnest($8::integer[]) AS failed,
+        unnest($9::integer[]) AS killed,
+        unnest($10::integer[]) AS begun,
+        unnest($11::integer[]) AS ready,
+        unnest($12::timestamptz[]) AS started_at,
+        unnest($13::timestamptz[]) AS ended_at
 ) AS new
 WHERE jobs.id = new.id
 `
@@ -311,6 +333,7 @@ type JobUpdateParams struct {
 	ID        []int64
 	State     []int16
 	StopCause []int16
+	Count     []int32
 	Pending   []int32
 	Running   []int32
 	Succeeded []int32
@@ -327,6 +350,7 @@ func (q *Queries) JobUpdate(ctx context.Context, arg JobUpdateParams) error {
 		arg.ID,
 		arg.State,
 		arg.StopCause,
+		arg.Count,
 		arg.Pending,
 		arg.Running,
 		arg.Succeeded,

@@ -37,7 +37,7 @@ func (q *Queries) LiveTaskKillWaiting(ctx context.Context, jobID []int64) error 
 }
 
 const liveTaskListByID = `-- name: LiveTaskListByID :many
-SELECT live_tasks.job_id, live_tasks.index, live_tasks.phase, live_tasks.failures, live_tasks.free_retries, live_tasks.wake_at, live_tasks.attempt, live_tasks.nonce, live_tasks.agent_id, live_tasks.hostname, live_tasks.ports, live_tasks.assigned_at, live_tasks.started_at, live_tasks.unreachable_at, live_tasks.evict_at, live_tasks.executor_id FROM live_tasks
+SELECT live_tasks.job_id, live_tasks.index, live_tasks.phase, live_tasks.failures, live_tasks.free_retries, live_tasks.wake_at, live_tasks.attempt, live_tasks.nonce, live_tasks.agent_id, live_tasks.hostname, live_tasks.ports, live_tasks.assigned_at, live_tasks.started_at, live_tasks.unreachable_at, live_tasks.evict_at, live_tasks.executor_id, live_tasks.units, live_tasks.release FROM live_tasks
 JOIN (SELECT DISTINCT unnest($1::bigint[]) AS job_id, unnest($2::integer[]) AS index) AS wanted
   ON live_tasks.job_id = wanted.job_id AND live_tasks.index = wanted.index
 `
@@ -68,6 +68,8 @@ func (q *Queries) LiveTaskListByID(ctx context.Context, jobID []int64, index []i
 			&i.UnreachableAt,
 			&i.EvictAt,
 			&i.ExecutorID,
+			&i.Units,
+			&i.Release,
 		); err != nil {
 			return nil, err
 		}
@@ -80,7 +82,7 @@ func (q *Queries) LiveTaskListByID(ctx context.Context, jobID []int64, index []i
 }
 
 const liveTaskListDue = `-- name: LiveTaskListDue :many
-SELECT job_id, index, phase, failures, free_retries, wake_at, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, evict_at, executor_id FROM live_tasks WHERE wake_at <= $1 ORDER BY wake_at LIMIT $2
+SELECT job_id, index, phase, failures, free_retries, wake_at, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, evict_at, executor_id, units, release FROM live_tasks WHERE wake_at <= $1 ORDER BY wake_at LIMIT $2
 `
 
 func (q *Queries) LiveTaskListDue(ctx context.Context, now zeronull.Timestamptz, batchSize int32) ([]LiveTask, error) {
@@ -109,6 +111,8 @@ func (q *Queries) LiveTaskListDue(ctx context.Context, now zeronull.Timestamptz,
 			&i.UnreachableAt,
 			&i.EvictAt,
 			&i.ExecutorID,
+			&i.Units,
+			&i.Release,
 		); err != nil {
 			return nil, err
 		}
@@ -160,7 +164,7 @@ func (q *Queries) LiveTaskListIndexes(ctx context.Context, arg LiveTaskListIndex
 }
 
 const liveTaskListOnHost = `-- name: LiveTaskListOnHost :many
-SELECT job_id, index, phase, failures, free_retries, wake_at, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, evict_at, executor_id FROM live_tasks WHERE phase = 'open' AND hostname = $1
+SELECT job_id, index, phase, failures, free_retries, wake_at, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, evict_at, executor_id, units, release FROM live_tasks WHERE phase = 'open' AND hostname = $1
 `
 
 // A scan: drains are too rare to pay for an index with every attempt.
@@ -190,6 +194,8 @@ func (q *Queries) LiveTaskListOnHost(ctx context.Context, hostname string) ([]Li
 			&i.UnreachableAt,
 			&i.EvictAt,
 			&i.ExecutorID,
+			&i.Units,
+			&i.Release,
 		); err != nil {
 			return nil, err
 		}
@@ -202,7 +208,7 @@ func (q *Queries) LiveTaskListOnHost(ctx context.Context, hostname string) ([]Li
 }
 
 const liveTaskListOpen = `-- name: LiveTaskListOpen :many
-SELECT live_tasks.job_id, live_tasks.index, live_tasks.phase, live_tasks.failures, live_tasks.free_retries, live_tasks.wake_at, live_tasks.attempt, live_tasks.nonce, live_tasks.agent_id, live_tasks.hostname, live_tasks.ports, live_tasks.assigned_at, live_tasks.started_at, live_tasks.unreachable_at, live_tasks.evict_at, live_tasks.executor_id,
+SELECT live_tasks.job_id, live_tasks.index, live_tasks.phase, live_tasks.failures, live_tasks.free_retries, live_tasks.wake_at, live_tasks.attempt, live_tasks.nonce, live_tasks.agent_id, live_tasks.hostname, live_tasks.ports, live_tasks.assigned_at, live_tasks.started_at, live_tasks.unreachable_at, live_tasks.evict_at, live_tasks.executor_id, live_tasks.units, live_tasks.release,
        (SELECT queue FROM jobs WHERE id = live_tasks.job_id)::text AS queue,
        (SELECT timeout FROM jobs WHERE id = live_tasks.job_id)::interval AS timeout,
        (SELECT shape FROM job_specs WHERE job_specs.job_id = live_tasks.job_id)::bytea AS shape
@@ -245,6 +251,8 @@ func (q *Queries) LiveTaskListOpen(ctx context.Context, afterJob int64, afterInd
 			&i.LiveTask.UnreachableAt,
 			&i.LiveTask.EvictAt,
 			&i.LiveTask.ExecutorID,
+			&i.LiveTask.Units,
+			&i.LiveTask.Release,
 			&i.Queue,
 			&i.Timeout,
 			&i.Shape,
@@ -260,9 +268,9 @@ func (q *Queries) LiveTaskListOpen(ctx context.Context, afterJob int64, afterInd
 }
 
 const liveTaskListReady = `-- name: LiveTaskListReady :many
-SELECT ready.job_id, ready.index, ready.phase, ready.failures, ready.free_retries, ready.wake_at, ready.attempt, ready.nonce, ready.agent_id, ready.hostname, ready.ports, ready.assigned_at, ready.started_at, ready.unreachable_at, ready.evict_at, ready.executor_id
+SELECT ready.job_id, ready.index, ready.phase, ready.failures, ready.free_retries, ready.wake_at, ready.attempt, ready.nonce, ready.agent_id, ready.hostname, ready.ports, ready.assigned_at, ready.started_at, ready.unreachable_at, ready.evict_at, ready.executor_id, ready.units, ready.release
 FROM (SELECT unnest($1::bigint[]) AS job_id, unnest($2::integer[]) AS count) AS wanted, LATERAL (
-    SELECT t.job_id, t.index, t.phase, t.failures, t.free_retries, t.wake_at, t.attempt, t.nonce, t.agent_id, t.hostname, t.ports, t.assigned_at, t.started_at, t.unreachable_at, t.evict_at, t.executor_id FROM live_tasks AS t
+    SELECT t.job_id, t.index, t.phase, t.failures, t.free_retries, t.wake_at, t.attempt, t.nonce, t.agent_id, t.hostname, t.ports, t.assigned_at, t.started_at, t.unreachable_at, t.evict_at, t.executor_id, t.units, t.release FROM live_tasks AS t
     WHERE t.job_id = wanted.job_id AND t.phase = 'ready'
     ORDER BY t.index
     LIMIT wanted.count
@@ -296,6 +304,8 @@ func (q *Queries) LiveTaskListReady(ctx context.Context, jobID []int64, count []
 			&i.UnreachableAt,
 			&i.EvictAt,
 			&i.ExecutorID,
+			&i.Units,
+			&i.Release,
 		); err != nil {
 			return nil, err
 		}
@@ -347,9 +357,12 @@ func (q *Queries) LiveTaskListReadyHosts(ctx context.Context, jobID []int64, cou
 }
 
 const liveTaskNextWake = `-- name: LiveTaskNextWake :one
-SELECT (wake_at - clock_timestamp())::interval FROM live_tasks WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT 1
+SELECT (next.due - clock_timestamp())::interval
+FROM (SELECT least((SELECT min(wake_at) FROM live_tasks), (SELECT min(resume_at) FROM jobs)) AS due) AS next
+WHERE next.due IS NOT NULL
 `
 
+// The end of a pool's backoff counts too.
 func (q *Queries) LiveTaskNextWake(ctx context.Context) (time.Duration, error) {
 	row := q.db.QueryRow(ctx, liveTaskNextWake)
 	var column_1 time.Duration
@@ -360,7 +373,8 @@ func (q *Queries) LiveTaskNextWake(ctx context.Context) (time.Duration, error) {
 const liveTaskPut = `-- name: LiveTaskPut :exec
 INSERT INTO live_tasks (
     job_id, index, phase, failures, free_retries, wake_at,
-    attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, evict_at, executor_id
+    attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, evict_at, executor_id,
+    units, release
 )
 SELECT
     unnest($1::bigint[]),
@@ -378,13 +392,15 @@ SELECT
     unnest($13::timestamptz[]),
     unnest($14::timestamptz[]),
     unnest($15::timestamptz[]),
-    unnest($16::text[])
+    unnest($16::text[]),
+    unnest($17::integer[]),
+    unnest($18::smallint[])
 ON CONFLICT (job_id, index) DO UPDATE
 SET phase = excluded.phase, failures = excluded.failures, free_retries = excluded.free_retries,
     wake_at = excluded.wake_at, attempt = excluded.attempt, nonce = excluded.nonce, agent_id = excluded.agent_id,
     hostname = excluded.hostname, ports = excluded.ports, assigned_at = excluded.assigned_at,
     started_at = excluded.started_at, unreachable_at = excluded.unreachable_at, evict_at = excluded.evict_at,
-    executor_id = excluded.executor_id
+    executor_id = excluded.executor_id, units = excluded.units, release = excluded.release
 `
 
 type LiveTaskPutParams struct {
@@ -404,6 +420,8 @@ type LiveTaskPutParams struct {
 	UnreachableAt []zeronull.Timestamptz
 	EvictAt       []zeronull.Timestamptz
 	ExecutorID    []string
+	Units         []int32
+	Release       []int16
 }
 
 // Each item of ports is an array's text, since an array of arrays must be square.
@@ -425,6 +443,8 @@ func (q *Queries) LiveTaskPut(ctx context.Context, arg LiveTaskPutParams) error 
 		arg.UnreachableAt,
 		arg.EvictAt,
 		arg.ExecutorID,
+		arg.Units,
+		arg.Release,
 	)
 	return err
 }
@@ -433,7 +453,7 @@ const liveTaskRevive = `-- name: LiveTaskRevive :exec
 WITH revived AS (
     UPDATE attempts SET task_end = ''
     WHERE attempts.job_id = ANY($1::bigint[]) AND task_end IN ('failed', 'killed')
-    RETURNING job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason, stderr_tail, task_end, executor_id
+    RETURNING job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason, stderr_tail, task_end, executor_id, units
 )
 INSERT INTO live_tasks (job_id, index, phase, attempt, nonce, agent_id, hostname, ports, assigned_at)
 SELECT revived.job_id, index, 'ready', attempt, nonce, agent_id, hostname, ports, assigned_at FROM revived

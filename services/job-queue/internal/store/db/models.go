@@ -25,6 +25,7 @@ type Attempt struct {
 	StderrTail string
 	TaskEnd    string
 	ExecutorID string
+	Units      int32
 }
 
 type Cordon struct {
@@ -76,6 +77,14 @@ type Job struct {
 	StartedAt        zeronull.Timestamptz
 	EndedAt          zeronull.Timestamptz
 	LastRetry        string
+	PoolKind         int16
+	PoolSize         int32
+	PoolWorkers      int32
+	PoolUnits        int32
+	PoolHeld         int32
+	ResumeAt         zeronull.Timestamptz
+	Crashes          int32
+	CrashedAt        zeronull.Timestamptz
 }
 
 type JobSecret struct {
@@ -100,6 +109,14 @@ type LiveTask struct {
 	UnreachableAt zeronull.Timestamptz
 	EvictAt       zeronull.Timestamptz
 	ExecutorID    string
+	Units         int32
+	Release       int16
+}
+
+type PoolLease struct {
+	JobID  int64
+	Term   time.Duration
+	EndsAt zeronull.Timestamptz
 }
 
 type Queue struct {

@@ -1,8 +1,8 @@
 -- name: AttemptInsert :copyfrom
 INSERT INTO attempts (
     job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at,
-    outcome, exit_code, reason, stderr_tail, task_end, executor_id
-) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16);
+    outcome, exit_code, reason, stderr_tail, task_end, executor_id, units
+) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17);
 
 -- name: AttemptGet :one
 SELECT * FROM attempts WHERE job_id = @job_id AND index = @index AND attempt = @attempt;

@@ -4,8 +4,8 @@ SELECT nextval('job_ids')::bigint FROM generate_series(1, @count::integer);
 -- name: JobInsert :copyfrom
 INSERT INTO jobs (
     id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit,
-    backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, pending, submitted_at
-) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17);
+    backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, pending, submitted_at, pool_kind, pool_size
+) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19);
 
 -- name: JobSpecInsert :copyfrom
 INSERT INTO job_specs (job_id, owner, idempotency_key, labels, shape, spec) VALUES ($1, $2, $3, $4, $5, $6);
@@ -25,6 +25,7 @@ SELECT jobs.* FROM jobs
 WHERE id < @before
   AND (@queue::text = '' OR queue = @queue)
   AND (@state::smallint = 0 OR state = @state)
+  AND (NOT @live_pools::boolean OR (pool_kind <> 0 AND ended_at IS NULL))
   AND (cardinality(@label_keys::text[]) = 0 OR id IN (
       SELECT job_id FROM job_specs WHERE labels <> '{}' AND labels ?& @label_keys AND labels @> ALL(@labels::jsonb[])
   ))
@@ -33,7 +34,7 @@ LIMIT @page_size;
 
 -- name: JobUpdate :exec
 UPDATE jobs
-SET state = new.state, stop_cause = new.stop_cause, pending = new.pending, running = new.running,
+SET state = new.state, stop_cause = new.stop_cause, count = new.count, pending = new.pending, running = new.running,
     succeeded = new.succeeded, failed = new.failed, killed = new.killed, begun = new.begun, ready = new.ready,
     started_at = new.started_at, ended_at = new.ended_at
 FROM (
@@ -41,6 +42,7 @@ FROM (
         unnest(@id::bigint[]) AS id,
         unnest(@state::smallint[]) AS state,
         unnest(@stop_cause::smallint[]) AS stop_cause,
+        unnest(@count::integer[]) AS count,
         unnest(@pending::integer[]) AS pending,
         unnest(@running::integer[]) AS running,
         unnest(@succeeded::integer[]) AS succeeded,

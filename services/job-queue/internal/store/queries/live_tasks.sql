@@ -29,8 +29,11 @@ ORDER BY ready.job_id, ready.index;
 -- name: LiveTaskListDue :many
 SELECT * FROM live_tasks WHERE wake_at <= @now ORDER BY wake_at LIMIT @batch_size;
 
+-- The end of a pool's backoff counts too.
 -- name: LiveTaskNextWake :one
-SELECT (wake_at - clock_timestamp())::interval FROM live_tasks WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT 1;
+SELECT (next.due - clock_timestamp())::interval
+FROM (SELECT least((SELECT min(wake_at) FROM live_tasks), (SELECT min(resume_at) FROM jobs)) AS due) AS next
+WHERE next.due IS NOT NULL;
 
 -- name: LiveTaskListOpen :many
 SELECT sqlc.embed(live_tasks),
@@ -56,7 +59,8 @@ LIMIT @page_size;
 -- name: LiveTaskPut :exec
 INSERT INTO live_tasks (
     job_id, index, phase, failures, free_retries, wake_at,
-    attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, evict_at, executor_id
+    attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, evict_at, executor_id,
+    units, release
 )
 SELECT
     unnest(@job_id::bigint[]),
@@ -74,13 +78,15 @@ SELECT
     unnest(@started_at::timestamptz[]),
     unnest(@unreachable_at::timestamptz[]),
     unnest(@evict_at::timestamptz[]),
-    unnest(@executor_id::text[])
+    unnest(@executor_id::text[]),
+    unnest(@units::integer[]),
+    unnest(@release::smallint[])
 ON CONFLICT (job_id, index) DO UPDATE
 SET phase = excluded.phase, failures = excluded.failures, free_retries = excluded.free_retries,
     wake_at = excluded.wake_at, attempt = excluded.attempt, nonce = excluded.nonce, agent_id = excluded.agent_id,
     hostname = excluded.hostname, ports = excluded.ports, assigned_at = excluded.assigned_at,
     started_at = excluded.started_at, unreachable_at = excluded.unreachable_at, evict_at = excluded.evict_at,
-    executor_id = excluded.executor_id;
+    executor_id = excluded.executor_id, units = excluded.units, release = excluded.release;
 
 -- name: LiveTaskDelete :exec
 DELETE FROM live_tasks

@@ -1,0 +1,88 @@
+package api
+
+import (
+	"context"
+	"math"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/validation"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
+)
+
+type poolService struct {
+	tenderv1.UnimplementedPoolServiceServer
+	store *store.Store
+	jobs  *jobService
+}
+
+func (s *poolService) CreatePool(ctx context.Context, req *tenderv1.CreatePoolRequest) (*tenderv1.CreatePoolResponse, error) {
+	if req.GetSpec().GetPool() == nil {
+		return nil, validation.Error{{Field: "spec.pool", Message: "is missing: give its workers or its total_cpus"}}
+	}
+	submitted, err := s.jobs.SubmitJob(ctx, &tenderv1.SubmitJobRequest{Spec: req.GetSpec(), RequestId: req.GetRequestId()})
+	if err != nil {
+		return nil, err
+	}
+	pool, err := s.withPool(ctx, submitted.GetJob().GetId(), s.store.GetPool)
+	return &tenderv1.CreatePoolResponse{Pool: pool}, err
+}
+
+func (s *poolService) GetPool(ctx context.Context, req *tenderv1.GetPoolRequest) (*tenderv1.GetPoolResponse, error) {
+	pool, err := s.withPool(ctx, req.GetId(), s.store.GetPool)
+	return &tenderv1.GetPoolResponse{Pool: pool}, err
+}
+
+func (s *poolService) ResizePool(ctx context.Context, req *tenderv1.ResizePoolRequest) (*tenderv1.ResizePoolResponse, error) {
+	pool, err := s.withPool(ctx, req.GetId(), func(ctx context.Context, id lifecycle.JobID) (*tenderv1.Pool, error) {
+		return s.store.ResizePool(ctx, id, &tenderv1.PoolSpec{Workers: req.Workers, TotalCpus: req.TotalCpus})
+	})
+	return &tenderv1.ResizePoolResponse{Pool: pool}, err
+}
+
+func (s *poolService) ReleaseWorker(ctx context.Context, req *tenderv1.ReleaseWorkerRequest) (*tenderv1.ReleaseWorkerResponse, error) {
+	pool, err := s.withPool(ctx, req.GetId(), func(ctx context.Context, id lifecycle.JobID) (*tenderv1.Pool, error) {
+		return s.store.ReleaseWorker(ctx, id, req.GetWorker(), req.GetReplace())
+	})
+	return &tenderv1.ReleaseWorkerResponse{Pool: pool}, err
+}
+
+func (s *poolService) RenewPool(ctx context.Context, req *tenderv1.RenewPoolRequest) (*tenderv1.RenewPoolResponse, error) {
+	pool, err := s.withPool(ctx, req.GetId(), s.store.RenewPool)
+	return &tenderv1.RenewPoolResponse{Pool: pool}, err
+}
+
+func (s *poolService) DeletePool(ctx context.Context, req *tenderv1.DeletePoolRequest) (*tenderv1.DeletePoolResponse, error) {
+	pool, err := s.withPool(ctx, req.GetId(), s.store.DeletePool)
+	return &tenderv1.DeletePoolResponse{Pool: pool}, err
+}
+
+func (s *poolService) withPool(ctx context.Context, text string, do func(context.Context, lifecycle.JobID) (*tenderv1.Pool, error)) (*tenderv1.Pool, error) {
+	id, err := resolveJobID(ctx, s.store, text)
+	if err != nil {
+		return nil, err
+	}
+	return do(ctx, id)
+}
+
+func (s *poolService) ListPools(ctx context.Context, req *tenderv1.ListPoolsRequest) (*tenderv1.ListPoolsResponse, error) {
+	before, err := parsePageToken(req.GetPageToken(), int64(math.MaxInt64))
+	if err != nil {
+		return nil, err
+	}
+	list, next, err := s.store.ListPools(ctx, before, pageSize(req.GetPageSize()))
+	return &tenderv1.ListPoolsResponse{Pools: list, NextPageToken: pageToken(next)}, err
+}
+
+func (s *poolService) ListWorkers(ctx context.Context, req *tenderv1.ListWorkersRequest) (*tenderv1.ListWorkersResponse, error) {
+	id, err := resolveJobID(ctx, s.store, req.GetId())
+	if err != nil {
+		return nil, err
+	}
+	first, err := parsePageToken(req.GetPageToken(), int32(0))
+	if err != nil {
+		return nil, err
+	}
+	workers, next, err := s.store.ListWorkers(ctx, id, first, pageSize(req.GetPageSize()))
+	return &tenderv1.ListWorkersResponse{Workers: workers, NextPageToken: pageToken(next)}, err
+}
