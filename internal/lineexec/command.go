@@ -17,10 +17,12 @@ const hopelessAfter = 20
 // command is a job's command and its children: one for each task that runs at once.
 type command struct {
 	args []string
-	// proven says that some child has answered a line.
+	// proven says that some child has answered a line while its input was open.
 	proven atomic.Bool
 	// suspected says that a guess, with no proof, has once found output held back.
 	suspected atomic.Bool
+	// trusted says that such a guess may have disturbed a child at work, so none follows.
+	trusted atomic.Bool
 
 	mu   sync.Mutex
 	idle []*child

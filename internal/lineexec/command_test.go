@@ -183,11 +183,16 @@ func TestLineThatGetsNoAnswerFailsAlone(t *testing.T) {
 }
 
 func TestSlowCommandIsNotFailed(t *testing.T) {
+	t.Parallel()
 	for name, script := range map[string]string{
 		"to start":      "sleep 3; exec cat",
 		"to answer":     "while read l; do sleep 3; echo $l; done",
 		"in a pipeline": "cat | while read l; do sleep 3; echo $l; done | cat",
 		"in an orphan":  "while read l; do ( (sleep 3; echo $l) & ); done",
+		"waiting for a file, and leaving at the end of its input": `exec python3 -c 'import os, select, subprocess, sys
+line = os.read(0, 100)
+later = subprocess.Popen(["sh", "-c", "(sleep 3; echo) &"], stdout=subprocess.PIPE, start_new_session=True).stdout
+if select.select([0, later], [], [])[0] == [later]: os.write(1, line)'`,
 		"in a thread": `exec python3 -c 'import sys, threading
 for l in sys.stdin: threading.Timer(3, lambda: print(l.strip(), flush=True)).start()'`,
 	} {
@@ -198,14 +203,21 @@ for l in sys.stdin: threading.Timer(3, lambda: print(l.strip(), flush=True)).sta
 	}
 }
 
-// A thread with a timeout, as Go and Java have, leaves no proof that a child is stuck.
 func TestOutputHeldBackIsFoundWithoutProof(t *testing.T) {
 	t.Parallel()
-	c := newCommand(t, "python3", "-c", `import os, sys, threading
+	for name, script := range map[string]string{
+		"a thread with a timeout, as Go and Java have": `
 threading.Thread(target=threading.Event().wait, args=[600], daemon=True).start()
-os.write(1, sys.stdin.buffer.read())
-os._exit(0)`)
-	wantOutcomes(t, fail(t, c, "a\nb\nc\n", "does not flush"), "a", "!", "?")
+held = sys.stdin.buffer.read()`,
+		"an event loop": `
+while select.select([0], [], []) and (more := os.read(0, 100)): held += more`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := newCommand(t, "python3", "-c", "import os, select, sys, threading\nheld = b''"+script+"\nos.write(1, held)")
+			wantOutcomes(t, fail(t, c, "a\nb\nc\n", "does not flush"), "a", "!", "?")
+		})
+	}
 }
 
 func TestExtraLinesNeverShiftAnswers(t *testing.T) {

@@ -128,7 +128,7 @@ func (w *watch) look() {
 	if w.suspected.Load() {
 		patience = secondGuess
 	}
-	if w.stuck || !w.proven.Load() && time.Since(w.since) > patience {
+	if w.stuck || !w.proven.Load() && !w.trusted.Load() && time.Since(w.since) > patience {
 		w.child.closeInput()
 		w.closedAt = time.Now()
 	}
@@ -143,8 +143,11 @@ func (w *watch) verdict(printed, answered bool) error {
 	case w.stuck:
 		return errNoAnswer
 	case time.Since(w.closedAt) > prompt:
-		w.proven.CompareAndSwap(false, answered) // It is slow, so guess no more.
+		w.trusted.Store(true) // It is slow.
 		return nil
+	case !printed && (w.last.polling || w.last.hidden):
+		w.trusted.Store(true) // It may have dropped work that was under way.
+		return errInterrupted
 	case w.closedAt.Sub(w.since) > secondGuess:
 		return errUnflushed
 	}

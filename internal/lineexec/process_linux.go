@@ -93,11 +93,12 @@ func (o *observation) add(thread string, input fs.FileInfo) error {
 		return err
 	}
 	var number int
-	var args [4]uint64
-	if n, _ := fmt.Sscan(string(text), &number, &args[0], &args[1], &args[2], &args[3]); n <= len(args) {
+	var args [5]uint64
+	if n, _ := fmt.Sscan(string(text), &number, &args[0], &args[1], &args[2], &args[3], &args[4]); n <= len(args) {
 		o.running = true
 		return nil
 	}
+	timeout, polls := pollCalls[number]
 	switch {
 	case number == unix.SYS_READ, number == unix.SYS_READV, number == unix.SYS_SPLICE:
 		path := fmt.Sprintf("%s/fd/%d", thread, args[0])
@@ -108,13 +109,34 @@ func (o *observation) add(thread string, input fs.FileInfo) error {
 		o.waiting = o.waiting || !strings.HasPrefix(name, "pipe:")
 	case number == unix.SYS_WAIT4, number == unix.SYS_WAITID:
 	case number == unix.SYS_FUTEX:
-		o.timed = o.timed || args[3] != 0
-	case slices.Contains(pollCalls, number):
+		o.doubtful = o.doubtful || args[3] != 0
+	case number == unix.SYS_RT_SIGSUSPEND:
+		o.doubtful = true
+	case polls:
 		o.polling = true
+		o.waiting = o.waiting || timeout.given(args)
 	default:
 		o.waiting = true
 	}
 	return nil
 }
 
-var pollCalls = append([]int{unix.SYS_PPOLL, unix.SYS_PSELECT6, unix.SYS_EPOLL_PWAIT, unix.SYS_EPOLL_PWAIT2}, oldPollCalls...)
+// timeoutArg says where a system call takes its timeout.
+type timeoutArg struct {
+	index   int
+	pointer bool
+}
+
+func (t timeoutArg) given(args [5]uint64) bool {
+	if t.pointer {
+		return args[t.index] != 0
+	}
+	return int32(args[t.index]) >= 0
+}
+
+var pollCalls = map[int]timeoutArg{
+	unix.SYS_PPOLL:        {index: 2, pointer: true},
+	unix.SYS_PSELECT6:     {index: 4, pointer: true},
+	unix.SYS_EPOLL_PWAIT:  {index: 3},
+	unix.SYS_EPOLL_PWAIT2: {index: 3, pointer: true},
+}
