@@ -37,7 +37,7 @@ type scheduler struct {
 	url    string
 	faults localcluster.Faults
 	// dir is the executor's start-up data.
-	dir                 string
+	dir      string
 	streamID string
 
 	mu       sync.Mutex
@@ -77,7 +77,10 @@ func (s *scheduler) post(kind, body string) (*http.Response, error) {
 
 func (s *scheduler) call(kind, body string) {
 	s.t.Helper()
-	response := testkit.Must(s.post(kind, body))
+	response, err := s.post(kind, body)
+	if err != nil {
+		s.t.Fatal(err)
+	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusAccepted {
 		s.t.Fatalf("%s: %s", kind, testkit.Must(io.ReadAll(response.Body)))

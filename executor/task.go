@@ -39,7 +39,7 @@ func (s *session) launch(raw json.RawMessage) error {
 		return fmt.Errorf("reading a task: %w", err)
 	}
 	ctx, cancel := context.WithCancelCause(s.work)
-	if s.work.Err() != nil || !s.ledger.admit(info.TaskID, raw, cancel) {
+	if closed(s.work.Done()) || !s.ledger.admit(info.TaskID, raw, cancel) {
 		cancel(nil)
 		return nil
 	}

@@ -19,10 +19,8 @@ type command struct {
 	args []string
 	// proven says that some child has answered a line while its input was open.
 	proven atomic.Bool
-	// suspected says that a guess, with no proof, has once found output held back.
-	suspected atomic.Bool
-	// trusted says that such a guess may have disturbed a child at work, so none follows.
-	trusted atomic.Bool
+	// nextGuess is nil until a child's input has been closed on a guess.
+	nextGuess atomic.Pointer[guess]
 
 	mu   sync.Mutex
 	idle []*child

@@ -20,10 +20,10 @@ import (
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 )
 
-func newCommand(t testing.TB, args ...string) *command {
-	t.Helper()
+func newCommand(tb testing.TB, args ...string) *command {
+	tb.Helper()
 	c := &command{args: args}
-	t.Cleanup(c.close)
+	tb.Cleanup(c.close)
 	return c
 }
 

@@ -2,6 +2,7 @@ package lineexec
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,15 +12,8 @@ import (
 	"github.com/tender-scheduler/tender/executor"
 )
 
-const (
-	// A silent child is looked at after pauses that double between these.
-	firstLook, slowestLook = 10 * time.Millisecond, 250 * time.Millisecond
-	// Where there is no proof that a child is stuck, its input is closed on a guess:
-	// once after firstGuess, and if that frees its output, once after secondGuess.
-	firstGuess, secondGuess = 2 * time.Second, 5 * time.Second
-	// prompt is how soon after a guess a child must react to seem to have been stuck.
-	prompt = 250 * time.Millisecond
-)
+// A silent child is looked at after pauses that double between these.
+const firstLook, slowestLook = 10 * time.Millisecond, 250 * time.Millisecond
 
 const flushAdvice = "flush stdout after each answer and its newline " +
 	"(Python: print(..., flush=True) or python3 -u; sed -u; grep --line-buffered; awk: fflush(), and mawk -W interactive; many others: stdbuf -oL COMMAND)"
@@ -40,7 +34,7 @@ func (c *command) exchange(ctx context.Context, child *child, line []byte) ([]by
 		return nil, errInterrupted
 	}
 	written := child.write(line)
-	watch := watch{command: c, child: child, since: time.Now()}
+	watch := watch{command: c, child: child, guess: cmp.Or(c.nextGuess.Load(), &firstGuess), since: time.Now()}
 	answer, err := readAnswer(ctx, &watch)
 	switch {
 	case ctx.Err() != nil && err != nil:
@@ -97,63 +91,4 @@ func readAnswer(ctx context.Context, w *watch) (answer []byte, _ error) {
 		}
 	}
 	return answer, ctx.Err()
-}
-
-// watch tells a child that will never answer from one that is slow. When the child
-// seems to wait for input, it closes that, which frees any output that is held back.
-type watch struct {
-	*command
-	child *child
-	// since is when the child last seemed to be at work.
-	since    time.Time
-	last     observation
-	closedAt time.Time
-	// stuck says that the input was closed on proof, and not on a guess.
-	stuck bool
-}
-
-func (w *watch) look() {
-	if !w.closedAt.IsZero() {
-		return
-	}
-	// The group is dearer to list than the descendants, so it only confirms.
-	seen := observe(w.child, w.last.starved())
-	idle := queued(w.child.stdin) == 0 && !w.child.hasOutput()
-	w.stuck = idle && seen.starved() && seen == w.last
-	w.last = seen
-	if !idle || !seen.maybeStarved() {
-		w.since = time.Now()
-	}
-	patience := firstGuess
-	if w.suspected.Load() {
-		patience = secondGuess
-	}
-	if w.stuck || !w.proven.Load() && !w.trusted.Load() && time.Since(w.since) > patience {
-		w.child.closeInput()
-		w.closedAt = time.Now()
-	}
-}
-
-// verdict judges what a child did once its input was closed. It is nil if the
-// exchange stands as it is.
-func (w *watch) verdict(printed, answered bool) error {
-	switch {
-	case w.stuck && printed && !w.proven.Load():
-		return errUnflushed
-	case w.stuck:
-		return errNoAnswer
-	case time.Since(w.closedAt) > prompt:
-		w.trusted.Store(true) // It is slow.
-		return nil
-	case !printed && (w.last.polling || w.last.hidden):
-		w.trusted.Store(true) // It may have dropped work that was under way.
-		return errInterrupted
-	case w.closedAt.Sub(w.since) > secondGuess:
-		return errUnflushed
-	}
-	w.suspected.Store(true)
-	if !answered {
-		return errInterrupted
-	}
-	return nil
 }
