@@ -1,0 +1,21 @@
+"""Answers each number with its prime factors.
+
+    seq 2 1000 | tender map --local --inputs - --upload examples/factor.py -- python3 factor.py
+"""
+import sys
+
+
+def factors(n):
+    divisor = 2
+    while divisor * divisor <= n:
+        while n % divisor == 0:
+            yield divisor
+            n //= divisor
+        divisor += 1
+    if n > 1:
+        yield n
+
+
+# A line that is no number ends the program. That fails the one line, and Tender starts it again.
+for line in sys.stdin:
+    print(*factors(int(line)), flush=True)
