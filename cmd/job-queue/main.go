@@ -5,14 +5,20 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tender-scheduler/tender/internal/daemon"
+	"github.com/tender-scheduler/tender/internal/lineexec"
 	jobqueue "github.com/tender-scheduler/tender/services/job-queue"
 )
 
 func main() {
+	if filepath.Base(os.Args[0]) == lineexec.Name {
+		lineexec.Main(os.Args[1:])
+	}
 	cmd := &cobra.Command{
 		Use:     "job-queue",
 		Short:   "Keep Tender's jobs in Postgres, and serve its API",
@@ -26,6 +32,8 @@ func main() {
 	flags.StringVar(&cfg.OfferBroker, "offer-broker", daemon.OfferBrokerAddress, "the offer-broker's `addresses`, to read logs through")
 	flags.StringSliceVar(&cfg.AllowedHosts, "allowed-host", nil, "host `names` that REST answers to, besides localhost and IP addresses")
 	flags.DurationVar(&cfg.Retention, "retention", jobqueue.DefaultRetention, "how long to keep events and ended jobs; 0 is for ever")
+	cfg.Shipping.AddFlags(flags)
+	cfg.Load.AddFlags(flags)
 	sparkListen := cfg.Spark.AddFlags(flags)
 
 	daemon.Main(daemon.Serve(cmd, func(ctx context.Context, log *slog.Logger) (err error) {

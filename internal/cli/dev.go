@@ -86,6 +86,8 @@ Tasks run on this machine, as you.`,
 	listen := cmd.Flags().String("listen", daemon.JobQueueAddress, "the `address` for gRPC and REST")
 	cmd.Flags().StringSliceVar(&cfg.JobQueue.AllowedHosts, "allowed-host", nil, "host `names` that REST answers to, besides localhost and IP addresses")
 	cmd.Flags().DurationVar(&cfg.JobQueue.Retention, "retention", jobqueue.DefaultRetention, "how long to keep events and ended jobs; 0 is for ever")
+	cfg.JobQueue.Shipping.AddFlags(cmd.Flags())
+	cfg.JobQueue.Load.AddFlags(cmd.Flags())
 	sparkListen := cfg.JobQueue.Spark.AddFlags(cmd.Flags())
 	cmd.Flag("spark-master").Usage = "the `URL` of Spark drivers' master (default: " + jobqueue.SparkLocalMaster + ", or with --mesos that cluster)"
 	flags := addStackFlags(cmd, "")

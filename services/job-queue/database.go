@@ -1,6 +1,7 @@
 package jobqueue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,13 +48,13 @@ func (d *database) maintain(ctx context.Context) {
 	}
 }
 
-// expire deletes old history until ctx ends. It rests between batches for as long as
+// expire deletes old history and uploads until ctx ends. It rests between batches for as long as
 // the last one took, so that catching up leaves the database to the scheduler.
 func (d *database) expire(ctx context.Context, retention time.Duration) {
-	if retention < 5*time.Minute {
+	if retention > 0 && retention < 5*time.Minute {
 		d.log.Warn("with so short a retention, a client that repeats a submission can outlast its job and submit it twice")
 	}
-	interval := min(max(retention/10, 100*time.Millisecond), time.Minute)
+	interval := min(max(cmp.Or(retention/10, time.Minute), 100*time.Millisecond), time.Minute)
 	for rest := interval; ; {
 		select {
 		case <-time.After(rest):
@@ -64,12 +65,22 @@ func (d *database) expire(ctx context.Context, retention time.Duration) {
 			continue
 		}
 		began := time.Now()
-		if more, err := d.store.Expire(ctx, retention); err != nil && ctx.Err() == nil {
+		if more, err := d.expireBatch(ctx, retention); err != nil && ctx.Err() == nil {
 			d.log.Warn("cannot expire history", "error", err)
 		} else if more {
 			rest = time.Since(began)
 		}
 	}
+}
+
+func (d *database) expireBatch(ctx context.Context, retention time.Duration) (more bool, err error) {
+	if retention > 0 {
+		if more, err = d.store.Expire(ctx, retention); err != nil {
+			return false, err
+		}
+	}
+	moreUploads, err := d.store.ExpireUploads(ctx)
+	return more || moreUploads, err
 }
 
 func (d *database) ready(ctx context.Context) error {

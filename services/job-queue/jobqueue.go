@@ -41,6 +41,8 @@ type Config struct {
 	// Retention is how long events and ended jobs are kept. Zero is for ever.
 	Retention time.Duration
 	Spark     SparkConfig
+	Shipping  ShippingConfig
+	Load      LoadConfig
 	// Logger defaults to slog's.
 	Logger *slog.Logger
 }
@@ -50,7 +52,20 @@ func Run(ctx context.Context, cfg Config) error {
 	if cfg.Retention < 0 {
 		return errors.New("the retention must not be negative")
 	}
-	s, err := store.Open(ctx, cfg.Database)
+	unit, err := cfg.Load.unit()
+	if err != nil {
+		return err
+	}
+	maxUpload, err := cfg.Shipping.maxUpload()
+	if err != nil {
+		return err
+	}
+	source, err := cfg.Shipping.source(cfg.Listener.Addr())
+	if err != nil {
+		return err
+	}
+	defer source.Executor.Close()
+	s, err := store.Open(ctx, cfg.Database, store.Settings{Load: unit, Source: source})
 	if err != nil {
 		return err
 	}
@@ -67,6 +82,7 @@ func Run(ctx context.Context, cfg Config) error {
 		broker = controlv1.NewBrokerServiceClient(conn)
 	}
 	public := api.NewServer(s, broker, db.interceptors()...)
+	api.RegisterUploads(public, s, maxUpload)
 
 	// REST and Spark reach the gRPC server through memory.
 	pipe := bufconn.Listen(64 << 10)
@@ -99,11 +115,10 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	group.Go(func() error { db.maintain(ctx); return nil })
 	group.Go(func() error { db.enforceLeases(ctx); return nil })
-	if cfg.Retention > 0 {
-		group.Go(func() error { db.expire(ctx, cfg.Retention); return nil })
-	}
+	group.Go(func() error { db.expire(ctx, cfg.Retention); return nil })
 	group.Go(func() error {
-		return serve.Server{GRPC: public, HTTP: rest, Ready: db.ready}.Run(ctx, cfg.Listener, pipe)
+		web := api.WithFetching(rest, s, source.Executor, db.log)
+		return serve.Server{GRPC: public, HTTP: web, Ready: db.ready}.Run(ctx, cfg.Listener, pipe)
 	})
 	group.Go(func() error {
 		return serve.Server{GRPC: control.NewServer(s, db.interceptors()...), Ready: db.ready}.Run(ctx, cfg.ControlListener)

@@ -14,6 +14,7 @@ import (
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/shipping"
 )
 
 const (
@@ -112,7 +113,7 @@ func (s *jobService) sendRest(file *controlv1.ReadFileRequest, stream logStream)
 		if err != nil || len(chunk.GetData()) == 0 {
 			return err
 		}
-		if err := stream.Send(&tenderv1.ReadLogResponse{Data: chunk.GetData(), Offset: file.Offset}); err != nil {
+		if err := stream.Send(&tenderv1.ReadLogResponse{Data: []byte(shipping.Mask(string(chunk.GetData()))), Offset: file.Offset}); err != nil {
 			return err
 		}
 		file.Offset += int64(len(chunk.GetData()))

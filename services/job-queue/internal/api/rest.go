@@ -43,11 +43,20 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string) (http.H
 		tenderv1.RegisterEventServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterFrameworkServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterExecutorServiceHandler(ctx, mux, conn),
+		tenderv1.RegisterUploadServiceHandler(ctx, mux, conn),
 	)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		if err := hostguard.Check(r, hosts); err != nil {
 			runtime.HTTPError(r.Context(), mux, codec, w, r, status.Error(codes.PermissionDenied, err.Error()))
+			return
+		}
+		if r.Method == http.MethodPost && r.URL.Path == "/v1/uploads" {
+			if upload, err := putArchive(r, tenderv1.NewUploadServiceClient(conn)); err != nil {
+				runtime.HTTPError(r.Context(), mux, codec, w, r, err)
+			} else {
+				runtime.ForwardResponseMessage(r.Context(), mux, codec, w, r, upload)
+			}
 			return
 		}
 		r.Body = http.MaxBytesReader(w, r.Body, validation.MaxRequestBytes)

@@ -8,6 +8,7 @@ import (
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/serve"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/shipping"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 )
 
@@ -62,6 +63,9 @@ func (s *service) Assign(ctx context.Context, req *controlv1.AssignRequest) (*co
 }
 
 func (s *service) Report(ctx context.Context, req *controlv1.ReportRequest) (*controlv1.ReportResponse, error) {
+	for _, status := range req.GetStatuses() {
+		status.Message, status.StderrTail = shipping.Mask(status.GetMessage()), shipping.Mask(status.GetStderrTail())
+	}
 	return s.store.Report(ctx, req)
 }
 

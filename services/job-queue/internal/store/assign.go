@@ -28,8 +28,10 @@ type round struct {
 // Assign commits an attempt for each placement that is still wanted.
 func (s *Store) Assign(ctx context.Context, req *controlv1.AssignRequest) (resp *controlv1.AssignResponse, err error) {
 	err = s.writeAs(ctx, req.GetEpoch(), func(w *writer) error {
-		resp, err = w.assign(ctx, req.GetPlacements())
-		return err
+		if resp, err = w.assign(ctx, req.GetPlacements()); err != nil {
+			return err
+		}
+		return w.prepareSpecs(ctx, s.settings.Source, resp.GetSpecs())
 	})
 	return resp, err
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/tender-scheduler/tender/services/job-queue/internal/load"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/shipping"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/wake"
 )
@@ -31,20 +33,27 @@ SET plan_cache_mode = force_custom_plan;
 SET jit = off;
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
+// Settings is what a replica adds to the specs that pass through it.
+type Settings struct {
+	Load   load.Unit
+	Source shipping.Source
+}
+
 // Store is one replica's connection to the database.
 type Store struct {
 	// Events is raised when an event was stored, Demand when a user has something for
 	// the launcher, and Messages when an executor has sent one. All need Listen.
 	Events, Demand, Messages wake.Signal
 
-	pool *pgxpool.Pool
+	settings Settings
+	pool     *pgxpool.Pool
 	// turn lines this replica's writers up, so that they wait without a connection.
 	turn  chan struct{}
 	views viewCache
 }
 
 // Open prepares a store. It does not connect.
-func Open(ctx context.Context, url string) (*Store, error) {
+func Open(ctx context.Context, url string, settings Settings) (*Store, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// The cause quotes the URL, which may hold a password.
@@ -61,7 +70,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{pool: pool, turn: make(chan struct{}, 1)}, nil
+	return &Store{settings: settings, pool: pool, turn: make(chan struct{}, 1)}, nil
 }
 
 // Close waits for the calls in progress, and disconnects.

@@ -16,6 +16,7 @@ import (
 	"github.com/tender-scheduler/tender/internal/jobspec"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
 	"github.com/tender-scheduler/tender/internal/validation"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/load"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/pools"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
@@ -40,6 +41,9 @@ func (s *Store) Submit(ctx context.Context, owner, requestID string, submissions
 	all := each(submissions, func(s Submission) *submission {
 		return &submission{Submission: Submission{jobspec.WithDefaults(s.Spec), s.Path, s.Limit}, key: keyOf(s, requestID)}
 	})
+	if err := s.resolveUploads(ctx, all); err != nil {
+		return nil, err
+	}
 	var jobs []*described
 	err := s.write(ctx, func(w *writer) error {
 		fresh, err := w.resolveKeys(ctx, owner, all)
@@ -47,6 +51,9 @@ func (s *Store) Submit(ctx context.Context, owner, requestID string, submissions
 			return err
 		}
 		if len(fresh) > 0 {
+			if err := applyLoad(s.settings.Load, fresh); err != nil {
+				return err
+			}
 			if err := w.admit(ctx, fresh); err != nil {
 				return err
 			}
@@ -125,10 +132,20 @@ func (w *writer) storedByKey(ctx context.Context, owner string, all []*submissio
 			return nil, err
 		}
 		// A later release may have defaults for fields that the first job lacks.
-		specs[row.JobID] = jobspec.WithDefaults(&spec)
+		specs[row.JobID] = load.Unapplied(jobspec.WithDefaults(&spec))
 		stored[row.IdempotencyKey] = &submission{Submission: Submission{Spec: specs[row.JobID]}, id: row.JobID}
 	}
 	return stored, w.joinSecrets(ctx, specs)
+}
+
+func applyLoad(unit load.Unit, fresh []*submission) error {
+	var problems validation.Error
+	for _, s := range fresh {
+		if err := unit.Apply(s.Spec); err != nil {
+			problems.Add(validation.Join(s.Path, "load"), err.Error())
+		}
+	}
+	return problems.OrNil()
 }
 
 // admit checks that the jobs' queues exist and have room.
@@ -208,6 +225,9 @@ func (w *writer) insert(ctx context.Context, owner string, fresh []*submission) 
 		return err
 	}
 	if err := w.insertLeases(ctx, fresh); err != nil {
+		return err
+	}
+	if err := w.insertJobUploads(ctx, fresh); err != nil {
 		return err
 	}
 	batch := lifecycle.NewBatch(w.now, jobs, nil)

@@ -87,9 +87,10 @@ func (q *Queries) UploadFinish(ctx context.Context, iD string, hasLinks bool, se
 }
 
 const uploadGetByToken = `-- name: UploadGetByToken :one
-SELECT serial, id, token, kind, size, chunks, has_links, used_at FROM uploads WHERE token = $1 AND id IS NOT NULL
+SELECT serial, id, token, kind, size, chunks, has_links, used_at FROM uploads WHERE token = $1 AND id IS NOT NULL AND kind = 1
 `
 
+// The kind is an archive.
 func (q *Queries) UploadGetByToken(ctx context.Context, token pgtype.UUID) (Upload, error) {
 	row := q.db.QueryRow(ctx, uploadGetByToken, token)
 	var i Upload
@@ -106,13 +107,16 @@ func (q *Queries) UploadGetByToken(ctx context.Context, token pgtype.UUID) (Uplo
 	return i, err
 }
 
-const uploadGrow = `-- name: UploadGrow :exec
+const uploadGrow = `-- name: UploadGrow :execrows
 UPDATE uploads SET size = $1, chunks = $2, used_at = now() WHERE serial = $3
 `
 
-func (q *Queries) UploadGrow(ctx context.Context, size int64, chunks int32, serial int64) error {
-	_, err := q.db.Exec(ctx, uploadGrow, size, chunks, serial)
-	return err
+func (q *Queries) UploadGrow(ctx context.Context, size int64, chunks int32, serial int64) (int64, error) {
+	result, err := q.db.Exec(ctx, uploadGrow, size, chunks, serial)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const uploadListByID = `-- name: UploadListByID :many
@@ -148,7 +152,7 @@ func (q *Queries) UploadListByID(ctx context.Context, ids []string) ([]Upload, e
 	return items, nil
 }
 
-const uploadRetire = `-- name: UploadRetire :exec
+const uploadRetire = `-- name: UploadRetire :execrows
 UPDATE uploads SET id = NULL WHERE serial IN (
     SELECT u.serial FROM uploads AS u
     WHERE u.id IS NOT NULL AND u.used_at < now() - $1::interval
@@ -159,9 +163,12 @@ UPDATE uploads SET id = NULL WHERE serial IN (
 `
 
 // Taking the id away is quick, so no submission waits while chunks are deleted.
-func (q *Queries) UploadRetire(ctx context.Context, grace time.Duration, batchSize int32) error {
-	_, err := q.db.Exec(ctx, uploadRetire, grace, batchSize)
-	return err
+func (q *Queries) UploadRetire(ctx context.Context, grace time.Duration, batchSize int32) (int64, error) {
+	result, err := q.db.Exec(ctx, uploadRetire, grace, batchSize)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const uploadUse = `-- name: UploadUse :many

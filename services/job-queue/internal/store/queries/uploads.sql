@@ -4,7 +4,7 @@ INSERT INTO uploads (kind) VALUES (@kind) RETURNING serial;
 -- name: UploadChunkInsert :copyfrom
 INSERT INTO upload_chunks (upload, index, data) VALUES ($1, $2, $3);
 
--- name: UploadGrow :exec
+-- name: UploadGrow :execrows
 UPDATE uploads SET size = @size, chunks = @chunks, used_at = now() WHERE serial = @serial;
 
 -- name: UploadFinish :one
@@ -22,8 +22,9 @@ RETURNING *;
 -- name: UploadListByID :many
 SELECT * FROM uploads WHERE id = ANY(@ids::text[]);
 
+-- The kind is an archive.
 -- name: UploadGetByToken :one
-SELECT * FROM uploads WHERE token = @token AND id IS NOT NULL;
+SELECT * FROM uploads WHERE token = @token AND id IS NOT NULL AND kind = 1;
 
 -- name: UploadChunkGet :one
 SELECT data FROM upload_chunks WHERE upload = @upload AND index = @index;
@@ -32,7 +33,7 @@ SELECT data FROM upload_chunks WHERE upload = @upload AND index = @index;
 INSERT INTO job_uploads (job_id, upload_id) VALUES ($1, $2);
 
 -- Taking the id away is quick, so no submission waits while chunks are deleted.
--- name: UploadRetire :exec
+-- name: UploadRetire :execrows
 UPDATE uploads SET id = NULL WHERE serial IN (
     SELECT u.serial FROM uploads AS u
     WHERE u.id IS NOT NULL AND u.used_at < now() - @grace::interval

@@ -1,0 +1,46 @@
+package api
+
+import (
+	"log/slog"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/tender-scheduler/tender/internal/lineexec"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/shipping"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
+)
+
+// WithFetching serves agents' fetchers under any host name, and leaves the rest to next.
+// A web page gains nothing by that: it would need an upload's token.
+func WithFetching(next http.Handler, s *store.Store, executor *shipping.Executable, log *slog.Logger) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/", next)
+	mux.HandleFunc("GET "+shipping.UploadsPath+"{token}/{name}", func(w http.ResponseWriter, r *http.Request) {
+		archive, err := s.FindArchive(r.Context(), r.PathValue("token"))
+		switch {
+		case err != nil:
+			http.Error(w, "the job-queue cannot reach Postgres", http.StatusServiceUnavailable)
+		case archive == nil:
+			http.Error(w, "there is no such upload", http.StatusNotFound)
+		default:
+			w.Header().Set("Content-Type", "application/gzip")
+			w.Header().Set("Content-Length", strconv.FormatInt(archive.Size, 10))
+			if r.Method == http.MethodGet {
+				err = archive.CopyTo(r.Context(), w) // a short body tells the fetcher of an error
+			}
+		}
+		if err != nil && r.Context().Err() == nil {
+			log.Warn("cannot send an upload", "to", r.RemoteAddr, "error", err)
+		}
+	})
+	mux.HandleFunc("GET "+shipping.ExecutorPath+"{hash}/"+lineexec.Name, func(w http.ResponseWriter, r *http.Request) {
+		if hash, err := executor.Hash(); err != nil || hash != r.PathValue("hash") {
+			http.Error(w, "this replica has another version of the executor", http.StatusNotFound)
+			return
+		}
+		w.Header().Set("Content-Type", "application/octet-stream")
+		http.ServeContent(w, r, "", time.Time{}, executor.Content())
+	})
+	return mux
+}

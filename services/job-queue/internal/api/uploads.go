@@ -1,0 +1,157 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"strconv"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/archive"
+	"github.com/tender-scheduler/tender/internal/resources"
+	"github.com/tender-scheduler/tender/internal/validation"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
+)
+
+const (
+	maxInputs = 1_000_000
+	// sizeHeader declares an upload's size, so that too large a one is refused unread.
+	sizeHeader = "tender-size"
+)
+
+type uploadStream = grpc.ClientStreamingServer[tenderv1.PutUploadRequest, tenderv1.PutUploadResponse]
+
+type uploadService struct {
+	tenderv1.UnimplementedUploadServiceServer
+	store   *store.Store
+	maxSize resources.Milli
+}
+
+// RegisterUploads serves uploads of up to maxSize, in MiB.
+func RegisterUploads(server *grpc.Server, s *store.Store, maxSize resources.Milli) {
+	tenderv1.RegisterUploadServiceServer(server, &uploadService{store: s, maxSize: maxSize})
+}
+
+func (s *uploadService) GetUpload(ctx context.Context, req *tenderv1.GetUploadRequest) (*tenderv1.GetUploadResponse, error) {
+	upload, err := s.store.GetUpload(ctx, req.GetId())
+	return &tenderv1.GetUploadResponse{Upload: upload}, err
+}
+
+func (s *uploadService) PutUpload(stream uploadStream) error {
+	ctx := stream.Context()
+	for _, text := range metadata.ValueFromIncomingContext(ctx, sizeHeader) {
+		size, _ := strconv.ParseInt(text, 10, 64) // it is only a hint
+		if err := s.checkSize(size); err != nil {
+			return err
+		}
+	}
+	if err := stream.SendHeader(nil); err != nil {
+		return err
+	}
+	first, err := stream.Recv()
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	} else if first.GetKind() == tenderv1.UploadKind_UPLOAD_KIND_UNSPECIFIED {
+		return validation.Error{{Field: "kind", Message: "the first request must say whether this is an archive or inputs"}}
+	}
+	arrival, err := s.store.BeginUpload(ctx, first.GetKind())
+	if err != nil {
+		return err
+	}
+	defer arrival.Close(ctx)
+
+	in := &intake{service: s, stream: stream, arrival: arrival, chunks: first.GetChunks()}
+	hasLinks := false
+	if first.GetKind() == tenderv1.UploadKind_UPLOAD_KIND_ARCHIVE {
+		hasLinks, err = in.takeArchive()
+	} else {
+		err = in.takeInputs()
+	}
+	if err != nil {
+		return err
+	}
+	upload, err := arrival.Finish(ctx, hasLinks)
+	if err != nil {
+		return err
+	}
+	return stream.SendAndClose(&tenderv1.PutUploadResponse{Upload: upload})
+}
+
+func (s *uploadService) checkSize(bytes int64) error {
+	if float64(bytes) <= s.maxSize.Float()*(1<<20) {
+		return nil
+	}
+	return status.Errorf(codes.InvalidArgument, "the upload is larger than the server's --max-upload of %s", resources.Memory.Number(s.maxSize))
+}
+
+// intake stores a stream's chunks as they are read.
+type intake struct {
+	service *uploadService
+	stream  uploadStream
+	arrival *store.Arrival
+	chunks  [][]byte // the rest of the latest request
+	unread  []byte   // the rest of the latest chunk
+	err     error    // why reading stopped: io.EOF at the end
+}
+
+// next stores a chunk and makes it the unread one, unless it reports false.
+func (in *intake) next() bool {
+	for in.err == nil && len(in.chunks) == 0 {
+		var req *tenderv1.PutUploadRequest
+		req, in.err = in.stream.Recv()
+		in.chunks = req.GetChunks()
+	}
+	if in.err != nil {
+		return false
+	}
+	in.unread, in.chunks = in.chunks[0], in.chunks[1:]
+	if in.err = in.service.checkSize(in.arrival.Size + int64(len(in.unread))); in.err == nil {
+		in.err = in.arrival.Add(in.stream.Context(), in.unread)
+	}
+	return in.err == nil
+}
+
+// failure is nil if the stream has ended, or goes on. A lost database may look like an
+// end to errors.Is, since it wraps one.
+func (in *intake) failure() error {
+	if in.err == io.EOF { //nolint:errorlint // see above
+		return nil
+	}
+	return in.err
+}
+
+func (in *intake) Read(p []byte) (int, error) {
+	for len(in.unread) == 0 {
+		if !in.next() {
+			return 0, in.err
+		}
+	}
+	n := copy(p, in.unread)
+	in.unread = in.unread[n:]
+	return n, nil
+}
+
+func (in *intake) takeArchive() (hasLinks bool, err error) {
+	if hasLinks, err = archive.Check(in); err != nil {
+		err = status.Error(codes.InvalidArgument, err.Error())
+	}
+	return hasLinks, cmp.Or(in.failure(), err)
+}
+
+func (in *intake) takeInputs() error {
+	for in.next() {
+		if in.arrival.Chunks > maxInputs {
+			return status.Errorf(codes.InvalidArgument, "an upload may hold %d inputs at most: put more work into each", maxInputs)
+		}
+	}
+	if in.failure() == nil && in.arrival.Chunks == 0 {
+		return status.Error(codes.InvalidArgument, "there are no inputs")
+	}
+	return in.failure()
+}

@@ -1,0 +1,57 @@
+// Package shipping tells agents where to fetch uploads and Tender's own executor.
+package shipping
+
+import (
+	"regexp"
+	"slices"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/jobspec"
+	"github.com/tender-scheduler/tender/internal/lineexec"
+)
+
+// The paths that agents fetch from. Mesos names a file after a URL's last part, and
+// unpacks it by that name.
+const (
+	Prefix       = "/fetch/"
+	UploadsPath  = Prefix + "uploads/"  // then TOKEN/ID.tar.gz
+	ExecutorPath = Prefix + "executor/" // then HASH/tender-executor
+)
+
+// Source is where agents fetch from.
+type Source struct {
+	// URL reaches the job-queue, and does not end in a slash.
+	URL      string
+	Executor *Executable
+}
+
+// Prepare makes a spec ready to launch, given its uploads' tokens by id.
+func (s Source) Prepare(spec *tenderv1.JobSpec, tokens map[string]string) error {
+	for _, id := range spec.GetUploads() {
+		spec.Uris = append(spec.Uris, &tenderv1.Uri{Url: s.URL + UploadsPath + tokens[id] + "/" + id + ".tar.gz", Extract: new(true), Cache: true})
+	}
+	if !jobspec.UsesLineExecutor(spec) {
+		return nil
+	}
+	hash, err := s.Executor.Hash()
+	if err != nil {
+		return err
+	}
+	program := spec.GetArgs()
+	if len(program) == 0 {
+		program = []string{"/bin/sh", "-c", spec.GetCommand()}
+	}
+	// The shell only finds the sandbox, which need not be the working directory.
+	spec.Executor.Args = slices.Concat([]string{"/bin/sh", "-c", `exec "$MESOS_SANDBOX/` + lineexec.Name + `" "$@"`, lineexec.Name}, program)
+	spec.Executor.Uris = append(spec.Executor.Uris, &tenderv1.Uri{
+		Url: s.URL + ExecutorPath + hash + "/" + lineexec.Name, Extract: new(false), Executable: true, Cache: true,
+	})
+	return nil
+}
+
+var tokenInURL = regexp.MustCompile(UploadsPath + `[0-9a-f-]{36}`)
+
+// Mask hides uploads' tokens in what the fetcher wrote, and keeps its length.
+func Mask(text string) string {
+	return tokenInURL.ReplaceAllLiteralString(text, UploadsPath+"xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx")
+}

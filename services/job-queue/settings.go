@@ -1,0 +1,100 @@
+package jobqueue
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tender-scheduler/tender/internal/resources"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/load"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/shipping"
+)
+
+const (
+	defaultMaxUpload  = "256MiB"
+	defaultLoadCPUs   = "1"
+	defaultLoadMemory = "1GiB"
+)
+
+// ShippingConfig says how uploads and Tender's own executor reach agents. What is empty
+// has its default.
+type ShippingConfig struct {
+	// Advertise is the URL at which agents reach the job-queue. Default: the Listener's address.
+	Advertise string
+	// MaxUpload is a size.
+	MaxUpload string
+	// ExecutorBinary is a job-queue or tender for the agents' platform. Default: this program.
+	ExecutorBinary string
+}
+
+// AddFlags defines the flags that fill c.
+func (c *ShippingConfig) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&c.Advertise, "advertise", "", "the `URL` at which agents fetch uploads and the executor (default: the --listen address)")
+	flags.StringVar(&c.MaxUpload, "max-upload", defaultMaxUpload, "the `size` limit of an upload")
+	flags.StringVar(&c.ExecutorBinary, "executor-binary", "", "a `file`: tender or job-queue, built for the agents (default: this program)")
+}
+
+func (c ShippingConfig) maxUpload() (resources.Milli, error) {
+	return positiveSize("max-upload", cmp.Or(c.MaxUpload, defaultMaxUpload))
+}
+
+// source opens the executor, which the caller must close.
+func (c ShippingConfig) source(listening net.Addr) (source shipping.Source, err error) {
+	if source.URL, err = advertised(c.Advertise, listening); err != nil {
+		return source, fmt.Errorf("--advertise: %w", err)
+	}
+	if source.Executor, err = shipping.OpenExecutable(c.ExecutorBinary); err != nil {
+		return source, fmt.Errorf("--executor-binary: %w", err)
+	}
+	return source, nil
+}
+
+func advertised(given string, listening net.Addr) (string, error) {
+	if given == "" {
+		if tcp, ok := listening.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
+			host, err := os.Hostname()
+			return "http://" + net.JoinHostPort(host, strconv.Itoa(tcp.Port)), err
+		}
+		return "http://" + listening.String(), nil
+	}
+	u, err := url.Parse(given)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || u.User != nil || strings.ContainsAny(given, "?#'\\") {
+		return "", errors.New("must be a URL such as http://tender.example:7070, with no password or query")
+	}
+	return strings.TrimRight(u.String(), "/"), nil
+}
+
+// LoadConfig is what a load of 1 stands for, as in a job file. What is empty has its default.
+type LoadConfig struct {
+	CPUs, Memory string
+}
+
+// AddFlags defines the flags that fill c.
+func (c *LoadConfig) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&c.CPUs, "load-cpus", defaultLoadCPUs, "the `cpus` of a job's load of 1")
+	flags.StringVar(&c.Memory, "load-memory", defaultLoadMemory, "the memory `size` of a job's load of 1")
+}
+
+func (c LoadConfig) unit() (load.Unit, error) {
+	cpus, err := resources.ParseCPUs(cmp.Or(c.CPUs, defaultLoadCPUs))
+	if inRange := cpus >= 0.001 && cpus <= 1e6; err != nil || !inRange {
+		return load.Unit{}, fmt.Errorf("--load-cpus: %w", cmp.Or(err, errors.New("must be from 0.001 to 1000000")))
+	}
+	memory, err := positiveSize("load-memory", cmp.Or(c.Memory, defaultLoadMemory))
+	return load.Unit{CPUs: resources.Round(cpus), Memory: memory}, err
+}
+
+func positiveSize(flag, text string) (resources.Milli, error) {
+	size, err := resources.ParseSize(text)
+	if err != nil || size == 0 {
+		return 0, fmt.Errorf("--%s: %w", flag, cmp.Or(err, errors.New("must be at least 1KiB")))
+	}
+	return size, nil
+}
