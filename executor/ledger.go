@@ -12,6 +12,7 @@ import (
 // ledger holds each task until the agent has acknowledged its end, and each update
 // until the agent has acknowledged it.
 type ledger struct {
+	executor id
 	// recorded hints that there is an update to send, and shrunk that count has fallen.
 	recorded, shrunk chan struct{}
 	// heard is closed at the first acknowledgement.
@@ -32,8 +33,9 @@ type entry struct {
 	cancel  context.CancelCauseFunc
 }
 
-func newLedger() *ledger {
+func newLedger(executor id) *ledger {
 	return &ledger{
+		executor: executor,
 		recorded: make(chan struct{}, 1),
 		shrunk:   make(chan struct{}, 1),
 		heard:    make(chan struct{}),
@@ -63,7 +65,7 @@ func (l *ledger) kill(task id) {
 
 // record queues the next status of an admitted task.
 func (l *ledger) record(task id, s status) {
-	s.TaskID, s.Source, s.UUID = task, "SOURCE_EXECUTOR", newUUID()
+	s.TaskID, s.ExecutorID, s.Source, s.UUID = task, l.executor, "SOURCE_EXECUTOR", newUUID()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.tasks[task].updates = append(l.tasks[task].updates, update{s})

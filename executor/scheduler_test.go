@@ -22,6 +22,7 @@ type value struct{ Value string }
 
 type status struct {
 	TaskID                 value `json:"task_id"`
+	ExecutorID             value `json:"executor_id"`
 	State, Source, Message string
 	Data, UUID             []byte
 }
@@ -179,6 +180,9 @@ func (s *scheduler) wantEnd(id, state, message, data string) (got status) {
 	})
 	if got.State != state || !strings.Contains(got.Message, message) || string(got.Data) != data {
 		s.t.Errorf("%s ended as %s, %q, %.80q; want %s, %q, %.80q", id, got.State, got.Message, got.Data, state, message, data)
+	}
+	if got.ExecutorID.Value != "e" {
+		s.t.Errorf("the end of %s names the executor %q", id, got.ExecutorID.Value)
 	}
 	return got
 }

@@ -36,7 +36,7 @@ func serve(ctx context.Context, cfg Config, env environment) error {
 	s := &session{
 		cfg:      cfg,
 		agent:    newAgent(env),
-		ledger:   newLedger(),
+		ledger:   newLedger(id{env.executorID}),
 		started:  make(chan struct{}),
 		messages: make(chan []byte, maxWaitingMessages),
 	}

@@ -52,12 +52,14 @@ type update struct {
 }
 
 type status struct {
-	TaskID  id        `json:"task_id"`
-	State   taskState `json:"state"`
-	Source  string    `json:"source"`
-	UUID    []byte    `json:"uuid"`
-	Message string    `json:"message,omitempty"`
-	Data    []byte    `json:"data,omitempty"`
+	TaskID id `json:"task_id"`
+	// Mesos does not fill this in, and Tender takes a result only from a status that has it.
+	ExecutorID id        `json:"executor_id"`
+	State      taskState `json:"state"`
+	Source     string    `json:"source"`
+	UUID       []byte    `json:"uuid"`
+	Message    string    `json:"message,omitempty"`
+	Data       []byte    `json:"data,omitempty"`
 }
 
 type message struct {
