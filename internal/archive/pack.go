@@ -91,7 +91,8 @@ func list(ctx context.Context, paths []string) ([]entry, error) {
 }
 
 func headerOf(file, name string, info fs.FileInfo) (h *tar.Header, err error) {
-	h = &tar.Header{Name: name, Mode: 0o755, ModTime: packedAt, Format: tar.FormatGNU}
+	// Mesos's fetcher fails on a name outside ASCII. With PAX it says why; with GNU it aborts.
+	h = &tar.Header{Name: name, Mode: 0o755, ModTime: packedAt, Format: tar.FormatPAX}
 	switch info.Mode().Type() {
 	case 0:
 		h.Typeflag, h.Size = tar.TypeReg, info.Size()

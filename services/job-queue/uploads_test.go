@@ -156,6 +156,7 @@ func TestBadUploadsAreRefusedAndLeaveNothing(t *testing.T) {
 	r.submit("") // the upload does not hold the turn
 	interrupt()
 	r.awaitRows("uploads", 0)
+	same(t, "chunks", r.rows("upload_chunks"), 0)
 }
 
 func TestUploadedInputsReachTheirTasks(t *testing.T) {

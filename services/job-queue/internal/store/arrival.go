@@ -9,6 +9,7 @@ import (
 	"hash"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -69,15 +70,17 @@ func (a *Arrival) Add(ctx context.Context, data []byte) error {
 }
 
 func (a *Arrival) flush(ctx context.Context) error {
-	q := db.New(a.store.pool)
-	if found, err := q.UploadGrow(ctx, a.Size, a.Chunks, a.serial); err != nil {
-		return err
-	} else if found == 0 {
-		return status.Errorf(codes.Unavailable, "the upload stalled for %v, and was dropped: send it again", uploadGrace)
-	}
-	_, err := q.UploadChunkInsert(ctx, a.pending)
+	chunks := a.pending
 	a.pending, a.pendingBytes = nil, 0
-	return err
+	return pgx.BeginFunc(ctx, a.store.pool, func(tx pgx.Tx) error {
+		if found, err := db.New(tx).UploadGrow(ctx, a.Size, a.Chunks, a.serial); err != nil {
+			return err
+		} else if found == 0 {
+			return status.Errorf(codes.Unavailable, "the upload stalled for %v, and was dropped: send it again", uploadGrace)
+		}
+		_, err := db.New(tx).UploadChunkInsert(ctx, chunks)
+		return err
+	})
 }
 
 // Finish gives the upload its id, or returns the one that has that id already.
@@ -100,7 +103,8 @@ func (a *Arrival) Finish(ctx context.Context, hasLinks bool) (*tenderv1.Upload, 
 func (a *Arrival) Close(ctx context.Context) {
 	ctx, cancel := outlasting(ctx)
 	defer cancel()
-	_ = db.New(a.store.pool).UploadAbandon(ctx, a.serial) // or else it expires
+	// If this fails, the upload expires.
+	_, _ = a.store.deleteUploads(ctx, func(q *db.Queries) ([]int64, error) { return q.UploadAbandon(ctx, a.serial) })
 }
 
 // outlasting is a context for a statement that must finish though its caller has gone.

@@ -77,11 +77,23 @@ func (a *Archive) CopyTo(ctx context.Context, w io.Writer) error {
 
 // ExpireUploads deletes one upload that nothing needs, and reports whether there was one.
 func (s *Store) ExpireUploads(ctx context.Context) (more bool, err error) {
-	q := db.New(s.pool)
-	deleted, err := q.UploadExpire(ctx, uploadGrace)
-	if err != nil || deleted > 0 {
-		return deleted > 0, err
+	more, err = s.deleteUploads(ctx, func(q *db.Queries) ([]int64, error) { return q.UploadExpire(ctx, uploadGrace) })
+	if err != nil || more {
+		return more, err
 	}
-	retired, err := q.UploadRetire(ctx, uploadGrace, uploadsPerExpiry)
+	retired, err := db.New(s.pool).UploadRetire(ctx, uploadGrace, uploadsPerExpiry)
 	return retired > 0, err
+}
+
+// deleteUploads deletes the chunks of the rows that deleteRows returns. It reports whether
+// there were any such rows.
+func (s *Store) deleteUploads(ctx context.Context, deleteRows func(*db.Queries) ([]int64, error)) (found bool, err error) {
+	err = pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
+		serials, err := deleteRows(db.New(tx))
+		if found = len(serials) > 0; err != nil || !found {
+			return err
+		}
+		return db.New(tx).UploadChunkDelete(ctx, serials)
+	})
+	return found, err
 }

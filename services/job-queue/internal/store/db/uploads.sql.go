@@ -15,13 +15,28 @@ type JobUploadInsertParams struct {
 	UploadID string
 }
 
-const uploadAbandon = `-- name: UploadAbandon :exec
-DELETE FROM uploads WHERE serial = $1 AND id IS NULL
+const uploadAbandon = `-- name: UploadAbandon :many
+DELETE FROM uploads WHERE serial = $1 AND id IS NULL RETURNING serial
 `
 
-func (q *Queries) UploadAbandon(ctx context.Context, serial int64) error {
-	_, err := q.db.Exec(ctx, uploadAbandon, serial)
-	return err
+func (q *Queries) UploadAbandon(ctx context.Context, serial int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, uploadAbandon, serial)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var serial int64
+		if err := rows.Scan(&serial); err != nil {
+			return nil, err
+		}
+		items = append(items, serial)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const uploadBegin = `-- name: UploadBegin :one
@@ -33,6 +48,15 @@ func (q *Queries) UploadBegin(ctx context.Context, kind int16) (int64, error) {
 	var serial int64
 	err := row.Scan(&serial)
 	return serial, err
+}
+
+const uploadChunkDelete = `-- name: UploadChunkDelete :exec
+DELETE FROM upload_chunks WHERE upload = ANY($1::bigint[])
+`
+
+func (q *Queries) UploadChunkDelete(ctx context.Context, uploads []int64) error {
+	_, err := q.db.Exec(ctx, uploadChunkDelete, uploads)
+	return err
 }
 
 const uploadChunkGet = `-- name: UploadChunkGet :one
@@ -52,18 +76,31 @@ type UploadChunkInsertParams struct {
 	Data   []byte
 }
 
-const uploadExpire = `-- name: UploadExpire :execrows
+const uploadExpire = `-- name: UploadExpire :many
 DELETE FROM uploads WHERE serial = (
     SELECT u.serial FROM uploads AS u WHERE u.id IS NULL AND u.used_at < now() - $1::interval LIMIT 1 FOR UPDATE SKIP LOCKED
 )
+RETURNING serial
 `
 
-func (q *Queries) UploadExpire(ctx context.Context, grace time.Duration) (int64, error) {
-	result, err := q.db.Exec(ctx, uploadExpire, grace)
+func (q *Queries) UploadExpire(ctx context.Context, grace time.Duration) ([]int64, error) {
+	rows, err := q.db.Query(ctx, uploadExpire, grace)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return result.RowsAffected(), nil
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var serial int64
+		if err := rows.Scan(&serial); err != nil {
+			return nil, err
+		}
+		items = append(items, serial)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const uploadFinish = `-- name: UploadFinish :one

@@ -14,9 +14,10 @@ CREATE TABLE uploads (
     used_at   timestamptz NOT NULL DEFAULT now()
 );
 
--- The pieces of an archive, or one input for each task.
+-- The pieces of an archive, or one input for each task. Writers hold the upload's row: a
+-- foreign key would cost several times more than storing a small input.
 CREATE TABLE upload_chunks (
-    upload bigint NOT NULL REFERENCES uploads ON DELETE CASCADE,
+    upload bigint NOT NULL,
     index  integer NOT NULL,
     data   bytea NOT NULL,
     PRIMARY KEY (upload, index)

@@ -10,8 +10,11 @@ UPDATE uploads SET size = @size, chunks = @chunks, used_at = now() WHERE serial 
 -- name: UploadFinish :one
 UPDATE uploads SET id = @id::text, has_links = @has_links, used_at = now() WHERE serial = @serial RETURNING *;
 
--- name: UploadAbandon :exec
-DELETE FROM uploads WHERE serial = @serial AND id IS NULL;
+-- name: UploadAbandon :many
+DELETE FROM uploads WHERE serial = @serial AND id IS NULL RETURNING serial;
+
+-- name: UploadChunkDelete :exec
+DELETE FROM upload_chunks WHERE upload = ANY(@uploads::bigint[]);
 
 -- Puts off their expiry. The order of the locks keeps two callers from a deadlock.
 -- name: UploadUse :many
@@ -42,7 +45,8 @@ UPDATE uploads SET id = NULL WHERE serial IN (
     FOR UPDATE SKIP LOCKED
 );
 
--- name: UploadExpire :execrows
+-- name: UploadExpire :many
 DELETE FROM uploads WHERE serial = (
     SELECT u.serial FROM uploads AS u WHERE u.id IS NULL AND u.used_at < now() - @grace::interval LIMIT 1 FOR UPDATE SKIP LOCKED
-);
+)
+RETURNING serial;
