@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/tender-scheduler/tender/client"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -137,6 +138,7 @@ func (a *app) resumeMap(ctx context.Context, c *client.Client, id string) error 
 func (a *app) followMap(ctx context.Context, c *client.Client, job *tenderv1.Job, begun string, resumable bool) error {
 	b, _ := batchingOf(job.GetSpec())
 	p := a.newProgress(job)
+	p.failure = retryLine
 	p.say("job %s: %s, %s in %s", title(job), begun, plural(int32(b.lines), "line"), plural(job.GetSpec().GetCount(), "task"))
 	answers := &answerPrinter{batching: b, format: a.format, out: p.writer(a.stdout), say: p.say}
 	_, err := p.followBeside(ctx, c, func(ctx context.Context) error {
@@ -153,4 +155,16 @@ func (a *app) followMap(ctx context.Context, c *client.Client, job *tenderv1.Job
 		hint = fmt.Sprintf("; 'tender map --resume %s' runs only those again", job.GetId())
 	}
 	return fmt.Errorf("%d of %s failed%s", b.lines-answers.answered, plural(int32(b.lines), "line"), hint)
+}
+
+// retryLine tells only of failures that are retried, since the answers name the rest.
+func retryLine(event *tenderv1.Event) string {
+	if event.GetTask().GetState() == tenderv1.TaskState_TASK_STATE_FAILED {
+		return ""
+	}
+	event = proto.CloneOf(event)
+	if attempt := latest(event.GetTask()); attempt.GetOutcome() == tenderv1.Outcome_OUTCOME_FAILED {
+		attempt.Reason = "" // the executor numbers lines within the task, not the file
+	}
+	return attemptLine(event)
 }

@@ -27,6 +27,8 @@ type progress struct {
 	out *output
 	// fixedCluster means that no agent will join, so a job that none can hold is killed.
 	fixedCluster bool
+	// failure tells of an attempt that did not succeed, or is empty to say nothing.
+	failure func(*tenderv1.Event) string
 
 	mu      sync.Mutex
 	bar     *progressbar.ProgressBar // nil off a terminal
@@ -35,7 +37,7 @@ type progress struct {
 }
 
 func (a *app) newProgress(job *tenderv1.Job) *progress {
-	p := &progress{job: job, out: a.stderr, fixedCluster: a.fixedCluster, counts: job.GetCounts()}
+	p := &progress{job: job, out: a.stderr, fixedCluster: a.fixedCluster, failure: attemptLine, counts: job.GetCounts()}
 	if p.out.terminal && job.GetSpec().GetPool() == nil {
 		p.bar = progressbar.NewOptions(int(job.GetSpec().GetCount()),
 			progressbar.OptionSetWriter(barWriter{p}),
@@ -145,7 +147,9 @@ func (p *progress) note(event *tenderv1.Event) {
 	case event.GetType() != tenderv1.EventType_EVENT_TYPE_ATTEMPT_ENDED,
 		attempt.GetState() == tenderv1.AttemptState_ATTEMPT_STATE_KILLED:
 	case attempt.GetState() != tenderv1.AttemptState_ATTEMPT_STATE_SUCCEEDED:
-		p.say("job %s: %s", title(p.job), attemptLine(event))
+		if line := p.failure(event); line != "" {
+			p.say("job %s: %s", title(p.job), line)
+		}
 	case p.job.GetSpec().GetPool() != nil: // it has no total
 	case p.bar == nil && percent(event.GetCounts()) > percent(before) && int64(done(event.GetCounts())) < total:
 		p.say("job %s: %d of %d done", title(p.job), done(event.GetCounts()), total)
