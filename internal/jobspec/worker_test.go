@@ -40,8 +40,18 @@ func TestWorkerLearnsAboutItself(t *testing.T) {
 func TestHostnameArrivesAsItselfInAnyQuotes(t *testing.T) {
 	// Each part is some of a shell's word, and what that comes to, with H for the template.
 	parts := [][2]string{
-		{`H`, `H`}, {`'H'`, `H`}, {`"H"`, `H`}, {`"it's H"`, `it's H`}, {`'"H\'`, `"H\`}, {`\'H`, `'H`}, {`"\"H"`, `"H`},
-		{`"$(printf %s. H)"`, `H.`}, {`"$(printf %s. 'H' ")H")"`, `H.)H.`}, {"\"`printf %s. H`\"", `H.`}, {`x#'H'`, `x#H`}, {`"(H"`, `(H`},
+		{`H`, `H`},
+		{`'H'`, `H`},
+		{`"H"`, `H`},
+		{`"it's H"`, `it's H`},
+		{`'"H\'`, `"H\`},
+		{`\'H`, `'H`},
+		{`"\"H"`, `"H`},
+		{`"$(printf %s. H)"`, `H.`},
+		{`"$(printf %s. 'H' ")H")"`, `H.)H.`},
+		{"\"`printf %s. H`\"", `H.`},
+		{`x#'H'`, `x#H`},
+		{`"(H"`, `(H`},
 	}
 	pieces := []string{"a", "-", ".", " ", "'", `"`, `\`, "$", "`", "\n", "*", ";", "#", "(", ")", "$(echo x)", "$CPUS", "{{CPUS}}", "é"}
 	rapid.Check(t, func(t *rapid.T) {
