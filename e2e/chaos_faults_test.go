@@ -44,7 +44,8 @@ func (c *chaos) kinds() []fault {
 	return append(kinds,
 		fault{"restart the master", func() { same(c.t, "restart", c.faults.RestartMaster(), nil) }},
 		fault{"lose an agent", func() { c.breakAgent(c.faults.Lose) }},
-		fault{"partition an agent", func() { c.breakAgent(c.partition) }},
+		fault{"partition an agent", func() { c.breakAgent(c.healed(c.faults.Partition)) }},
+		fault{"cut executors from their agent", func() { c.breakAgent(c.healed(c.faults.CutExecutors)) }},
 	)
 }
 
@@ -112,10 +113,13 @@ func (c *chaos) breakAgent(breaks func(hostname string) error) {
 	c.outages = append(c.outages, o)
 }
 
-func (c *chaos) partition(hostname string) error {
-	if err := c.faults.Partition(hostname); err != nil {
-		return err
+// healed is a fault of an agent that is over after a while.
+func (c *chaos) healed(breaks func(hostname string) error) func(hostname string) error {
+	return func(hostname string) error {
+		if err := breaks(hostname); err != nil {
+			return err
+		}
+		c.last(3 * time.Second)
+		return c.faults.Heal(hostname)
 	}
-	c.last(3 * time.Second)
-	return c.faults.Heal(hostname)
 }

@@ -37,6 +37,8 @@ type chaos struct {
 	jobs []*tenderv1.Job
 }
 
+const chaosWorkers = 2
+
 // outage is a time during which an agent had a fault.
 type outage struct {
 	hostname   string
@@ -48,6 +50,7 @@ func TestChaos(t *testing.T) {
 	c.ctx = t.Context() // each wait has a deadline of its own
 	same(t, "creating the ledger", os.WriteFile(c.ledger, nil, 0o666), nil)
 	watched := c.watch()
+	pool := c.submitted(c.endless() + fmt.Sprintf(", pool: {workers: %d, lease: 1h}", chaosWorkers)).GetId()
 
 	kinds := c.kinds()
 	faults := cmp.Or(*chaosFaults, len(kinds))
@@ -56,11 +59,17 @@ func TestChaos(t *testing.T) {
 			c.random.Shuffle(len(kinds), func(a, b int) { kinds[a], kinds[b] = kinds[b], kinds[a] })
 		}
 		c.round(kinds[i%len(kinds)], (*chaosTasks+faults-1)/faults)
+		if i%4 == 3 {
+			c.replaceWorker(pool)
+		}
 	}
+	c.awaitWorkers(pool)
+	testkit.Must(c.Jobs.KillJob(c.ctx, &tenderv1.KillJobRequest{Id: pool}))
 	for _, job := range c.jobs {
 		testkit.Eventually(t, func() error { return c.ended(job.GetId()) })
 	}
 	c.checkLedger()
+	c.checkResults()
 	c.checkNoProcessIsLeft()
 	events := c.events(&tenderv1.WatchEventsRequest{})
 	for i, event := range events {
@@ -99,17 +108,19 @@ func (c *chaos) round(kind fault, tasks int) {
 	began := time.Now()
 	record, submit := c.record(), c.submitted
 	plain := `command: "` + record + `; sleep 0.$((TENDER_TASK_INDEX % 4))", unreachable_grace: 300ms, count: `
-	endless := submit(`name: endless, command: "` + record + `; while sleep 1; do :; done", unreachable_grace: 300ms`)
-	early := tasks / 2
-	first := submit(plain + strconv.Itoa(early))
-	c.awaitLedger(first, 1+c.random.IntN(early))
+	shared := probe("idle_timeout: 500ms", c.ledger) + ", unreachable_grace: 300ms, count: "
+	endless := submit(c.endless())
+	quarter := tasks / 4
+	first := []*tenderv1.Job{submit(plain + strconv.Itoa(quarter)), submit(shared + strconv.Itoa(quarter))}
+	c.awaitLedger(first[c.random.IntN(2)], 1+c.random.IntN(quarter))
 
 	arrived := make(chan struct{})
 	go func() {
 		defer close(arrived)
-		submit(plain + strconv.Itoa(tasks/4) + ", at_most_once: true")
+		submit(plain + strconv.Itoa(quarter-quarter/2) + ", at_most_once: true")
+		submit(shared + strconv.Itoa(quarter/2) + ", at_most_once: true")
 		testkit.Must(c.Jobs.KillJob(c.ctx, &tenderv1.KillJobRequest{Id: endless.GetId()}))
-		for left := tasks - early - tasks/4; left > 0; left -= 2 {
+		for left := tasks - 3*quarter; left > 0; left -= 2 {
 			submit(plain + strconv.Itoa(min(left, 2)))
 		}
 	}()
@@ -121,6 +132,34 @@ func (c *chaos) round(kind fault, tasks int) {
 
 func (c *chaos) record() string {
 	return "echo $TENDER_JOB_ID $TENDER_TASK_INDEX $TENDER_ATTEMPT >> " + c.ledger
+}
+
+func (c *chaos) endless() string {
+	return `name: endless, command: "` + c.record() + `; while sleep 1; do :; done", unreachable_grace: 300ms`
+}
+
+// awaitWorkers waits until a pool has as many running workers as it asked for, and no others.
+func (c *chaos) awaitWorkers(pool string) (workers []*tenderv1.Worker) {
+	testkit.Eventually(c.t, func() error {
+		workers = nil
+		for worker, err := range c.ListWorkers(c.ctx, pool) {
+			if err != nil || worker.GetAttempt().GetState() != tenderv1.AttemptState_ATTEMPT_STATE_RUNNING {
+				return fmt.Errorf("a worker is %v (%w)", worker, err)
+			}
+			workers = append(workers, worker)
+		}
+		if len(workers) != chaosWorkers {
+			return fmt.Errorf("the workers are %v", workers)
+		}
+		return nil
+	})
+	return workers
+}
+
+// replaceWorker leaves the replacement to happen during the next fault.
+func (c *chaos) replaceWorker(pool string) {
+	worker := c.awaitWorkers(pool)[0].GetId()
+	testkit.Must(c.Pools.ReleaseWorker(c.ctx, &tenderv1.ReleaseWorkerRequest{Id: pool, Worker: worker, Replace: true}))
 }
 
 func (c *chaos) submitted(fields string) *tenderv1.Job {
@@ -190,6 +229,9 @@ func (c *chaos) judge(spec *tenderv1.JobSpec, task *tenderv1.Task, ran []*tender
 		return "ran twice, and is at_most_once"
 	case slices.ContainsFunc(earlier, func(a *tenderv1.Attempt) bool { return !c.hit(a) }):
 		return "ran twice with no fault of its agent"
+	case spec.GetPool() != nil && len(all) > 0 && all[0].GetOutcome() != tenderv1.Outcome_OUTCOME_KILLED && len(ran) > 0 && !c.hit(all[0]):
+		return "is a worker that was lost with no fault of its agent"
+	case spec.GetPool() != nil:
 	case spec.GetName() == "endless" && state == tenderv1.TaskState_TASK_STATE_KILLED:
 	case spec.GetAtMostOnce() && state == tenderv1.TaskState_TASK_STATE_FAILED && c.hit(all[len(all)-1]):
 	case state != tenderv1.TaskState_TASK_STATE_SUCCEEDED:
@@ -200,7 +242,25 @@ func (c *chaos) judge(spec *tenderv1.JobSpec, task *tenderv1.Task, ran []*tender
 	return ""
 }
 
-// checkNoProcessIsLeft finds tasks by the ledger's name in their commands.
+// checkResults wants each task's result to be that of the attempt that succeeded.
+func (c *chaos) checkResults() {
+	var checked int
+	for _, job := range c.jobs {
+		if job.GetSpec().GetExecutor() == nil {
+			continue
+		}
+		results := c.results(job.GetId())
+		for i, task := range c.tasks(job.GetId()) {
+			if task.GetState() == tenderv1.TaskState_TASK_STATE_SUCCEEDED {
+				same(c.t, "result", results[i], fmt.Sprintln(job.GetId(), i, len(task.GetAttempts())))
+				checked++
+			}
+		}
+	}
+	c.t.Logf("%d results from shared executors", checked)
+}
+
+// checkNoProcessIsLeft finds tasks and executors by the ledger's name in their commands.
 func (c *chaos) checkNoProcessIsLeft() {
 	testkit.Eventually(c.t, func() error {
 		if n := strings.Count(string(testkit.Must(exec.Command("ps", "-Awwo", "args=").Output())), c.ledger); n > 0 {

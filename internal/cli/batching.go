@@ -13,8 +13,8 @@ const (
 	// tasksPerSlot is low because each costs a tick of Mesos, and above 1 so that a
 	// slot whose lines are quick can take more.
 	tasksPerSlot = 2
-	// maxDefaultBatch leaves 200 bytes of a result's 1 MiB for each answer.
-	maxDefaultBatch = 5000
+	// maxDefaultBatch leaves 1 KiB of a result's 1 MiB for each answer.
+	maxDefaultBatch = 1000
 	// guessedSlots stands in while no known agent can hold a task.
 	guessedSlots = 8
 )

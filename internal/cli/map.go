@@ -30,7 +30,7 @@ answer. Ctrl-C kills the job.`,
   tender map --resume 12`,
 	}
 	inputs := cmd.Flags().String("inputs", "", "the `file` of lines; - is standard input")
-	batch := cmd.Flags().Int("batch", 0, "the most `lines` in one task (default: two tasks for each of the cluster's slots, and 5000 lines at most)")
+	batch := cmd.Flags().Int("batch", 0, "the most `lines` in one task (default: two tasks for each of the cluster's slots, and 1000 lines at most)")
 	flags := a.addSpecFlags(cmd, "count", "ports")
 	addMapEdit(flags)
 	resume := cmd.Flags().String("resume", "", "run the lines that the job with this `id` has no answer to, and print all answers again")

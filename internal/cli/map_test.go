@@ -61,7 +61,7 @@ func TestDefaultBatchFillsTheSlotsTwice(t *testing.T) {
 	}{
 		{"resources: {cpus: 0.95}", 2, 8, 1},
 		{"resources: {cpus: 0.95}", 2, 1600, 100},
-		{"resources: {cpus: 0.95}", 2, 100_000, 5000},
+		{"resources: {cpus: 0.95}", 2, 100_000, 1000},
 		{"resources: {cpus: 0.95}", 200, 1600, 1},
 		{"resources: {cpus: 0.95}", 0, 1600, 100},
 		{"resources: {cpus: 0.95, memory: 3GiB}", 2, 1600, 400},

@@ -24,6 +24,10 @@ var ExecutorRules = []Rule{
 		Reasons: repeated,
 		Meaning: Meaning{Sign: Ending},
 	},
+	{
+		States:  states{controlv1.MesosState_MESOS_STATE_FINISHED},
+		Meaning: over(tenderv1.Outcome_OUTCOME_SUCCEEDED, "finished"),
+	},
 	// The launch raced the executor's exit.
 	{
 		States:  states{controlv1.MesosState_MESOS_STATE_ERROR},

@@ -19,18 +19,14 @@ const (
 // task must name its executor in the very terms that it was started with.
 type executors map[string]*mesosv1.ExecutorInfo
 
-// isShared tells a shared executor from a command's, which has the id of its task.
-func isShared(status mesosv1.TaskStatus) bool {
-	return status.ExecutorID != nil && status.ExecutorID.Value != status.TaskID.Value
-}
-
 // takeResult passes on the data of a shared executor's last word on a task. That of
 // Docker's executor is no result, and holds the task's secrets.
 func takeResult(status mesosv1.TaskStatus, out *controlv1.Status) {
-	if !isShared(status) {
+	// A command's executor has the id of its task. A shared one need not name itself.
+	if status.GetExecutorID().GetValue() == status.TaskID.Value {
 		return
 	}
-	out.ExecutorId = text(status.ExecutorID.Value)
+	out.ExecutorId = text(status.GetExecutorID().GetValue())
 	switch state := status.GetState(); {
 	case state != mesosv1.TASK_FINISHED && state != mesosv1.TASK_FAILED && state != mesosv1.TASK_KILLED:
 	case len(status.Data) <= maxResultBytes:

@@ -150,6 +150,7 @@ func TestTasksNameTheirExecutorAsItWasStartedAndComeLast(t *testing.T) {
 func TestOnlyASharedExecutorsLastWordHasAResult(t *testing.T) {
 	for want, status := range map[string]mesosv1.TaskStatus{
 		"FINISHED 3 ": {State: mesosv1.TASK_FINISHED.Enum(), ExecutorID: &mesosv1.ExecutorID{Value: "e"}, Data: []byte("abc")},
+		"FINISHED 2 ": {State: mesosv1.TASK_FINISHED.Enum(), Data: []byte("ab")},
 		"RUNNING 0 ":  {State: mesosv1.TASK_RUNNING.Enum(), ExecutorID: &mesosv1.ExecutorID{Value: "e"}, Data: []byte("abc")},
 		"KILLED 0 ":   {State: mesosv1.TASK_KILLED.Enum(), ExecutorID: &mesosv1.ExecutorID{Value: "t"}, Data: []byte("docker inspect")},
 		"FAILED 0 the result is 1048577 bytes, and the limit is 1048576": {
