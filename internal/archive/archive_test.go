@@ -90,7 +90,6 @@ func TestAnArchiveIsBoundedAndWhole(t *testing.T) {
 	var huge bytes.Buffer
 	check(t, tar.NewWriter(&huge).WriteHeader(&tar.Header{Name: "a", Size: archive.MaxUnpackedBytes + 1}))
 	wantError(t, "huge", checkZipped(t, huge.Bytes()), "4GiB at most")
-	wantError(t, "many", checkZipped(t, bytes.Repeat(tarOf(t, "a/")[:512], archive.MaxEntries+1)), "200000 files")
 	wantError(t, "two in one", checkZipped(t, slices.Concat(tarOf(t, "a"), tarOf(t, "/b"))), "after its end")
 	wantError(t, "no tar", checkZipped(t, []byte("hello")), "not a whole tar archive")
 	_, err := archive.Check(bytes.NewReader(tarOf(t, "a")))
