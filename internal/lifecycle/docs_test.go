@@ -31,6 +31,9 @@ func checkTable(t *testing.T, rules []lifecycle.Rule) {
 		if rule.Stillborn {
 			state += ", and the executor exited without reporting on any task"
 		}
+		if rule.OwnFetch {
+			state += ", and a fetch from the job-queue failed"
+		}
 		table += fmt.Sprintf("| %s | %s | %s | %s | %s |\n",
 			state, names(rule.Reasons, "MESOS_REASON_"), message, meaning(rule.Meaning), outcome)
 	}

@@ -45,6 +45,7 @@ var ExecutorRules = []Rule{
 		Reasons: reasons{controlv1.MesosReason_MESOS_REASON_EXECUTOR_TERMINATED},
 		Meaning: dropped,
 	},
+	ownFetchFailed,
 	{
 		States:  states{controlv1.MesosState_MESOS_STATE_FAILED},
 		Reasons: reasons{controlv1.MesosReason_MESOS_REASON_CONTAINER_LAUNCH_FAILED},

@@ -78,6 +78,7 @@ var Rules = []Rule{
 		},
 		Meaning: over(tenderv1.Outcome_OUTCOME_OVER_LIMIT, "used more than it asked for: $message"),
 	},
+	ownFetchFailed,
 	{
 		States:  states{controlv1.MesosState_MESOS_STATE_FAILED},
 		Reasons: reasons{controlv1.MesosReason_MESOS_REASON_CONTAINER_LAUNCH_FAILED},

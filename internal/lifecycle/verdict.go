@@ -89,12 +89,14 @@ type Rule struct {
 	Message *regexp.Regexp
 	// Stillborn asks that the task's executor exited before it reported on any task.
 	Stillborn bool
+	// OwnFetch asks that the agent failed to fetch something from the job-queue.
+	OwnFetch bool
 	Meaning
 }
 
 // Meaning is a sign and, for the sign Over, an outcome and the words for it. In
-// Words, $message is Mesos's message, $1 the group of the rule's pattern, and $ended
-// how the task's executor ended.
+// Words, $message is Mesos's message, $1 the group of the rule's pattern, $ended
+// how the task's executor ended, and $fetch how a fetch from the job-queue failed.
 type Meaning struct {
 	Sign    Sign
 	Outcome tenderv1.Outcome
@@ -105,6 +107,7 @@ func (r Rule) matches(s Status) bool {
 	return slices.Contains(r.States, s.State) &&
 		(r.Reasons == nil || slices.Contains(r.Reasons, s.Reason)) &&
 		(!r.Stillborn || s.stillborn()) &&
+		(!r.OwnFetch || s.ownFetchFailure() != "") &&
 		(r.Message == nil || r.Message.MatchString(s.Message))
 }
 
@@ -118,6 +121,9 @@ func (r Rule) explain(s Status) string {
 func (m Meaning) explain(s Status) string {
 	if before, ok := strings.CutSuffix(m.Words, "$ended"); ok {
 		return before + s.executorEnding()
+	}
+	if before, ok := strings.CutSuffix(m.Words, "$fetch"); ok {
+		return before + s.ownFetchFailure()
 	}
 	return strings.TrimSuffix(strings.Replace(m.Words, "$message", s.Message, 1), ": ")
 }

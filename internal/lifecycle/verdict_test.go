@@ -22,6 +22,10 @@ func TestJudgeSaysWhyInWords(t *testing.T) {
 		{status("FAILED", "", "Container exited with status 137"), tenderv1.Outcome_OUTCOME_EXITED, 137, "exit code 137"},
 		{status("FAILED", "", "Command terminated with signal Killed"), tenderv1.Outcome_OUTCOME_SIGNALED, 0, "ended by a signal: Killed"},
 		{status("FAILED", "CONTAINER_LAUNCH_FAILED", fetch), tenderv1.Outcome_OUTCOME_FETCH_FAILED, 0, "fetch failed: " + fetch},
+		{
+			status("FAILED", "CONTAINER_LAUNCH_FAILED", "failed to fetch 'https://q/a/fetch/executor/0f/tender-executor': 404"), tenderv1.Outcome_OUTCOME_DROPPED, 0,
+			"dropped before it ran: its agent could not fetch from the job-queue's --advertise URL https://q/a: 404",
+		},
 		{status("FAILED", "EXECUTOR_TERMINATED", "Executor terminated"), tenderv1.Outcome_OUTCOME_LOST, 0, "lost by the cluster: Executor terminated"},
 		{status("FAILED", "EXECUTOR_TERMINATED", "Abnormal executor termination"), tenderv1.Outcome_OUTCOME_FAILED, 0, "failed: Abnormal executor termination"},
 		{status("FAILED", "CONTAINER_LIMITATION_MEMORY", ""), tenderv1.Outcome_OUTCOME_OVER_LIMIT, 0, "used more than it asked for"},

@@ -265,3 +265,30 @@ func TestTendersOwnExecutorIsFetchedAndGetsTheCommandAsArguments(t *testing.T) {
 	same(t, "its arguments", string(testkit.Must(run.Output())), "</bin/sh><-c><"+command+">")
 	same(t, "the stored spec", r.job(job.GetId()).GetSpec(), job.GetSpec())
 }
+
+func TestInvariant7AFailedFetchIsFreeOnlyIfItIsFromTheJobQueue(t *testing.T) {
+	r := start(t)
+	upload := testkit.Must(r.UploadFiles(r.ctx, noise(t, 10))).GetId()
+	// firstEnd fails the fetch of one of a job's URLs, in the words of Mesos 1.12.
+	firstEnd := func(failing int) string {
+		id := r.submit("executor: {}, uris: [{url: 'http://data.example/fetch/uploads/a.tar.gz'}], uploads: ['" + upload + "']")
+		task, spec := r.launchable(id)
+		uris := slices.Concat(spec.GetUris(), spec.GetExecutor().GetUris())
+		failure := exited(task)
+		failure.Reason = controlv1.MesosReason_MESOS_REASON_CONTAINER_LAUNCH_FAILED
+		failure.Message = "Failed to launch container: Failed to fetch all URIs for container 'c': exited with status 1"
+		failure.Executor = &controlv1.SharedExecutor{Mute: true}
+		for _, uri := range uris {
+			failure.StderrTail += "Fetching URI '" + uri.GetUrl() + "'\n"
+		}
+		failure.StderrTail += "EXIT with status 1: Failed to fetch '" + uris[failing].GetUrl() + "': Couldn't connect to server\nFailed to synchronize\n"
+		r.report(failure)
+		ended := r.tasks(id, 0)[0]
+		return fmt.Sprintln(ended.GetState(), ended.GetAttempts()[0].GetOutcome(), ended.GetAttempts()[0].GetReason())
+	}
+	free := "TASK_STATE_PENDING OUTCOME_DROPPED dropped before it ran: its agent could not fetch from the job-queue's --advertise URL http://" +
+		r.address + ": Couldn't connect to server\n"
+	same(t, "the user's own", strings.Fields(firstEnd(0))[:2], []string{"TASK_STATE_FAILED", "OUTCOME_FETCH_FAILED"})
+	same(t, "the upload", firstEnd(1), free)
+	same(t, "the executor", firstEnd(2), free)
+}
