@@ -174,3 +174,9 @@ func TestANewLauncherCollectsResultsAndEndsOldExecutors(t *testing.T) {
 	same(t, "attempts", len(s.tasks(id)[0].GetAttempts()), 1)
 	awaitGone(t, idle, busy)
 }
+
+func TestInvariant10AnIdleExecutorGivesWayToALargeJob(t *testing.T) {
+	s := openWith(t, []string{"--gather-after", "100ms"})
+	s.succeed(probe("idle_timeout: 1h") + ", inputs: [who], " + onRackA)
+	s.succeed(`command: "true", resources: {cpus: 2}, ` + onRackA)
+}

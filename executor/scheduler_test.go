@@ -152,7 +152,7 @@ func (s *scheduler) launchWithPartial(id, input, partial string) {
 	executor := fmt.Sprintf(`{"executor_id": {"value": "e"}, "resources": %s, "data": %q, "command": {"shell": false, "value": %q, "arguments": [%q]}}`,
 		resources, encode(s.dir), program, executorName)
 	task := fmt.Sprintf(`{"name": "t", "task_id": {"value": %q}, "agent_id": {"value": %q}, "resources": %s, "executor": %s, "data": %q,
-		"labels": {"labels": [{"key": "tender.partial", "value": %q}]}}`, id, s.agent, resources, executor, encode(input), encode(partial))
+		"labels": {"labels": [{"key": "tender.input_size", "value": "%d"}]}}`, id, s.agent, resources, executor, encode(input+partial), len(input))
 	s.call("ACCEPT", fmt.Sprintf(`{"offer_ids": [%s], "filters": {"refuse_seconds": 0}, "operations": [{"type": "LAUNCH", "launch": {"task_infos": [%s]}}]}`,
 		strings.Join(offers, ","), task))
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,7 +15,7 @@ import (
 )
 
 const (
-	partialLabel = "tender.partial"
+	inputSizeLabel = "tender.input_size"
 	// quietPeriod spares a short task its TASK_RUNNING, which would hold back its
 	// result for a round trip through Tender.
 	quietPeriod   = 50 * time.Millisecond
@@ -141,11 +140,12 @@ func (info taskInfo) task(executor *Executor) (Task, error) {
 		}
 	}
 	for _, label := range info.Labels.Labels {
-		if label.Key == partialLabel {
-			var err error
-			if task.Partial, err = base64.StdEncoding.DecodeString(label.Value); err != nil {
-				return task, fmt.Errorf("the label %s: %w", partialLabel, err)
+		if label.Key == inputSizeLabel {
+			size, err := strconv.Atoi(label.Value)
+			if err != nil || size < 0 || size > len(info.Data) {
+				return task, fmt.Errorf("the label %s is %q, and the task has %d bytes", inputSizeLabel, label.Value, len(info.Data))
 			}
+			task.Input, task.Partial = info.Data[:size:size], info.Data[size:]
 		}
 	}
 	return task, nil

@@ -17,6 +17,9 @@ const (
 	// killsToShutdown is how many kills of one task an executor may ignore: half a
 	// minute's worth. The agent enforces only a shutdown.
 	killsToShutdown = 6
+	// giveWayAfter is how long an executor may be idle where others need its room. One
+	// whose job is busy is idle for about a tick of Mesos's allocator.
+	giveWayAfter = 5 * time.Second
 )
 
 // executors is the shared executors that this session has started, or that run open
@@ -36,12 +39,13 @@ type executors struct {
 
 type executor struct {
 	*controlv1.ExecutorRef
-	key         matcher.ExecutorKey
-	idleTimeout time.Duration
-	tasks       int
-	leaveAt     time.Time // while it has none
-	heard       bool
-	waitStatus  *int32
+	key                matcher.ExecutorKey
+	queue              string
+	idleTimeout        time.Duration
+	tasks              int
+	idleSince, leaveAt time.Time // while it has none
+	heard              bool
+	waitStatus         *int32
 }
 
 var never = time.Unix(1<<40, 0)
@@ -62,7 +66,7 @@ func (es *executors) attach(taskID, id string, shape matcher.Executor, h matcher
 	if first = e == nil; first {
 		e = &executor{
 			ExecutorRef: &controlv1.ExecutorRef{ExecutorId: id, AgentId: h.AgentID},
-			key:         shape.Key, idleTimeout: shape.IdleTimeout,
+			key:         shape.Key, queue: h.Queue, idleTimeout: shape.IdleTimeout,
 		}
 		es.byID[id] = e
 		es.cluster.StartExecutor(id, e.key, matcher.Holding{Queue: h.Queue, AgentID: h.AgentID, Amounts: shape.Amounts, Since: h.Since})
@@ -90,6 +94,7 @@ func (es *executors) detach(taskID string, now time.Time) {
 	delete(es.byTask, taskID)
 	delete(es.kills, taskID)
 	if e.tasks--; e.tasks == 0 {
+		e.idleSince = now
 		es.leave(e, now.Add(e.idleTimeout))
 	}
 }
@@ -106,6 +111,25 @@ func (es *executors) retire(e *executor) {
 	es.leave(e, time.Time{})
 }
 
+// giveWay hurries the idle executors that hold room which is being gathered, or part
+// of a quota that is used up.
+func (es *executors) giveWay(plan matcher.Plan) {
+	agents, full := plan.Claims.Agents(), map[string]bool{}
+	for _, wait := range plan.Waits {
+		if wait.Reason == matcher.OverQuota {
+			full[wait.Line.Queue.Name] = true
+		}
+	}
+	if len(agents)+len(full) == 0 {
+		return
+	}
+	for _, e := range es.byID {
+		if at := e.idleSince.Add(giveWayAfter); e.tasks == 0 && at.Before(e.leaveAt) && (full[e.queue] || slices.Contains(agents, e.GetAgentId())) {
+			es.leave(e, at)
+		}
+	}
+}
+
 // heard retires an executor that a status casts doubt on.
 func (es *executors) heard(status *controlv1.Status) {
 	e := es.byTask[status.GetTaskId()]
@@ -120,8 +144,15 @@ func (es *executors) heard(status *controlv1.Status) {
 	}
 }
 
-// ended notes Mesos's word that an executor has exited.
+// ended notes Mesos's word that an executor has exited, or that an agent has gone.
 func (es *executors) ended(failure *controlv1.Failure) {
+	if failure.GetExecutorId() == "" {
+		for _, e := range es.byID {
+			if e.GetAgentId() == failure.GetAgentId() {
+				es.retire(e)
+			}
+		}
+	}
 	if e := es.byID[failure.GetExecutorId()]; e != nil {
 		e.waitStatus = failure.WaitStatus
 		es.retire(e)
@@ -200,12 +231,16 @@ func (es *executors) keyed(m *controlv1.FrameworkMessage) *controlv1.KeyedMessag
 }
 
 // address makes a copy of each of the clients' messages for each executor that it is for.
+// It drops the rest of a flood, which would hold up launches and kills.
 func (es *executors) address(messages []*controlv1.KeyedMessage) (copies []*controlv1.FrameworkMessage) {
 	if len(messages) == 0 {
 		return nil
 	}
 	all := es.sorted()
 	for _, m := range messages {
+		if len(copies) >= batchSize {
+			break
+		}
 		for _, e := range all {
 			if string(e.key) == m.GetKey() && (m.GetHostname() == "" || strings.EqualFold(m.GetHostname(), es.cluster.Hostname(e.GetAgentId()))) {
 				copies = append(copies, &controlv1.FrameworkMessage{Executor: e.ExecutorRef, Data: m.GetData()})

@@ -2,11 +2,11 @@ package session
 
 import (
 	"cmp"
-	"encoding/base64"
 	"fmt"
 	"hash/fnv"
 	"maps"
 	"slices"
+	"strconv"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -15,8 +15,9 @@ import (
 	"github.com/tender-scheduler/tender/internal/matcher"
 )
 
-// partialLabel gives an executor the partial result of a task's earlier attempt.
-const partialLabel = "tender.partial"
+// inputSizeLabel says where in a task's data its input ends, and an earlier attempt's
+// partial result begins. The master keeps and shows labels, and not data.
+const inputSizeLabel = "tender.input_size"
 
 // launchOf is the Mesos task for an attempt that holds h.
 func launchOf(spec *tenderv1.JobSpec, a *controlv1.Assignment, p placement, h matcher.Holding) *controlv1.Launch {
@@ -26,15 +27,15 @@ func launchOf(spec *tenderv1.JobSpec, a *controlv1.Assignment, p placement, h ma
 			ID: attempt.WorkerID(), AgentID: h.AgentID, Hostname: p.hostname, CPUs: h.Amounts.CPUs, Memory: h.Amounts.Memory,
 		})
 	}
-	launch := &controlv1.Launch{ExecutorId: p.executorID, Data: a.GetInput()}
+	launch := &controlv1.Launch{ExecutorId: p.executorID, Data: slices.Concat(a.GetInput(), a.GetPartial())}
 	if p.executorID == "" {
 		launch = processOf(spec)
 		launch.Env = jobspec.Env(spec, attempt, p.Ports)
 	}
 	launch.TaskId, launch.Amounts, launch.Ports, launch.Labels = a.GetTaskId(), h.Amounts.Proto(), p.Ports, spec.GetLabels()
 	launch.Name = fmt.Sprintf("%s[%d]", cmp.Or(spec.GetName(), "job "+p.Job.String()), attempt.Index)
-	if partial := a.GetPartial(); len(partial) > 0 {
-		launch.Labels = merged(launch.Labels, map[string]string{partialLabel: base64.StdEncoding.EncodeToString(partial)})
+	if p.executorID != "" {
+		launch.Labels = merged(launch.Labels, map[string]string{inputSizeLabel: strconv.Itoa(len(a.GetInput()))})
 	}
 	return launch
 }

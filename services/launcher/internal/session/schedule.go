@@ -45,6 +45,7 @@ func (s *Session) schedule(ctx context.Context, now time.Time) error {
 		s.lookout.changed = true
 	}
 	s.claims = plan.Claims
+	s.executors.giveWay(plan)
 
 	// Each has its own filter, and the revives must follow all of them.
 	released, gathering := &controlv1.Calls{Declines: s.answer(plan.Released)}, &controlv1.Calls{}

@@ -64,14 +64,26 @@ func (s *Subscription) stages(batch *controlv1.Calls) [][]*scheduler.Call {
 		reconcile = append(reconcile, calls.Reconcile())
 	}
 	stages := [][]*scheduler.Call{suppress, answers, revive, kills, acknowledgements, reconcile}
-	for _, m := range batch.GetMessages() { // one by one, to keep their order
-		stages = append(stages, []*scheduler.Call{calls.Message(m.GetExecutor().GetAgentId(), m.GetExecutor().GetExecutorId(), m.GetData())})
-	}
+	stages = append(stages, messageStages(batch.GetMessages())...)
 	for _, e := range batch.GetShutdowns() {
 		delete(s.launcher.executors, e.GetExecutorId())
 		shutdowns = append(shutdowns, calls.Shutdown(e.GetExecutorId(), e.GetAgentId()))
 	}
 	return append(stages, shutdowns)
+}
+
+// messageStages keeps the order of each executor's messages.
+func messageStages(messages []*controlv1.FrameworkMessage) (stages [][]*scheduler.Call) {
+	sent := map[string]int{}
+	for _, m := range messages {
+		id := m.GetExecutor().GetExecutorId()
+		if sent[id] == len(stages) {
+			stages = append(stages, nil)
+		}
+		stages[sent[id]] = append(stages[sent[id]], calls.Message(m.GetExecutor().GetAgentId(), id, m.GetData()))
+		sent[id]++
+	}
+	return stages
 }
 
 func (s *Subscription) call(ctx context.Context, call *scheduler.Call) error {
