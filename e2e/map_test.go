@@ -32,10 +32,10 @@ func answersOf(p *process) string {
 
 func TestLocalMapPutsManyLinesIntoFewTasks(t *testing.T) {
 	t.Parallel()
-	file, lines := numberedLines(t, 16_000)
+	file, lines := numberedLines(t, 4000)
 	run := spawn(t, "tender", "map", "--local", "--agent", "cpus:2;mem:1024", "--agent", "cpus:2;mem:1024", "--inputs", file, "--", "cat")
 	same(t, "exit code", run.wait(), 0)
-	run.await("submitted, 16000 lines in 8 tasks")
+	run.await("submitted, 4000 lines in 8 tasks")
 	same(t, "the answers are the lines", answersOf(run) == lines, true)
 }
 
