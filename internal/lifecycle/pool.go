@@ -149,7 +149,7 @@ func (t *Transition) replace() {
 	switch {
 	case !attempt.StartedAt.IsZero() && attempt.EndedAt.Sub(attempt.StartedAt) >= SteadyAfter:
 		t.Job.Pool.Crashes = 0
-	case attempt.State() != tenderv1.AttemptState_ATTEMPT_STATE_LOST:
+	case !t.lost() || !t.evicted():
 		t.backOff()
 	}
 	t.countLack()
@@ -164,6 +164,10 @@ func (t *Transition) backOff() {
 	}
 	if pool.Crashes == 0 || t.Task.Attempt.AssignedAt.After(pool.CrashedAt) {
 		pool.Crashes, pool.CrashedAt = pool.Crashes+1, t.now
+	}
+	// A worker that ends its Mesos executor looks lost, so only the first loss is believed.
+	if t.lost() && pool.Crashes == 1 {
+		return
 	}
 	if wait := doubled(policy.Backoff, pool.Crashes-1, policy.MaxBackoff); wait > 0 {
 		pool.Held += t.Task.Attempt.Units

@@ -35,8 +35,6 @@ func TestACrashingPoolBacksOffUntilAWorkerLasts(t *testing.T) {
 		check(t, "worker before the wait is over", w.assign(), "")
 		w.pass(time.Millisecond)
 	}
-	w.hear(w.assign(), running, agentGone)
-	check(t, "wait after the cluster's fault", w.held(), 0)
 
 	lasting := w.assign()
 	w.hear(lasting, running)
@@ -45,6 +43,23 @@ func TestACrashingPoolBacksOffUntilAWorkerLasts(t *testing.T) {
 	check(t, "wait after a steady worker", w.held(), 0)
 	w.hear(w.assign(), invalid)
 	check(t, "wait after the next crash", w.held(), time.Second)
+}
+
+func TestAPoolBacksOffFromLossesButTheFirstAndNotFromADrain(t *testing.T) {
+	for _, loss := range []lifecycle.Status{executorGone, dropped} {
+		w := newPool(backingOff, lifecycle.FixedPool, 2)
+		for _, wait := range []time.Duration{0, 2 * time.Second, 4 * time.Second} {
+			first, second := w.assign(), w.assign()
+			w.hear(first, loss)
+			w.hear(second, loss)
+			check(t, "wait after a loss", w.held(), wait)
+			w.pass(wait + time.Millisecond)
+		}
+		drained := w.assign()
+		w.drain(0)
+		w.hear(drained, running, killed)
+		check(t, "wait after a drain", w.held(), 0)
+	}
 }
 
 func TestOldCrashesAreForgotten(t *testing.T) {

@@ -53,7 +53,7 @@ func (t *Transition) retry() bool {
 	case outcome == tenderv1.Outcome_OUTCOME_INVALID,
 		outcome == tenderv1.Outcome_OUTCOME_LOST && policy.AtMostOnce:
 		return false
-	case task.Attempt.State() == tenderv1.AttemptState_ATTEMPT_STATE_LOST && task.FreeRetries < MaxFreeRetries:
+	case t.lost() && task.FreeRetries < MaxFreeRetries:
 		wait = doubled(freeBackoff, task.FreeRetries, maxFreeBackoff)
 		task.FreeRetries++
 	case policy.RetryLimit < 0 || task.Failures < policy.RetryLimit:
@@ -68,6 +68,11 @@ func (t *Transition) retry() bool {
 		t.makeReady()
 	}
 	return true
+}
+
+// lost reports whether the attempt ended by the cluster's fault.
+func (t *Transition) lost() bool {
+	return t.Task.Attempt.State() == tenderv1.AttemptState_ATTEMPT_STATE_LOST
 }
 
 func (t *Transition) makeReady() {
