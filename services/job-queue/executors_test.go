@@ -115,9 +115,16 @@ func TestLargeResultsComeInPagesAndCountTowardsARound(t *testing.T) {
 	same(t, "first round", len(r.send(id, 20).GetAssignments()), 15)
 	same(t, "running", r.job(id).GetCounts().GetRunning(), 15)
 	same(t, "second round", len(r.send(id, 20).GetAssignments()), 5)
+}
 
+func TestInvariant13EachTaskOnAnExecutorCountsItsSpecButOnlyItsOwnInput(t *testing.T) {
+	r := start(t)
 	large := r.onExecutor("count: 1000, env: {A: " + strings.Repeat("x", 40_000) + "}")
-	same(t, "tasks of a large spec", len(r.send(large, 1000).GetAssignments()), 1000)
+	same(t, "tasks of a large spec", len(r.send(large, 1000).GetAssignments()), 418)
+	same(t, "running", r.job(large).GetCounts().GetRunning(), 418)
+
+	inputs := r.onExecutor("inputs: [" + strings.Repeat(strings.Repeat("x", 200)+",", 1000) + "]")
+	same(t, "tasks of many inputs", len(r.send(inputs, 1000).GetAssignments()), 1000)
 }
 
 func TestFollowingResultsWaitsForEachInTurn(t *testing.T) {

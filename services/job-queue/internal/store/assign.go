@@ -12,17 +12,15 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
 
-// maxLaunchBytes bounds a round's ACCEPTs. In them a task repeats its spec or, on an
-// executor, has its input and partial result.
+// maxLaunchBytes bounds a round's ACCEPTs. In them each task repeats its spec. On an
+// executor, it has its own input and partial result in place of the spec's inputs.
 const maxLaunchBytes = 16 << 20
 
 // round is what placements would be given. Nothing of it is stored yet.
 type round struct {
 	batch       *lifecycle.Batch
 	assignments []*controlv1.Assignment
-	// For each assignment: its job, and how many bytes of specs it adds.
-	jobs      []int64
-	specBytes []int
+	jobs        []int64 // of each assignment
 }
 
 // Assign commits an attempt for each placement that is still wanted.
@@ -84,7 +82,7 @@ func (w *writer) planRound(ctx context.Context, placements []*controlv1.Placemen
 		}
 		bytes := int(job.SpecBytes)
 		if p.GetExecutorId() != "" && counted[job.ID] {
-			bytes = 0
+			bytes = 0 // How much of the spec is inputs is not known until attachPayloads.
 		}
 		if total+bytes > maxLaunchBytes {
 			break
@@ -92,7 +90,7 @@ func (w *writer) planRound(ctx context.Context, placements []*controlv1.Placemen
 		place := lifecycle.Place{AgentID: p.GetAgentId(), Hostname: p.GetHostname(), Ports: p.GetPorts(), ExecutorID: p.GetExecutorId(), Units: p.GetUnits()}
 		if id, ok := batch.Assign(lifecycle.JobID(job.ID), place, rand.Uint32(), p.GetFresh()); ok {
 			total, counted[job.ID] = total+bytes, true
-			r.jobs, r.specBytes = append(r.jobs, job.ID), append(r.specBytes, bytes)
+			r.jobs = append(r.jobs, job.ID)
 			r.assignments = append(r.assignments, &controlv1.Assignment{
 				Placement: int32(i), TaskId: id.String(), TaskIndex: id.Index, Attempt: id.Number, Units: batch.Task(id.TaskID).Attempt.Units,
 			})

@@ -64,16 +64,20 @@ func (w *writer) attachPayloads(ctx context.Context, r *round, specs map[int64]*
 		UploadID: each(r.jobs, func(id int64) string { return specs[id].GetInputUpload() }),
 		MaxBytes: maxLaunchBytes,
 	})
+	// The stored size has the secrets' values, which these specs still lack.
+	repeated := make(map[int64]int, len(specs))
+	for id, spec := range specs {
+		repeated[id] = int(w.jobs[id].SpecBytes) - proto.Size(&tenderv1.JobSpec{Inputs: spec.GetInputs()})
+	}
 	total := 0
 	for i, payload := range payloads {
 		a := r.assignments[i]
 		a.Input, a.Partial = payload.Input, payload.Partial
-		if total += r.specBytes[i] + len(a.Input) + len(a.Partial); total > maxLaunchBytes {
-			return i, nil
-		}
-		// These were counted with their spec.
 		if inline := specs[r.jobs[i]].GetInputs(); int(a.GetTaskIndex()) < len(inline) {
 			a.Input = []byte(inline[a.GetTaskIndex()])
+		}
+		if total += repeated[r.jobs[i]] + len(a.Input) + len(a.Partial); total > maxLaunchBytes {
+			return i, nil
 		}
 	}
 	for _, spec := range specs {
