@@ -1,6 +1,7 @@
 package lifecycle_test
 
 import (
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -76,4 +77,31 @@ func TestAnExecutorsEndIsFreeUnlessItsTaskWasToBeKilled(t *testing.T) {
 	w.apply(lifecycle.KillAsked{})
 	w.hear(stopped, gone)
 	check(t, "stopped", w.outcome(2), tenderv1.Outcome_OUTCOME_KILLED)
+}
+
+func TestATaskThatAlwaysEndsItsExecutorFailsAlone(t *testing.T) {
+	const poison, tasks = 0, 8
+	for seed := range uint64(20) {
+		w, nonces := newWorld(lifecycle.Policy{Count: tasks}), rand.New(rand.NewPCG(seed, 0))
+		// Each second, all that is ready runs on one executor.
+		for ; !w.job.Ended(); w.pass(time.Second) {
+			var together []string
+			end := shared(finished)
+			w.batch(func(b *lifecycle.Batch) {
+				for range tasks {
+					if id, ok := b.Assign(jobID, lifecycle.Place{AgentID: "S0", ExecutorID: "E"}, nonces.Uint32(), false); ok {
+						together = append(together, id.String())
+						if id.Index == poison {
+							end = shared(executorGone)
+						}
+					}
+				}
+			})
+			for _, id := range together {
+				w.hear(id, end)
+			}
+		}
+		check(t, "counts", w.job.Counts, lifecycle.Counts{Succeeded: tasks - 1, Failed: 1})
+		check(t, "the poison's attempts", w.tasks[poison].Attempt.Number, lifecycle.MaxFreeRetries+1)
+	}
 }

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"math"
 	"time"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -55,6 +56,10 @@ func (t *Transition) retry() bool {
 		return false
 	case t.lost() && task.FreeRetries < MaxFreeRetries:
 		wait = doubled(freeBackoff, task.FreeRetries, maxFreeBackoff)
+		if outcome == tenderv1.Outcome_OUTCOME_LOST && task.Attempt.ExecutorID != "" {
+			// With equal waits, a task that ends its executor would meet the same others each time.
+			wait = jittered(wait, task.Attempt.Nonce)
+		}
 		task.FreeRetries++
 	case policy.RetryLimit < 0 || task.Failures < policy.RetryLimit:
 		wait = doubled(policy.Backoff, task.Failures, policy.MaxBackoff)
@@ -86,4 +91,9 @@ func doubled(wait time.Duration, times int32, limit time.Duration) time.Duration
 		return limit
 	}
 	return wait << times
+}
+
+// jittered is a part of wait, from none to all, that a random nonce chooses evenly.
+func jittered(wait time.Duration, nonce uint32) time.Duration {
+	return time.Duration(float64(wait) * float64(nonce) / math.MaxUint32)
 }
