@@ -604,8 +604,8 @@ type PoolSpec struct {
 	// How many cpus to keep in all. Each worker gets the job's other resources, and
 	// as many cpus as its agent has free, in whole multiples of `resources.cpus`.
 	TotalCpus *float64 `protobuf:"fixed64,2,opt,name=total_cpus,json=totalCpus,proto3,oneof" json:"total_cpus,omitempty"`
-	// Kill the pool once its owner has neither watched it nor renewed it for this
-	// long. Default: never.
+	// Kill the pool once its owner has not renewed it for this long, by `RenewPool`
+	// or by an open `WatchPool` with `renew`. Default: never.
 	Lease         *durationpb.Duration `protobuf:"bytes,3,opt,name=lease,proto3" json:"lease,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
