@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -31,6 +32,12 @@ func (b batching) answers(result *tenderv1.Result) []answer {
 		known.Reset()
 	}
 	first, lines := b.task(result.GetIndex())
+	unreached := "no answer: " + taskEnd(result)
+	if i := slices.IndexFunc(known.GetLines(), func(line *tenderv1.LineResult) bool {
+		return line.GetError() != "" && strings.HasSuffix(result.GetReason(), line.GetError())
+	}); i >= 0 {
+		unreached = fmt.Sprintf("no answer: the task stopped, for the same cause as line %d", first+i)
+	}
 	answers := make([]answer, lines)
 	for i := range answers {
 		var line *tenderv1.LineResult
@@ -40,7 +47,7 @@ func (b batching) answers(result *tenderv1.Result) []answer {
 		if text, ok := line.GetOutcome().(*tenderv1.LineResult_Answer); ok {
 			answers[i] = answer{Line: first + i, Text: new(string(text.Answer))}
 		} else {
-			answers[i] = answer{Line: first + i, Error: cmp.Or(line.GetError(), "no answer: "+taskEnd(result))}
+			answers[i] = answer{Line: first + i, Error: cmp.Or(line.GetError(), unreached)}
 		}
 	}
 	return answers
