@@ -62,3 +62,14 @@ func TestInterruptedMapIsKilledAndCanBeResumed(t *testing.T) {
 	same(t, "answers", answersOf(resumed), lines)
 	same(t, "the lines that ran", comparableLines(string(testkit.Must(os.ReadFile(filepath.Join(dir, "seen"))))), comparableLines(lines+"4\n"))
 }
+
+func TestMessageCommandsTalkWithAnExecutor(t *testing.T) {
+	s := open(t)
+	id := s.submit(probe("") + ", inputs: [await " + t.TempDir() + "]")
+	s.awaitAttempt(id, 1, tenderv1.AttemptState_ATTEMPT_STATE_RUNNING)
+	server, host := "TENDER_SERVER="+s.queue.address("listen"), s.tasks(id)[0].GetAttempts()[0].GetHostname()
+	watch := spawn(t, server, "tender", "message", "watch", id)
+	watch.await("listening")
+	same(t, "exit code", spawn(t, server, "tender", "message", "send", id, "--host", host, "ping\x1b").wait(), 0)
+	watch.await(regexp.QuoteMeta(host + `: heard ping\x1b`))
+}
