@@ -3,7 +3,7 @@
 TOOLS := $(CURDIR)/.bin
 GENERATED := gen services/job-queue/internal/store/db
 
-.PHONY: build test test-zookeeper test-spark chaos bench-traces lint generate record-release check-generated
+.PHONY: build test test-zookeeper test-spark chaos bench-traces bench-executors lint generate record-release check-generated
 
 build:
 	go build -o bin/ ./cmd/...
@@ -24,6 +24,9 @@ chaos:
 
 bench-traces:
 	go run ./bench/replay -traces "$(TRACES)" -plot docs/fairness-and-waits.svg
+
+bench-executors: build
+	go run ./bench/tinytasks -tender bin/tender
 
 lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
 	go vet -tags zookeeper,spark ./...
