@@ -5,6 +5,8 @@ import (
 	"io"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,11 +16,22 @@ import (
 	"github.com/tender-scheduler/tender/internal/testkit"
 )
 
-func TestEachWayDoesItsWork(t *testing.T) {
-	o := options{binary: filepath.Join(t.TempDir(), "tender"), slots: 2, tasks: 5, lines: 50, sample: 3, tick: 10 * time.Millisecond}
-	if out, err := exec.Command("go", "build", "-o", o.binary, "github.com/tender-scheduler/tender/cmd/tender").CombinedOutput(); err != nil {
+// buildTender uses the race detector if the test does, so that nothing is compiled twice.
+func buildTender(t *testing.T) string {
+	t.Helper()
+	info, _ := debug.ReadBuildInfo()
+	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	t.Setenv("GORACE", "atexit_sleep_ms=0")
+	binary := filepath.Join(t.TempDir(), "tender")
+	build := exec.Command("go", "build", fmt.Sprint("-race=", race), "-o", binary, "github.com/tender-scheduler/tender/cmd/tender")
+	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
+	return binary
+}
+
+func TestEachWayDoesItsWork(t *testing.T) {
+	o := options{binary: buildTender(t), slots: 2, tasks: 5, lines: 50, sample: 3, tick: 10 * time.Millisecond}
 	t.Setenv("TENDER_DATABASE", "the caller's own")
 	var out strings.Builder
 	if err := run(testkit.Context(t), o, &out); err != nil {
