@@ -150,11 +150,26 @@ func (a *app) followMap(ctx context.Context, c *client.Client, job *tenderv1.Job
 	if answers.answered == b.lines {
 		return nil
 	}
+	if err := showFirstStderr(ctx, c, p); err != nil {
+		return err
+	}
 	hint := ""
 	if resumable {
 		hint = fmt.Sprintf("; 'tender map --resume %s' runs only those again", job.GetId())
 	}
 	return fmt.Errorf("%d of %s failed%s", b.lines-answers.answered, plural(int32(b.lines), "line"), hint)
+}
+
+// showFirstStderr prints the stderr that the first failed task kept, if it kept any.
+func showFirstStderr(ctx context.Context, c *client.Client, p *progress) error {
+	resp, err := c.Jobs.ListTasks(ctx, &tenderv1.ListTasksRequest{Id: p.job.GetId(), State: tenderv1.TaskState_TASK_STATE_FAILED, PageSize: 1})
+	for _, task := range resp.GetTasks() {
+		if tail := stderrTail(task); tail != "" {
+			p.say("The end of the command's stderr, when task %d failed:", task.GetIndex())
+			_, err = fmt.Fprintln(p.writer(p.out), tail)
+		}
+	}
+	return err
 }
 
 // retryLine tells only of failures that are retried, since the answers name the rest.

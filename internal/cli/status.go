@@ -133,7 +133,7 @@ func withUnit(size string) string {
 // printTail shows the end of the first failure's stderr.
 func (a *app) printTail(tasks []*tenderv1.Task) {
 	for _, task := range tasks {
-		if tail := strings.TrimRight(chatter.ReplaceAllString(latest(task).GetStderrTail(), ""), "\r\n"); tail != "" {
+		if tail := stderrTail(task); tail != "" {
 			a.stdout.printf("\nThe end of task %d's stderr:\n", task.GetIndex())
 			lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(tail), "\n")
 			for _, line := range lines[max(0, len(lines)-tailLines):] {
@@ -142,6 +142,11 @@ func (a *app) printTail(tasks []*tenderv1.Task) {
 			return
 		}
 	}
+}
+
+// stderrTail is what a task's last attempt kept of stderr, less Mesos's own lines.
+func stderrTail(task *tenderv1.Task) string {
+	return strings.TrimRight(chatter.ReplaceAllString(latest(task).GetStderrTail(), ""), "\r\n")
 }
 
 func (a *app) tasksCommand() *cobra.Command {
