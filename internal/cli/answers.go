@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lineexec"
 )
 
 // answer is what became of one of map's lines. It has an Error or else a Text.
@@ -46,6 +47,8 @@ func (b batching) answers(result *tenderv1.Result) []answer {
 		}
 		if text, ok := line.GetOutcome().(*tenderv1.LineResult_Answer); ok {
 			answers[i] = answer{Line: first + i, Text: new(string(text.Answer))}
+		} else if line.GetError() == lineexec.StoppedLine {
+			answers[i] = answer{Line: first + i, Error: line.GetError() + "; " + taskEnd(result)}
 		} else {
 			answers[i] = answer{Line: first + i, Error: cmp.Or(line.GetError(), unreached)}
 		}

@@ -14,6 +14,9 @@ import (
 // answered any line at all.
 const hopelessAfter = 20
 
+// StoppedLine is the error of the line that was in flight at a kill or a timeout.
+const StoppedLine = "it was running when the task was stopped"
+
 // command is a job's command and its children: one for each task that runs at once.
 type command struct {
 	args []string
@@ -90,6 +93,9 @@ func (r *run) askAll(ctx context.Context) error {
 	defer r.confirm(ctx)
 	failures := 0
 	for _, i := range r.batch.open() {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
 		answer, err := r.ask(ctx, r.batch.lines[i])
 		if err == nil {
 			if err := r.batch.answer(i, answer); err != nil {
@@ -99,6 +105,7 @@ func (r *run) askAll(ctx context.Context) error {
 			continue
 		}
 		if ctx.Err() != nil {
+			r.batch.fail(i, errors.New(StoppedLine)) // It may hang, so a retry takes it last.
 			r.dismiss(err)
 			return ctx.Err()
 		}

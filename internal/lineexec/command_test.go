@@ -257,13 +257,27 @@ func TestKillEndsTheGroupAndKeepsTheAnswers(t *testing.T) {
 	if err == nil {
 		t.Error("the killed task succeeded")
 	}
-	wantOutcomes(t, partial, "a", "?", "?")
+	wantOutcomes(t, partial, "a", "!", "?")
 	for path := "/proc/" + awaitFile(filepath.Join(dir, "pid")) + "/stat"; ; time.Sleep(5 * time.Millisecond) {
 		if stat, err := os.ReadFile(path); err != nil || bytes.Contains(stat, []byte(") Z ")) {
 			break
 		}
 	}
 	succeed(t, c, "c\n", "c\n")
+}
+
+func TestLineThatHangsDoesNotKeepARetryFromTheRest(t *testing.T) {
+	var partial []byte
+	for range 2 {
+		c, dir := loop(t, `if [ $l = hang ]; then echo >"$1/hung"; sleep 600; fi; echo $l`)
+		ctx, kill := context.WithCancel(t.Context())
+		go func() {
+			awaitFile(filepath.Join(dir, "hung"))
+			kill()
+		}()
+		partial, _ = c.runTask(ctx, executor.Task{Input: []byte("a\nhang\nb\nc\n"), Partial: partial})
+	}
+	wantOutcomes(t, partial, "a", "!", "b", "c")
 }
 
 func TestAnswersAreBounded(t *testing.T) {
