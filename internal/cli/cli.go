@@ -48,7 +48,7 @@ type app struct {
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: newOutput(stdout), stderr: newOutput(stderr), format: formatTable}
 	root := a.rootCommand()
-	if cmd, _, _ := root.Find(args); cmd.Name() == "priority" {
+	if cmd, _, _ := root.Find(args); cmd.Name() == "priority" || cmd.Name() == "resize" {
 		args = shieldNegative(args)
 	}
 	root.SetArgs(args)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -84,6 +85,9 @@ Shrinking drops outstanding requests first, and then the newest workers.`,
 		ValidArgsFunction: firstArg(a.completePools()),
 	}
 	return a.changingPool(cmd, func(ctx context.Context, c *client.Client, args []string) (poolReply, error) {
+		if strings.IndexAny(strings.TrimSpace(args[1]), "+-") == 0 {
+			return nil, usageError("the size is absolute, not a change: give the new size, with no sign")
+		}
 		pool, err := c.GetPool(ctx, args[0])
 		if err != nil {
 			return nil, err
