@@ -63,6 +63,8 @@ type answerPrinter struct {
 	out      io.Writer
 	say      func(format string, args ...any)
 	answered int
+	// told has the first line that failed for each cause.
+	told map[string]int
 }
 
 func (p *answerPrinter) print(result *tenderv1.Result) error {
@@ -81,14 +83,18 @@ func (p *answerPrinter) print(result *tenderv1.Result) error {
 	if _, err := p.out.Write(text.Bytes()); err != nil {
 		return err
 	}
-	for _, failure := range failures(answers) {
+	for _, failure := range p.failures(answers) {
 		p.say("%s", failure)
 	}
 	return nil
 }
 
-// failures names the lines that failed. Neighbours with one cause are named together.
-func failures(answers []answer) (told []string) {
+// failures names the lines that failed. Neighbours with one cause are named together,
+// and each cause is spelled out once.
+func (p *answerPrinter) failures(answers []answer) (named []string) {
+	if p.told == nil {
+		p.told = map[string]int{}
+	}
 	for len(answers) > 0 {
 		first, n := answers[0], 1
 		for n < len(answers) && answers[n].Error == first.Error {
@@ -98,10 +104,13 @@ func failures(answers []answer) (told []string) {
 		if n > 1 {
 			lines = fmt.Sprintf("lines %d-%d", first.Line, first.Line+n-1)
 		}
-		if first.Error != "" {
-			told = append(told, lines+": "+visible(strings.TrimSpace(first.Error)))
+		if earlier, ok := p.told[first.Error]; ok {
+			named = append(named, fmt.Sprintf("%s: the same as line %d", lines, earlier))
+		} else if first.Error != "" {
+			p.told[first.Error] = first.Line
+			named = append(named, lines+": "+visible(strings.TrimSpace(first.Error)))
 		}
 		answers = answers[n:]
 	}
-	return told
+	return named
 }
