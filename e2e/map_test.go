@@ -54,6 +54,7 @@ func TestInterruptedMapIsKilledAndCanBeResumed(t *testing.T) {
 	run.await(`(?m)^2$`) // answers come while later tasks run
 	run.signal(syscall.SIGINT)
 	same(t, "exit code", run.wait(), 130)
+	run.await("'tender map --resume 1'")
 	same(t, "state", testkit.Must(s.Get(s.ctx, "1")).GetState(), tenderv1.JobState_JOB_STATE_KILLED)
 	awaitGone(t, child)
 

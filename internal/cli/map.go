@@ -135,7 +135,7 @@ func (a *app) resumeMap(ctx context.Context, c *client.Client, id string) error 
 	return a.followMap(ctx, c, resp.GetJob(), "resumed", true)
 }
 
-func (a *app) followMap(ctx context.Context, c *client.Client, job *tenderv1.Job, begun string, resumable bool) error {
+func (a *app) followMap(ctx context.Context, c *client.Client, job *tenderv1.Job, begun string, serverStays bool) error {
 	b, _ := batchingOf(job.GetSpec())
 	p := a.newProgress(job)
 	p.failure = retryLine
@@ -145,7 +145,11 @@ func (a *app) followMap(ctx context.Context, c *client.Client, job *tenderv1.Job
 		return eachResult(ctx, c, &tenderv1.ReadResultsRequest{Id: job.GetId(), Follow: true}, answers.print)
 	})
 	if err != nil {
-		return a.abandonIfLeft(ctx, c, []*tenderv1.Job{job}, err)
+		err = a.abandonIfLeft(ctx, c, []*tenderv1.Job{job}, err)
+		if ctx.Err() != nil && serverStays {
+			p.say("job %s: 'tender map --resume %s' runs the lines that have no answer", title(job), job.GetId())
+		}
+		return err
 	}
 	if answers.answered == b.lines {
 		return nil
@@ -154,7 +158,10 @@ func (a *app) followMap(ctx context.Context, c *client.Client, job *tenderv1.Job
 		return err
 	}
 	hint := ""
-	if resumable {
+	if serverStays && answers.answered == 0 {
+		// The command itself is likely at fault, and --resume cannot change it.
+		hint = fmt.Sprintf("; 'tender status %s' shows the job", job.GetId())
+	} else if serverStays {
 		hint = fmt.Sprintf("; 'tender map --resume %s' runs only those again", job.GetId())
 	}
 	return fmt.Errorf("%d of %s failed%s", b.lines-answers.answered, plural(int32(b.lines), "line"), hint)
