@@ -39,9 +39,13 @@ func (a *app) printPools(pools ...*tenderv1.Pool) {
 	var rows [][]string
 	for _, pool := range pools {
 		job := pool.GetJob()
+		outstanding := outstandingWords(job.GetSpec().GetPool(), pool.GetOutstanding())
+		if job.GetWaitCause() == tenderv1.WaitCause_WAIT_CAUSE_BACKOFF {
+			outstanding += " (" + job.GetWaitReason() + ")"
+		}
 		rows = append(rows, []string{
 			job.GetId(), stateOf(job), job.GetSpec().GetQueue(), poolSize(job.GetSpec().GetPool()),
-			fmt.Sprint(pool.GetWorkers()), decimal(pool.GetCpus()), outstandingWords(job.GetSpec().GetPool(), pool.GetOutstanding()),
+			fmt.Sprint(pool.GetWorkers()), decimal(pool.GetCpus()), outstanding,
 			cmp.Or(a.stdout.moment(pool.GetLeaseEndsAt()), "-"), nameOf(job),
 		})
 	}
@@ -102,18 +106,26 @@ func (a *app) poolWatchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if a.format == formatTable {
-				a.stdout.printf("%s  %s (outstanding: %s)\n", event.GetTime().AsTime().Format(eventTime),
-					visible(poolEventLine(event)), outstandingWords(pool.GetJob().GetSpec().GetPool(), event.GetOutstanding()))
-			} else if err := a.stdout.json(event); err != nil {
-				return err
+			if a.format == formatJSON {
+				if err := a.stdout.json(event); err != nil {
+					return err
+				}
+				continue
 			}
+			// An event of the pool itself holds neither its size nor why it ended.
+			if event.GetWorker() == nil && event.GetAgent() == nil {
+				if pool, err = c.GetPool(ctx, args[0]); err != nil {
+					return err
+				}
+			}
+			a.stdout.printf("%s  %s (outstanding: %s)\n", event.GetTime().AsTime().Format(eventTime),
+				visible(poolEventLine(event, pool.GetJob())), outstandingWords(pool.GetJob().GetSpec().GetPool(), event.GetOutstanding()))
 		}
 		return nil
 	})
 }
 
-func poolEventLine(event *tenderv1.PoolEvent) string {
+func poolEventLine(event *tenderv1.PoolEvent, job *tenderv1.Job) string {
 	w, attempt := event.GetWorker(), event.GetWorker().GetAttempt()
 	switch event.GetType() {
 	case tenderv1.PoolEventType_POOL_EVENT_TYPE_WORKER_ADDED:
@@ -126,7 +138,12 @@ func poolEventLine(event *tenderv1.PoolEvent) string {
 	case tenderv1.PoolEventType_POOL_EVENT_TYPE_AGENT_APPEARED:
 		return fmt.Sprintf("agent %s appeared", event.GetAgent().GetHostname())
 	case tenderv1.PoolEventType_POOL_EVENT_TYPE_OUTSTANDING:
-		return "pool"
+		if job.GetStopCause() != tenderv1.StopCause_STOP_CAUSE_UNSPECIFIED {
+			return "pool is stopping"
+		}
+		return "pool has a size of " + poolSize(job.GetSpec().GetPool())
+	case tenderv1.PoolEventType_POOL_EVENT_TYPE_POOL_ENDED:
+		return "pool ended: " + stateAndCause(job)
 	default:
 		return word(event.GetType())
 	}

@@ -26,17 +26,23 @@ func stateOf(job *tenderv1.Job) string {
 	return word(job.GetState())
 }
 
-func summary(job *tenderv1.Job) string {
-	line := fmt.Sprintf("job %s: %s", title(job), stateOf(job))
-	switch {
-	case job.GetState() == tenderv1.JobState_JOB_STATE_SUCCEEDED:
-		return fmt.Sprintf("%s in %s", line, took(job.GetSubmittedAt(), job.GetEndedAt()))
-	case job.GetStopCause() == tenderv1.StopCause_STOP_CAUSE_MAX_FAILURES:
-		line += " at its max_failures"
-	case job.GetStopCause() == tenderv1.StopCause_STOP_CAUSE_LEASE_EXPIRED:
-		line += " as its lease ran out"
+// stateAndCause adds why a job was stopped, unless a user did it.
+func stateAndCause(job *tenderv1.Job) string {
+	switch job.GetStopCause() {
+	case tenderv1.StopCause_STOP_CAUSE_MAX_FAILURES:
+		return stateOf(job) + " at its max_failures"
+	case tenderv1.StopCause_STOP_CAUSE_LEASE_EXPIRED:
+		return stateOf(job) + " as its lease ran out"
+	default:
+		return stateOf(job)
 	}
-	return line + tallied(job.GetCounts())
+}
+
+func summary(job *tenderv1.Job) string {
+	if job.GetState() == tenderv1.JobState_JOB_STATE_SUCCEEDED {
+		return fmt.Sprintf("job %s: %s in %s", title(job), stateOf(job), took(job.GetSubmittedAt(), job.GetEndedAt()))
+	}
+	return fmt.Sprintf("job %s: %s%s", title(job), stateAndCause(job), tallied(job.GetCounts()))
 }
 
 // tallied is the counts as an aside, or nothing for a pool that has had no worker.
