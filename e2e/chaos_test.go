@@ -50,7 +50,7 @@ func TestChaos(t *testing.T) {
 	c.ctx = t.Context() // each wait has a deadline of its own
 	same(t, "creating the ledger", os.WriteFile(c.ledger, nil, 0o666), nil)
 	watched := c.watch()
-	pool := c.submitted(c.endless() + fmt.Sprintf(", pool: {workers: %d, lease: 1h}", chaosWorkers)).GetId()
+	pool := c.submitted(c.endless() + fmt.Sprintf(", pool: {workers: %d, lease: 1h}, retry: {max_backoff: 2s}", chaosWorkers)).GetId()
 
 	kinds := c.kinds()
 	faults := cmp.Or(*chaosFaults, len(kinds))
