@@ -100,7 +100,7 @@ func TestAtMostOnceTaskIsNotRunAgainAfterItsExecutorDies(t *testing.T) {
 	id := s.submit(probe("") + ", at_most_once: true, inputs: [await " + dir + "]")
 	same(t, "killing the executor", syscall.Kill(awaitPID(t, dir+"/pid"), syscall.SIGKILL), nil)
 	same(t, "state", s.wait(id).GetState(), tenderv1.JobState_JOB_STATE_FAILED)
-	same(t, "attempts", len(s.tasks(id)[0].GetAttempts()), 1)
+	same(t, "attempts", s.attempts(id), 1)
 }
 
 func TestAnExecutorThatCannotStartFailsItsTasks(t *testing.T) {
@@ -171,7 +171,7 @@ func TestANewLauncherCollectsResultsAndEndsOldExecutors(t *testing.T) {
 	s.startLauncher()
 	s.awaitSuccess(id)
 	same(t, "results", s.results(id), []string{"released"})
-	same(t, "attempts", len(s.tasks(id)[0].GetAttempts()), 1)
+	same(t, "attempts", s.attempts(id), 1)
 	awaitGone(t, idle, busy)
 }
 

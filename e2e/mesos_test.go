@@ -118,7 +118,7 @@ func TestInvariant6TasksOutliveTender(t *testing.T) {
 
 	s.startLauncher()
 	s.awaitSuccess(id)
-	same(t, "attempts", len(s.tasks(id)[0].GetAttempts()), 1)
+	same(t, "attempts", s.attempts(id), 1)
 	same(t, "teardowns", len(s.tap.Calls(scheduler.Call_TEARDOWN)), 0)
 }
 

@@ -20,7 +20,7 @@ import (
 const onRackA = "constraints: [{attribute: rack, in: [a]}]"
 
 func (s *site) job(id string) *tenderv1.Job {
-	return testkit.Must(s.Jobs.GetJob(s.ctx, &tenderv1.GetJobRequest{Id: id})).GetJob()
+	return testkit.Must(s.Get(s.ctx, id))
 }
 
 func (s *site) kill(id string) {

@@ -41,24 +41,24 @@ func (s *jobService) BatchSubmitJobs(ctx context.Context, req *tenderv1.BatchSub
 }
 
 func (s *jobService) GetJob(ctx context.Context, req *tenderv1.GetJobRequest) (*tenderv1.GetJobResponse, error) {
-	job, err := s.withJob(ctx, req.GetId(), s.store.GetJob)
+	job, err := withJob(ctx, s.store, req.GetId(), s.store.GetJob)
 	return &tenderv1.GetJobResponse{Job: job}, err
 }
 
 func (s *jobService) KillJob(ctx context.Context, req *tenderv1.KillJobRequest) (*tenderv1.KillJobResponse, error) {
-	job, err := s.withJob(ctx, req.GetId(), s.store.KillJob)
+	job, err := withJob(ctx, s.store, req.GetId(), s.store.KillJob)
 	return &tenderv1.KillJobResponse{Job: job}, err
 }
 
 func (s *jobService) RetryJob(ctx context.Context, req *tenderv1.RetryJobRequest) (*tenderv1.RetryJobResponse, error) {
-	job, err := s.withJob(ctx, req.GetId(), func(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job, error) {
+	job, err := withJob(ctx, s.store, req.GetId(), func(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job, error) {
 		return s.store.RetryJob(ctx, id, req.GetRequestId(), req.GetKilled())
 	})
 	return &tenderv1.RetryJobResponse{Job: job}, err
 }
 
 func (s *jobService) SetJobPriority(ctx context.Context, req *tenderv1.SetJobPriorityRequest) (*tenderv1.SetJobPriorityResponse, error) {
-	job, err := s.withJob(ctx, req.GetId(), func(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job, error) {
+	job, err := withJob(ctx, s.store, req.GetId(), func(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job, error) {
 		return s.store.SetJobPriority(ctx, id, req.GetPriority())
 	})
 	return &tenderv1.SetJobPriorityResponse{Job: job}, err
@@ -72,8 +72,8 @@ func (s *jobService) ExplainJob(ctx context.Context, req *tenderv1.ExplainJobReq
 	return s.store.ExplainJob(ctx, id)
 }
 
-func (s *jobService) withJob(ctx context.Context, text string, do func(context.Context, lifecycle.JobID) (*tenderv1.Job, error)) (*tenderv1.Job, error) {
-	id, err := resolveJobID(ctx, s.store, text)
+func withJob[Reply tenderv1.Job | tenderv1.Pool](ctx context.Context, jobs *store.Store, text string, do func(context.Context, lifecycle.JobID) (*Reply, error)) (*Reply, error) {
+	id, err := resolveJobID(ctx, jobs, text)
 	if err != nil {
 		return nil, err
 	}

@@ -24,45 +24,37 @@ func (s *poolService) CreatePool(ctx context.Context, req *tenderv1.CreatePoolRe
 	if err != nil {
 		return nil, err
 	}
-	pool, err := s.withPool(ctx, submitted.GetJob().GetId(), s.store.GetPool)
+	pool, err := withJob(ctx, s.store, submitted.GetJob().GetId(), s.store.GetPool)
 	return &tenderv1.CreatePoolResponse{Pool: pool}, err
 }
 
 func (s *poolService) GetPool(ctx context.Context, req *tenderv1.GetPoolRequest) (*tenderv1.GetPoolResponse, error) {
-	pool, err := s.withPool(ctx, req.GetId(), s.store.GetPool)
+	pool, err := withJob(ctx, s.store, req.GetId(), s.store.GetPool)
 	return &tenderv1.GetPoolResponse{Pool: pool}, err
 }
 
 func (s *poolService) ResizePool(ctx context.Context, req *tenderv1.ResizePoolRequest) (*tenderv1.ResizePoolResponse, error) {
-	pool, err := s.withPool(ctx, req.GetId(), func(ctx context.Context, id lifecycle.JobID) (*tenderv1.Pool, error) {
+	pool, err := withJob(ctx, s.store, req.GetId(), func(ctx context.Context, id lifecycle.JobID) (*tenderv1.Pool, error) {
 		return s.store.ResizePool(ctx, id, &tenderv1.PoolSpec{Workers: req.Workers, TotalCpus: req.TotalCpus})
 	})
 	return &tenderv1.ResizePoolResponse{Pool: pool}, err
 }
 
 func (s *poolService) ReleaseWorker(ctx context.Context, req *tenderv1.ReleaseWorkerRequest) (*tenderv1.ReleaseWorkerResponse, error) {
-	pool, err := s.withPool(ctx, req.GetId(), func(ctx context.Context, id lifecycle.JobID) (*tenderv1.Pool, error) {
+	pool, err := withJob(ctx, s.store, req.GetId(), func(ctx context.Context, id lifecycle.JobID) (*tenderv1.Pool, error) {
 		return s.store.ReleaseWorker(ctx, id, req.GetWorker(), req.GetReplace())
 	})
 	return &tenderv1.ReleaseWorkerResponse{Pool: pool}, err
 }
 
 func (s *poolService) RenewPool(ctx context.Context, req *tenderv1.RenewPoolRequest) (*tenderv1.RenewPoolResponse, error) {
-	pool, err := s.withPool(ctx, req.GetId(), s.store.RenewPool)
+	pool, err := withJob(ctx, s.store, req.GetId(), s.store.RenewPool)
 	return &tenderv1.RenewPoolResponse{Pool: pool}, err
 }
 
 func (s *poolService) DeletePool(ctx context.Context, req *tenderv1.DeletePoolRequest) (*tenderv1.DeletePoolResponse, error) {
-	pool, err := s.withPool(ctx, req.GetId(), s.store.DeletePool)
+	pool, err := withJob(ctx, s.store, req.GetId(), s.store.DeletePool)
 	return &tenderv1.DeletePoolResponse{Pool: pool}, err
-}
-
-func (s *poolService) withPool(ctx context.Context, text string, do func(context.Context, lifecycle.JobID) (*tenderv1.Pool, error)) (*tenderv1.Pool, error) {
-	id, err := resolveJobID(ctx, s.store, text)
-	if err != nil {
-		return nil, err
-	}
-	return do(ctx, id)
 }
 
 func (s *poolService) ListPools(ctx context.Context, req *tenderv1.ListPoolsRequest) (*tenderv1.ListPoolsResponse, error) {

@@ -109,8 +109,9 @@ func Open(ctx context.Context, cfg Config, now time.Time) (*Session, error) {
 			return nil, err
 		}
 		for _, a := range page.GetAttempts() {
-			s.cluster.Hold(a.GetTask().GetTaskId(), holdingOf(a))
-			s.executors.adopt(a, holdingOf(a))
+			holding := holdingOf(a)
+			s.cluster.Hold(a.GetTask().GetTaskId(), holding)
+			s.executors.adopt(a, holding)
 		}
 	}
 }
