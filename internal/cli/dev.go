@@ -2,9 +2,12 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,6 +27,20 @@ func addClusterFlags(cmd *cobra.Command, cfg *localcluster.Config, when string) 
 			cfg.Agents = append(cfg.Agents, agent)
 			return err
 		})
+	cmd.Flags().Func("agent-copies", when+"have each agent `N` times (default 1)", func(text string) (err error) {
+		if cfg.AgentCopies, err = strconv.Atoi(text); err != nil || cfg.AgentCopies < 1 {
+			return errors.New("want a whole number of 1 or more")
+		}
+		return nil
+	})
+	cmd.Flags().Func("simulate", when+"run no commands: each task succeeds after this `duration`, which may be 0s", func(text string) error {
+		taskTime, err := time.ParseDuration(text)
+		if err != nil || taskTime < 0 {
+			return errors.New("want a duration of 0s or more")
+		}
+		cfg.Simulate = &taskTime
+		return nil
+	})
 	cmd.Flags().DurationVar(&cfg.AllocationInterval, "allocation-interval", 0,
 		when+"make offers on this tick; Mesos's is 1s (default: at once)")
 }
@@ -45,7 +62,7 @@ func addStackFlags(cmd *cobra.Command, when string) *stackFlags {
 }
 
 func (f *stackFlags) shapesCluster() bool {
-	return len(f.cluster.Agents) > 0 || f.cluster.AllocationInterval != 0
+	return len(f.cluster.Agents) > 0 || f.cluster.AgentCopies != 0 || f.cluster.Simulate != nil || f.cluster.AllocationInterval != 0
 }
 
 func (f *stackFlags) given() bool {
@@ -54,7 +71,7 @@ func (f *stackFlags) given() bool {
 
 func (f *stackFlags) start(ctx context.Context, cfg localstack.Config) (*localstack.Stack, error) {
 	if f.broker.Mesos != "" && f.shapesCluster() {
-		return nil, usageError("--agent and --allocation-interval shape the local cluster, which --mesos replaces")
+		return nil, usageError("--agent, --agent-copies, --simulate and --allocation-interval shape the local cluster, which --mesos replaces")
 	}
 	cfg.JobQueue.Database, cfg.OfferBroker, cfg.Cluster = f.database, f.broker, f.cluster
 	cfg.Cluster.Credentials = credentialsOf(f.broker)

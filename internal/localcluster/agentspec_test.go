@@ -49,11 +49,11 @@ func TestParseAgentExplainsMistakes(t *testing.T) {
 
 func TestOmittedResourcesAreTheMachines(t *testing.T) {
 	m := machine{cpus: 8, memMiB: 16384, diskMiB: 4000}
-	agents, err := m.complete(nil)
+	agents, err := m.complete([]Agent{{}}, false)
 	check(t, err)
 	expectResources(t, agents[0].Resources, "cpus:8;disk:2000;mem:15360;ports:[31000-32000]")
 
-	agents, err = m.complete(parseAgents(t, "cpus(a):1;disk:0", "@rack:a"))
+	agents, err = m.complete(parseAgents(t, "cpus(a):1;disk:0", "@rack:a"), false)
 	check(t, err)
 	expectResources(t, agents[0].Resources, "cpus(a):1;mem:15360;ports:[31000-31499]")
 	expectResources(t, agents[1].Resources, "cpus:8;disk:2000;mem:15360;ports:[31500-31999]")
@@ -64,7 +64,7 @@ func TestOmittedResourcesAreTheMachines(t *testing.T) {
 
 func TestHostnamesAreDistinctFileNames(t *testing.T) {
 	for _, agents := range [][]Agent{{{Hostname: "agent2"}, {}}, {{Hostname: "../a"}}} {
-		if _, err := (machine{}).complete(agents); err == nil {
+		if _, err := (machine{}).complete(agents, false); err == nil {
 			t.Errorf("%v was accepted", agents)
 		}
 	}

@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	"golang.org/x/sync/errgroup"
@@ -24,6 +27,8 @@ type fleet struct {
 	dir    string // holds a directory for each hostname
 	abort  func() // stops the cluster
 	master *master.Master
+
+	simulation *agent.Simulation // nil if the agents are real
 
 	mu      sync.Mutex // held while an agent is replaced; taken before the loop
 	members map[string]*member
@@ -43,35 +48,60 @@ func (f *fleet) start(spec Agent) (*member, error) {
 	if err != nil {
 		return nil, fmt.Errorf("agent %s: %w", spec.Hostname, err)
 	}
-	a, err := agent.Open(f.host, f.dirOf(spec), agent.Spec{Hostname: spec.Hostname, Resources: total, Attributes: spec.Attributes})
-	if err != nil {
-		return nil, fmt.Errorf("agent %s: %w", spec.Hostname, err)
+	m, advertised := &member{spec: spec}, agent.Spec{Hostname: spec.Hostname, Resources: total, Attributes: spec.Attributes}
+	if f.simulation != nil {
+		m.Agent = agent.Simulate(f.host, f.simulation, advertised)
+		m.stop = func() error { m.Close(); return nil }
+	} else {
+		if m.Agent, err = agent.Open(f.host, f.dirOf(spec), advertised); err != nil {
+			return nil, fmt.Errorf("agent %s: %w", spec.Hostname, err)
+		}
+		m.stop = f.serve(m)
 	}
-	m := &member{Agent: a, spec: spec}
+	f.members[spec.Hostname] = m
+	return m, nil
+}
+
+// serve starts the goroutines of a real agent.
+func (f *fleet) serve(m *member) (stop func() error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var work errgroup.Group
-	work.Go(func() error { a.CollectSandboxes(ctx); return nil })
+	work.Go(func() error { m.CollectSandboxes(ctx); return nil })
 	work.Go(func() error {
-		err := serve(ctx, a.Listener(), m.handler())
+		err := serve(ctx, m.Listener(), m.handler())
 		if err != nil {
 			f.abort()
 		}
 		return err
 	})
-	m.stop = sync.OnceValue(func() error {
-		a.Close() // first, or an executor could see its stream end and exit by itself
+	return sync.OnceValue(func() error {
+		m.Close() // first, or an executor could see its stream end and exit by itself
 		cancel()
 		return work.Wait()
 	})
-	f.members[spec.Hostname] = m
-	return m, nil
+}
+
+// simulate makes the agents simulated ones. They share one server, which has no
+// files and runs until stop.
+func (f *fleet) simulate(taskTime time.Duration) (stop func() error, err error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	f.simulation = &agent.Simulation{TaskTime: taskTime, Address: netip.MustParseAddrPort(listener.Addr().String())}
+	ctx, cancel := context.WithCancel(context.Background())
+	var work errgroup.Group
+	work.Go(func() error { return serve(ctx, listener, http.NotFoundHandler()) })
+	return func() error { cancel(); return work.Wait() }, nil
 }
 
 // replace starts an agent with an empty disk, and so a new id, for one that has
 // stopped. The caller holds mu.
 func (f *fleet) replace(old *member) error {
-	if err := os.RemoveAll(f.dirOf(old.spec)); err != nil {
-		return err
+	if f.simulation == nil {
+		if err := os.RemoveAll(f.dirOf(old.spec)); err != nil {
+			return err
+		}
 	}
 	fresh, err := f.start(old.spec)
 	if err != nil {

@@ -28,8 +28,12 @@ import (
 	"github.com/tender-scheduler/tender/internal/localcluster/process"
 )
 
-// cacheBytes is the size of the fetcher's cache, as on Mesos.
-const cacheBytes = 2 << 30
+const (
+	// cacheBytes is the size of the fetcher's cache, as on Mesos.
+	cacheBytes = 2 << 30
+	// maxAgents bounds the agents of a cluster, with their copies.
+	maxAgents = 100_000
+)
 
 // Config describes a cluster. Only Dir is required.
 type Config struct {
@@ -38,6 +42,11 @@ type Config struct {
 	Dir string
 	// Agents defaults to one agent the size of this machine.
 	Agents []Agent
+	// AgentCopies is how many times each of Agents is there. It defaults to 1.
+	AgentCopies int
+	// Simulate, if not nil, is the time that each command takes to succeed on
+	// agents that start no process and write no file.
+	Simulate *time.Duration
 	// AllocationInterval is the time between rounds of offers. Zero offers
 	// resources as soon as they are free; Mesos has one second.
 	AllocationInterval time.Duration
@@ -108,6 +117,13 @@ func run(ctx context.Context, listener net.Listener, cfg Config, clock loop.Cloc
 		ReplaceAgent:       agents.shutDownAndReplace,
 		Logger:             cfg.Logger,
 	})
+	if cfg.Simulate != nil {
+		stop, listenErr := agents.simulate(*cfg.Simulate)
+		if listenErr != nil {
+			return listenErr
+		}
+		defer func() { err = errors.Join(err, stop()) }()
+	}
 	defer func() { err = errors.Join(err, agents.stop()) }()
 	for _, spec := range cfg.Agents {
 		a, err := agents.start(spec)
@@ -131,6 +147,12 @@ func (cfg Config) prepare() (_ Config, err error) {
 	if min(cfg.AllocationInterval, cfg.HeartbeatInterval, cfg.OfferTimeout, cfg.FetchTimeout, cfg.AgentTimeout) < 0 {
 		return cfg, errors.New("the local cluster's intervals and timeouts must not be negative")
 	}
+	if cfg.Simulate != nil && *cfg.Simulate < 0 {
+		return cfg, errors.New("the time of a simulated task must not be negative")
+	}
+	if cfg.Agents, err = multiply(cfg.Agents, cmp.Or(cfg.AgentCopies, 1)); err != nil {
+		return cfg, err
+	}
 	for principal := range cfg.Credentials {
 		if principal == "" || strings.Contains(principal, ":") {
 			// Not quoted: what follows a colon may be a secret.
@@ -151,7 +173,7 @@ func (cfg Config) prepare() (_ Config, err error) {
 	if err != nil {
 		return cfg, err
 	}
-	cfg.Agents, err = size.complete(cfg.Agents)
+	cfg.Agents, err = size.complete(cfg.Agents, cfg.Simulate != nil)
 	return cfg, err
 }
 

@@ -37,11 +37,30 @@ func measure(dir string) (machine, error) {
 	return machine{runtime.NumCPU(), memory >> 20, disk.Blocks * uint64(disk.Bsize) >> 20}, nil
 }
 
-// complete fills in what agents leave out.
-func (m machine) complete(agents []Agent) ([]Agent, error) {
+// multiply repeats each agent, or the default one. Copies of an agent with a
+// hostname get a number after it.
+func multiply(agents []Agent, copies int) ([]Agent, error) {
 	if len(agents) == 0 {
 		agents = []Agent{{}}
 	}
+	if copies < 1 || copies > maxAgents/len(agents) {
+		return nil, fmt.Errorf("the local cluster takes 1 to %d agents, not %d copies of %d", maxAgents, copies, len(agents))
+	}
+	all := make([]Agent, 0, copies*len(agents))
+	for _, original := range agents {
+		for i := range copies {
+			a := original
+			if a.Hostname != "" && copies > 1 {
+				a.Hostname = fmt.Sprintf("%s-%d", a.Hostname, i+1)
+			}
+			all = append(all, a)
+		}
+	}
+	return all, nil
+}
+
+// complete fills in what agents leave out.
+func (m machine) complete(agents []Agent, simulated bool) ([]Agent, error) {
 	completed := make([]Agent, len(agents))
 	taken := map[string]bool{}
 	for i, a := range agents {
@@ -56,7 +75,11 @@ func (m machine) complete(agents []Agent) ([]Agent, error) {
 		}
 		taken[a.Hostname] = true
 
-		omitted := slices.DeleteFunc(m.defaults(i, len(agents)), func(r mesos.Resource) bool {
+		defaults := m.defaults(i, len(agents))
+		if simulated { // It binds no port, so it need not share them.
+			defaults = m.defaults(0, 1)
+		}
+		omitted := slices.DeleteFunc(defaults, func(r mesos.Resource) bool {
 			return slices.ContainsFunc(a.Resources, func(given mesos.Resource) bool { return given.Name == r.Name })
 		})
 		a.Resources = slices.Concat(a.Resources, omitted)

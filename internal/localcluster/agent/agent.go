@@ -78,6 +78,7 @@ type Agent struct {
 	sandboxes   sandboxes
 	checkpoints *journal
 	secrets     secretFiles
+	simulation  *Simulation // if set, in place of the four above
 
 	ctx     context.Context // ends when the agent closes
 	cancel  context.CancelFunc
@@ -91,14 +92,8 @@ type Agent struct {
 // Open starts the agent that keeps its files in dir. It has the id, and the
 // unacknowledged tasks, of the agent that last used dir.
 func Open(host Host, dir string, spec Spec) (*Agent, error) {
-	a := &Agent{
-		host:      host,
-		log:       host.Logger.With("agent", spec.Hostname),
-		sandboxes: sandboxes(filepath.Join(dir, "sandboxes")),
-		executors: map[ExecutorKey]*executor{},
-		secrets:   secretFiles(filepath.Join(dir, "secrets")),
-		tasks:     map[TaskKey]*task{},
-	}
+	a := newAgent(host, spec)
+	a.sandboxes, a.secrets = sandboxes(filepath.Join(dir, "sandboxes")), secretFiles(filepath.Join(dir, "secrets"))
 	if err := os.MkdirAll(string(a.sandboxes), 0o700); err != nil {
 		return nil, err
 	}
@@ -121,8 +116,13 @@ func Open(host Host, dir string, spec Spec) (*Agent, error) {
 		checkpoints.close()
 		return nil, err
 	}
-	a.ctx, a.cancel = context.WithCancel(context.Background())
 	return a, nil
+}
+
+func newAgent(host Host, spec Spec) *Agent {
+	a := &Agent{host: host, log: host.Logger.With("agent", spec.Hostname), executors: map[ExecutorKey]*executor{}, tasks: map[TaskKey]*task{}}
+	a.ctx, a.cancel = context.WithCancel(context.Background())
+	return a
 }
 
 // Info describes the agent.

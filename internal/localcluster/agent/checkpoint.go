@@ -29,6 +29,7 @@ type checkpoint struct {
 
 // A journal is a file with a line for each checkpoint, so that one costs a single
 // write. Nothing is synced: it outlives the process, but maybe not a power cut.
+// A nil journal keeps nothing.
 type journal struct {
 	dir    string
 	file   *os.File
@@ -74,11 +75,14 @@ func openJournal(dir string) (*journal, map[string]checkpoint, error) {
 }
 
 func (j *journal) save(t *task, end mesos.TaskStatus) error {
+	if j == nil {
+		return nil
+	}
 	return j.append(checkpoint{t.run, t.key.Framework, &end})
 }
 
 func (j *journal) remove(run string) error {
-	if j.latest[run] == nil {
+	if j == nil || j.latest[run] == nil {
 		return nil
 	}
 	return j.append(checkpoint{Run: run})
@@ -131,4 +135,8 @@ func (j *journal) rewrite() error {
 	return nil
 }
 
-func (j *journal) close() { j.file.Close() }
+func (j *journal) close() {
+	if j != nil {
+		j.file.Close()
+	}
+}

@@ -28,16 +28,24 @@ type container struct {
 
 func (c container) key() ExecutorKey { return ExecutorKey{*c.framework.ID, c.executor} }
 
+// A signaller is the processes of a container, or a phantom of them.
+type signaller interface {
+	Signal(syscall.Signal) (anyone bool)
+}
+
 // A lifecycle is told, on the loop, what becomes of a container.
 type lifecycle struct {
 	staged  func(failure error) (start bool)
-	started func(*process.Group) // with nil if the program could not be executed
+	started func(signaller) // with nil if the program could not be executed
 	exited  func(syscall.WaitStatus)
 }
 
 // spawn runs c in a goroutine, and returns what ends its fetch or sends its
 // process group SIGKILL. It runs on the loop.
 func (a *Agent) spawn(c container, on lifecycle) context.CancelCauseFunc {
+	if a.simulation != nil {
+		return a.pretend(on)
+	}
 	ctx, interrupt := context.WithCancelCause(a.ctx)
 	a.running.Go(func() {
 		defer interrupt(nil)

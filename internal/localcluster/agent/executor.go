@@ -10,7 +10,6 @@ import (
 	executorapi "github.com/mesos/mesos-go/api/v1/lib/executor"
 
 	"github.com/tender-scheduler/tender/internal/localcluster/loop"
-	"github.com/tender-scheduler/tender/internal/localcluster/process"
 	"github.com/tender-scheduler/tender/internal/localcluster/resource"
 	"github.com/tender-scheduler/tender/internal/localcluster/wire"
 )
@@ -106,9 +105,9 @@ func (a *Agent) assign(t *task) {
 	key := ExecutorKey{t.key.Framework, t.executorID()}
 	e := a.executors[key]
 	if e == nil {
-		if namesake := a.tasks[TaskKey{key.Framework, mesos.TaskID(key.Executor)}]; namesake != nil && namesake.launch.Task.Command != nil && namesake.phase != ended {
+		if obstacle := a.obstacleTo(key); obstacle != nil {
 			a.host.Loop.Post(func() { a.master.Exited(key, NoWaitStatus) })
-			a.end(t, sandboxTaken())
+			a.end(t, *obstacle)
 			return
 		}
 		e = a.startExecutor(t.launch.Framework, t.launch.Executor)
@@ -124,6 +123,17 @@ func (a *Agent) assign(t *task) {
 		status.ExecutorID = nil // as on Mesos
 		a.end(t, status)
 	}
+}
+
+// obstacleTo returns the end of a task whose executor cannot be started, or nil.
+func (a *Agent) obstacleTo(key ExecutorKey) *mesos.TaskStatus {
+	switch namesake := a.tasks[TaskKey{key.Framework, mesos.TaskID(key.Executor)}]; {
+	case a.simulation != nil:
+		return new(launchFailed(errSimulatedExecutor))
+	case namesake != nil && namesake.launch.Task.Command != nil && namesake.phase != ended:
+		return new(sandboxTaken())
+	}
+	return nil
 }
 
 func (a *Agent) startExecutor(framework *mesos.FrameworkInfo, spec *Executor) *executor {
@@ -146,7 +156,7 @@ func (a *Agent) startExecutor(framework *mesos.FrameworkInfo, spec *Executor) *e
 			}
 			return failure == nil
 		},
-		started: func(*process.Group) {},
+		started: func(signaller) {},
 		exited:  func(how syscall.WaitStatus) { a.bury(e, int32(how)) },
 	})
 	e.deadline = a.host.Loop.After(a.host.FetchTimeout, func() {

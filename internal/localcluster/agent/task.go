@@ -9,7 +9,6 @@ import (
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
 	"github.com/tender-scheduler/tender/internal/localcluster/loop"
-	"github.com/tender-scheduler/tender/internal/localcluster/process"
 	"github.com/tender-scheduler/tender/internal/localcluster/resource"
 )
 
@@ -61,7 +60,7 @@ type task struct {
 	verdict   verdict
 	abandoned bool                    // its framework is gone
 	interrupt context.CancelCauseFunc // ends the fetch, or sends the group SIGKILL
-	group     *process.Group          // from phase running
+	group     signaller               // from phase running
 	deadline  *loop.Timer             // of the fetch, the run or the grace period
 
 	state          mesos.TaskState    // of its latest status
@@ -110,7 +109,7 @@ func (a *Agent) runCommand(t *task) {
 		settings:  variables{"MESOS_ALLOCATION_ROLE": t.launch.Role},
 	}, lifecycle{
 		staged:  func(failure error) bool { return a.staged(t, failure) },
-		started: func(group *process.Group) { a.started(t, group) },
+		started: func(group signaller) { a.started(t, group) },
 		exited:  func(how syscall.WaitStatus) { a.exited(t, how) },
 	})
 	if len(info.Command.URIs) > 0 {
@@ -189,7 +188,7 @@ func (a *Agent) staged(t *task, failure error) bool {
 	return t.phase == starting
 }
 
-func (a *Agent) started(t *task, group *process.Group) {
+func (a *Agent) started(t *task, group signaller) {
 	t.phase, t.group = running, group
 	a.report(t, fromExecutor(mesos.TASK_RUNNING))
 	if group == nil {
