@@ -87,10 +87,10 @@ func readEvent(stream *bufio.Reader) (e event, err error) {
 	if err != nil || size < 0 || size > maxEventSize {
 		return e, fmt.Errorf("an event's size is %q, and not a number up to 64 MiB", header)
 	}
-	record := make([]byte, size)
-	if _, err := io.ReadFull(stream, record); err != nil {
+	e.record = make(record, size)
+	if _, err := io.ReadFull(stream, e.record); err != nil {
 		return e, err
 	}
-	err = json.Unmarshal(record, &e)
+	err = json.Unmarshal(e.record, &e)
 	return e, err
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"slices"
 	"sync"
 )
@@ -27,8 +26,8 @@ type ledger struct {
 }
 
 type entry struct {
-	// info is nil once any update is acknowledged.
-	info    json.RawMessage
+	// launch is nil once any update is acknowledged.
+	launch  record
 	updates []update
 	cancel  context.CancelCauseFunc
 }
@@ -44,13 +43,13 @@ func newLedger(executor id) *ledger {
 }
 
 // admit reports whether the task is new.
-func (l *ledger) admit(task id, info json.RawMessage, cancel context.CancelCauseFunc) bool {
+func (l *ledger) admit(task id, launch record, cancel context.CancelCauseFunc) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.tasks[task] != nil {
 		return false
 	}
-	l.tasks[task] = &entry{info: info, cancel: cancel}
+	l.tasks[task] = &entry{launch: launch, cancel: cancel}
 	l.running++
 	return true
 }
@@ -101,7 +100,7 @@ func (l *ledger) acknowledge(task id, uuid []byte) {
 		delete(l.tasks, task)
 		hint(l.shrunk)
 	}
-	e.info, e.updates = nil, e.updates[i+1:]
+	e.launch, e.updates = nil, e.updates[i+1:]
 	if !closed(l.heard) {
 		close(l.heard)
 	}
@@ -115,8 +114,8 @@ func (l *ledger) resubscribe() *subscribe {
 	var s subscribe
 	for _, e := range l.tasks {
 		s.Updates = append(s.Updates, e.updates...)
-		if e.info != nil {
-			s.Tasks = append(s.Tasks, e.info)
+		if e.launch != nil {
+			s.Tasks = append(s.Tasks, e.launch.task())
 		}
 	}
 	return &s

@@ -155,7 +155,7 @@ func (s *session) handle(e event) error {
 			s.executor = &Executor{Data: e.Subscribed.Executor.Data, Hostname: e.Subscribed.Agent.Hostname, agent: s.agent}
 		}
 	case eventLaunch:
-		return s.launch(e.Launch.Task)
+		s.launch(e.Launch.Task, e.record)
 	case eventKill:
 		s.ledger.kill(e.Kill.TaskID)
 	case eventAcknowledged:

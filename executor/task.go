@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -32,22 +31,17 @@ type outcome struct {
 
 // launch starts a task, unless the executor has it already or is stopping. The agent
 // reports a task that came too late when the process has ended.
-func (s *session) launch(raw json.RawMessage) error {
-	var info taskInfo
-	if err := json.Unmarshal(raw, &info); err != nil {
-		return fmt.Errorf("reading a task: %w", err)
-	}
+func (s *session) launch(info taskInfo, launch record) {
 	ctx, cancel := context.WithCancelCause(s.work)
-	if closed(s.work.Done()) || !s.ledger.admit(info.TaskID, raw, cancel) {
+	if closed(s.work.Done()) || !s.ledger.admit(info.TaskID, launch, cancel) {
 		cancel(nil)
-		return nil
+		return
 	}
 	go func() {
 		defer cancel(nil)
 		result := s.supervise(ctx, info)
 		s.ledger.record(info.TaskID, result.status(context.Cause(ctx)))
 	}()
-	return nil
 }
 
 // supervise runs a task, and says when it is running.

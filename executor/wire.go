@@ -77,8 +77,7 @@ type event struct {
 		} `json:"agent_info"`
 	} `json:"subscribed"`
 	Launch struct {
-		// Task stays whole, since a new subscription may have to repeat it.
-		Task json.RawMessage `json:"task"`
+		Task taskInfo `json:"task"`
 	} `json:"launch"`
 	Kill struct {
 		TaskID id `json:"task_id"`
@@ -91,6 +90,23 @@ type event struct {
 	Error   struct {
 		Message string `json:"message"`
 	} `json:"error"`
+
+	record record
+}
+
+// record is the JSON of an event.
+type record []byte
+
+// task is the whole task of a LAUNCH. Only a new subscription needs that, so a launch
+// does not pay for cutting it out.
+func (r record) task() json.RawMessage {
+	var e struct {
+		Launch struct {
+			Task json.RawMessage `json:"task"`
+		} `json:"launch"`
+	}
+	_ = json.Unmarshal(r, &e) // It has been read before.
+	return e.Launch.Task
 }
 
 type taskInfo struct {
