@@ -32,6 +32,7 @@ type child struct {
 	stdout       *os.File
 	output       *bufio.Reader
 	exited       chan struct{}
+	rest         rest
 }
 
 func startChild(args []string) (*child, error) {
@@ -97,9 +98,17 @@ func queued(pipe *os.File) (n int) {
 
 // settle waits until the child has printed all that it will for the lines it has had.
 func (c *child) settle(ctx context.Context) {
+	if c.rest.reached() {
+		return
+	}
+	c.rest.forget()
 	start := time.Now()
 	for pause := 50 * time.Microsecond; ctx.Err() == nil && !c.hasOutput() && !c.hasExited(); pause = min(2*pause, restLimit) {
 		seen, waited := observe(c, false), time.Since(start)
+		if seen.threads == 1 && seen.starved() {
+			c.rest.note(c.cmd.Process.Pid)
+			return
+		}
 		if seen.hidden || waited > returnLimit || seen.listening() && (!seen.running || waited > restLimit) {
 			return
 		}
@@ -146,6 +155,7 @@ func (c *child) stop() {
 		}
 	}
 	c.closeInput()
+	c.rest.forget()
 	c.stdin.Close()
 	c.stdout.Close()
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tender-scheduler/tender/executor"
 )
@@ -149,6 +150,7 @@ func (r *run) confirm(ctx context.Context) {
 	if r.child == nil {
 		return
 	}
+	_ = r.child.stdout.SetReadDeadline(time.Time{}) // or it would wake the idle executor
 	r.child.settle(ctx)
 	if r.child.hasOutput() {
 		r.dismiss(errExtraOutput)

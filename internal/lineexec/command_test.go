@@ -245,6 +245,20 @@ func TestExtraLinesNeverShiftAnswers(t *testing.T) {
 	}
 }
 
+func TestLateExtraLineIsFoundOnceAChildsRestIsKnown(t *testing.T) {
+	needProc(t)
+	for name, delay := range map[string]string{"waiting": "sleep 0.05", "reading another pipe": "x=$(sleep 0.05)"} {
+		t.Run(name, func(t *testing.T) {
+			c, _ := loop(t, `echo $l; [ $l = good ] || { `+delay+`; echo extra; }`)
+			succeed(t, c, "good\n", "good\n")
+			if !c.idle[0].rest.reached() {
+				t.Error("the idle child is not found at its rest")
+			}
+			wantOutcomes(t, fail(t, c, "bad\n", "more than one line"), "!")
+		})
+	}
+}
+
 func TestKillEndsTheGroupAndKeepsTheAnswers(t *testing.T) {
 	needProc(t)
 	c, dir := loop(t, `if [ $l = hang ]; then trap '' TERM; sleep 600 & echo $! >"$1/pid"; wait; fi; echo $l`)
