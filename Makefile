@@ -3,7 +3,7 @@
 TOOLS := $(CURDIR)/.bin
 GENERATED := gen services/job-queue/internal/store/db
 
-.PHONY: build test test-zookeeper test-spark chaos bench-traces bench-executors lint generate record-release check-generated
+.PHONY: build test test-zookeeper test-spark chaos bench bench-traces bench-executors lint generate record-release check-generated
 
 build:
 	go build -o bin/ ./cmd/...
@@ -21,6 +21,9 @@ test-spark: .bin/spark.stamp
 
 chaos:
 	go test -count=1 -timeout 60m -run TestChaos -v ./e2e -chaos.faults 200 -chaos.tasks 10000
+
+bench:
+	go run ./bench/speed -plot docs/performance.svg
 
 bench-traces:
 	go run ./bench/replay -traces "$(TRACES)" -plot docs/fairness-and-waits.svg

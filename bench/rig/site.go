@@ -1,0 +1,184 @@
+package rig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/tender-scheduler/tender/client"
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/dial"
+)
+
+// The names that costs are booked under.
+const (
+	Postgres    = "Postgres"
+	JobQueue    = "job-queue"
+	Launcher    = "launcher"
+	OfferBroker = "offer-broker"
+	Cluster     = "cluster"
+	Harness     = "harness"
+)
+
+// Services are the names of Tender's own processes.
+var Services = []string{JobQueue, Launcher, OfferBroker}
+
+const anyPort = "127.0.0.1:0"
+
+// A Site is one database, and the processes that have been started around it.
+type Site struct {
+	// Dir is for files that go with the site.
+	Dir string
+	// Database is a URL.
+	Database string
+	// Master is the URL of the cluster, once that has started.
+	Master string
+	// Address, Client and Control are the job-queue's, once that has started.
+	Address string
+	Client  *client.Client
+	Control controlv1.SchedulingServiceClient
+
+	rig       *Rig
+	name      string
+	control   *grpc.ClientConn
+	processes []*Process
+	crashed   chan error
+}
+
+// Agents describes a local cluster of like agents, with 1 GiB for each cpu.
+type Agents struct {
+	Count, CPUs int
+	// Simulated agents start no process: each task succeeds at once.
+	Simulated bool
+	// Tick is the time between offers. Zero offers at once.
+	Tick time.Duration
+}
+
+// Run calls work with a context that ends if one of the site's processes does.
+func (s *Site) Run(ctx context.Context, work func(context.Context) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	done := make(chan error)
+	go func() { done <- work(ctx) }()
+	select {
+	case err := <-done:
+		return err
+	case err := <-s.crashed:
+		cancel()
+		<-done
+		return err
+	}
+}
+
+func (s *Site) serve(ctx context.Context, name, program string, args ...string) (p *Process, address string, err error) {
+	// Close stops it, since a kill would leave its tasks behind.
+	cmd := s.Command(context.WithoutCancel(ctx), program, append(args, "--listen", anyPort)...)
+	cmd.Env = append(cmd.Env, "BENCH_PROFILE="+s.profile(name))
+	if p, err = s.Spawn(name, cmd); err != nil {
+		return nil, "", err
+	}
+	p.profiled = s.rig.Profiles != ""
+	address, err = p.address(ctx, "listen")
+	return p, address, err
+}
+
+// StartCluster starts the local cluster.
+func (s *Site) StartCluster(ctx context.Context, agents Agents) error {
+	args := []string{
+		"cluster", "--data", filepath.Join(s.Dir, "sandboxes"), "--allocation-interval", agents.Tick.String(),
+		"--agent", fmt.Sprintf("cpus:%d;mem:%d", agents.CPUs, agents.CPUs*1024), "--agent-copies", strconv.Itoa(agents.Count),
+	}
+	if agents.Simulated {
+		args = append(args, "--simulate", "0s")
+	}
+	_, address, err := s.serve(ctx, Cluster, "tender", args...)
+	s.Master = "http://" + address
+	return err
+}
+
+// StartJobQueue starts the job-queue, and waits until it is ready.
+func (s *Site) StartJobQueue(ctx context.Context) error {
+	p, address, err := s.serve(ctx, JobQueue, JobQueue, "--database", s.Database, "--control-listen", anyPort, "--offer-broker=")
+	if err != nil {
+		return err
+	}
+	control, err := p.address(ctx, "control-listen")
+	if err != nil {
+		return err
+	}
+	if s.control, err = dial.Any(control); err != nil {
+		return err
+	}
+	s.Address, s.Control = address, controlv1.NewSchedulingServiceClient(s.control)
+	if s.Client, err = client.New(address); err != nil {
+		return err
+	}
+	return Await(ctx, func() (bool, error) { return isReady(ctx, address) })
+}
+
+func isReady(ctx context.Context, address string) (bool, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/readyz", nil)
+	if err != nil {
+		return false, err
+	}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return false, err
+	}
+	return resp.StatusCode == http.StatusOK, resp.Body.Close()
+}
+
+// StartLauncher joins the job-queue to the cluster, and waits for the subscription.
+func (s *Site) StartLauncher(ctx context.Context) error {
+	_, broker, err := s.serve(ctx, OfferBroker, OfferBroker, "--mesos", s.Master)
+	if err != nil {
+		return err
+	}
+	if _, _, err := s.serve(ctx, Launcher, Launcher, "--job-queue", s.control.Target(), "--offer-broker", broker); err != nil {
+		return err
+	}
+	return Await(ctx, func() (bool, error) {
+		resp, err := s.Client.Framework.GetFramework(ctx, &tenderv1.GetFrameworkRequest{})
+		return resp.GetFramework().GetState() == tenderv1.FrameworkState_FRAMEWORK_STATE_SUBSCRIBED, err
+	})
+}
+
+// StartTender starts the cluster and the three services.
+func (s *Site) StartTender(ctx context.Context, agents Agents) error {
+	if err := s.StartCluster(ctx, agents); err != nil {
+		return err
+	}
+	if err := s.StartJobQueue(ctx); err != nil {
+		return err
+	}
+	return s.StartLauncher(ctx)
+}
+
+// Vacuum does now what autovacuum would do while another site is measured.
+func (s *Site) Vacuum(ctx context.Context) error { return execute(ctx, s.Database, "VACUUM ANALYZE") }
+
+// Close stops the processes, and deletes the database and the files.
+func (s *Site) Close() error {
+	var errs []error
+	if s.Client != nil {
+		errs = append(errs, s.Client.Close(), s.control.Close())
+	}
+	for _, p := range s.processes {
+		for _, line := range p.warnings() {
+			fmt.Fprintf(s.rig.Warnings, "%s: %s: %s\n", s.name, p.name, line)
+		}
+	}
+	for _, p := range slices.Backward(s.processes) {
+		errs = append(errs, p.stop())
+	}
+	return errors.Join(append(errs, s.rig.postgres.drop(context.Background(), s.name), os.RemoveAll(s.Dir))...)
+}

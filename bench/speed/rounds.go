@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"time"
+
+	"github.com/tender-scheduler/tender/bench/rig"
+	"github.com/tender-scheduler/tender/bench/score"
+)
+
+// trialLimit ends a trial that hangs.
+const trialLimit = 15 * time.Minute
+
+var processes = []string{rig.Postgres, rig.JobQueue, rig.Launcher, rig.OfferBroker, rig.Cluster, rig.Harness}
+
+// bench is one run, and what it has found so far.
+type bench struct {
+	options
+	rig      *rig.Rig
+	progress io.Writer
+	row      string
+	figures  []score.Figure
+	costs    []score.Cost
+}
+
+// scaled is a size of the full run at this run's scale, and at least 1.
+func (b *bench) scaled(size int) int { return max(1, int(math.Round(float64(size)*b.scale))) }
+
+func (b *bench) add(figures ...score.Figure) { b.figures = append(b.figures, figures...) }
+
+// A side is one of the things that a row compares.
+type side[Reading any] struct {
+	name string
+	// trial measures one round, on a site of its own.
+	trial func(context.Context, *rig.Site) (Reading, error)
+}
+
+// alternate takes the sides in turn in each round, and returns the readings by side and round.
+func alternate[Reading any](ctx context.Context, b *bench, sides ...side[Reading]) ([][]Reading, error) {
+	readings := make([][]Reading, len(sides))
+	for round := range b.rounds {
+		for i, s := range sides {
+			fmt.Fprintf(b.progress, "%s, round %d: %s\n", b.row, round+1, s.name)
+			err := b.onSite(ctx, func(ctx context.Context, site *rig.Site) error {
+				reading, err := s.trial(ctx, site)
+				readings[i] = append(readings[i], reading)
+				return err
+			})
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", s.name, err)
+			}
+		}
+	}
+	return readings, nil
+}
+
+func (b *bench) onSite(ctx context.Context, work func(context.Context, *rig.Site) error) error {
+	ctx, cancel := context.WithTimeout(ctx, trialLimit)
+	defer cancel()
+	site, err := b.rig.NewSite(ctx, b.row)
+	if err != nil {
+		return err
+	}
+	err = site.Run(ctx, func(ctx context.Context) error { return work(ctx, site) })
+	return errors.Join(err, site.Close())
+}
+
+// A lap is the reading of a throughput.
+type lap struct {
+	tasks int
+	rig.Usage
+}
+
+func timeLap(ctx context.Context, site *rig.Site, tasks int, work func() error) (lap, error) {
+	usage, err := site.Measure(ctx, work)
+	return lap{tasks, usage}, err
+}
+
+// race alternates the sides and books their costs. It returns tasks a second by side and round.
+func (b *bench) race(ctx context.Context, sides ...side[lap]) ([][]float64, error) {
+	laps, err := alternate(ctx, b, sides...)
+	if err != nil {
+		return nil, err
+	}
+	rates := make([][]float64, len(sides))
+	for i, s := range sides {
+		cost := score.Cost{Name: b.row + ": " + s.name, CPU: map[string]time.Duration{}}
+		for _, l := range laps[i] {
+			rates[i] = append(rates[i], float64(l.tasks)/l.Wall.Seconds())
+			cost.Tasks += l.tasks
+			for process, spent := range l.CPU {
+				cost.CPU[process] += spent
+			}
+		}
+		b.costs = append(b.costs, cost)
+	}
+	return rates, nil
+}
+
+// duel races Tender with one baseline, and adds the figure.
+func (b *bench) duel(ctx context.Context, f score.Figure, tender, baseline side[lap]) error {
+	rates, err := b.race(ctx, baseline, tender)
+	if err != nil {
+		return err
+	}
+	f.Unit, f.Beside, f.Baseline, f.Rounds = score.PerSecond, baseline.name, rates[0], rates[1]
+	b.add(f)
+	return nil
+}
+
+func each[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+// expect fails a trial that did not do all of its work.
+func expect(what string, got, want int) error {
+	if got != want {
+		return fmt.Errorf("%d %s, and there should be %d", got, what, want)
+	}
+	return nil
+}
