@@ -74,3 +74,29 @@ func TestMessageCommandsTalkWithAnExecutor(t *testing.T) {
 	same(t, "exit code", spawn(t, server, "tender", "message", "send", id, "--host", host, "ping\x1b").wait(), 0)
 	watch.await(regexp.QuoteMeta(host + `: heard ping\x1b`))
 }
+
+func TestAnExecutorsLogsAreFollowedWhileItsJobRuns(t *testing.T) {
+	s := open(t)
+	dir := t.TempDir()
+	id := s.submit(fmt.Sprintf(`executor: {}, max_parallel: 1, inputs: [a, b, c], args: [sh, -c, %q, %q]`,
+		`while read -r w; do printf "began $w\nnearly" >&2; until [ -e "$0/$w" ]; do sleep 0.01; done; echo " ended $w" >&2; echo; done; :`, dir))
+	logs := spawn(t, "TENDER_SERVER="+s.queue.address("listen"), "tender", "logs", "-f", "--stderr", id)
+	for _, word := range []string{"a", "b", "c"} {
+		logs.await("began " + word)
+		same(t, "releasing "+word, os.WriteFile(filepath.Join(dir, word), nil, 0o600), nil)
+	}
+	same(t, "exit code", logs.wait(), 0)
+	for _, line := range []string{"began a", "nearly ended a", "began b", "nearly ended b", "began c", "nearly ended c"} {
+		same(t, "copies of "+line, strings.Count(logs.output.String(), line+"\n"), 1)
+	}
+}
+
+func TestAnExecutorGivenAsTheCommandSaysWhereItBelongs(t *testing.T) {
+	s := open(t)
+	file := filepath.Join(t.TempDir(), "job.yaml")
+	spec := fmt.Sprintf(`{executor: {}, args: [%q, %q], inputs: [a]}`, testkit.Must(os.Executable()), probeArg)
+	same(t, "writing the job", os.WriteFile(file, []byte(spec), 0o600), nil)
+	run := spawn(t, "TENDER_SERVER="+s.queue.address("listen"), "tender", "run", file)
+	same(t, "exit code", run.wait(), 1)
+	run.await("give it as the job's executor.command, not as its command")
+}

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -44,6 +45,9 @@ func readEnvironment(getenv func(string) string) (environment, error) {
 		recoveryTimeout: duration("MESOS_RECOVERY_TIMEOUT", "0secs"),
 		maxBackoff:      max(duration("MESOS_SUBSCRIPTION_BACKOFF_MAX", "2secs"), time.Millisecond),
 		gracePeriod:     duration("MESOS_EXECUTOR_SHUTDOWN_GRACE_PERIOD", "5secs"),
+	}
+	if first == nil && getenv("TENDER_CHILD_OF") == env.executorID {
+		return env, errors.New("this program is an executor, and Tender's own executor has started it to answer lines: give it as the job's executor.command, not as its command")
 	}
 	return env, first
 }

@@ -13,7 +13,9 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 )
 
 // packedAt is every entry's time. Zip, and so Python's wheels, cannot hold one before 1980.
@@ -41,6 +43,19 @@ func Pack(ctx context.Context, w io.Writer, paths ...string) error {
 		}
 	}
 	return cmp.Or(packed.Close(), zipped.Close())
+}
+
+// OutsideASCII lists the files that Mesos's fetcher cannot unpack, for their own name or
+// what they link to. It converts each name to UTF-8 and back in the C locale, whatever
+// the archive's format and the agent's environment.
+func OutsideASCII(ctx context.Context, paths ...string) (files []string, _ error) {
+	entries, err := list(ctx, paths)
+	for _, e := range entries {
+		if strings.ContainsFunc(path.Base(e.header.Name)+e.header.Linkname, func(r rune) bool { return r > unicode.MaxASCII }) {
+			files = append(files, e.file)
+		}
+	}
+	return files, err
 }
 
 // list finds and checks every entry, so that a refusal comes before any packing.
@@ -91,7 +106,7 @@ func list(ctx context.Context, paths []string) ([]entry, error) {
 }
 
 func headerOf(file, name string, info fs.FileInfo) (h *tar.Header, err error) {
-	// Mesos's fetcher fails on a name outside ASCII. With PAX it says why; with GNU it aborts.
+	// On a name outside ASCII, Mesos's fetcher says why it fails only with PAX. Otherwise it aborts.
 	h = &tar.Header{Name: name, Mode: 0o755, ModTime: packedAt, Format: tar.FormatPAX}
 	switch info.Mode().Type() {
 	case 0:

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tender-scheduler/tender/client"
+	"github.com/tender-scheduler/tender/internal/archive"
 	"github.com/tender-scheduler/tender/internal/validation"
 )
 
@@ -34,7 +35,7 @@ func (s source) checkFiles() error {
 }
 
 // uploadFiles turns the specs' files into uploads.
-func uploadFiles(ctx context.Context, c *client.Client, sources []source) error {
+func (a *app) uploadFiles(ctx context.Context, c *client.Client, sources []source) error {
 	ids := map[string]string{}
 	for _, s := range sources {
 		if len(s.spec.GetFiles()) == 0 {
@@ -47,8 +48,24 @@ func uploadFiles(ctx context.Context, c *client.Client, sources []source) error 
 				return err
 			}
 			ids[paths] = upload.GetId()
+			if err := a.warnOfNames(ctx, s.spec.GetFiles()); err != nil {
+				return err
+			}
 		}
 		s.spec.Files, s.spec.Uploads = nil, append(s.spec.Uploads, ids[paths])
 	}
 	return nil
+}
+
+// warnOfNames does not refuse, since a local cluster unpacks any name.
+func (a *app) warnOfNames(ctx context.Context, paths []string) error {
+	if a.fixedCluster {
+		return nil
+	}
+	files, err := archive.OutsideASCII(ctx, paths...)
+	if len(files) > 0 {
+		a.stderr.printf("warning: Mesos's fetcher cannot unpack a name outside ASCII, so on Mesos no task will start: rename %s\n",
+			visible(someOf(files[:min(len(files), warnedFiles)], len(files))))
+	}
+	return err
 }

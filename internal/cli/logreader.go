@@ -66,30 +66,6 @@ func (r *logReader) printJob(ctx context.Context) error {
 	return missing
 }
 
-// printExecutors prints the logs of a job's executors, which all of their tasks share.
-func (r *logReader) printExecutors(ctx context.Context) error {
-	if r.follow {
-		if _, err := r.client.Wait(ctx, r.job.GetId()); err != nil {
-			return err
-		}
-	}
-	printed := map[string]bool{}
-	for task, err := range r.client.ListTasks(ctx, &tenderv1.ListTasksRequest{Id: r.job.GetId(), PageSize: pageFor(0)}) {
-		if err != nil {
-			return err
-		}
-		for _, attempt := range task.GetAttempts() {
-			if id := attempt.GetExecutorId(); !printed[id] && (r.attempt == 0 || r.attempt == attempt.GetNumber()) {
-				printed[id] = true
-				if err := r.printAttempt(ctx, task.GetIndex(), attempt.GetNumber()); err != nil && status.Code(err) != codes.NotFound {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}
-
 func (r *logReader) latest(ctx context.Context, index int32) (int32, error) {
 	resp, err := r.client.Jobs.GetAttempt(ctx, &tenderv1.GetAttemptRequest{Id: r.job.GetId(), Index: index})
 	return resp.GetAttempt().GetNumber(), err

@@ -19,7 +19,7 @@ func (a *app) logsCommand() *cobra.Command {
 		Long: `Print the output of each task's latest attempt, in order of index: its stdout to
 stdout, and its stderr to stderr. With --follow, wait for more until the job ends,
 and go on into each retry. Tasks on an executor share its logs, so each executor's
-are printed once; with --follow, when the job has ended.`,
+are printed once; with --follow, line by line as they come.`,
 		Example: `  tender logs -f 12
   tender logs 12 --task 3 --attempt 1 --stderr`,
 		Args:              oneArg,

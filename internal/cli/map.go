@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/tender-scheduler/tender/client"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lineexec"
 )
 
 // mapCPUs leaves room for the executor, so that an agent has a slot for each cpu.
@@ -138,12 +140,31 @@ func (a *app) resumeMap(ctx context.Context, c *client.Client, id string) error 
 func (a *app) followMap(ctx context.Context, c *client.Client, job *tenderv1.Job, begun string, serverStays bool) error {
 	b, _ := batchingOf(job.GetSpec())
 	p := a.newProgress(job)
-	p.failure = retryLine
+	following, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	p.failure = func(event *tenderv1.Event) string {
+		if err := overflowOf(latest(event.GetTask()).GetReason()); err != nil {
+			stop(err)
+			return ""
+		}
+		return retryLine(event)
+	}
 	p.say("job %s: %s, %s in %s", title(job), begun, plural(int32(b.lines), "line"), plural(job.GetSpec().GetCount(), "task"))
 	answers := &answerPrinter{batching: b, format: a.format, out: p.writer(a.stdout), say: p.say}
-	_, err := p.followBeside(ctx, c, func(ctx context.Context) error {
-		return eachResult(ctx, c, &tenderv1.ReadResultsRequest{Id: job.GetId(), Follow: true}, answers.print)
+	_, err := p.followBeside(following, c, func(ctx context.Context) error {
+		return eachResult(ctx, c, &tenderv1.ReadResultsRequest{Id: job.GetId(), Follow: true}, func(result *tenderv1.Result) error {
+			if err := overflowOf(result.GetReason()); err != nil {
+				stop(err)
+				return err
+			}
+			return answers.print(result)
+		})
 	})
+	if overflow, ok := errors.AsType[overflowError](context.Cause(following)); ok {
+		// Neither a retry nor --resume can change the batch, so the job cannot succeed.
+		_ = a.abandon(context.WithoutCancel(ctx), c, []*tenderv1.Job{job}) // it tells of its own errors
+		return overflow
+	}
 	if err != nil {
 		err = a.abandonIfLeft(ctx, c, []*tenderv1.Job{job}, err)
 		if ctx.Err() != nil && serverStays {
@@ -165,6 +186,21 @@ func (a *app) followMap(ctx context.Context, c *client.Client, job *tenderv1.Job
 		hint = fmt.Sprintf("; 'tender map --resume %s' runs only those again", job.GetId())
 	}
 	return fmt.Errorf("%d of %s failed%s", b.lines-answers.answered, plural(int32(b.lines), "line"), hint)
+}
+
+// overflowError says that a task's answers did not fit into its result.
+type overflowError struct{ smallerBatch int }
+
+func (e overflowError) Error() string {
+	return fmt.Sprintf("the answers to one batch of lines pass the limit of 1 MiB: run the command again with --batch %d", e.smallerBatch)
+}
+
+// overflowOf is nil for any other reason.
+func overflowOf(reason string) error {
+	if batch, overflowed := lineexec.SmallerBatch(reason); overflowed {
+		return overflowError{batch}
+	}
+	return nil
 }
 
 // showFirstStderr prints the stderr that the first failed task kept, if it kept any.

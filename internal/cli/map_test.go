@@ -101,3 +101,20 @@ func TestOutputStaysAlignedWhateverFails(t *testing.T) {
 		t.Errorf("%d answers in %q\n%s", p.answered, out.String(), diff)
 	}
 }
+
+func TestProgressCountsLinesWhicheverTaskEndsFirst(t *testing.T) {
+	s := specOf(t, "executor: {}, count: 3")
+	batching{lines: 7, batch: 3}.record(s)
+	m, counts := meterOf(s), &tenderv1.TaskCounts{}
+	m.note(&tenderv1.Task{Index: 2, State: tenderv1.TaskState_TASK_STATE_RUNNING})
+	for _, step := range []struct {
+		index int32
+		want  int
+	}{{1, 3}, {2, 4}, {0, 7}} {
+		counts.Succeeded++
+		m.note(&tenderv1.Task{Index: step.index, State: tenderv1.TaskState_TASK_STATE_SUCCEEDED})
+		if got := m.done(counts); got != step.want {
+			t.Errorf("after task %d, %d lines are done; want %d", step.index, got, step.want)
+		}
+	}
+}

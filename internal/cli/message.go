@@ -3,11 +3,13 @@ package cli
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tender-scheduler/tender/client"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 )
 
 const maxMessageBytes = 64 << 10
@@ -39,7 +41,15 @@ func (a *app) messageSendCommand() *cobra.Command {
 				return err
 			}
 		}
-		return c.SendMessage(ctx, args[0], *host, data)
+		if err := c.SendMessage(ctx, args[0], *host, data); err != nil || *host == "" {
+			return err
+		}
+		// The list of agents may lag, so it only warns, and its failure does not undo the message.
+		cluster, err := c.ListAgents(ctx)
+		if err == nil && !slices.ContainsFunc(cluster.GetAgents(), func(agent *tenderv1.Agent) bool { return agent.GetHostname() == *host }) {
+			a.stderr.printf("warning: no known agent has the host name %q, so the message will be dropped; 'tender agents' lists them\n", *host)
+		}
+		return nil
 	})
 }
 

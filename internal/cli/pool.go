@@ -58,12 +58,16 @@ has renewed it for that long, as 'tender pool watch --renew' does.`,
 		case sources[0].spec.GetPool() == nil:
 			return usageError("give the pool's size: --workers or --total-cpus")
 		}
-		if err := uploadFiles(ctx, c, sources); err != nil {
+		if err := a.uploadFiles(ctx, c, sources); err != nil {
 			return err
 		}
 		created, err := c.CreatePool(ctx, sources[0].spec)
 		if err != nil {
-			return cmp.Or(sources[0].locate(validation.Problems(err)), err)
+			problems := validation.Problems(err)
+			for i, p := range problems {
+				problems[i].Field = strings.TrimPrefix(p.Field, "spec.")
+			}
+			return cmp.Or(sources[0].locate(problems), err)
 		}
 		a.warn([]*tenderv1.Job{created.GetJob()})
 		if a.format == formatJSON {

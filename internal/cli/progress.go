@@ -29,17 +29,20 @@ type progress struct {
 	fixedCluster bool
 	// failure tells of an attempt that did not succeed, or is empty to say nothing.
 	failure func(*tenderv1.Event) string
+	// whichCommand tells of the two places for a program, once.
+	whichCommand sync.Once
 
 	mu      sync.Mutex
 	bar     *progressbar.ProgressBar // nil off a terminal
 	counts  *tenderv1.TaskCounts
+	meter   meter
 	midLine bool // a task's output on the terminal has not ended its line
 }
 
 func (a *app) newProgress(job *tenderv1.Job) *progress {
-	p := &progress{job: job, out: a.stderr, fixedCluster: a.fixedCluster, failure: attemptLine, counts: job.GetCounts()}
+	p := &progress{job: job, out: a.stderr, fixedCluster: a.fixedCluster, failure: attemptLine, counts: job.GetCounts(), meter: meterOf(job.GetSpec())}
 	if p.out.terminal && job.GetSpec().GetPool() == nil {
-		p.bar = progressbar.NewOptions(int(job.GetSpec().GetCount()),
+		p.bar = progressbar.NewOptions(p.meter.lines,
 			progressbar.OptionSetWriter(barWriter{p}),
 			progressbar.OptionShowCount(),
 			progressbar.OptionSetWidth(30),
@@ -134,13 +137,14 @@ func (p *progress) explainStalls(ctx context.Context, c *client.Client) (err err
 
 func (p *progress) note(event *tenderv1.Event) {
 	p.mu.Lock()
-	before := p.counts
+	before := p.meter.done(p.counts)
 	p.counts = event.GetCounts()
+	p.meter.note(event.GetTask())
+	now, total := p.meter.done(p.counts), p.meter.lines
 	p.draw()
 	p.mu.Unlock()
 
-	total := int64(p.job.GetSpec().GetCount())
-	percent := func(c *tenderv1.TaskCounts) int64 { return 100 * int64(done(c)) / total }
+	percent := func(n int) int64 { return 100 * int64(n) / int64(total) }
 	switch attempt := latest(event.GetTask()); {
 	case event.GetType() == tenderv1.EventType_EVENT_TYPE_ATTEMPT_UNREACHABLE:
 		p.say("job %s: %s", title(p.job), attemptLine(event))
@@ -150,16 +154,19 @@ func (p *progress) note(event *tenderv1.Event) {
 		if line := p.failure(event); line != "" {
 			p.say("job %s: %s", title(p.job), line)
 		}
+		if mayBeNoExecutor(p.job.GetSpec(), attempt) {
+			p.whichCommand.Do(func() { p.say("job %s: %s", title(p.job), whichCommand) })
+		}
 	case p.job.GetSpec().GetPool() != nil: // it has no total
-	case p.bar == nil && percent(event.GetCounts()) > percent(before) && int64(done(event.GetCounts())) < total:
-		p.say("job %s: %d of %d done", title(p.job), done(event.GetCounts()), total)
+	case p.bar == nil && percent(now) > percent(before) && now < total:
+		p.say("job %s: %d of %d%s done", title(p.job), now, total, after(" ", p.meter.unit))
 	}
 }
 
 func (p *progress) draw() {
 	if p.bar != nil {
 		p.bar.Describe(fmt.Sprintf("job %s, %d running", p.job.GetId(), p.counts.GetRunning()))
-		_ = p.bar.Set(int(done(p.counts))) // it is only a picture
+		_ = p.bar.Set(p.meter.done(p.counts)) // it is only a picture
 	}
 }
 

@@ -64,7 +64,7 @@ func (a *app) run(ctx context.Context, c *client.Client, sources []source) error
 
 // start submits jobs that the command will follow.
 func (a *app) start(ctx context.Context, c *client.Client, sources []source) ([]*tenderv1.Job, error) {
-	if err := uploadFiles(ctx, c, sources); err != nil {
+	if err := a.uploadFiles(ctx, c, sources); err != nil {
 		return nil, err
 	}
 	// An interrupt must not leave jobs behind whose ids never came back.
@@ -80,7 +80,7 @@ func (a *app) followWithOutput(ctx context.Context, c *client.Client, job *tende
 	if a.format == formatJSON {
 		stdout = a.stderr
 	}
-	return p.followBeside(ctx, c, func(ctx context.Context) error {
+	ended, err := p.followBeside(ctx, c, func(ctx context.Context) error {
 		if job.GetSpec().GetExecutor() == nil {
 			return printOutput(ctx, c, job, p, stdout)
 		}
@@ -88,6 +88,10 @@ func (a *app) followWithOutput(ctx context.Context, c *client.Client, job *tende
 		return eachResult(ctx, c, &tenderv1.ReadResultsRequest{Id: job.GetId(), Follow: true},
 			func(result *tenderv1.Result) error { return writeResult(out, result) })
 	})
+	if err == nil && job.GetSpec().GetExecutor() != nil && ended.GetCounts().GetFailed() > 0 {
+		err = showFirstStderr(ctx, c, p)
+	}
+	return ended, err
 }
 
 // abandonIfLeft abandons jobs if err means that nobody is there to follow them.

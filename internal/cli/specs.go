@@ -23,19 +23,42 @@ type source struct {
 	spec     *tenderv1.JobSpec
 	file     string
 	document *yamlproto.Document // nil for the command line
+	// listedFiles counts the spec's files that the document lists. --upload gave the rest.
+	listedFiles int
 }
 
 // locate adds the file and line to each problem that err names.
 func (s source) locate(problems validation.Error) error {
 	var errs []error
 	for _, p := range problems {
-		if s.document == nil {
-			errs = append(errs, errors.New(p.String()))
-		} else {
-			errs = append(errs, fmt.Errorf("%s:%d: %v", s.file, s.document.Line(p.Field), p))
-		}
+		errs = append(errs, errors.New(s.located(p)))
 	}
 	return errors.Join(errs...)
+}
+
+// located tells a problem by where the user wrote its field.
+func (s source) located(p validation.Problem) string {
+	var file int
+	if _, err := fmt.Sscanf(p.Field, "files[%d]", &file); err == nil && file >= s.listedFiles {
+		return "--upload: " + p.Message
+	} else if s.document == nil {
+		return p.String()
+	}
+	return fmt.Sprintf("%s:%d: %v", s.file, s.document.Line(p.Field), p)
+}
+
+// check finds what is wrong with a spec, once the flags have edited it.
+func (s source) check() error {
+	if err := validation.Check(s.spec); err != nil {
+		problems := validation.Problems(err)
+		return cmp.Or(errors.Join(s.locate(problems), commandsHint(s.spec, problems)), err)
+	}
+	// To the API an empty list is no list, and so asks for one task with no input.
+	if s.document != nil && s.document.Has("inputs") && s.spec.GetExecutor() != nil &&
+		len(s.spec.GetInputs()) == 0 && s.spec.GetInputUpload() == "" && s.spec.Count == nil {
+		return s.locate(validation.Error{{Field: "inputs", Message: "is empty, so the job would have no task: list an input for each task, or give a count of tasks that need none"}})
+	}
+	return s.checkFiles()
 }
 
 // readSpecs reads the job files or the command that args give, applies the flags,
@@ -62,12 +85,11 @@ func (a *app) readSpecs(flags *specFlags, args []string) ([]source, error) {
 	}
 	for _, s := range sources {
 		flags.apply(s.spec)
-		if err := validation.Check(s.spec); err != nil {
-			return nil, cmp.Or(s.locate(validation.Problems(err)), err)
-		} else if err := s.checkFiles(); err != nil {
+		if err := s.check(); err != nil {
 			return nil, err
 		}
 	}
+	a.warnOfTemplates(sources)
 	return sources, checkPreferWait(flags, sources)
 }
 
@@ -105,10 +127,11 @@ func (a *app) readFile(name string) ([]source, error) {
 	var sources []source
 	for _, document := range documents {
 		for _, item := range document.Items() {
-			s := source{&tenderv1.JobSpec{}, name, item}
+			s := source{spec: &tenderv1.JobSpec{}, file: name, document: item}
 			if err := item.Unmarshal(s.spec); err != nil {
 				return nil, s.locate(validation.Problems(err))
 			}
+			s.listedFiles = len(s.spec.GetFiles())
 			s.anchorFiles()
 			sources = append(sources, s)
 		}

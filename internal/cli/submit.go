@@ -30,7 +30,7 @@ what it says. A COMMAND runs with no shell, in an empty sandbox that --upload ca
 		if err != nil {
 			return err
 		}
-		if err := uploadFiles(ctx, c, sources); err != nil {
+		if err := a.uploadFiles(ctx, c, sources); err != nil {
 			return err
 		}
 		jobs, err := submit(ctx, c, sources)

@@ -2,6 +2,8 @@ package jobspec
 
 import (
 	"maps"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,6 +28,22 @@ func (w Worker) Env() map[string]string {
 		"CPUS":      strconv.FormatFloat(w.CPUs.Float(), 'f', -1, 64),
 		"MEMORY":    strconv.FormatInt(int64(w.Memory.Float()), 10),
 	}
+}
+
+// Templates lists what a pool fills in.
+func Templates() (templates []string) {
+	for _, name := range slices.Sorted(maps.Keys(Worker{}.Env())) {
+		templates = append(templates, "{{"+name+"}}")
+	}
+	return templates
+}
+
+// likeTemplate leaves out other programs' templates that are more than a name, such as {{.Id}}.
+var likeTemplate = regexp.MustCompile(`\{\{\s*\w[\w -]*\}\}`)
+
+// UnknownTemplates lists what looks like a template in text, and is none.
+func UnknownTemplates(text string) []string {
+	return slices.DeleteFunc(likeTemplate.FindAllString(text, -1), func(found string) bool { return slices.Contains(Templates(), found) })
 }
 
 // AsWorker returns a copy of a pool's spec with the worker's values in its command,

@@ -69,7 +69,7 @@ func (b *batch) open() []int {
 
 func (b *batch) answer(i int, answer []byte) error {
 	if b.size+len(answer)+1 > executor.MaxResultSize {
-		return errors.New("the answers to one task's lines pass the limit of 1 MiB: put fewer lines into each task (tender map --batch)")
+		return overflow(len(b.lines)-len(b.open()), len(answer)+1)
 	}
 	b.size += len(answer) + 1
 	b.results[i].Outcome = &tenderv1.LineResult_Answer{Answer: answer}

@@ -47,6 +47,8 @@ func startChild(args []string) (*child, error) {
 	defer childStdout.Close()
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, childStdout, os.Stderr
+	// By this, package executor refuses to take over the agent's tasks from within a child.
+	cmd.Env = append(os.Environ(), "TENDER_CHILD_OF="+os.Getenv("MESOS_EXECUTOR_ID"))
 	cmd.SysProcAttr = processAttributes()
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, stdin.Close(), input.Close(), stdout.Close())

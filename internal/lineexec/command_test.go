@@ -301,6 +301,23 @@ func TestAnswersAreBounded(t *testing.T) {
 	succeed(t, c, strconv.Itoa(executor.MaxResultSize-1), strings.Repeat("\x00", executor.MaxResultSize-1)+"\n")
 }
 
+func TestOverflowAdvisesHalfOfWhatFits(t *testing.T) {
+	c, _ := loop(t, `head -c $l /dev/zero; echo`)
+	for input, want := range map[string]int{
+		strings.Repeat("100000\n", 12):                 5,
+		strings.Repeat("1\n", 20) + "900000\n200000\n": 2,
+		"600000\n600000\n":                             1,
+	} {
+		_, err := c.runTask(t.Context(), executor.Task{Input: []byte(input)})
+		if got, overflowed := SmallerBatch(fmt.Sprint(err)); got != want || !overflowed {
+			t.Errorf("%v: got %d, want %d", err, got, want)
+		}
+	}
+	if _, overflowed := SmallerBatch("3 of the batch's 5 lines failed"); overflowed {
+		t.Error("another failure was taken for an overflow")
+	}
+}
+
 func TestPartialResultGivesUpErrorsBeforeAnswersToFit(t *testing.T) {
 	const lines = 100_000
 	b := newBatch(bytes.Repeat([]byte("x\n"), lines), nil)

@@ -139,6 +139,12 @@ func (d *Document) Unmarshal(msg proto.Message) error {
 	return dec.problems.OrNil()
 }
 
+// Has reports whether Unmarshal met a field, even an empty one.
+func (d *Document) Has(field string) bool {
+	_, ok := d.lines[field]
+	return ok
+}
+
 // Line is where Unmarshal read a field or, if it is absent, what would hold it.
 func (d *Document) Line(field string) int {
 	for ; field != ""; field = field[:len(field)-1] {
