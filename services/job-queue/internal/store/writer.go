@@ -156,20 +156,3 @@ func (w *writer) saveAttempts(ctx context.Context, c lifecycle.Changes) error {
 
 // storable replaces the one character that Postgres refuses in text.
 func storable(text string) string { return strings.ReplaceAll(text, "\x00", "\uFFFD") }
-
-// sweep carries a stop or a retry to the job's tasks that the batch did not load.
-func (w *writer) sweep(ctx context.Context, c lifecycle.Changes) error {
-	number := func(id lifecycle.JobID) int64 { return int64(id) }
-	if stopped := each(c.Stopped, number); len(stopped) > 0 {
-		if err := w.LiveTaskKillWaiting(ctx, stopped); err != nil {
-			return err
-		}
-		if err := w.LiveTaskWakeOpen(ctx, zeronull.Timestamptz(w.now), stopped); err != nil {
-			return err
-		}
-	}
-	if len(c.Retried) == 0 {
-		return nil
-	}
-	return w.LiveTaskRevive(ctx, each(c.Retried, number))
-}

@@ -21,21 +21,6 @@ func (q *Queries) LiveTaskDelete(ctx context.Context, jobID []int64, index []int
 	return err
 }
 
-const liveTaskKillWaiting = `-- name: LiveTaskKillWaiting :exec
-WITH killed AS (
-    DELETE FROM live_tasks WHERE live_tasks.job_id = ANY($1::bigint[]) AND phase <> 'open'
-    RETURNING live_tasks.job_id, live_tasks.index, live_tasks.attempt
-)
-UPDATE attempts SET task_end = 'killed'
-FROM killed
-WHERE attempts.job_id = killed.job_id AND attempts.index = killed.index AND attempts.attempt = killed.attempt
-`
-
-func (q *Queries) LiveTaskKillWaiting(ctx context.Context, jobID []int64) error {
-	_, err := q.db.Exec(ctx, liveTaskKillWaiting, jobID)
-	return err
-}
-
 const liveTaskListByID = `-- name: LiveTaskListByID :many
 SELECT live_tasks.job_id, live_tasks.index, live_tasks.phase, live_tasks.failures, live_tasks.free_retries, live_tasks.wake_at, live_tasks.attempt, live_tasks.nonce, live_tasks.agent_id, live_tasks.hostname, live_tasks.ports, live_tasks.assigned_at, live_tasks.started_at, live_tasks.unreachable_at, live_tasks.evict_at, live_tasks.executor_id, live_tasks.units, live_tasks.release FROM live_tasks
 JOIN (SELECT DISTINCT unnest($1::bigint[]) AS job_id, unnest($2::integer[]) AS index) AS wanted
@@ -446,29 +431,5 @@ func (q *Queries) LiveTaskPut(ctx context.Context, arg LiveTaskPutParams) error 
 		arg.Units,
 		arg.Release,
 	)
-	return err
-}
-
-const liveTaskRevive = `-- name: LiveTaskRevive :exec
-WITH revived AS (
-    UPDATE attempts SET task_end = ''
-    WHERE attempts.job_id = ANY($1::bigint[]) AND task_end IN ('failed', 'killed')
-    RETURNING job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason, stderr_tail, task_end, executor_id, units
-)
-INSERT INTO live_tasks (job_id, index, phase, attempt, nonce, agent_id, hostname, ports, assigned_at)
-SELECT revived.job_id, index, 'ready', attempt, nonce, agent_id, hostname, ports, assigned_at FROM revived
-`
-
-func (q *Queries) LiveTaskRevive(ctx context.Context, jobID []int64) error {
-	_, err := q.db.Exec(ctx, liveTaskRevive, jobID)
-	return err
-}
-
-const liveTaskWakeOpen = `-- name: LiveTaskWakeOpen :exec
-UPDATE live_tasks SET wake_at = $1 WHERE job_id = ANY($2::bigint[]) AND phase = 'open'
-`
-
-func (q *Queries) LiveTaskWakeOpen(ctx context.Context, now zeronull.Timestamptz, jobID []int64) error {
-	_, err := q.db.Exec(ctx, liveTaskWakeOpen, now, jobID)
 	return err
 }
