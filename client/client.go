@@ -2,14 +2,17 @@
 //
 // A Client outlasts a restart of the server: it repeats calls that got no answer,
 // never submits or retries a job twice by doing so, and resumes streams where they broke.
+// It waits for an overloaded server in the same way.
 package client
 
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"sync/atomic"
 	"time"
 
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/peer"
@@ -33,8 +36,8 @@ const (
 
 // Client is a connection to a job-queue. It is safe for concurrent use.
 type Client struct {
-	// The API itself. Its unary calls are repeated while the server is unavailable;
-	// to have a stream resumed, use the Client's own method, such as Watch.
+	// The API itself. Its unary calls are repeated while the server is unavailable or
+	// overloaded; to have a stream resumed, use the Client's own method, such as Watch.
 	Jobs      tenderv1.JobServiceClient
 	Queues    tenderv1.QueueServiceClient
 	Agents    tenderv1.AgentServiceClient
@@ -53,8 +56,8 @@ type Client struct {
 // An Option changes a Client's settings.
 type Option func(*Client)
 
-// WithPatience sets how long a server that has answered before may be unavailable
-// before a call fails. The default is two minutes.
+// WithPatience sets how long a server that has answered before may be unavailable or
+// overloaded before a call fails. The default is two minutes.
 func WithPatience(patience time.Duration) Option {
 	return func(c *Client) { c.patience = patience }
 }
@@ -129,7 +132,9 @@ func (c *Client) newOutage() *outage {
 
 // endure reports, after a pause, whether to try again after err.
 func (o *outage) endure(ctx context.Context, err error) bool {
-	if status.Code(err) != codes.Unavailable {
+	if overloaded(err) {
+		o.client.answered.Store(true)
+	} else if status.Code(err) != codes.Unavailable {
 		return false
 	}
 	if o.since.IsZero() {
@@ -140,6 +145,14 @@ func (o *outage) endure(ctx context.Context, err error) bool {
 		patience = min(patience, firstPatience)
 	}
 	return time.Since(o.since) < patience && o.pause.Wait(ctx)
+}
+
+// overloaded tells a server that has too much in flight from a full queue, which gives no RetryInfo.
+func overloaded(err error) bool {
+	return status.Code(err) == codes.ResourceExhausted && slices.ContainsFunc(status.Convert(err).Details(), func(detail any) bool {
+		_, ok := detail.(*errdetails.RetryInfo)
+		return ok
+	})
 }
 
 // over notes that the server has answered.

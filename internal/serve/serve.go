@@ -20,6 +20,7 @@ import (
 const (
 	greetingTimeout = 5 * time.Second
 	probeTimeout    = 2 * time.Second
+	maxHeaderBytes  = 64 << 10
 )
 
 // Server is what one port serves.
@@ -40,7 +41,7 @@ type Server struct {
 func (s Server) Run(ctx context.Context, listeners ...net.Listener) error {
 	grpc_health_v1.RegisterHealthServer(s.GRPC, health{ready: s.ready})
 	reflection.Register(s.GRPC)
-	web := &http.Server{Handler: s.handler(), ReadHeaderTimeout: greetingTimeout, IdleTimeout: time.Minute}
+	web := &http.Server{Handler: s.handler(), ReadHeaderTimeout: greetingTimeout, IdleTimeout: time.Minute, MaxHeaderBytes: maxHeaderBytes}
 
 	group, failed := errgroup.WithContext(ctx)
 	for _, listener := range listeners {

@@ -28,6 +28,8 @@ import (
 // DefaultRetention is how long Mesos keeps sandboxes by default.
 const DefaultRetention = 7 * 24 * time.Hour
 
+const pipeBytes = 64 << 10
+
 // Config is a job-queue's settings.
 type Config struct {
 	// Database is a Postgres URL.
@@ -81,14 +83,15 @@ func Run(ctx context.Context, cfg Config) error {
 		defer conn.Close()
 		broker = controlv1.NewBrokerServiceClient(conn)
 	}
-	public := api.NewServer(s, broker, db.interceptors()...)
-	api.RegisterUploads(public, s, maxUpload)
+	public := api.NewServer(s, broker, maxUpload, db.interceptors()...)
 
 	// REST and Spark reach the gRPC server through memory.
-	pipe := bufconn.Listen(64 << 10)
+	pipe := bufconn.Listen(pipeBytes)
 	conn, err := grpc.NewClient("passthrough:rest",
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return pipe.DialContext(ctx) }),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		// A window that grew would fill for each REST watcher that stalls.
+		grpc.WithStaticStreamWindowSize(pipeBytes), grpc.WithStaticConnWindowSize(16*pipeBytes),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
 	if err != nil {
 		return err

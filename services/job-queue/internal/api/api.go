@@ -3,6 +3,7 @@ package api
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -14,35 +15,52 @@ import (
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/resources"
 	"github.com/tender-scheduler/tender/internal/serve"
 	"github.com/tender-scheduler/tender/internal/validation"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/admission"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/feed"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/spark"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/wake"
 )
 
 const (
 	defaultPageSize = 100
 	maxPageSize     = 1000
-	// pollInterval stands behind Postgres's notifications, which can be lost.
-	pollInterval = 5 * time.Second
 )
 
-// NewServer makes the gRPC server. Without a broker, it reads no sandboxes.
-func NewServer(s *store.Store, broker controlv1.BrokerServiceClient, options ...grpc.ServerOption) *grpc.Server {
-	server := serve.NewServer(append(options,
-		grpc.MaxRecvMsgSize(validation.MaxRequestBytes),
-		grpc.ChainUnaryInterceptor(validateUnary),
-		grpc.ChainStreamInterceptor(validateStream),
-	)...)
-	jobs := &jobService{store: s, broker: broker}
-	tenderv1.RegisterJobServiceServer(server, jobs)
-	tenderv1.RegisterPoolServiceServer(server, &poolService{store: s, jobs: jobs})
-	tenderv1.RegisterQueueServiceServer(server, &queueService{store: s})
-	tenderv1.RegisterAgentServiceServer(server, &agentService{store: s})
-	tenderv1.RegisterEventServiceServer(server, &eventService{store: s})
-	tenderv1.RegisterFrameworkServiceServer(server, &frameworkService{store: s})
-	tenderv1.RegisterExecutorServiceServer(server, &executorService{store: s})
-	return server
+var feedLimits = feed.Limits{Events: 16384, Pages: 64}
+
+// streams is what the streaming calls share. Each of their reads goes through inLine.
+type streams struct {
+	reads reads
+	feed  *feed.Feed
+}
+
+// NewServer makes the gRPC server. Without a broker, it reads no sandboxes. maxUpload is in MiB.
+func NewServer(s *store.Store, broker controlv1.BrokerServiceClient, maxUpload resources.Milli, options ...grpc.ServerOption) *grpc.Server {
+	reads := newReads()
+	server := admission.NewServer(func(admitting ...grpc.ServerOption) *grpc.Server {
+		return serve.NewServer(append(slices.Concat(admitting, options),
+			grpc.MaxRecvMsgSize(validation.MaxRequestBytes),
+			grpc.ChainUnaryInterceptor(validateUnary, reads.intercept),
+		)...)
+	})
+	streams := streams{reads, feed.New(linedLog{s, reads}, &s.Events, feedLimits)}
+	jobs := &jobService{store: s, broker: broker, streams: streams}
+	agents := &wake.Recent{Read: s.AgentsDigest, MaxAge: agentInterval / 2}
+	newestMessage := &wake.Recent{Read: s.NewestMessage, MaxAge: messageInterval / 2}
+	checked := validatingRegistrar{server}
+	tenderv1.RegisterJobServiceServer(checked, jobs)
+	tenderv1.RegisterPoolServiceServer(checked, &poolService{store: s, jobs: jobs, streams: streams, agents: agents})
+	tenderv1.RegisterQueueServiceServer(checked, &queueService{store: s})
+	tenderv1.RegisterAgentServiceServer(checked, &agentService{store: s})
+	tenderv1.RegisterEventServiceServer(checked, &eventService{store: s, streams: streams})
+	tenderv1.RegisterFrameworkServiceServer(checked, &frameworkService{store: s})
+	tenderv1.RegisterExecutorServiceServer(checked, &executorService{store: s, streams: streams, newestMessage: newestMessage})
+	tenderv1.RegisterUploadServiceServer(checked, &uploadService{store: s, maxSize: maxUpload})
+	return server.Server
 }
 
 func validateUnary(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
@@ -52,8 +70,17 @@ func validateUnary(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handle
 	return handler(ctx, req)
 }
 
-func validateStream(srv any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
-	return handler(srv, validatingStream{stream})
+// validatingRegistrar checks streams' requests. An interceptor would see them before
+// admission has had them decoded.
+type validatingRegistrar struct{ grpc.ServiceRegistrar }
+
+func (r validatingRegistrar) RegisterService(service *grpc.ServiceDesc, impl any) {
+	checked := *service
+	checked.Streams = slices.Clone(service.Streams)
+	for i, desc := range service.Streams {
+		checked.Streams[i].Handler = func(impl any, stream grpc.ServerStream) error { return desc.Handler(impl, validatingStream{stream}) }
+	}
+	r.ServiceRegistrar.RegisterService(&checked, impl)
 }
 
 type validatingStream struct{ grpc.ServerStream }
@@ -79,6 +106,11 @@ func resolveJobID(ctx context.Context, s *store.Store, text string) (lifecycle.J
 		return 0, store.NoSuchJob(text)
 	}
 	return lifecycle.JobID(id), nil
+}
+
+// resolveInLine is resolveJobID for a stream.
+func (s streams) resolveInLine(ctx context.Context, jobs *store.Store, text string) (lifecycle.JobID, error) {
+	return inLine(ctx, s.reads, func() (lifecycle.JobID, error) { return resolveJobID(ctx, jobs, text) })
 }
 
 func pageSize(asked int32) int32 {
@@ -110,11 +142,10 @@ func pageToken[N int32 | int64](next N) string {
 	return strconv.FormatInt(int64(next), 36)
 }
 
-// await waits for a hint, or for as long as one may be trusted to come.
-func await(ctx context.Context, hint <-chan struct{}, limit time.Duration) error {
+// sleep fails if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) error {
 	select {
-	case <-hint:
-	case <-time.After(limit):
+	case <-time.After(d):
 	case <-ctx.Done():
 	}
 	return ctx.Err()

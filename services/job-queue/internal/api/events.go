@@ -9,50 +9,40 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/feed"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 )
 
 type eventService struct {
 	tenderv1.UnimplementedEventServiceServer
+	streams
 	store *store.Store
 }
 
-// WatchEvents holds no transaction and no buffer while it sends, so a slow watcher
-// slows only itself.
 func (s *eventService) WatchEvents(req *tenderv1.WatchEventsRequest, stream grpc.ServerStreamingServer[tenderv1.WatchEventsResponse]) error {
 	ctx := stream.Context()
-	filter, err := s.filter(ctx, req)
+	filter, err := inLine(ctx, s.reads, func() (store.EventFilter, error) { return s.filter(ctx, req) })
 	if err != nil {
 		return err
 	}
-	stored := s.store.Events.Next()
-	page, err := s.store.ListEvents(ctx, filter, startOf(req))
+	request := feed.Request{Filter: filter, Start: startOf(req), StoredOnly: req.GetStoredOnly()}
+	if req.GetBookmarks() {
+		request.BookmarkAfter = bookmarkInterval
+	}
+	watcher, err := s.feed.Watch(ctx, request)
 	if err != nil {
 		return err
 	}
-	if err := stream.SendHeader(metadata.Pairs(afterHeader, strconv.FormatInt(page.After, 10))); err != nil {
+	defer watcher.Close()
+	if err := stream.SendHeader(metadata.Pairs(afterHeader, strconv.FormatInt(watcher.After, 10))); err != nil {
 		return err
 	}
-	for told, toldAt := page.After, time.Now(); ; {
-		if req.GetBookmarks() && len(page.Events) == 0 && page.End > told && time.Since(toldAt) >= bookmarkInterval {
-			page.Events = []*tenderv1.Event{{Cursor: page.End, Type: tenderv1.EventType_EVENT_TYPE_BOOKMARK}}
+	for {
+		event, err := watcher.Next(ctx)
+		if event == nil {
+			return err
 		}
-		for _, event := range page.Events {
-			if err := stream.Send(&tenderv1.WatchEventsResponse{Event: event}); err != nil {
-				return err
-			}
-			told, toldAt = event.GetCursor(), time.Now()
-		}
-		if !page.More {
-			if req.GetStoredOnly() {
-				return nil
-			}
-			if err := await(ctx, stored, pollInterval); err != nil {
-				return err
-			}
-		}
-		stored = s.store.Events.Next()
-		if page, err = s.store.ListEvents(ctx, filter, store.After(page.End)); err != nil {
+		if err := stream.Send(&tenderv1.WatchEventsResponse{Event: event}); err != nil {
 			return err
 		}
 	}

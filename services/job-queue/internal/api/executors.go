@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
@@ -10,14 +11,20 @@ import (
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/wake"
 )
 
 // begunHeader tells the reader of a stream that may be quiet for long that it has begun.
 const begunHeader = "tender-begun"
 
+// messageInterval stands behind the notifications of messages, which can be lost.
+const messageInterval = 5 * time.Second
+
 type executorService struct {
 	tenderv1.UnimplementedExecutorServiceServer
-	store *store.Store
+	streams
+	store         *store.Store
+	newestMessage *wake.Recent
 }
 
 // find resolves the id of a job that has an executor.
@@ -39,16 +46,20 @@ func (s *executorService) GetResult(ctx context.Context, req *tenderv1.GetResult
 
 func (s *executorService) ReadResults(req *tenderv1.ReadResultsRequest, stream grpc.ServerStreamingServer[tenderv1.ReadResultsResponse]) error {
 	ctx := stream.Context()
-	id, _, err := s.find(ctx, req.GetId())
+	id, err := inLine(ctx, s.reads, func() (lifecycle.JobID, error) {
+		id, _, err := s.find(ctx, req.GetId())
+		return id, err
+	})
 	if err != nil {
 		return err
 	}
 	if err := stream.SendHeader(metadata.Pairs(begunHeader, "true")); err != nil {
 		return err
 	}
+	bell := s.feed.Bell(id)
+	defer bell.Close()
 	for next := req.GetFirst(); ; {
-		stored := s.store.Events.Next()
-		page, err := s.store.ListResults(ctx, id, next, req.GetFollow())
+		page, err := inLine(ctx, s.reads, func() (store.ResultPage, error) { return s.store.ListResults(ctx, id, next, req.GetFollow()) })
 		if err == nil && len(page.Results) > 0 {
 			err = stream.Send(&tenderv1.ReadResultsResponse{Results: page.Results})
 		}
@@ -56,7 +67,7 @@ func (s *executorService) ReadResults(req *tenderv1.ReadResultsRequest, stream g
 			return err
 		}
 		if page.Next == next {
-			if err := await(ctx, stored, pollInterval); err != nil {
+			if _, err := bell.Wait(ctx, nil); err != nil {
 				return err
 			}
 		}
@@ -74,21 +85,26 @@ func (s *executorService) SendMessage(ctx context.Context, req *tenderv1.SendMes
 
 func (s *executorService) WatchMessages(req *tenderv1.WatchMessagesRequest, stream grpc.ServerStreamingServer[tenderv1.WatchMessagesResponse]) error {
 	ctx := stream.Context()
-	_, key, err := s.find(ctx, req.GetId())
-	if err != nil {
-		return err
-	}
-	after, err := s.store.NewestMessage(ctx)
+	var key string
+	after, err := inLine(ctx, s.reads, func() (_ int64, err error) {
+		if _, key, err = s.find(ctx, req.GetId()); err != nil {
+			return 0, err
+		}
+		return s.store.NewestMessage(ctx)
+	})
 	if err != nil {
 		return err
 	}
 	if err := stream.SendHeader(metadata.Pairs(begunHeader, "true")); err != nil {
 		return err
 	}
-	for {
+	for newest := after; ; {
 		stored := s.store.Messages.Next()
-		var messages []*tenderv1.WatchMessagesResponse
-		if messages, after, err = s.store.ListMessages(ctx, key, after); err != nil {
+		messages, err := inLine(ctx, s.reads, func() (page []*tenderv1.WatchMessagesResponse, err error) {
+			page, after, err = s.store.ListMessages(ctx, key, after)
+			return page, err
+		})
+		if err != nil {
 			return err
 		}
 		for _, message := range messages {
@@ -97,9 +113,26 @@ func (s *executorService) WatchMessages(req *tenderv1.WatchMessagesRequest, stre
 			}
 		}
 		if len(messages) == 0 {
-			if err := await(ctx, stored, pollInterval); err != nil {
+			if newest, err = s.awaitMessage(ctx, stored, newest); err != nil {
 				return err
 			}
+		}
+	}
+}
+
+// awaitMessage waits for a hint, or until the newest message is not the known one. It
+// returns the one that is then known.
+func (s *executorService) awaitMessage(ctx context.Context, hint <-chan struct{}, known int64) (int64, error) {
+	for {
+		select {
+		case <-hint:
+			return known, nil
+		case <-ctx.Done():
+			return 0, ctx.Err()
+		case <-time.After(messageInterval):
+		}
+		if newest, err := s.newestMessage.Get(ctx); err != nil || newest != known {
+			return newest, err
 		}
 	}
 }

@@ -19,6 +19,7 @@ const anonymous = "anonymous"
 
 type jobService struct {
 	tenderv1.UnimplementedJobServiceServer
+	streams
 	store  *store.Store
 	broker controlv1.BrokerServiceClient
 }

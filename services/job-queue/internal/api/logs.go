@@ -14,6 +14,7 @@ import (
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/feed"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/shipping"
 )
 
@@ -30,12 +31,14 @@ type logStream = grpc.ServerStreamingServer[tenderv1.ReadLogResponse]
 
 func (s *jobService) ReadLog(req *tenderv1.ReadLogRequest, stream logStream) error {
 	ctx := stream.Context()
-	id, err := resolveJobID(ctx, s.store, req.GetId())
+	id, err := s.resolveInLine(ctx, s.store, req.GetId())
 	if err != nil {
 		return err
 	}
 	task := lifecycle.TaskID{Job: id, Index: req.GetIndex()}
-	attempt, err := s.awaitAttempt(ctx, task, req)
+	bell := s.feed.Bell(id)
+	defer bell.Close()
+	attempt, err := s.awaitAttempt(ctx, task, req, bell)
 	if err != nil {
 		return err
 	}
@@ -63,32 +66,44 @@ func (s *jobService) ReadLog(req *tenderv1.ReadLogRequest, stream logStream) err
 		if !following {
 			return nil
 		}
-		if err := await(ctx, nil, followInterval); err != nil {
+		if err := sleep(ctx, followInterval); err != nil {
 			return err
 		}
-		if attempt, err = s.store.FindAttempt(ctx, task, attempt.GetNumber()); err != nil {
+		changed, err := bell.Rung(ctx)
+		if changed && err == nil {
+			attempt, err = s.findAttempt(ctx, task, attempt.GetNumber())
+		}
+		if err != nil {
 			return err
 		}
 	}
 }
 
-func (s *jobService) awaitAttempt(ctx context.Context, task lifecycle.TaskID, req *tenderv1.ReadLogRequest) (*tenderv1.Attempt, error) {
+func (s *jobService) findAttempt(ctx context.Context, task lifecycle.TaskID, number int32) (*tenderv1.Attempt, error) {
+	return inLine(ctx, s.reads, func() (*tenderv1.Attempt, error) { return s.store.FindAttempt(ctx, task, number) })
+}
+
+func (s *jobService) awaitAttempt(ctx context.Context, task lifecycle.TaskID, req *tenderv1.ReadLogRequest, bell *feed.Bell) (*tenderv1.Attempt, error) {
 	for {
-		attempt, err := s.store.FindAttempt(ctx, task, req.GetAttempt())
+		attempt, err := s.findAttempt(ctx, task, req.GetAttempt())
 		switch {
 		case attempt != nil || err != nil:
 			return attempt, err
 		case !req.GetFollow():
 			return nil, noAttemptYet(task, req.GetAttempt())
 		}
-		if err := await(ctx, nil, followInterval); err != nil {
+		// The job's other tasks may ring all the time.
+		if err := sleep(ctx, followInterval); err != nil {
+			return nil, err
+		}
+		if _, err := bell.Wait(ctx, nil); err != nil {
 			return nil, err
 		}
 	}
 }
 
 func (s *jobService) logFile(ctx context.Context, attempt *tenderv1.Attempt, req *tenderv1.ReadLogRequest) (*controlv1.ReadFileRequest, error) {
-	framework, err := s.store.FrameworkIDAt(ctx, attempt.GetAssignedAt().AsTime())
+	framework, err := inLine(ctx, s.reads, func() (string, error) { return s.store.FrameworkIDAt(ctx, attempt.GetAssignedAt().AsTime()) })
 	file := &controlv1.ReadFileRequest{
 		FrameworkId: framework,
 		Task:        &controlv1.TaskRef{TaskId: attempt.GetMesosTaskId(), AgentId: attempt.GetAgentId()},

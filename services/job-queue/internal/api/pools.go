@@ -8,12 +8,15 @@ import (
 	"github.com/tender-scheduler/tender/internal/lifecycle"
 	"github.com/tender-scheduler/tender/internal/validation"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/wake"
 )
 
 type poolService struct {
 	tenderv1.UnimplementedPoolServiceServer
-	store *store.Store
-	jobs  *jobService
+	streams
+	store  *store.Store
+	jobs   *jobService
+	agents *wake.Recent // their digest
 }
 
 func (s *poolService) CreatePool(ctx context.Context, req *tenderv1.CreatePoolRequest) (*tenderv1.CreatePoolResponse, error) {

@@ -9,11 +9,13 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"github.com/grpc-ecosystem/grpc-gateway/v2/utilities"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -25,6 +27,7 @@ import (
 	"github.com/tender-scheduler/tender/internal/hostguard"
 	"github.com/tender-scheduler/tender/internal/validation"
 	"github.com/tender-scheduler/tender/internal/yamlproto"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/admission"
 )
 
 // NewREST translates REST to gRPC calls on conn, so both pass the same checks. It
@@ -34,6 +37,7 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string) (http.H
 	mux := runtime.NewServeMux(
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, codec),
 		runtime.WithForwardResponseOption(beginWatch),
+		runtime.WithErrorHandler(replyError),
 	)
 	err := errors.Join(
 		tenderv1.RegisterJobServiceHandler(ctx, mux, conn),
@@ -45,6 +49,7 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string) (http.H
 		tenderv1.RegisterExecutorServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterUploadServiceHandler(ctx, mux, conn),
 	)
+	bodies := admission.NewBodies()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		if err := hostguard.Check(r, hosts); err != nil {
@@ -59,6 +64,12 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string) (http.H
 			}
 			return
 		}
+		release, err := bodies.Admit(w, r)
+		if err != nil {
+			runtime.HTTPError(r.Context(), mux, codec, w, r, err)
+			return
+		}
+		defer release()
 		r.Body = http.MaxBytesReader(w, r.Body, validation.MaxRequestBytes)
 		mux.ServeHTTP(w, r)
 	}), err
@@ -95,6 +106,16 @@ func spellOut(texts []string, values protoreflect.EnumValueDescriptors) {
 			texts[i] = full
 		}
 	}
+}
+
+// replyError tells HTTP clients which refusals are worth repeating.
+func replyError(ctx context.Context, mux *runtime.ServeMux, codec runtime.Marshaler, w http.ResponseWriter, r *http.Request, err error) {
+	for _, detail := range status.Convert(err).Details() {
+		if retry, ok := detail.(*errdetails.RetryInfo); ok {
+			w.Header().Set("Retry-After", strconv.FormatInt(retry.GetRetryDelay().GetSeconds(), 10))
+		}
+	}
+	runtime.DefaultHTTPErrorHandler(ctx, mux, codec, w, r, err)
 }
 
 // beginWatch answers a watcher at once. The gateway would wait for the first event.

@@ -30,12 +30,7 @@ type uploadStream = grpc.ClientStreamingServer[tenderv1.PutUploadRequest, tender
 type uploadService struct {
 	tenderv1.UnimplementedUploadServiceServer
 	store   *store.Store
-	maxSize resources.Milli
-}
-
-// RegisterUploads serves uploads of up to maxSize, in MiB.
-func RegisterUploads(server *grpc.Server, s *store.Store, maxSize resources.Milli) {
-	tenderv1.RegisterUploadServiceServer(server, &uploadService{store: s, maxSize: maxSize})
+	maxSize resources.Milli // in MiB
 }
 
 func (s *uploadService) GetUpload(ctx context.Context, req *tenderv1.GetUploadRequest) (*tenderv1.GetUploadResponse, error) {

@@ -9,6 +9,7 @@ import (
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/feed"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/pools"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 )
@@ -27,6 +28,7 @@ type poolWatch struct {
 	id     lifecycle.JobID
 	unit   pools.Unit
 	agents map[string]bool
+	digest int64 // of the agents, before they were last read
 	cursor int64
 	// toldAt is when it last gave a cursor that was up to date. Zero is never.
 	toldAt time.Time
@@ -34,11 +36,11 @@ type poolWatch struct {
 
 func (s *poolService) WatchPool(req *tenderv1.WatchPoolRequest, stream grpc.ServerStreamingServer[tenderv1.WatchPoolResponse]) error {
 	ctx := stream.Context()
-	id, err := resolveJobID(ctx, s.store, req.GetId())
+	id, err := s.resolveInLine(ctx, s.store, req.GetId())
 	if err != nil {
 		return err
 	}
-	snapshot, err := s.store.SnapshotPool(ctx, id, req.After == nil)
+	snapshot, err := inLine(ctx, s.reads, func() (store.PoolSnapshot, error) { return s.store.SnapshotPool(ctx, id, req.After == nil) })
 	if err != nil {
 		return err
 	}
@@ -52,7 +54,7 @@ func (s *poolService) WatchPool(req *tenderv1.WatchPoolRequest, stream grpc.Serv
 	if req.After != nil {
 		snapshot.Cursor = req.GetAfter()
 	}
-	return w.follow(ctx, s.store, snapshot.Cursor)
+	return s.follow(ctx, w, snapshot.Cursor)
 }
 
 // keepLease renews a lease until ctx ends, however slowly its stream is read. Each
@@ -60,14 +62,15 @@ func (s *poolService) WatchPool(req *tenderv1.WatchPoolRequest, stream grpc.Serv
 func (s *poolService) keepLease(ctx context.Context, id lifecycle.JobID, interval time.Duration) {
 	for ctx.Err() == nil {
 		_ = s.store.ExtendLease(ctx, id, interval) // the next one tries again
-		_ = await(ctx, nil, interval)
+		_ = sleep(ctx, interval)
 	}
 }
 
-func (w *poolWatch) follow(ctx context.Context, s *store.Store, after int64) error {
+func (s *poolService) follow(ctx context.Context, w *poolWatch, after int64) error {
+	bell := s.feed.Bell(w.id)
+	defer bell.Close()
 	for {
-		stored := s.Events.Next()
-		news, err := s.ReadPoolNews(ctx, w.id, after, w.agents)
+		news, err := inLine(ctx, s.reads, func() (store.PoolNews, error) { return s.store.ReadPoolNews(ctx, w.id, after, w.agents) })
 		if err != nil {
 			return err
 		}
@@ -80,10 +83,25 @@ func (w *poolWatch) follow(ctx context.Context, s *store.Store, after int64) err
 		if err := w.send(w.present(news)); err != nil || news.Job.Ended() {
 			return err
 		}
-		if err := await(ctx, stored, agentInterval); err != nil {
+		if err := s.awaitNews(ctx, w, bell, after); err != nil {
+			return err
+		}
+		after = bell.Skip(after)
+	}
+}
+
+// awaitNews waits until the pool or the agents may have changed, or a cursor is due.
+func (s *poolService) awaitNews(ctx context.Context, w *poolWatch, bell *feed.Bell, after int64) error {
+	for began := time.Now(); time.Since(began) < quietInterval || bell.Skip(after) <= w.cursor; {
+		if rung, err := bell.Wait(ctx, time.After(agentInterval)); rung || err != nil {
+			return err
+		}
+		if digest, err := s.agents.Get(ctx); err != nil || digest != w.digest {
+			w.digest = digest
 			return err
 		}
 	}
+	return nil
 }
 
 // present is what to tell once the stream has caught up with the log.

@@ -1,0 +1,77 @@
+// Package admission bounds what the public API holds at once.
+//
+// A call is counted when its headers arrive, before its request is read, and is refused
+// if too many of its kind are in flight. Its request is then weighed before it is decoded.
+// Until there is room for that, flow control keeps it with its sender.
+package admission
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/durationpb"
+)
+
+// The limits of one replica. docs/api.md states them.
+const (
+	MaxCalls   = 512
+	MaxBatches = 64
+	MaxStreams = 5000
+	MaxUploads = 16
+
+	// maxRequestBytes is for all decoded requests together, but for light ones: their
+	// number bounds those, so heavy ones cannot crowd them out.
+	maxRequestBytes = 16 << 20
+	lightBytes      = 8 << 10
+	// maxBodyBytes is less, since parsing a body takes many times its size.
+	maxBodyBytes = 4 << 20
+
+	// roomTimeout is how long a request waits for room, and arrivalTimeout how long it may
+	// then take to arrive.
+	roomTimeout    = 2 * time.Second
+	arrivalTimeout = time.Minute
+	retryAfter     = time.Second
+)
+
+// limit is an amount that calls take shares of.
+type limit struct {
+	size int64
+	free *semaphore.Weighted
+	// refusal differs from a full queue's by its RetryInfo.
+	refusal error
+}
+
+// newLimit takes what is limited in words, such as "16 uploads".
+func newLimit(size int64, words string) *limit {
+	refusal := status.Newf(codes.ResourceExhausted, "the job-queue is at its limit of %s at once: try again", words)
+	if detailed, err := refusal.WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(retryAfter)}); err == nil {
+		refusal = detailed
+	}
+	return &limit{size, semaphore.NewWeighted(size), refusal.Err()}
+}
+
+func countOf(size int64, things string) *limit {
+	return newLimit(size, fmt.Sprintf("%d %s", size, things))
+}
+
+func bytesOf(size int64, things string) *limit {
+	return newLimit(size, fmt.Sprintf("%d MiB of %s", size>>20, things))
+}
+
+// await takes a share, or all if that is less. It waits in line for roomTimeout at most.
+func (l *limit) await(ctx context.Context, share int64) (release func(), err error) {
+	share = min(share, l.size)
+	if !l.free.TryAcquire(share) {
+		wait, cancel := context.WithTimeout(ctx, roomTimeout)
+		defer cancel()
+		if l.free.Acquire(wait, share) != nil {
+			return nil, l.refusal
+		}
+	}
+	return func() { l.free.Release(share) }, nil
+}

@@ -1,0 +1,67 @@
+package store
+
+import (
+	"context"
+	"hash/crc32"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+)
+
+const eventsPerScan = 2000
+
+// SealedEvent is an event that has not been decoded: it shows only what filters ask about.
+type SealedEvent struct {
+	Cursor int64
+	Job    lifecycle.JobID
+	Queue  string
+	Type   tenderv1.EventType
+
+	at   time.Time
+	rest []byte
+}
+
+// Open decodes the event.
+func (e SealedEvent) Open() (*tenderv1.Event, error) {
+	event := &tenderv1.Event{Cursor: e.Cursor, Time: timestamp(e.at), JobId: e.Job.String(), Queue: e.Queue, Type: e.Type}
+	return event, proto.UnmarshalOptions{Merge: true}.Unmarshal(e.rest, event)
+}
+
+// ScanEvents reads a stretch of all the events after a cursor, and reports whether the log goes on.
+func (s *Store) ScanEvents(ctx context.Context, after int64) (events []SealedEvent, more bool, err error) {
+	err = s.read(ctx, func(q *db.Queries) error {
+		log, err := q.EventLogGet(ctx)
+		if err != nil || after == log.Newest {
+			return err
+		} else if after < log.Expired || after > log.Newest {
+			return status.Errorf(codes.OutOfRange, "cursor %d is outside the log", after)
+		}
+		rows, err := q.EventList(ctx, db.EventListParams{After: after, Types: []int16{}, PageSize: eventsPerScan})
+		events = each(rows, func(row db.Event) SealedEvent {
+			return SealedEvent{row.Cursor, lifecycle.JobID(row.JobID), row.Queue, tenderv1.EventType(row.Type), time.Time(row.HappenedAt), row.Event}
+		})
+		return err
+	})
+	return events, len(events) == eventsPerScan, err
+}
+
+// AgentsDigest is a number that changes when an agent joins or leaves the launcher's view.
+func (s *Store) AgentsDigest(ctx context.Context) (digest int64, err error) {
+	err = s.read(ctx, func(q *db.Queries) error {
+		view, err := s.views.read(ctx, q)
+		if err != nil {
+			return err
+		}
+		for _, agent := range view.GetAgents() {
+			digest += int64(crc32.ChecksumIEEE([]byte(agent.GetAgent().GetId())))
+		}
+		return nil
+	})
+	return digest, err
+}

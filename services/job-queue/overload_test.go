@@ -1,0 +1,189 @@
+package jobqueue_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/status"
+
+	"github.com/tender-scheduler/tender/client"
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/dial"
+	"github.com/tender-scheduler/tender/internal/testkit"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/admission"
+)
+
+// plain is a connection that repeats nothing.
+func (r *replica) plain() *grpc.ClientConn {
+	conn := testkit.Must(dial.Any(r.address))
+	r.t.Cleanup(func() { conn.Close() })
+	return conn
+}
+
+// holdTable makes every call that touches a table wait.
+func (r *replica) holdTable(name string) (release func()) {
+	tx := testkit.Must(r.connect().Begin(r.ctx))
+	testkit.Must(tx.Exec(r.ctx, "LOCK "+name))
+	return func() { same(r.t, "rollback", tx.Rollback(r.ctx), nil) }
+}
+
+// flood makes n calls at once, and gives their errors as they return.
+func flood(n int, call func() error) <-chan error {
+	outcomes := make(chan error, n)
+	for range n {
+		go func() { outcomes <- call() }()
+	}
+	return outcomes
+}
+
+func TestInvariant13CallsPastTheLimitAreRefusedAndControlGoesOn(t *testing.T) {
+	r := start(t)
+	conn := r.plain()
+	release := r.holdTable("job_specs")
+	outcomes := flood(admission.MaxCalls+1, func() error {
+		_, err := tenderv1.NewJobServiceClient(conn).SubmitJob(r.ctx, &tenderv1.SubmitJobRequest{Spec: spec("")})
+		return err
+	})
+	refused(t, <-outcomes, codes.ResourceExhausted, "limit of 512 calls")
+
+	resp := testkit.Must(http.Get("http://" + r.address + "/v1/queues"))
+	resp.Body.Close()
+	same(t, "REST", []string{resp.Status, resp.Header.Get("Retry-After")}, []string{"429 Too Many Requests", "1"})
+	resp = testkit.Must(http.Get("http://" + r.address + "/readyz"))
+	resp.Body.Close()
+	same(t, "/readyz", resp.StatusCode, http.StatusOK)
+	health := testkit.Must(grpc_health_v1.NewHealthClient(conn).Check(r.ctx, &grpc_health_v1.HealthCheckRequest{}))
+	same(t, "health", health.GetStatus(), grpc_health_v1.HealthCheckResponse_SERVING)
+	testkit.Must(r.control.RenewLease(r.ctx, &controlv1.RenewLeaseRequest{Epoch: r.epoch}))
+
+	// The library's call is refused too, and gets in once there is room.
+	refusals := 0
+	relieve := func(ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+		err := invoke(ctx, method, req, reply, conn, options...)
+		if status.Code(err) == codes.ResourceExhausted {
+			if refusals++; refusals == 1 {
+				release()
+			}
+		}
+		return err
+	}
+	patient := testkit.Must(client.New(r.address, client.WithDialOptions(grpc.WithChainUnaryInterceptor(relieve))))
+	defer patient.Close()
+	testkit.Must(patient.Submit(r.ctx, spec("")))
+	same(t, "it was refused", refusals > 0, true)
+	for range admission.MaxCalls {
+		same(t, "an admitted call", <-outcomes, nil)
+	}
+}
+
+func TestReadersLeaveAConnectionForTheLease(t *testing.T) {
+	r := start(t)
+	id, jobs := r.submit(""), tenderv1.NewJobServiceClient(r.plain())
+	release := r.holdTable("job_specs")
+	outcomes := flood(admission.MaxCalls+1, func() error {
+		_, err := jobs.GetJob(r.ctx, &tenderv1.GetJobRequest{Id: id})
+		return err
+	})
+	refused(t, <-outcomes, codes.ResourceExhausted, "calls")
+	testkit.Must(r.control.RenewLease(r.ctx, &controlv1.RenewLeaseRequest{Epoch: r.epoch}))
+	release()
+	for range admission.MaxCalls {
+		same(t, "an admitted call", <-outcomes, nil)
+	}
+}
+
+func TestInvariant13LargeRequestsShareALimitAndLightOnesPass(t *testing.T) {
+	r := start(t)
+	jobs := tenderv1.NewJobServiceClient(r.plain())
+	large := &tenderv1.BatchSubmitJobsRequest{Specs: slices.Repeat([]*tenderv1.JobSpec{{Command: strings.Repeat("x", 100_000)}}, 38)}
+	release := r.holdTable("job_specs")
+	outcomes := flood(5, func() error {
+		_, err := jobs.BatchSubmitJobs(r.ctx, large)
+		return err
+	})
+	refused(t, <-outcomes, codes.ResourceExhausted, "limit of 16 MiB of large requests")
+	_, err := jobs.SubmitJob(r.ctx, &tenderv1.SubmitJobRequest{Spec: &tenderv1.JobSpec{}})
+	refused(t, err, codes.InvalidArgument, "spec.command")
+	release()
+	for range 4 {
+		same(t, "an admitted batch", <-outcomes, nil)
+	}
+	testkit.Must(jobs.BatchSubmitJobs(r.ctx, large))
+
+	_, err = jobs.BatchSubmitJobs(r.ctx, &tenderv1.BatchSubmitJobsRequest{Specs: slices.Repeat([]*tenderv1.JobSpec{{Command: "x"}}, 300_000)})
+	refused(t, err, codes.InvalidArgument, "once decoded")
+}
+
+func TestInvariant13LargeBodiesShareALimitAndLightOnesPass(t *testing.T) {
+	r := start(t)
+	slow := testkit.Must(net.Dial("tcp", r.address))
+	defer slow.Close()
+	// The server asks for the body once it has found room for it.
+	fmt.Fprintf(slow, "POST /v1/jobs HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", 4<<20)
+	testkit.Must(slow.Read(make([]byte, 1)))
+
+	post := func(size int) string {
+		body := io.MultiReader(strings.NewReader("command: " + strings.Repeat("x", size))) // of no declared length
+		resp := testkit.Must(http.Post("http://"+r.address+"/v1/jobs", "application/yaml", body))
+		defer resp.Body.Close()
+		return resp.Status + string(testkit.Must(io.ReadAll(resp.Body)))
+	}
+	if got := post(10_000); !strings.HasPrefix(got, "429") || !strings.Contains(got, "4 MiB of large bodies") {
+		t.Errorf("a large body got %.200s", got)
+	}
+	same(t, "a light body", post(100)[:3], "200")
+	slow.Close()
+	testkit.Eventually(t, func() error {
+		if got := post(10_000); !strings.HasPrefix(got, "200") {
+			return fmt.Errorf("a large body got %.200s", got)
+		}
+		return nil
+	})
+}
+
+func TestInvariant13StreamsAndUploadsUpToTheirLimitsAreServed(t *testing.T) {
+	r := start(t)
+	ctx, hangUp := context.WithCancel(r.ctx)
+	defer hangUp()
+	watchers := make([]grpc.ServerStreamingClient[tenderv1.WatchEventsResponse], admission.MaxStreams)
+	var opening errgroup.Group
+	opening.SetLimit(50)
+	for i := range watchers {
+		opening.Go(func() (err error) {
+			if watchers[i], err = r.Events.WatchEvents(ctx, &tenderv1.WatchEventsRequest{}); err == nil {
+				_, err = watchers[i].Header()
+			}
+			return err
+		})
+	}
+	same(t, "opening", opening.Wait(), nil)
+	_, err := testkit.Must(r.Events.WatchEvents(ctx, &tenderv1.WatchEventsRequest{})).Recv()
+	refused(t, err, codes.ResourceExhausted, "limit of 5000 streams")
+
+	for range admission.MaxUploads {
+		testkit.Must(testkit.Must(r.Uploads.PutUpload(ctx)).Header())
+	}
+	_, err = testkit.Must(r.Uploads.PutUpload(ctx)).CloseAndRecv()
+	refused(t, err, codes.ResourceExhausted, "limit of 16 uploads")
+
+	id := r.submit("")
+	for _, watcher := range watchers {
+		if got := testkit.Must(watcher.Recv()).GetEvent(); got.GetJobId() != id {
+			t.Fatalf("a watcher got %v", got)
+		}
+	}
+	hangUp()
+	same(t, "once there is room", len(r.events(&tenderv1.WatchEventsRequest{})), 1)
+	testkit.Must(r.UploadInputs(r.ctx, func(yield func([]byte, error) bool) { yield([]byte("x"), nil) }))
+}
