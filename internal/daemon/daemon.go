@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -25,6 +26,10 @@ const (
 	LauncherAddress    = "127.0.0.1:7073"
 	ClusterAddress     = "127.0.0.1:5050"
 )
+
+// heapFloor spares a busy server with a small heap from collecting garbage all the time.
+// The bytes are never touched, so they are not resident; as many bytes of garbage are.
+const heapFloor = 32 << 20
 
 // Serve makes cmd a server that calls run. Call it after defining cmd's flags: it
 // gives each an environment variable.
@@ -48,6 +53,7 @@ func Serve(cmd *cobra.Command, run func(context.Context, *slog.Logger) error) *c
 		return nil
 	}
 	cmd.RunE = func(*cobra.Command, []string) error {
+		defer runtime.KeepAlive(make([]byte, heapFloor))
 		return run(cmd.Context(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level})))
 	}
 	return cmd

@@ -16,23 +16,24 @@ type Batch struct {
 	ready        map[JobID][]TaskID
 	changed      map[TaskID]struct{}
 	changes      Changes
+	latest       Transition // reused, since a batch has thousands
 }
 
 // Changes is what to store after a batch, in the order of its fields, and what to
 // tell Mesos once that is committed.
 type Changes struct {
-	Jobs []JobChange
+	Jobs []*JobChange
 	// Tasks have changed. Those that are no longer live are to be forgotten.
 	Tasks []Task
 	// Ended holds each attempt that ended, in its task as that left it.
-	Ended []Task
+	Ended []*Task
 	// Stopped jobs' other live tasks need not be loaded, however many they are.
 	// The store ends the waiting ones as Killed and sets WakeAt of the open ones to now.
 	Stopped []JobID
 	// Retried jobs' Failed and Killed tasks are to be made Ready, with no failures
 	// and no free retries counted.
 	Retried []JobID
-	Events  []Event
+	Events  []*Event
 
 	Kills, Reconciles []Ref
 }
@@ -90,6 +91,9 @@ func (b *Batch) Assign(id JobID, place Place, nonce uint32, onlyFresh bool) (Att
 	return b.step(id, task, Assigned{place, nonce}).AttemptID(), true
 }
 
+// Job is a job as the facts so far have left it.
+func (b *Batch) Job(id JobID) Job { return b.jobs[id] }
+
 // Task is a task as the facts so far have left it.
 func (b *Batch) Task(id TaskID) Task { return b.tasks[id] }
 
@@ -119,7 +123,9 @@ func (b *Batch) Observe(status Status) {
 func (b *Batch) Wake(id TaskID) { b.ApplyToTask(id, Woken{}) }
 
 func (b *Batch) step(id JobID, task Task, fact Fact) Task {
-	t := Step(State{b.jobs[id], task}, fact, b.now)
+	t := &b.latest
+	*t = Transition{State: State{b.jobs[id], task}, Events: t.Events[:0], now: b.now}
+	t.step(fact)
 	b.jobs[id] = t.Job
 	// A task changes only with an event, its release, or a new time to wake or be evicted.
 	retimed := !t.Task.WakeAt.Equal(task.WakeAt) || !t.Task.Attempt.EvictAt.Equal(task.Attempt.EvictAt)
@@ -131,13 +137,13 @@ func (b *Batch) step(id JobID, task Task, fact Fact) Task {
 	return t.Task
 }
 
-func (b *Batch) record(t Transition) {
+func (b *Batch) record(t *Transition) {
 	c := &b.changes
-	c.Events = append(c.Events, t.Events...)
 	for _, event := range t.Events {
+		c.Events = append(c.Events, &event)
 		switch event.Type {
 		case tenderv1.EventType_EVENT_TYPE_ATTEMPT_ENDED:
-			c.Ended = append(c.Ended, event.Task)
+			c.Ended = append(c.Ended, &event.Task)
 		case tenderv1.EventType_EVENT_TYPE_JOB_STOPPING:
 			c.Stopped = append(c.Stopped, event.Job.ID)
 		case tenderv1.EventType_EVENT_TYPE_JOB_RETRIED:
@@ -160,9 +166,10 @@ func (t Task) Ref() Ref { return Ref{t.AttemptID().String(), t.Attempt.AgentID} 
 // Changes is what the facts so far have done.
 func (b *Batch) Changes() Changes {
 	c := b.changes
+	c.Tasks = slices.Grow(c.Tasks, len(b.changed))
 	for _, id := range slices.Sorted(maps.Keys(b.jobs)) {
 		if b.jobs[id] != b.before[id] {
-			c.Jobs = append(c.Jobs, JobChange{b.before[id], b.jobs[id]})
+			c.Jobs = append(c.Jobs, &JobChange{b.before[id], b.jobs[id]})
 		}
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(b.changed), TaskID.compare) {

@@ -2,8 +2,11 @@ package lifecycle
 
 import (
 	"cmp"
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"strconv"
+	"strings"
 )
 
 // JobID names a job. Ids grow in order of arrival.
@@ -29,14 +32,15 @@ type AttemptID struct {
 	Nonce  uint32
 }
 
-const (
-	mesosIDFormat  = "%d.%d.%d.%08x"
-	workerIDFormat = "%d-%d-%d"
-)
+const workerIDFormat = "%d-%d-%d"
 
-// String is the attempt's task id in Mesos.
+// String is the attempt's task id in Mesos: JOB.INDEX.NUMBER.NONCE, the last in 8 hex digits.
 func (id AttemptID) String() string {
-	return fmt.Sprintf(mesosIDFormat, int64(id.Job), id.Index, id.Number, id.Nonce)
+	text := make([]byte, 0, 64)
+	for _, number := range []int64{int64(id.Job), int64(id.Index), int64(id.Number)} {
+		text = append(strconv.AppendInt(text, number, 10), '.')
+	}
+	return string(hex.AppendEncode(text, binary.BigEndian.AppendUint32(make([]byte, 0, 4), id.Nonce)))
 }
 
 // WorkerID names the attempt as a pool's worker: JOB-INDEX-ATTEMPT.
@@ -54,7 +58,13 @@ func ParseWorkerID(text string) (AttemptID, bool) {
 // ParseAttemptID reads a Mesos task id. It reports false for one that Tender
 // could not have made.
 func ParseAttemptID(text string) (AttemptID, bool) {
-	var id AttemptID
-	_, err := fmt.Sscanf(text, mesosIDFormat, &id.Job, &id.Index, &id.Number, &id.Nonce)
-	return id, err == nil && id.String() == text
+	rest := text
+	next := func(base int) int64 {
+		var field string
+		field, rest, _ = strings.Cut(rest, ".")
+		number, _ := strconv.ParseInt(field, base, 64) // what is no number does not print the same
+		return number
+	}
+	id := AttemptID{TaskID{JobID(next(10)), int32(next(10))}, int32(next(10)), uint32(next(16))}
+	return id, id.String() == text
 }

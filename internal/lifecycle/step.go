@@ -50,12 +50,16 @@ type Transition struct {
 // Step applies a fact. A fact that is repeated or out of date changes nothing.
 func Step(state State, fact Fact, now time.Time) Transition {
 	t := Transition{State: state, now: now}
-	fact.apply(&t)
+	t.step(fact)
+	return t
+}
+
+func (t *Transition) step(fact Fact) {
+	fact.apply(t)
 	if t.Job.Ended() && t.Job.EndedAt.IsZero() {
-		t.Job.EndedAt = now
+		t.Job.EndedAt = t.now
 		t.emit(tenderv1.EventType_EVENT_TYPE_JOB_ENDED)
 	}
-	return t
 }
 
 func (t *Transition) emit(event tenderv1.EventType) {

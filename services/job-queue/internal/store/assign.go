@@ -26,7 +26,7 @@ type round struct {
 // Assign commits an attempt for each placement that is still wanted.
 func (s *Store) Assign(ctx context.Context, req *controlv1.AssignRequest) (resp *controlv1.AssignResponse, err error) {
 	err = s.writeAs(ctx, req.GetEpoch(), func(w *writer) error {
-		if resp, err = w.assign(ctx, req.GetPlacements()); err != nil {
+		if resp, err = w.assign(ctx, req.GetPlacements(), &s.specs); err != nil {
 			return err
 		}
 		return w.prepareSpecs(ctx, s.settings.Source, resp.GetSpecs())
@@ -34,25 +34,25 @@ func (s *Store) Assign(ctx context.Context, req *controlv1.AssignRequest) (resp 
 	return resp, err
 }
 
-func (w *writer) assign(ctx context.Context, placements []*controlv1.Placement) (*controlv1.AssignResponse, error) {
+func (w *writer) assign(ctx context.Context, placements []*controlv1.Placement, cache *specCache) (*controlv1.AssignResponse, error) {
 	r, err := w.planRound(ctx, placements)
 	if err != nil {
 		return nil, err
 	}
-	owned, err := readSpecs(ctx, w.Queries, r.jobs)
+	launches, err := cache.read(ctx, w, r.jobs)
 	if err != nil {
 		return nil, err
 	}
-	specs := make(map[int64]*tenderv1.JobSpec, len(owned))
-	for id, job := range owned {
-		specs[id] = job.spec
-	}
 	// Which task a placement gets, and so how large it is, is known only now.
-	switch fitting, err := w.attachPayloads(ctx, r, specs); {
+	switch fitting, err := w.attachPayloads(ctx, r, launches); {
 	case err != nil:
 		return nil, err
 	case fitting < len(r.assignments):
-		return w.assign(ctx, placements[:r.assignments[fitting].GetPlacement()])
+		return w.assign(ctx, placements[:r.assignments[fitting].GetPlacement()], cache)
+	}
+	specs := make(map[int64]*tenderv1.JobSpec, len(launches))
+	for id, launch := range launches {
+		specs[id] = launch.spec
 	}
 	if err := w.joinSecrets(ctx, specs); err != nil {
 		return nil, err
@@ -100,17 +100,18 @@ func (w *writer) planRound(ctx context.Context, placements []*controlv1.Placemen
 }
 
 // beginAssigning loads the placements' jobs, and the ready tasks that they may take.
-func (w *writer) beginAssigning(ctx context.Context, placements []*controlv1.Placement) (*lifecycle.Batch, error) {
+func (w *writer) beginAssigning(ctx context.Context, placements []*controlv1.Placement) (_ *lifecycle.Batch, err error) {
 	wanted := map[int64]int32{}
 	for _, p := range placements {
 		if !p.GetFresh() {
 			wanted[p.GetJobId()]++
 		}
 	}
-	ids := slices.Collect(maps.Keys(wanted))
-	ready, err := w.LiveTaskListReady(ctx, ids, each(ids, func(id int64) int32 { return wanted[id] }))
-	if err != nil {
-		return nil, err
+	var ready []db.LiveTask
+	if ids := slices.Collect(maps.Keys(wanted)); len(ids) > 0 {
+		if ready, err = w.LiveTaskListReady(ctx, ids, each(ids, func(id int64) int32 { return wanted[id] })); err != nil {
+			return nil, err
+		}
 	}
 	return w.begin(ctx, each(placements, (*controlv1.Placement).GetJobId), ready)
 }

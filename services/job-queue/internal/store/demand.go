@@ -90,7 +90,7 @@ func (w *writer) saveDemand(ctx context.Context, c lifecycle.Changes) error {
 // GetDemand reads the queues, the front of each line of those not paused, and the cordons.
 func (s *Store) GetDemand(ctx context.Context, req *controlv1.GetDemandRequest) (*controlv1.GetDemandResponse, error) {
 	var demand controlv1.GetDemandResponse
-	return &demand, s.read(ctx, func(q *db.Queries) error {
+	return &demand, transact(ctx, s.scheduler, beginReading, func(q *db.Queries) error {
 		queues, err := q.QueueList(ctx)
 		if err != nil {
 			return err

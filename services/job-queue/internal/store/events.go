@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
@@ -16,26 +17,24 @@ import (
 
 const eventsPerPage = 500
 
-func (w *writer) saveEvents(ctx context.Context, c lifecycle.Changes) error {
+func (w *writer) saveEvents(ctx context.Context, c lifecycle.Changes) (err error) {
 	if len(c.Events) == 0 {
 		return nil
 	}
-	newest, err := w.EventLogAdvance(ctx, int64(len(c.Events)))
-	if err != nil {
-		return err
+	n := len(c.Events)
+	p := db.EventInsertParams{
+		Now: zeronull.Timestamptz(w.now), Cursor: make([]int64, n),
+		JobID: make([]int64, n), Queue: make([]string, n), Type: make([]int16, n), Event: make([][]byte, n),
 	}
-	rows := make([]db.EventInsertParams, len(c.Events))
 	for i, event := range c.Events {
-		job := w.jobs[int64(event.Job.ID)]
-		rows[i] = db.EventInsertParams{
-			Cursor: newest - int64(len(rows)-1-i), HappenedAt: zeronull.Timestamptz(w.now),
-			JobID: job.ID, Queue: job.Queue, Type: int16(event.Type),
-		}
-		if rows[i].Event, err = proto.Marshal(eventMessage(event)); err != nil {
+		w.newest++
+		p.Cursor[i] = w.newest
+		p.JobID[i], p.Queue[i], p.Type[i] = int64(event.Job.ID), w.jobs[int64(event.Job.ID)].Queue, int16(event.Type)
+		if p.Event[i], err = proto.Marshal(eventMessage(*event)); err != nil {
 			return err
 		}
 	}
-	if _, err := w.EventInsert(ctx, rows); err != nil {
+	if err := errors.Join(w.EventInsert(ctx, p), w.EventLogAdvance(ctx, w.newest)); err != nil {
 		return err
 	}
 	return w.WriterNotify(ctx, eventsChannel)

@@ -5,8 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"google.golang.org/grpc/codes"
@@ -52,36 +50,33 @@ func (s *Store) ExecutorKey(ctx context.Context, id lifecycle.JobID) (string, er
 	return shape.GetExecutor().GetKey(), nil
 }
 
-// attachPayloads gives a round's assignments their inputs and partial results, and takes
-// the inputs out of specs. It returns how many of the assignments fit in maxLaunchBytes.
-func (w *writer) attachPayloads(ctx context.Context, r *round, specs map[int64]*tenderv1.JobSpec) (fitting int, err error) {
-	if !slices.ContainsFunc(slices.Collect(maps.Values(specs)), func(spec *tenderv1.JobSpec) bool { return spec.GetExecutor() != nil }) {
-		return len(r.assignments), nil
+// attachPayloads gives a round's assignments their inputs and partial results. It returns
+// how many of the assignments fit in maxLaunchBytes.
+func (w *writer) attachPayloads(ctx context.Context, r *round, specs map[int64]launchSpec) (fitting int, err error) {
+	payloads, stored := make([]db.PayloadListRow, len(r.assignments)), false
+	for i, a := range r.assignments {
+		spec := specs[r.jobs[i]].spec
+		stored = stored || spec.GetInputUpload() != "" || (spec.GetExecutor() != nil && a.GetAttempt() > 1)
 	}
-	payloads, err := w.PayloadList(ctx, db.PayloadListParams{
-		JobID:    r.jobs,
-		Index:    each(r.assignments, (*controlv1.Assignment).GetTaskIndex),
-		UploadID: each(r.jobs, func(id int64) string { return specs[id].GetInputUpload() }),
-		MaxBytes: maxLaunchBytes,
-	})
-	// The stored size has the secrets' values, which these specs still lack.
-	repeated := make(map[int64]int, len(specs))
-	for id, spec := range specs {
-		repeated[id] = int(w.jobs[id].SpecBytes) - proto.Size(&tenderv1.JobSpec{Inputs: spec.GetInputs()})
+	if stored {
+		payloads, err = w.PayloadList(ctx, db.PayloadListParams{
+			JobID:    r.jobs,
+			Index:    each(r.assignments, (*controlv1.Assignment).GetTaskIndex),
+			UploadID: each(r.jobs, func(id int64) string { return specs[id].spec.GetInputUpload() }),
+			MaxBytes: maxLaunchBytes,
+		})
 	}
 	total := 0
 	for i, payload := range payloads {
-		a := r.assignments[i]
+		a, launch := r.assignments[i], specs[r.jobs[i]]
 		a.Input, a.Partial = payload.Input, payload.Partial
-		if inline := specs[r.jobs[i]].GetInputs(); int(a.GetTaskIndex()) < len(inline) {
-			a.Input = []byte(inline[a.GetTaskIndex()])
+		if int(a.GetTaskIndex()) < len(launch.inputs) {
+			a.Input = []byte(launch.inputs[a.GetTaskIndex()])
 		}
-		if total += repeated[r.jobs[i]] + len(a.Input) + len(a.Partial); total > maxLaunchBytes {
+		// The stored size has the secrets' values, which these specs still lack.
+		if total += int(w.jobs[r.jobs[i]].SpecBytes) - launch.inputsBytes + len(a.Input) + len(a.Partial); total > maxLaunchBytes {
 			return i, nil
 		}
-	}
-	for _, spec := range specs {
-		spec.Inputs = nil
 	}
 	return len(payloads), err
 }

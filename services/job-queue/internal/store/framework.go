@@ -81,7 +81,7 @@ func (w *writer) loseOpenAttempts(ctx context.Context) (lost int64, err error) {
 				Reason:  controlv1.MesosReason_MESOS_REASON_FRAMEWORK_REMOVED,
 				Message: "Mesos removed Tender's framework",
 			}
-		}))
+		}), alarms{})
 		if err != nil {
 			return 0, err
 		}

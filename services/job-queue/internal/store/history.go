@@ -24,7 +24,7 @@ func (s *Store) Expire(ctx context.Context, retention time.Duration) (more bool,
 	// which may be millions, follow outside the turns.
 	jobs, err := q.JobAnyToExpire(ctx, retention)
 	if err == nil && jobs {
-		err = s.write(ctx, func(w *writer) error { return w.JobExpire(ctx, retention, jobsPerExpiry) })
+		err = s.delete(ctx, func(w *writer) error { return w.JobExpire(ctx, retention, jobsPerExpiry) })
 	}
 	if err != nil {
 		return false, err

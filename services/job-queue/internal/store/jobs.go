@@ -3,13 +3,11 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
@@ -120,26 +118,6 @@ func readJobs(ctx context.Context, q *db.Queries, ids []int64) ([]*described, er
 	return describe(ctx, q, each(ids, func(id int64) db.Job { return byID[id] }))
 }
 
-type ownedSpec struct {
-	owner string
-	spec  *tenderv1.JobSpec
-}
-
-func readSpecs(ctx context.Context, q *db.Queries, ids []int64) (map[int64]ownedSpec, error) {
-	rows, err := q.JobSpecListByID(ctx, ids)
-	if err != nil {
-		return nil, err
-	}
-	specs := make(map[int64]ownedSpec, len(rows))
-	for _, row := range rows {
-		specs[row.JobID] = ownedSpec{row.Owner, &tenderv1.JobSpec{}}
-		if err := proto.Unmarshal(row.Spec, specs[row.JobID].spec); err != nil {
-			return nil, fmt.Errorf("spec of job %d: %w", row.JobID, err)
-		}
-	}
-	return specs, nil
-}
-
 // described is a job on its way to a user. Its message says why it waits only after explain.
 type described struct {
 	row     db.Job
@@ -153,25 +131,27 @@ func describe(ctx context.Context, q *db.Queries, rows []db.Job) ([]*described, 
 	if err != nil {
 		return nil, err
 	}
-	return each(rows, func(row db.Job) *described {
-		job := jobOf(row)
-		// The stored spec keeps its first priority and size, for a repeated submission to match.
-		specs[row.ID].spec.Priority = row.Priority
-		pools.ShowSize(specs[row.ID].spec, job.Pool)
-		message := &tenderv1.Job{
-			Id:          job.ID.String(),
-			Owner:       specs[row.ID].owner,
-			Spec:        specs[row.ID].spec,
-			State:       job.State(),
-			Counts:      countsMessage(job.Counts),
-			StopCause:   job.Stop,
-			SubmittedAt: timestamp(time.Time(row.SubmittedAt)),
-			StartedAt:   timestamp(job.StartedAt),
-			EndedAt:     timestamp(job.EndedAt),
-		}
-		message.SubmissionId = spark.SubmissionID(message)
-		return &described{row: row, message: message}
-	}), nil
+	return each(rows, func(row db.Job) *described { return describeRow(row, specs[row.ID]) }), nil
+}
+
+func describeRow(row db.Job, stored ownedSpec) *described {
+	job := jobOf(row)
+	// The stored spec keeps its first priority and size, for a repeated submission to match.
+	stored.spec.Priority = row.Priority
+	pools.ShowSize(stored.spec, job.Pool)
+	message := &tenderv1.Job{
+		Id:          job.ID.String(),
+		Owner:       stored.owner,
+		Spec:        stored.spec,
+		State:       job.State(),
+		Counts:      countsMessage(job.Counts),
+		StopCause:   job.Stop,
+		SubmittedAt: timestamp(time.Time(row.SubmittedAt)),
+		StartedAt:   timestamp(job.StartedAt),
+		EndedAt:     timestamp(job.EndedAt),
+	}
+	message.SubmissionId = spark.SubmissionID(message)
+	return &described{row: row, message: message}
 }
 
 func jobMessages(jobs []*described) []*tenderv1.Job {

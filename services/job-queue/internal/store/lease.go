@@ -26,9 +26,9 @@ var (
 // AcquireLease begins a new epoch for holder, unless another holder's still runs.
 func (s *Store) AcquireLease(ctx context.Context, holder string) (*controlv1.AcquireLeaseResponse, error) {
 	defer s.evictStalled(ctx)()
-	lease, err := db.New(s.pool).LeaseAcquire(ctx, holder, leaseTerm)
+	lease, err := db.New(s.scheduler).LeaseAcquire(ctx, holder, leaseTerm)
 	if errors.Is(err, pgx.ErrNoRows) {
-		if current, err := db.New(s.pool).LeaseGet(ctx); err == nil && current.Removed {
+		if current, err := db.New(s.scheduler).LeaseGet(ctx); err == nil && current.Removed {
 			return nil, status.Error(codes.NotFound, waiting.FrameworkRemoved)
 		}
 		return nil, errLeaseHeld
@@ -42,12 +42,12 @@ func (s *Store) AcquireLease(ctx context.Context, holder string) (*controlv1.Acq
 
 // RenewLease extends an epoch's lease, even one that ran out while nobody took it.
 func (s *Store) RenewLease(ctx context.Context, epoch int64, subscribed bool) error {
-	return deposedUnless(db.New(s.pool).LeaseRenew(ctx, subscribed, leaseTerm, epoch))
+	return deposedUnless(db.New(s.scheduler).LeaseRenew(ctx, subscribed, leaseTerm, epoch))
 }
 
 // ReleaseLease lets the next launcher acquire at once.
 func (s *Store) ReleaseLease(ctx context.Context, epoch int64) error {
-	return deposedUnless(db.New(s.pool).LeaseRelease(ctx, epoch))
+	return deposedUnless(db.New(s.scheduler).LeaseRelease(ctx, epoch))
 }
 
 func deposedUnless(updated int64, err error) error {
@@ -59,7 +59,7 @@ func deposedUnless(updated int64, err error) error {
 
 // writeAs is write for a launcher: no later epoch begins until it has committed.
 func (s *Store) writeAs(ctx context.Context, epoch int64, fn func(*writer) error) error {
-	return s.write(ctx, func(w *writer) error {
+	return s.writeBy(ctx, s.launcher, []int64{writersTurn}, func(w *writer) error {
 		if _, err := w.LeaseHold(ctx, epoch); errors.Is(err, pgx.ErrNoRows) {
 			return errDeposed
 		} else if err != nil {

@@ -77,7 +77,7 @@ func (s *Store) DeleteQueue(ctx context.Context, name string) error {
 	if name == jobspec.DefaultQueue {
 		return status.Error(codes.FailedPrecondition, "the default queue cannot be deleted")
 	}
-	return s.write(ctx, func(w *writer) error {
+	return s.delete(ctx, func(w *writer) error {
 		queue, err := readQueue(ctx, w.Queries, name)
 		if err != nil {
 			return err
@@ -100,7 +100,7 @@ func readQueue(ctx context.Context, q *db.Queries, name string) (db.Queue, error
 
 // readQueues leaves out the names that no queue has.
 func readQueues(ctx context.Context, q *db.Queries, names []string) (map[string]db.Queue, error) {
-	rows, err := q.QueueListByName(ctx, names)
+	rows, err := q.QueueListByName(ctx, distinct(names))
 	queues := make(map[string]db.Queue, len(rows))
 	for _, row := range rows {
 		queues[row.Name] = row

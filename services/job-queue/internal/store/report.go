@@ -2,11 +2,8 @@ package store
 
 import (
 	"context"
-	"errors"
-	"slices"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -22,48 +19,73 @@ const (
 )
 
 // Report commits statuses, wakes the tasks whose time has come, and exchanges messages.
-func (s *Store) Report(ctx context.Context, req *controlv1.ReportRequest) (*controlv1.ReportResponse, error) {
-	q := db.New(s.pool)
-	outgoing, err := q.ExecutorMessageAnyToTake(ctx)
+func (s *Store) Report(ctx context.Context, req *controlv1.ReportRequest) (resp *controlv1.ReportResponse, err error) {
+	agenda, err := db.New(s.scheduler).AgendaGet(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if len(req.GetStatuses()) == 0 && len(req.GetMessages()) == 0 && !outgoing {
+	wait := nextDue(agenda)
+	due := wait != nil && wait.AsDuration() == 0
+	if len(req.GetStatuses()) == 0 && len(req.GetMessages()) == 0 && !agenda.Mail && !due {
 		// An idle launcher asks often. Answer without taking a turn.
-		if due, err := nextDue(ctx, q); err != nil || due == nil || due.AsDuration() > 0 {
-			return &controlv1.ReportResponse{NextDue: due}, err
-		}
+		return &controlv1.ReportResponse{NextDue: wait}, nil
 	}
-	var resp *controlv1.ReportResponse
-	err = s.writeAs(ctx, req.GetEpoch(), func(w *writer) error {
-		changes, err := w.observe(ctx, each(req.GetStatuses(), lifecycle.StatusFromProto))
-		if err != nil {
+	statuses := each(req.GetStatuses(), lifecycle.StatusFromProto)
+	var changes lifecycle.Changes
+	resp = &controlv1.ReportResponse{}
+	err = s.writeAs(ctx, req.GetEpoch(), func(w *writer) (err error) {
+		var alarms alarms
+		if due {
+			if alarms, err = w.readAlarms(ctx); err != nil {
+				return err
+			}
+		}
+		if changes, err = w.observe(ctx, statuses, alarms); err != nil {
 			return err
 		}
 		if err := w.save(ctx, changes); err != nil {
 			return err
 		}
-		resp = &controlv1.ReportResponse{
-			Ended:         each(changes.Ended, func(t lifecycle.Task) string { return t.AttemptID().String() }),
-			Kills:         each(changes.Kills, refMessage),
-			Reconciles:    each(changes.Reconciles, refMessage),
-			DemandChanged: len(changes.Jobs) > 0,
-		}
 		if err := w.saveMessages(ctx, fromExecutors, req.GetMessages()); err != nil {
 			return err
 		}
-		if outgoing {
+		if agenda.Mail {
 			if resp.Messages, err = w.takeMessages(ctx); err != nil {
 				return err
 			}
 		}
-		resp.NextDue, err = nextDue(ctx, w.Queries)
+		agenda, err = w.AgendaGet(ctx)
 		return err
 	})
+	resp.Ended = each(changes.Ended, func(t *lifecycle.Task) string { return t.AttemptID().String() })
+	resp.Kills, resp.Reconciles = each(changes.Kills, refMessage), each(changes.Reconciles, refMessage)
+	resp.DemandChanged, resp.NextDue = len(changes.Jobs) > 0, nextDue(agenda)
 	return resp, err
 }
 
-func (w *writer) observe(ctx context.Context, statuses []lifecycle.Status) (lifecycle.Changes, error) {
+// nextDue is nil if no task or pool waits for a time.
+func nextDue(agenda db.AgendaGetRow) *durationpb.Duration {
+	if time.Time(agenda.Due).IsZero() {
+		return nil
+	}
+	return durationpb.New(max(time.Time(agenda.Due).Sub(time.Time(agenda.Now)), 0))
+}
+
+// alarms are the tasks and the pools whose time has come.
+type alarms struct {
+	tasks []db.LiveTask
+	pools []int64
+}
+
+func (w *writer) readAlarms(ctx context.Context) (a alarms, err error) {
+	if a.tasks, err = w.LiveTaskListDue(ctx, zeronull.Timestamptz(w.now), wakesPerReport); err != nil {
+		return a, err
+	}
+	a.pools, err = w.PoolListDue(ctx, zeronull.Timestamptz(w.now), wakesPerReport)
+	return a, err
+}
+
+func (w *writer) observe(ctx context.Context, statuses []lifecycle.Status, due alarms) (lifecycle.Changes, error) {
 	var jobIDs []int64
 	var indexes []int32
 	for _, status := range statuses {
@@ -75,38 +97,21 @@ func (w *writer) observe(ctx context.Context, statuses []lifecycle.Status) (life
 	if err != nil {
 		return lifecycle.Changes{}, err
 	}
-	due, err := w.LiveTaskListDue(ctx, zeronull.Timestamptz(w.now), wakesPerReport)
+	tasks := append(named, due.tasks...)
+	batch, err := w.begin(ctx, append(each(tasks, func(t db.LiveTask) int64 { return t.JobID }), due.pools...), tasks)
 	if err != nil {
 		return lifecycle.Changes{}, err
 	}
-	resuming, err := w.PoolListDue(ctx, zeronull.Timestamptz(w.now), wakesPerReport)
-	if err != nil {
-		return lifecycle.Changes{}, err
-	}
-	tasks := slices.Concat(named, due)
-	batch, err := w.begin(ctx, append(each(tasks, func(t db.LiveTask) int64 { return t.JobID }), resuming...), tasks)
-	if err != nil {
-		return lifecycle.Changes{}, err
-	}
-	for _, id := range resuming {
+	for _, id := range due.pools {
 		batch.Apply(lifecycle.JobID(id), lifecycle.Resumed{})
 	}
 	for _, status := range statuses {
 		batch.Observe(status)
 	}
-	for _, task := range due {
+	for _, task := range due.tasks {
 		batch.Wake(liveTaskOf(task).ID)
 	}
 	return batch.Changes(), nil
-}
-
-// nextDue is nil if no task or pool waits for a time.
-func nextDue(ctx context.Context, q *db.Queries) (*durationpb.Duration, error) {
-	wait, err := q.LiveTaskNextWake(ctx)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, nil
-	}
-	return durationpb.New(max(wait, 0)), err
 }
 
 // ListOpenAttempts passes the attempts that have not ended to send, a page at a time.

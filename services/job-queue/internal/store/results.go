@@ -14,19 +14,17 @@ import (
 const resultsPerPage = 2000
 
 func (w *writer) saveResults(ctx context.Context, c lifecycle.Changes) error {
-	var rows []db.ResultInsertParams
+	var p db.ResultInsertParams
 	for _, task := range c.Ended {
 		if result := task.Attempt.End.Result; len(result) > 0 {
-			rows = append(rows, db.ResultInsertParams{
-				JobID: int64(task.ID.Job), Index: task.ID.Index, Attempt: task.Attempt.Number, Data: []byte(result),
-			})
+			p.JobID, p.Index = append(p.JobID, int64(task.ID.Job)), append(p.Index, task.ID.Index)
+			p.Attempt, p.Data = append(p.Attempt, task.Attempt.Number), append(p.Data, []byte(result))
 		}
 	}
-	if len(rows) == 0 {
+	if len(p.Data) == 0 {
 		return nil
 	}
-	_, err := w.ResultInsert(ctx, rows)
-	return err
+	return w.ResultInsert(ctx, p)
 }
 
 // ResultPage is the results of a stretch of a job's tasks.

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -72,4 +74,9 @@ func each[In, Out any](items []In, convert func(In) Out) []Out {
 		out[i] = convert(item)
 	}
 	return out
+}
+
+// distinct sorts keys, and leaves out repeats.
+func distinct[Key cmp.Ordered](keys []Key) []Key {
+	return slices.Compact(slices.Sorted(slices.Values(keys)))
 }

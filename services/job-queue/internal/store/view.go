@@ -20,7 +20,7 @@ func (s *Store) PutView(ctx context.Context, epoch int64, view *controlv1.View) 
 	if err != nil {
 		return err
 	}
-	return deposedUnless(db.New(s.pool).ViewPut(ctx, append([]byte{}, encoded...), epoch))
+	return deposedUnless(db.New(s.scheduler).ViewPut(ctx, append([]byte{}, encoded...), epoch))
 }
 
 // view is shared between calls, and so is never changed. It is zero if no

@@ -17,13 +17,16 @@ import (
 // writer is a transaction that has its turn.
 type writer struct {
 	*db.Queries
-	now  time.Time // by the database's clock
-	jobs map[int64]db.Job
+	now    time.Time // by the database's clock
+	newest int64     // the cursor of the log's last event
+	jobs   map[int64]db.Job
 }
+
+func newWriter(q *db.Queries) *writer { return &writer{Queries: q, jobs: map[int64]db.Job{}} }
 
 // begin loads jobs, by ids that may repeat or not exist, into a batch with tasks.
 func (w *writer) begin(ctx context.Context, jobIDs []int64, tasks []db.LiveTask) (*lifecycle.Batch, error) {
-	rows, err := w.JobListByID(ctx, slices.Compact(slices.Sorted(slices.Values(jobIDs))))
+	rows, err := w.JobListByID(ctx, distinct(jobIDs))
 	if err != nil {
 		return nil, err
 	}
@@ -135,23 +138,35 @@ func (w *writer) saveAttempts(ctx context.Context, c lifecycle.Changes) error {
 	if len(c.Ended) == 0 {
 		return nil
 	}
-	_, err := w.AttemptInsert(ctx, each(c.Ended, func(task lifecycle.Task) db.AttemptInsertParams {
-		a := task.Attempt
-		row := db.AttemptInsertParams{
-			JobID: int64(task.ID.Job), Index: task.ID.Index, Attempt: a.Number, Nonce: int64(a.Nonce),
-			AgentID: a.AgentID, Hostname: a.Hostname, ExecutorID: a.ExecutorID, Ports: append([]int32{}, a.Ports...),
-			AssignedAt: zeronull.Timestamptz(a.AssignedAt),
-			StartedAt:  zeronull.Timestamptz(a.StartedAt),
-			EndedAt:    zeronull.Timestamptz(a.EndedAt),
-			Outcome:    int16(a.End.Outcome), ExitCode: a.End.ExitCode, Units: a.Units,
-			Reason: storable(a.End.Reason), StderrTail: storable(a.End.StderrTail),
-		}
-		if !task.Phase.Live() {
-			row.TaskEnd = string(task.Phase)
-		}
-		return row
-	}))
-	return err
+	var p db.AttemptInsertParams
+	for _, task := range c.Ended {
+		a := &task.Attempt
+		p.JobID = append(p.JobID, int64(task.ID.Job))
+		p.Index = append(p.Index, task.ID.Index)
+		p.Attempt = append(p.Attempt, a.Number)
+		p.Nonce = append(p.Nonce, int64(a.Nonce))
+		p.AgentID = append(p.AgentID, a.AgentID)
+		p.Hostname = append(p.Hostname, a.Hostname)
+		p.ExecutorID = append(p.ExecutorID, a.ExecutorID)
+		p.Units = append(p.Units, a.Units)
+		p.Ports = append(p.Ports, arrayText(a.Ports))
+		p.AssignedAt = append(p.AssignedAt, zeronull.Timestamptz(a.AssignedAt))
+		p.StartedAt = append(p.StartedAt, zeronull.Timestamptz(a.StartedAt))
+		p.EndedAt = append(p.EndedAt, zeronull.Timestamptz(a.EndedAt))
+		p.Outcome = append(p.Outcome, int16(a.End.Outcome))
+		p.ExitCode = append(p.ExitCode, a.End.ExitCode)
+		p.Reason = append(p.Reason, storable(a.End.Reason))
+		p.StderrTail = append(p.StderrTail, storable(a.End.StderrTail))
+		p.TaskEnd = append(p.TaskEnd, taskEnd(task.Phase))
+	}
+	return w.AttemptInsert(ctx, p)
+}
+
+func taskEnd(phase lifecycle.Phase) string {
+	if phase.Live() {
+		return ""
+	}
+	return string(phase)
 }
 
 // storable replaces the one character that Postgres refuses in text.

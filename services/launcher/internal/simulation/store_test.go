@@ -295,7 +295,7 @@ func (s *store) save(c lifecycle.Changes) {
 	}
 	s.sweep(c)
 	for _, event := range c.Events {
-		s.audit.committed(event)
+		s.audit.committed(*event)
 	}
 }
 

@@ -38,24 +38,73 @@ func (q *Queries) AttemptGet(ctx context.Context, jobID int64, index int32, atte
 	return i, err
 }
 
+const attemptInsert = `-- name: AttemptInsert :exec
+INSERT INTO attempts (
+    job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at,
+    outcome, exit_code, reason, stderr_tail, task_end, executor_id, units
+)
+SELECT
+    unnest($1::bigint[]),
+    unnest($2::integer[]),
+    unnest($3::integer[]),
+    unnest($4::bigint[]),
+    unnest($5::text[]),
+    unnest($6::text[]),
+    unnest($7::text[])::integer[],
+    unnest($8::timestamptz[]),
+    unnest($9::timestamptz[]),
+    unnest($10::timestamptz[]),
+    unnest($11::smallint[]),
+    unnest($12::integer[]),
+    unnest($13::text[]),
+    unnest($14::text[]),
+    unnest($15::text[]),
+    unnest($16::text[]),
+    unnest($17::integer[])
+`
+
 type AttemptInsertParams struct {
-	JobID      int64
-	Index      int32
-	Attempt    int32
-	Nonce      int64
-	AgentID    string
-	Hostname   string
-	Ports      []int32
-	AssignedAt zeronull.Timestamptz
-	StartedAt  zeronull.Timestamptz
-	EndedAt    zeronull.Timestamptz
-	Outcome    int16
-	ExitCode   int32
-	Reason     string
-	StderrTail string
-	TaskEnd    string
-	ExecutorID string
-	Units      int32
+	JobID      []int64
+	Index      []int32
+	Attempt    []int32
+	Nonce      []int64
+	AgentID    []string
+	Hostname   []string
+	Ports      []string
+	AssignedAt []zeronull.Timestamptz
+	StartedAt  []zeronull.Timestamptz
+	EndedAt    []zeronull.Timestamptz
+	Outcome    []int16
+	ExitCode   []int32
+	Reason     []string
+	StderrTail []string
+	TaskEnd    []string
+	ExecutorID []string
+	Units      []int32
+}
+
+// Ports are as in LiveTaskPut.
+func (q *Queries) AttemptInsert(ctx context.Context, arg AttemptInsertParams) error {
+	_, err := q.db.Exec(ctx, attemptInsert,
+		arg.JobID,
+		arg.Index,
+		arg.Attempt,
+		arg.Nonce,
+		arg.AgentID,
+		arg.Hostname,
+		arg.Ports,
+		arg.AssignedAt,
+		arg.StartedAt,
+		arg.EndedAt,
+		arg.Outcome,
+		arg.ExitCode,
+		arg.Reason,
+		arg.StderrTail,
+		arg.TaskEnd,
+		arg.ExecutorID,
+		arg.Units,
+	)
+	return err
 }
 
 const attemptListIndexes = `-- name: AttemptListIndexes :many

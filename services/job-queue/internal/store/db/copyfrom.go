@@ -7,13 +7,13 @@ import (
 	"context"
 )
 
-// iteratorForAttemptInsert implements pgx.CopyFromSource.
-type iteratorForAttemptInsert struct {
-	rows                 []AttemptInsertParams
+// iteratorForDemandInsert implements pgx.CopyFromSource.
+type iteratorForDemandInsert struct {
+	rows                 []DemandInsertParams
 	skippedFirstNextCall bool
 }
 
-func (r *iteratorForAttemptInsert) Next() bool {
+func (r *iteratorForDemandInsert) Next() bool {
 	if len(r.rows) == 0 {
 		return false
 	}
@@ -25,71 +25,24 @@ func (r *iteratorForAttemptInsert) Next() bool {
 	return len(r.rows) > 0
 }
 
-func (r iteratorForAttemptInsert) Values() ([]interface{}, error) {
+func (r iteratorForDemandInsert) Values() ([]interface{}, error) {
 	return []interface{}{
 		r.rows[0].JobID,
-		r.rows[0].Index,
-		r.rows[0].Attempt,
-		r.rows[0].Nonce,
-		r.rows[0].AgentID,
-		r.rows[0].Hostname,
-		r.rows[0].Ports,
-		r.rows[0].AssignedAt,
-		r.rows[0].StartedAt,
-		r.rows[0].EndedAt,
-		r.rows[0].Outcome,
-		r.rows[0].ExitCode,
-		r.rows[0].Reason,
-		r.rows[0].StderrTail,
-		r.rows[0].TaskEnd,
-		r.rows[0].ExecutorID,
-		r.rows[0].Units,
-	}, nil
-}
-
-func (r iteratorForAttemptInsert) Err() error {
-	return nil
-}
-
-func (q *Queries) AttemptInsert(ctx context.Context, arg []AttemptInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"attempts"}, []string{"job_id", "index", "attempt", "nonce", "agent_id", "hostname", "ports", "assigned_at", "started_at", "ended_at", "outcome", "exit_code", "reason", "stderr_tail", "task_end", "executor_id", "units"}, &iteratorForAttemptInsert{rows: arg})
-}
-
-// iteratorForEventInsert implements pgx.CopyFromSource.
-type iteratorForEventInsert struct {
-	rows                 []EventInsertParams
-	skippedFirstNextCall bool
-}
-
-func (r *iteratorForEventInsert) Next() bool {
-	if len(r.rows) == 0 {
-		return false
-	}
-	if !r.skippedFirstNextCall {
-		r.skippedFirstNextCall = true
-		return true
-	}
-	r.rows = r.rows[1:]
-	return len(r.rows) > 0
-}
-
-func (r iteratorForEventInsert) Values() ([]interface{}, error) {
-	return []interface{}{
-		r.rows[0].Cursor,
-		r.rows[0].HappenedAt,
-		r.rows[0].JobID,
+		r.rows[0].Retry,
+		r.rows[0].Line,
 		r.rows[0].Queue,
-		r.rows[0].Type,
-		r.rows[0].Event,
+		r.rows[0].Priority,
+		r.rows[0].Tasks,
+		r.rows[0].Since,
 	}, nil
 }
 
-func (r iteratorForEventInsert) Err() error {
+func (r iteratorForDemandInsert) Err() error {
 	return nil
 }
 
-func (q *Queries) EventInsert(ctx context.Context, arg []EventInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"events"}, []string{"cursor", "happened_at", "job_id", "queue", "type", "event"}, &iteratorForEventInsert{rows: arg})
+func (q *Queries) DemandInsert(ctx context.Context, arg []DemandInsertParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"demand"}, []string{"job_id", "retry", "line", "queue", "priority", "tasks", "since"}, &iteratorForDemandInsert{rows: arg})
 }
 
 // iteratorForExecutorMessageInsert implements pgx.CopyFromSource.
@@ -279,41 +232,6 @@ func (r iteratorForPoolLeaseInsert) Err() error {
 
 func (q *Queries) PoolLeaseInsert(ctx context.Context, arg []PoolLeaseInsertParams) (int64, error) {
 	return q.db.CopyFrom(ctx, []string{"pool_leases"}, []string{"job_id", "term", "ends_at"}, &iteratorForPoolLeaseInsert{rows: arg})
-}
-
-// iteratorForResultInsert implements pgx.CopyFromSource.
-type iteratorForResultInsert struct {
-	rows                 []ResultInsertParams
-	skippedFirstNextCall bool
-}
-
-func (r *iteratorForResultInsert) Next() bool {
-	if len(r.rows) == 0 {
-		return false
-	}
-	if !r.skippedFirstNextCall {
-		r.skippedFirstNextCall = true
-		return true
-	}
-	r.rows = r.rows[1:]
-	return len(r.rows) > 0
-}
-
-func (r iteratorForResultInsert) Values() ([]interface{}, error) {
-	return []interface{}{
-		r.rows[0].JobID,
-		r.rows[0].Index,
-		r.rows[0].Attempt,
-		r.rows[0].Data,
-	}, nil
-}
-
-func (r iteratorForResultInsert) Err() error {
-	return nil
-}
-
-func (q *Queries) ResultInsert(ctx context.Context, arg []ResultInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"results"}, []string{"job_id", "index", "attempt", "data"}, &iteratorForResultInsert{rows: arg})
 }
 
 // iteratorForSecretInsert implements pgx.CopyFromSource.

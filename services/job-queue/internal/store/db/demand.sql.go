@@ -11,8 +11,10 @@ import (
 
 const demandDelete = `-- name: DemandDelete :exec
 DELETE FROM demand
-USING (SELECT unnest($1::bigint[]) AS job_id, unnest($2::boolean[]) AS retry) AS gone
-WHERE demand.job_id = gone.job_id AND demand.retry = gone.retry
+WHERE ctid = ANY(ARRAY(
+    SELECT (SELECT d.ctid FROM demand AS d WHERE d.job_id = gone.job_id AND d.retry = gone.retry)
+    FROM (SELECT unnest($1::bigint[]) AS job_id, unnest($2::boolean[]) AS retry) AS gone
+))
 `
 
 func (q *Queries) DemandDelete(ctx context.Context, jobID []int64, retry []bool) error {
@@ -60,6 +62,16 @@ func (q *Queries) DemandFronts(ctx context.Context, line []int64, depth []int32)
 		return nil, err
 	}
 	return items, nil
+}
+
+type DemandInsertParams struct {
+	JobID    int64
+	Retry    bool
+	Line     int64
+	Queue    string
+	Priority int32
+	Tasks    int32
+	Since    zeronull.Timestamptz
 }
 
 const demandLines = `-- name: DemandLines :many

@@ -9,13 +9,31 @@ import (
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 )
 
+const eventInsert = `-- name: EventInsert :exec
+INSERT INTO events (cursor, happened_at, job_id, queue, type, event)
+SELECT unnest($1::bigint[]), $2::timestamptz,
+       unnest($3::bigint[]), unnest($4::text[]), unnest($5::smallint[]), unnest($6::bytea[])
+`
+
 type EventInsertParams struct {
-	Cursor     int64
-	HappenedAt zeronull.Timestamptz
-	JobID      int64
-	Queue      string
-	Type       int16
-	Event      []byte
+	Cursor []int64
+	Now    zeronull.Timestamptz
+	JobID  []int64
+	Queue  []string
+	Type   []int16
+	Event  [][]byte
+}
+
+func (q *Queries) EventInsert(ctx context.Context, arg EventInsertParams) error {
+	_, err := q.db.Exec(ctx, eventInsert,
+		arg.Cursor,
+		arg.Now,
+		arg.JobID,
+		arg.Queue,
+		arg.Type,
+		arg.Event,
+	)
+	return err
 }
 
 const eventList = `-- name: EventList :many
@@ -67,15 +85,13 @@ func (q *Queries) EventList(ctx context.Context, arg EventListParams) ([]Event, 
 	return items, nil
 }
 
-const eventLogAdvance = `-- name: EventLogAdvance :one
-UPDATE event_log SET newest = newest + $1 RETURNING newest
+const eventLogAdvance = `-- name: EventLogAdvance :exec
+UPDATE event_log SET newest = $1
 `
 
-func (q *Queries) EventLogAdvance(ctx context.Context, count int64) (int64, error) {
-	row := q.db.QueryRow(ctx, eventLogAdvance, count)
-	var newest int64
-	err := row.Scan(&newest)
-	return newest, err
+func (q *Queries) EventLogAdvance(ctx context.Context, newest int64) error {
+	_, err := q.db.Exec(ctx, eventLogAdvance, newest)
+	return err
 }
 
 const eventLogGet = `-- name: EventLogGet :one

@@ -9,17 +9,6 @@ import (
 	"time"
 )
 
-const executorMessageAnyToTake = `-- name: ExecutorMessageAnyToTake :one
-SELECT EXISTS (SELECT FROM executor_messages WHERE to_executors)
-`
-
-func (q *Queries) ExecutorMessageAnyToTake(ctx context.Context) (bool, error) {
-	row := q.db.QueryRow(ctx, executorMessageAnyToTake)
-	var exists bool
-	err := row.Scan(&exists)
-	return exists, err
-}
-
 type ExecutorMessageInsertParams struct {
 	ToExecutors bool
 	Key         string

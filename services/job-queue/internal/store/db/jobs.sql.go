@@ -275,18 +275,21 @@ func (q *Queries) JobSpecListByID(ctx context.Context, ids []int64) ([]JobSpecLi
 }
 
 const jobSpecListByKey = `-- name: JobSpecListByKey :many
-SELECT job_id, idempotency_key, spec FROM job_specs
-WHERE owner = $1 AND idempotency_key = ANY($2::text[]) AND idempotency_key <> ''
+SELECT found.job_id, found.owner, found.idempotency_key, found.spec
+FROM (SELECT unnest($1::text[]) AS owner, unnest($2::text[]) AS key) AS wanted, LATERAL (
+    SELECT job_id, owner, idempotency_key, labels, shape, spec FROM job_specs AS s WHERE s.owner = wanted.owner AND s.idempotency_key = wanted.key AND s.idempotency_key <> '' LIMIT 1
+) AS found
 `
 
 type JobSpecListByKeyRow struct {
 	JobID          int64
+	Owner          string
 	IdempotencyKey string
 	Spec           []byte
 }
 
-func (q *Queries) JobSpecListByKey(ctx context.Context, owner string, keys []string) ([]JobSpecListByKeyRow, error) {
-	rows, err := q.db.Query(ctx, jobSpecListByKey, owner, keys)
+func (q *Queries) JobSpecListByKey(ctx context.Context, owner []string, key []string) ([]JobSpecListByKeyRow, error) {
+	rows, err := q.db.Query(ctx, jobSpecListByKey, owner, key)
 	if err != nil {
 		return nil, err
 	}
@@ -294,7 +297,12 @@ func (q *Queries) JobSpecListByKey(ctx context.Context, owner string, keys []str
 	var items []JobSpecListByKeyRow
 	for rows.Next() {
 		var i JobSpecListByKeyRow
-		if err := rows.Scan(&i.JobID, &i.IdempotencyKey, &i.Spec); err != nil {
+		if err := rows.Scan(
+			&i.JobID,
+			&i.Owner,
+			&i.IdempotencyKey,
+			&i.Spec,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -326,7 +334,7 @@ FROM (
         unnest($12::timestamptz[]) AS started_at,
         unnest($13::timestamptz[]) AS ended_at
 ) AS new
-WHERE jobs.id = new.id
+WHERE jobs.ctid = (SELECT j.ctid FROM jobs AS j WHERE j.id = new.id)
 `
 
 type JobUpdateParams struct {

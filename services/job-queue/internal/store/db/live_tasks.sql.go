@@ -10,10 +10,35 @@ import (
 	"time"
 )
 
+const agendaGet = `-- name: AgendaGet :one
+SELECT clock_timestamp()::timestamptz AS now,
+       least(
+           (SELECT wake_at FROM live_tasks WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT 1),
+           (SELECT resume_at FROM jobs WHERE resume_at IS NOT NULL ORDER BY resume_at LIMIT 1)
+       )::timestamptz AS due,
+       EXISTS (SELECT FROM executor_messages WHERE to_executors) AS mail
+`
+
+type AgendaGetRow struct {
+	Now  zeronull.Timestamptz
+	Due  zeronull.Timestamptz
+	Mail bool
+}
+
+// When a task next wakes or a pool's backoff ends, if ever, and whether executors have mail.
+func (q *Queries) AgendaGet(ctx context.Context) (AgendaGetRow, error) {
+	row := q.db.QueryRow(ctx, agendaGet)
+	var i AgendaGetRow
+	err := row.Scan(&i.Now, &i.Due, &i.Mail)
+	return i, err
+}
+
 const liveTaskDelete = `-- name: LiveTaskDelete :exec
 DELETE FROM live_tasks
-USING (SELECT unnest($1::bigint[]) AS job_id, unnest($2::integer[]) AS index) AS gone
-WHERE live_tasks.job_id = gone.job_id AND live_tasks.index = gone.index
+WHERE ctid = ANY(ARRAY(
+    SELECT (SELECT t.ctid FROM live_tasks AS t WHERE t.job_id = gone.job_id AND t.index = gone.index)
+    FROM (SELECT unnest($1::bigint[]) AS job_id, unnest($2::integer[]) AS index) AS gone
+))
 `
 
 func (q *Queries) LiveTaskDelete(ctx context.Context, jobID []int64, index []int32) error {
@@ -22,11 +47,14 @@ func (q *Queries) LiveTaskDelete(ctx context.Context, jobID []int64, index []int
 }
 
 const liveTaskListByID = `-- name: LiveTaskListByID :many
-SELECT live_tasks.job_id, live_tasks.index, live_tasks.phase, live_tasks.failures, live_tasks.free_retries, live_tasks.wake_at, live_tasks.attempt, live_tasks.nonce, live_tasks.agent_id, live_tasks.hostname, live_tasks.ports, live_tasks.assigned_at, live_tasks.started_at, live_tasks.unreachable_at, live_tasks.evict_at, live_tasks.executor_id, live_tasks.units, live_tasks.release FROM live_tasks
-JOIN (SELECT DISTINCT unnest($1::bigint[]) AS job_id, unnest($2::integer[]) AS index) AS wanted
-  ON live_tasks.job_id = wanted.job_id AND live_tasks.index = wanted.index
+SELECT found.job_id, found.index, found.phase, found.failures, found.free_retries, found.wake_at, found.attempt, found.nonce, found.agent_id, found.hostname, found.ports, found.assigned_at, found.started_at, found.unreachable_at, found.evict_at, found.executor_id, found.units, found.release
+FROM (SELECT DISTINCT unnest($1::bigint[]) AS job_id, unnest($2::integer[]) AS index) AS wanted, LATERAL (
+    SELECT t.job_id, t.index, t.phase, t.failures, t.free_retries, t.wake_at, t.attempt, t.nonce, t.agent_id, t.hostname, t.ports, t.assigned_at, t.started_at, t.unreachable_at, t.evict_at, t.executor_id, t.units, t.release FROM live_tasks AS t WHERE t.job_id = wanted.job_id AND t.index = wanted.index LIMIT 1
+) AS found
 `
 
+// Lookups are written so that they cannot become scans: Postgres often takes this table
+// for empty, since it was when it last looked.
 func (q *Queries) LiveTaskListByID(ctx context.Context, jobID []int64, index []int32) ([]LiveTask, error) {
 	rows, err := q.db.Query(ctx, liveTaskListByID, jobID, index)
 	if err != nil {
@@ -339,20 +367,6 @@ func (q *Queries) LiveTaskListReadyHosts(ctx context.Context, jobID []int64, cou
 		return nil, err
 	}
 	return items, nil
-}
-
-const liveTaskNextWake = `-- name: LiveTaskNextWake :one
-SELECT (next.due - clock_timestamp())::interval
-FROM (SELECT least((SELECT min(wake_at) FROM live_tasks), (SELECT min(resume_at) FROM jobs)) AS due) AS next
-WHERE next.due IS NOT NULL
-`
-
-// The end of a pool's backoff counts too.
-func (q *Queries) LiveTaskNextWake(ctx context.Context) (time.Duration, error) {
-	row := q.db.QueryRow(ctx, liveTaskNextWake)
-	var column_1 time.Duration
-	err := row.Scan(&column_1)
-	return column_1, err
 }
 
 const liveTaskPut = `-- name: LiveTaskPut :exec

@@ -75,11 +75,26 @@ func (q *Queries) ResultFirstAwaited(ctx context.Context, past int32, jobID int6
 	return column_1, err
 }
 
+const resultInsert = `-- name: ResultInsert :exec
+INSERT INTO results (job_id, index, attempt, data)
+SELECT unnest($1::bigint[]), unnest($2::integer[]), unnest($3::integer[]), unnest($4::bytea[])
+`
+
 type ResultInsertParams struct {
-	JobID   int64
-	Index   int32
-	Attempt int32
-	Data    []byte
+	JobID   []int64
+	Index   []int32
+	Attempt []int32
+	Data    [][]byte
+}
+
+func (q *Queries) ResultInsert(ctx context.Context, arg ResultInsertParams) error {
+	_, err := q.db.Exec(ctx, resultInsert,
+		arg.JobID,
+		arg.Index,
+		arg.Attempt,
+		arg.Data,
+	)
+	return err
 }
 
 const resultList = `-- name: ResultList :many

@@ -13,16 +13,33 @@ import (
 const writerEvict = `-- name: WriterEvict :exec
 SELECT pg_terminate_backend(locks.pid)
 FROM pg_catalog.pg_locks AS locks JOIN pg_catalog.pg_stat_activity AS activity ON activity.pid = locks.pid
-WHERE locks.locktype = 'advisory' AND locks.objid = 1952804452 AND locks.granted
+WHERE locks.locktype = 'advisory' AND locks.objid::bigint = ANY($1::bigint[]) AND locks.granted
   AND activity.datname = current_database() AND activity.wait_event_type = 'Client'
-  AND activity.state_change < clock_timestamp() - $1::interval
+  AND activity.state_change < clock_timestamp() - $2::interval
 `
 
-// Ends the session that has the turn, if it has been waiting for its replica. No
+// Ends a session that has one of the locks, if it has been waiting for its replica. No
 // timeout of Postgres's own covers a wait in the middle of a statement.
-func (q *Queries) WriterEvict(ctx context.Context, stalledFor time.Duration) error {
-	_, err := q.db.Exec(ctx, writerEvict, stalledFor)
+func (q *Queries) WriterEvict(ctx context.Context, keys []int64, stalledFor time.Duration) error {
+	_, err := q.db.Exec(ctx, writerEvict, keys, stalledFor)
 	return err
+}
+
+const writerLook = `-- name: WriterLook :one
+SELECT clock_timestamp()::timestamptz AS now, newest FROM event_log
+`
+
+type WriterLookRow struct {
+	Now    zeronull.Timestamptz
+	Newest int64
+}
+
+// Apart from the wait, since a statement sees only what had committed when it began.
+func (q *Queries) WriterLook(ctx context.Context) (WriterLookRow, error) {
+	row := q.db.QueryRow(ctx, writerLook)
+	var i WriterLookRow
+	err := row.Scan(&i.Now, &i.Newest)
+	return i, err
 }
 
 const writerNotify = `-- name: WriterNotify :exec
@@ -34,14 +51,11 @@ func (q *Queries) WriterNotify(ctx context.Context, channel string) error {
 	return err
 }
 
-const writerWait = `-- name: WriterWait :one
-SELECT clock_timestamp()::timestamptz FROM pg_advisory_xact_lock(1952804452)
+const writerWait = `-- name: WriterWait :exec
+SELECT pg_advisory_xact_lock($1::bigint)
 `
 
-// Writers take turns until they commit. The key is "tend" in ASCII.
-func (q *Queries) WriterWait(ctx context.Context) (zeronull.Timestamptz, error) {
-	row := q.db.QueryRow(ctx, writerWait)
-	var column_1 zeronull.Timestamptz
-	err := row.Scan(&column_1)
-	return column_1, err
+func (q *Queries) WriterWait(ctx context.Context, key int64) error {
+	_, err := q.db.Exec(ctx, writerWait, key)
+	return err
 }

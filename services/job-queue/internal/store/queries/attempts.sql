@@ -1,8 +1,27 @@
--- name: AttemptInsert :copyfrom
+-- Ports are as in LiveTaskPut.
+-- name: AttemptInsert :exec
 INSERT INTO attempts (
     job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at,
     outcome, exit_code, reason, stderr_tail, task_end, executor_id, units
-) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17);
+)
+SELECT
+    unnest(@job_id::bigint[]),
+    unnest(@index::integer[]),
+    unnest(@attempt::integer[]),
+    unnest(@nonce::bigint[]),
+    unnest(@agent_id::text[]),
+    unnest(@hostname::text[]),
+    unnest(@ports::text[])::integer[],
+    unnest(@assigned_at::timestamptz[]),
+    unnest(@started_at::timestamptz[]),
+    unnest(@ended_at::timestamptz[]),
+    unnest(@outcome::smallint[]),
+    unnest(@exit_code::integer[]),
+    unnest(@reason::text[]),
+    unnest(@stderr_tail::text[]),
+    unnest(@task_end::text[]),
+    unnest(@executor_id::text[]),
+    unnest(@units::integer[]);
 
 -- name: AttemptGet :one
 SELECT * FROM attempts WHERE job_id = @job_id AND index = @index AND attempt = @attempt;

@@ -1,3 +1,6 @@
+-- name: DemandInsert :copyfrom
+INSERT INTO demand (job_id, retry, line, queue, priority, tasks, since) VALUES ($1, $2, $3, $4, $5, $6, $7);
+
 -- name: DemandPut :exec
 INSERT INTO demand (job_id, retry, line, queue, priority, tasks, since)
 SELECT unnest(@job_id::bigint[]), unnest(@retry::boolean[]), unnest(@line::bigint[]), unnest(@queue::text[]),
@@ -6,8 +9,10 @@ ON CONFLICT (job_id, retry) DO UPDATE SET line = excluded.line, queue = excluded
 
 -- name: DemandDelete :exec
 DELETE FROM demand
-USING (SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@retry::boolean[]) AS retry) AS gone
-WHERE demand.job_id = gone.job_id AND demand.retry = gone.retry;
+WHERE ctid = ANY(ARRAY(
+    SELECT (SELECT d.ctid FROM demand AS d WHERE d.job_id = gone.job_id AND d.retry = gone.retry)
+    FROM (SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@retry::boolean[]) AS retry) AS gone
+));
 
 -- Hops along the index from the front of one line to the next, so it costs the
 -- number of lines and not their length.

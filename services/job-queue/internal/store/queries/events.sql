@@ -1,11 +1,13 @@
 -- name: EventLogGet :one
 SELECT * FROM event_log;
 
--- name: EventLogAdvance :one
-UPDATE event_log SET newest = newest + @count RETURNING newest;
+-- name: EventLogAdvance :exec
+UPDATE event_log SET newest = @newest;
 
--- name: EventInsert :copyfrom
-INSERT INTO events (cursor, happened_at, job_id, queue, type, event) VALUES ($1, $2, $3, $4, $5, $6);
+-- name: EventInsert :exec
+INSERT INTO events (cursor, happened_at, job_id, queue, type, event)
+SELECT unnest(@cursor::bigint[]), @now::timestamptz,
+       unnest(@job_id::bigint[]), unnest(@queue::text[]), unnest(@type::smallint[]), unnest(@event::bytea[]);
 
 -- name: EventList :many
 SELECT * FROM events

@@ -10,9 +10,6 @@ WHERE old.to_executors = @to_executors AND old.id <= (
     SELECT m.id FROM executor_messages AS m WHERE m.to_executors = @to_executors ORDER BY m.id DESC LIMIT 1 OFFSET @keep
 );
 
--- name: ExecutorMessageAnyToTake :one
-SELECT EXISTS (SELECT FROM executor_messages WHERE to_executors);
-
 -- name: ExecutorMessageTake :many
 WITH taken AS (DELETE FROM executor_messages WHERE to_executors RETURNING *)
 SELECT key, hostname, data FROM taken WHERE sent_at > now() - @max_age::interval ORDER BY id;

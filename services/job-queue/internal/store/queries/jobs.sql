@@ -17,8 +17,10 @@ SELECT * FROM jobs WHERE id = ANY(@ids::bigint[]);
 SELECT job_id, owner, spec FROM job_specs WHERE job_id = ANY(@ids::bigint[]);
 
 -- name: JobSpecListByKey :many
-SELECT job_id, idempotency_key, spec FROM job_specs
-WHERE owner = @owner AND idempotency_key = ANY(@keys::text[]) AND idempotency_key <> '';
+SELECT found.job_id, found.owner, found.idempotency_key, found.spec
+FROM (SELECT unnest(@owner::text[]) AS owner, unnest(@key::text[]) AS key) AS wanted, LATERAL (
+    SELECT * FROM job_specs AS s WHERE s.owner = wanted.owner AND s.idempotency_key = wanted.key AND s.idempotency_key <> '' LIMIT 1
+) AS found;
 
 -- name: JobList :many
 SELECT jobs.* FROM jobs
@@ -53,7 +55,7 @@ FROM (
         unnest(@started_at::timestamptz[]) AS started_at,
         unnest(@ended_at::timestamptz[]) AS ended_at
 ) AS new
-WHERE jobs.id = new.id;
+WHERE jobs.ctid = (SELECT j.ctid FROM jobs AS j WHERE j.id = new.id);
 
 -- name: JobNoteRetry :exec
 UPDATE jobs SET last_retry = @request_id WHERE id = @id;

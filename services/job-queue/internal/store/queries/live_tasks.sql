@@ -1,7 +1,10 @@
+-- Lookups are written so that they cannot become scans: Postgres often takes this table
+-- for empty, since it was when it last looked.
 -- name: LiveTaskListByID :many
-SELECT live_tasks.* FROM live_tasks
-JOIN (SELECT DISTINCT unnest(@job_id::bigint[]) AS job_id, unnest(@index::integer[]) AS index) AS wanted
-  ON live_tasks.job_id = wanted.job_id AND live_tasks.index = wanted.index;
+SELECT found.*
+FROM (SELECT DISTINCT unnest(@job_id::bigint[]) AS job_id, unnest(@index::integer[]) AS index) AS wanted, LATERAL (
+    SELECT t.* FROM live_tasks AS t WHERE t.job_id = wanted.job_id AND t.index = wanted.index LIMIT 1
+) AS found;
 
 -- name: LiveTaskListReady :many
 SELECT ready.*
@@ -29,11 +32,14 @@ ORDER BY ready.job_id, ready.index;
 -- name: LiveTaskListDue :many
 SELECT * FROM live_tasks WHERE wake_at <= @now ORDER BY wake_at LIMIT @batch_size;
 
--- The end of a pool's backoff counts too.
--- name: LiveTaskNextWake :one
-SELECT (next.due - clock_timestamp())::interval
-FROM (SELECT least((SELECT min(wake_at) FROM live_tasks), (SELECT min(resume_at) FROM jobs)) AS due) AS next
-WHERE next.due IS NOT NULL;
+-- When a task next wakes or a pool's backoff ends, if ever, and whether executors have mail.
+-- name: AgendaGet :one
+SELECT clock_timestamp()::timestamptz AS now,
+       least(
+           (SELECT wake_at FROM live_tasks WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT 1),
+           (SELECT resume_at FROM jobs WHERE resume_at IS NOT NULL ORDER BY resume_at LIMIT 1)
+       )::timestamptz AS due,
+       EXISTS (SELECT FROM executor_messages WHERE to_executors) AS mail;
 
 -- name: LiveTaskListOpen :many
 SELECT sqlc.embed(live_tasks),
@@ -90,5 +96,7 @@ SET phase = excluded.phase, failures = excluded.failures, free_retries = exclude
 
 -- name: LiveTaskDelete :exec
 DELETE FROM live_tasks
-USING (SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@index::integer[]) AS index) AS gone
-WHERE live_tasks.job_id = gone.job_id AND live_tasks.index = gone.index;
+WHERE ctid = ANY(ARRAY(
+    SELECT (SELECT t.ctid FROM live_tasks AS t WHERE t.job_id = gone.job_id AND t.index = gone.index)
+    FROM (SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@index::integer[]) AS index) AS gone
+));

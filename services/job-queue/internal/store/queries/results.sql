@@ -1,5 +1,6 @@
--- name: ResultInsert :copyfrom
-INSERT INTO results (job_id, index, attempt, data) VALUES ($1, $2, $3, $4);
+-- name: ResultInsert :exec
+INSERT INTO results (job_id, index, attempt, data)
+SELECT unnest(@job_id::bigint[]), unnest(@index::integer[]), unnest(@attempt::integer[]), unnest(@data::bytea[]);
 
 -- The tasks that have ended, as many as fit. Summing lengths reads no large value.
 -- name: ResultList :many
