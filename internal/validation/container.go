@@ -98,6 +98,9 @@ func (e *Error) checkMountPoint(path, name string) {
 // checkMounts refuses a volume or a secret's file that would hide another, or that needs a
 // directory where there is a file.
 func (e *Error) checkMounts(path string, spec *tenderv1.JobSpec) {
+	if len(spec.GetContainer().GetVolumes()) == 0 && len(spec.GetSecrets()) == 0 {
+		return
+	}
 	mounted := map[string]string{}
 	mount := func(field, name string) {
 		if other, taken := mounted[filepath.Clean(name)]; taken && name != "" {

@@ -2,6 +2,7 @@ package validation
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
@@ -90,7 +91,7 @@ func Join(path, field string) string {
 }
 
 // Index is the path of a list's item.
-func Index(path string, i int) string { return fmt.Sprintf("%s[%d]", path, i) }
+func Index(path string, i int) string { return path + "[" + strconv.Itoa(i) + "]" }
 
 // Key is the path of a map's entry.
-func Key(path, key string) string { return fmt.Sprintf("%s[%q]", path, key) }
+func Key(path, key string) string { return path + "[" + strconv.Quote(key) + "]" }

@@ -88,10 +88,10 @@ func (e *Error) checkVariables(path string, spec *tenderv1.JobSpec) {
 		}
 		setBy[name] = field
 	}
-	for _, name := range slices.Sorted(maps.Keys(spec.GetEnv())) {
+	for _, name := range sortedKeys(spec.GetEnv()) {
 		set(Key("env", name), name)
 	}
-	for _, name := range slices.Sorted(maps.Keys(spec.GetExecutor().GetEnv())) {
+	for _, name := range sortedKeys(spec.GetExecutor().GetEnv()) {
 		set(Key("executor.env", name), name)
 	}
 	for i, secret := range spec.GetSecrets() {
@@ -103,10 +103,12 @@ func (e *Error) checkVariables(path string, spec *tenderv1.JobSpec) {
 
 // checkAmounts holds for a job, and not for a quota, which may be 0.
 func (e *Error) checkAmounts(path string, r *tenderv1.Resources) {
-	if memory, err := resources.ParseSize(r.GetMemory()); err == nil && memory < resources.Round(1) {
-		e.Add(Join(path, "memory"), "must be at least 1MiB")
+	if r.GetMemory() != "" {
+		if memory, err := resources.ParseSize(r.GetMemory()); err == nil && memory < resources.Round(1) {
+			e.Add(Join(path, "memory"), "must be at least 1MiB")
+		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.GetCustom())) {
+	for _, name := range sortedKeys(r.GetCustom()) {
 		if resources.Round(r.GetCustom()[name]) == 0 {
 			e.Add(Key(Join(path, "custom"), name), "must be at least 0.001")
 		}
@@ -120,11 +122,14 @@ var ownFields = map[string]string{
 
 func (e *Error) checkResources(path string, r *tenderv1.Resources) {
 	for _, size := range []struct{ field, text string }{{"memory", r.GetMemory()}, {"disk", r.GetDisk()}} {
-		if _, err := resources.ParseSize(size.text); err != nil && size.text != "" {
+		if size.text == "" {
+			continue
+		}
+		if _, err := resources.ParseSize(size.text); err != nil {
 			e.Add(Join(path, size.field), err.Error())
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.GetCustom())) {
+	for _, name := range sortedKeys(r.GetCustom()) {
 		if field, own := ownFields[strings.ToLower(name)]; own {
 			e.Add(Key(Join(path, "custom"), name), "is not custom: use "+Join(path, field))
 		}
@@ -162,4 +167,14 @@ func (e *Error) checkQueue(path string, queue *tenderv1.Queue) {
 	if queue.GetQuota().GetPorts() != 0 {
 		e.Add(Join(path, "quota.ports"), "ports cannot have a quota")
 	}
+}
+
+// sortedKeys allocates nothing for an empty map, which is what most specs have.
+func sortedKeys[V string | float64](m map[string]V) []string {
+	keys := make([]string, 0, len(m))
+	for key := range m {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	return keys
 }

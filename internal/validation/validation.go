@@ -23,14 +23,20 @@ const MaxRequestBytes = 4 << 20
 func Check(msg proto.Message) error {
 	var problems Error
 	var broken *protovalidate.ValidationError
-	if err := protovalidate.Validate(msg); errors.As(err, &broken) {
+	if err := protovalidate.Validate(msg, protovalidate.WithFilter(&givenFields{})); errors.As(err, &broken) {
 		for _, v := range broken.Violations {
 			problems.Add(protovalidate.FieldPathString(v.Proto.GetField()), reword(v))
 		}
 	} else if err != nil {
 		return err
 	}
-	problems.checkMessage("", msg.ProtoReflect())
+	// Paths cost more than the checks, so only a request that has a problem is given them.
+	var draft walk
+	if draft.message("", msg.ProtoReflect()); len(draft.problems) > 0 {
+		named := walk{problems: problems, named: true}
+		named.message("", msg.ProtoReflect())
+		problems = named.problems
+	}
 	return problems.OrNil()
 }
 
@@ -50,7 +56,16 @@ func reword(v *protovalidate.Violation) string {
 	}
 }
 
-func (e *Error) checkMessage(path string, msg protoreflect.Message) {
+// walk visits every part of a request.
+type walk struct {
+	problems Error
+	// named is set if it keeps track of paths. Otherwise each part's is empty.
+	named bool
+	given givenFields
+}
+
+func (w *walk) message(path string, msg protoreflect.Message) {
+	e := &w.problems
 	if unknown := msg.GetUnknown(); len(unknown) > 0 {
 		// Dropping a newer client's field could run the wrong thing.
 		number, _, _ := protowire.ConsumeTag(unknown)
@@ -62,8 +77,8 @@ func (e *Error) checkMessage(path string, msg protoreflect.Message) {
 	}
 	fields := msg.Descriptor().Fields()
 	for i := range fields.Len() {
-		if field := fields.Get(i); msg.Has(field) {
-			e.checkField(Join(path, string(field.Name())), field, msg.Get(field))
+		if field := fields.Get(i); w.given.mayHave(msg, field) && msg.Has(field) {
+			w.field(path, field, msg.Get(field))
 		}
 	}
 	switch msg := msg.Interface().(type) {
@@ -95,27 +110,42 @@ func (e *Error) checkMessage(path string, msg protoreflect.Message) {
 	}
 }
 
-func (e *Error) checkField(path string, field protoreflect.FieldDescriptor, value protoreflect.Value) {
+func (w *walk) field(parent string, field protoreflect.FieldDescriptor, value protoreflect.Value) {
+	var path, item string
+	if w.named {
+		path = Join(parent, string(field.Name()))
+	}
 	switch {
 	case field.IsList():
 		for i := range value.List().Len() {
-			e.checkValue(Index(path, i), field, value.List().Get(i))
+			if w.named {
+				item = Index(path, i)
+			}
+			w.value(item, field, value.List().Get(i))
 		}
 	case field.IsMap():
-		for key, entry := range value.Map().Range {
-			e.checkValue(Key(path, key.String()), field.MapKey(), key.Value())
-			e.checkValue(Key(path, key.String()), field.MapValue(), entry)
-		}
+		w.entries(path, field, value.Map())
 	default:
-		e.checkValue(path, field, value)
+		w.value(path, field, value)
 	}
 }
 
-func (e *Error) checkValue(path string, field protoreflect.FieldDescriptor, value protoreflect.Value) {
+func (w *walk) entries(path string, field protoreflect.FieldDescriptor, entries protoreflect.Map) {
+	for key, value := range entries.Range {
+		var entry string
+		if w.named {
+			entry = Key(path, key.String())
+		}
+		w.value(entry, field.MapKey(), key.Value())
+		w.value(entry, field.MapValue(), value)
+	}
+}
+
+func (w *walk) value(path string, field protoreflect.FieldDescriptor, value protoreflect.Value) {
 	if field.Message() != nil {
-		e.checkMessage(path, value.Message())
+		w.message(path, value.Message())
 	} else if field.Kind() == protoreflect.StringKind && strings.ContainsRune(value.String(), 0) {
 		// Neither exec nor Postgres can carry one.
-		e.Add(path, "must not contain a NUL byte")
+		w.problems.Add(path, "must not contain a NUL byte")
 	}
 }
