@@ -16,10 +16,12 @@ import (
 // agent is a machine of the cluster, and what runs on it.
 type agent struct {
 	id string
+	// number is its place among the present agents, for as long as the index lasts.
+	number int
 	description
 	used, others Load
-	ports        []int32 // in use
-	holdings     map[string]Holding
+	ports        []int32                // in use
+	holdings     []*held                // in no order
 	executors    map[ExecutorKey]string // the ids of those that take new tasks
 	health       health
 	// present is false for one that is remembered only for its open attempts.
@@ -28,6 +30,16 @@ type agent struct {
 	// What has happened since the survey under way began.
 	met      bool
 	released Load
+}
+
+// held is a Holding with its id.
+type held struct {
+	id string
+	Holding
+}
+
+func (a *agent) find(id string) int {
+	return slices.IndexFunc(a.holdings, func(h *held) bool { return h.id == id })
 }
 
 // description is what Mesos says of an agent.
@@ -121,6 +133,11 @@ func (a *agent) shareFor(role string) (share Load) {
 
 func (a *agent) freeFor(role string) Load { return a.shareFor(role).minus(a.used) }
 
+// unused is the most that could be free for any role.
+func (a *agent) unused() resources.Amounts {
+	return a.size.Amounts.Minus(a.others.Amounts).Minus(a.used.Amounts)
+}
+
 // has reports whether any of the agent's attributes of that name passes test.
 func (d *description) has(name string, test func(attribute) bool) bool {
 	return slices.ContainsFunc(d.attributes, func(a attribute) bool { return a.name == name && test(a) })
@@ -133,6 +150,10 @@ func (d *description) text(name string) (text string, ok bool) {
 		return true
 	})
 	return text, ok
+}
+
+func (a attribute) among(values []string, orMore bool) bool {
+	return slices.ContainsFunc(values, a.is) || (orMore && slices.ContainsFunc(values, a.exceeds))
 }
 
 // is compares text as text, and a number as a number.

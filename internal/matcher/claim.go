@@ -131,7 +131,7 @@ func (r *round) contend(f *front) {
 	} else if c.guard != nil {
 		c.guard.closed = true
 	}
-	c.noRoom, c.rank, r.contenders = true, r.placed, append(r.contenders, c)
+	c.noRoom, c.rank, r.contenders = true, r.placed(), append(r.contenders, c)
 }
 
 // satisfy ends the line's claim if its task has started on the gathered room, or
@@ -160,31 +160,22 @@ func (r *round) withdraw(line LineID) {
 // claims too if it waits for other agents than they do.
 func (r *round) nominate() (first []*contender) {
 	resumed := slices.DeleteFunc(r.resumed, func(c *contender) bool { return !c.claimed })
-	if r.placed == r.Limit || len(resumed)+len(r.contenders) == 0 { // at the limit, not every line was reached
+	if r.placed() == r.Limit || len(resumed)+len(r.contenders) == 0 { // at the limit, not every line was reached
 		return resumed
 	}
-	unclaimed, claimed := slices.Clone(r.Cluster.present), []*agent(nil)
+	claimed := r.none()
 	for _, c := range r.precedence(resumed) {
-		own := r.usable(unclaimed, c.task)
-		if len(own) == 0 || len(own) < len(slices.DeleteFunc(r.usable(claimed, c.task), c.task.wastesGPUs)) {
+		usable := r.couldGather(c.task)
+		if claimed.covers(usable) || usable.without(claimed).count() < usable.within(claimed).without(c.task.wastesGPUs(r.index)).count() {
 			continue
 		}
-		c.passed = c.passed || (c.noRoom && r.placed > c.rank)
+		c.passed = c.passed || (c.noRoom && r.placed() > c.rank)
 		if first = append(first, c); len(first) == maxClaims {
 			break
 		}
-		unclaimed, claimed = slices.DeleteFunc(unclaimed, func(a *agent) bool { return r.couldGather(a, c.task) }), append(claimed, own...)
+		claimed.addAll(usable)
 	}
 	return first
-}
-
-func (r *round) usable(agents []*agent, t task) (usable []*agent) {
-	for _, a := range agents {
-		if r.couldGather(a, t) {
-			usable = append(usable, a)
-		}
-	}
-	return usable
 }
 
 // precedence is the order of service, but that lines which were passed stay ahead of
@@ -212,7 +203,7 @@ func (r *round) setAside(queue *account, f *front, t task) {
 		queue.Quota.Admits(t.Amounts, r.Cluster.total) || !queue.Quota.Admits(t.Amounts, resources.Amounts{}) {
 		return
 	}
-	if slices.ContainsFunc(r.Cluster.present, func(a *agent) bool { return r.couldGather(a, t) }) {
+	if !r.couldGather(t).empty() {
 		r.plan.Claims.quotas[queue.Name] = aside{f.job().Job, t.Amounts}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -29,10 +30,10 @@ type Holding struct {
 	Kind Kind
 }
 
-func (h Holding) load() Load { return Load{h.Amounts, len(h.Ports)} }
+func (h *Holding) load() Load { return Load{h.Amounts, len(h.Ports)} }
 
 // deadline is zero for an attempt that has no timeout.
-func (h Holding) deadline() time.Time {
+func (h *Holding) deadline() time.Time {
 	if h.Timeout == 0 {
 		return time.Time{}
 	}
@@ -40,14 +41,17 @@ func (h Holding) deadline() time.Time {
 }
 
 // Cluster is the books on the agents and on what runs there. Offers show only what
-// is free, and only of some agents. Match and Explain do not change it.
+// is free, and only of some agents. Match and Explain do not change the books, but
+// they fill in the index: only calls of Explain may overlap.
 type Cluster struct {
-	agents   map[string]*agent
-	present  []*agent // by hostname
-	total    resources.Amounts
-	holdings map[string]Holding // by Mesos task id
-	queues   map[string]resources.Amounts
-	jobs     map[lifecycle.JobID]map[*agent]int // open attempts
+	agents     map[string]*agent
+	present    []*agent // by hostname
+	total      resources.Amounts
+	holdings   map[string]Holding // by Mesos task id
+	queues     map[string]resources.Amounts
+	jobs       map[lifecycle.JobID]map[*agent]int // open attempts
+	indexed    *index                             // nil when it is outdated
+	explaining sync.Mutex
 	// Only a cluster made from a view has this, for Explain.
 	view *controlv1.View
 }
@@ -89,21 +93,24 @@ func (c *Cluster) Release(taskID string) (Holding, bool) {
 
 func (c *Cluster) charge(id string, h Holding) *agent {
 	a := c.agent(h.AgentID)
-	a.holdings[id] = h
+	a.holdings = append(a.holdings, &held{id, h})
 	c.queues[h.Queue] = c.queues[h.Queue].Plus(h.Amounts)
 	a.used, a.ports = a.used.plus(h.load()), append(a.ports, h.Ports...)
+	c.indexed.follow(a)
 	return a
 }
 
 func (c *Cluster) refund(id string, h Holding) *agent {
 	a := c.agents[h.AgentID]
-	delete(a.holdings, id)
+	i := a.find(id)
+	a.holdings = slices.Delete(a.holdings, i, i+1)
 	c.queues[h.Queue] = c.queues[h.Queue].Minus(h.Amounts)
 	a.used, a.released = a.used.minus(h.load()), a.released.plus(h.load())
 	for _, port := range h.Ports {
 		i := slices.Index(a.ports, port)
 		a.ports = slices.Delete(a.ports, i, i+1)
 	}
+	c.indexed.follow(a)
 	return a
 }
 
@@ -116,6 +123,14 @@ func (c *Cluster) count(job lifecycle.JobID, a *agent, tasks int) {
 	}
 	if len(c.jobs[job]) == 0 {
 		delete(c.jobs, job)
+	}
+	if x := c.indexed; x != nil {
+		for _, crowd := range x.crowds[job] {
+			crowd.add(a, tasks)
+		}
+		if c.jobs[job] == nil {
+			delete(x.crowds, job)
+		}
 	}
 }
 
@@ -150,7 +165,7 @@ func (c *Cluster) EndSurvey(listed []*controlv1.Agent) (rescheduled bool) {
 }
 
 func (c *Cluster) listPresent() {
-	c.present, c.total = nil, resources.Amounts{}
+	c.present, c.total, c.indexed = nil, resources.Amounts{}, nil
 	for _, a := range c.agents {
 		if a.present {
 			c.present, c.total = append(c.present, a), c.total.Plus(a.size.Amounts)
@@ -168,11 +183,11 @@ func (c *Cluster) Meet(o *controlv1.Offer) (isNew bool) {
 		c.Leave(a.id)
 		source := proto.CloneOf(o.GetAgent())
 		source.Portions = []*controlv1.Portion{{Role: "*", Amounts: seen.Max(a.size.Amounts).Proto(), Ports: o.GetPorts()}}
-		a.description, a.present, a.surveyed = describe(source), true, false
+		a.description, a.present, a.surveyed, c.indexed = describe(source), true, false, nil
 		i, _ := slices.BinarySearchFunc(c.present, a, byHostname)
 		c.present, c.total = slices.Insert(c.present, i, a), c.total.Plus(a.size.Amounts)
 	} else if a.inactive || a.maintenance != windowOf(o.GetAgent().GetMaintenance()) {
-		a.description = describe(offered(a.source, o.GetAgent()))
+		a.description, c.indexed = describe(offered(a.source, o.GetAgent())), nil
 	}
 	return isNew
 }
@@ -187,7 +202,7 @@ func offered(listed, inOffer *controlv1.Agent) *controlv1.Agent {
 // Leave notes that Mesos has removed an agent.
 func (c *Cluster) Leave(agentID string) {
 	if a := c.agents[agentID]; a != nil && a.present {
-		a.present = false
+		a.present, c.indexed = false, nil
 		i, _ := slices.BinarySearchFunc(c.present, a, byHostname)
 		c.present, c.total = slices.Delete(c.present, i, i+1), c.total.Minus(a.size.Amounts)
 	}
@@ -195,7 +210,7 @@ func (c *Cluster) Leave(agentID string) {
 
 func (c *Cluster) agent(id string) *agent {
 	if c.agents[id] == nil {
-		c.agents[id] = &agent{id: id, holdings: map[string]Holding{}, executors: map[ExecutorKey]string{}}
+		c.agents[id] = &agent{id: id, executors: map[ExecutorKey]string{}}
 	}
 	return c.agents[id]
 }

@@ -38,18 +38,23 @@ func (c *Cluster) ExecutorOn(agentID string, key ExecutorKey) string {
 func (c *Cluster) RetireExecutor(id, agentID string, key ExecutorKey) {
 	if c.ExecutorOn(agentID, key) == id {
 		delete(c.agents[agentID].executors, key)
+		c.indexed.follow(c.agents[agentID])
 	}
 }
 
 // ReleaseExecutor frees what a retired executor held. A repeat does nothing.
 func (c *Cluster) ReleaseExecutor(id, agentID string) {
-	if h, ok := c.agent(agentID).holdings[id]; ok {
-		c.refund(id, h)
+	a := c.agent(agentID)
+	if i := a.find(id); i >= 0 {
+		c.refund(id, a.holdings[i].Holding)
 	}
 }
 
 // needsExecutor reports whether a task of this shape would have to start one.
 func (a *agent) needsExecutor(shape *Shape) bool {
+	if shape.Executor.Key == "" {
+		return false
+	}
 	_, running := a.executors[shape.Executor.Key]
-	return shape.Executor.Key != "" && !running
+	return !running
 }

@@ -36,19 +36,23 @@ type Answer struct {
 // group is the agents that make one objection.
 type group struct {
 	objection
-	agents []*agent
+	agents agentSet
 }
 
-// Explain judges every agent once, by the books.
+// Explain judges the agents by the books.
 func (c *Cluster) Explain(q Question) Answer {
+	c.explaining.Lock()
+	defer c.explaining.Unlock()
 	t := task{Shape: &q.Shape, role: q.Queue.Role, waited: max(q.Now.Sub(q.Since), 0), tally: c.tally(q.Job, &q.Shape)}
 	groups := c.canvass(q, t)
 	var answer Answer
 	answer.Cause, answer.Reason = c.conclude(q, t, groups)
 	for _, g := range groups {
-		shown := &tenderv1.AgentGroup{Verdict: t.verdict(g), Count: int32(len(g.agents))}
-		for _, a := range g.agents[:min(len(g.agents), exampleHosts)] {
-			shown.Hostnames = append(shown.Hostnames, a.hostname)
+		shown := &tenderv1.AgentGroup{Verdict: t.verdict(g), Count: int32(g.agents.count())}
+		for number := range g.agents.numbers() {
+			if shown.Hostnames = append(shown.Hostnames, c.present[number].hostname); len(shown.Hostnames) == exampleHosts {
+				break
+			}
 		}
 		answer.Agents = append(answer.Agents, shown)
 	}
@@ -57,15 +61,16 @@ func (c *Cluster) Explain(q Question) Answer {
 
 // canvass groups the agents, with the most lasting objections first.
 func (c *Cluster) canvass(q Question, t task) (groups []group) {
-	m, agents := moment{q.Now, c.view.GetMaintenanceHorizon().AsDuration(), q.Cordoned}, map[objection][]*agent{}
-	for _, a := range c.present {
-		o := m.objectNow(a, t)
-		for _, g := range c.view.GetGatherings() {
-			if o == welcome && a.id == g.GetAgentId() && int64(q.Job) != g.GetJobId() {
-				o = objection{kind: keptForAnother, index: int(g.GetJobId())}
-			}
+	agents := c.sieve(moment{q.Now, c.view.GetMaintenanceHorizon().AsDuration(), q.Cordoned}).verdicts(t)
+	for _, g := range c.view.GetGatherings() {
+		if a := c.agents[g.GetAgentId()]; a != nil && int64(q.Job) != g.GetJobId() {
+			kept := c.index().none()
+			kept.add(a.number)
+			sifting{agents[welcome], agents}.drop(objection{kind: keptForAnother, index: int(g.GetJobId())}, kept)
 		}
-		agents[o] = append(agents[o], a)
+	}
+	if agents[welcome].empty() {
+		delete(agents, welcome)
 	}
 	for _, o := range slices.SortedFunc(maps.Keys(agents), func(a, b objection) int {
 		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.index, b.index), cmp.Compare(a.resource, b.resource))
@@ -111,7 +116,7 @@ func (c *Cluster) conclude(q Question, t task, groups []group) (tenderv1.WaitCau
 	}
 	reason := c.clauses(groups, t)
 	if nearest.kind == lacksRoom {
-		most := most(nearest.agents, nearest.resource, func(a *agent) Load { return a.freeFor(t.role) })
+		most := c.index().free(t.role).most(nearest.resource, nearest.agents)
 		reason += fmt.Sprintf(" (needs %s; the most free is %s)", t.needs(nearest.resource), nearest.resource.Number(most))
 	}
 	return tenderv1.WaitCause_WAIT_CAUSE_NO_ROOM, reason
@@ -123,17 +128,18 @@ func (c *Cluster) neverFits(t task, groups []group) string {
 	if small < 0 {
 		return c.clauses(groups, t)
 	}
-	var agents []*agent
+	x := c.index()
+	agents := x.none()
 	for _, g := range groups[small:] {
-		agents = append(agents, g.agents...)
+		agents.addAll(g.agents)
 	}
 	for _, g := range groups[small:] {
-		largest := most(agents, g.resource, func(a *agent) Load { return a.sizeFor(t.role) })
+		largest := x.size(t.role).most(g.resource, agents)
 		if largest >= t.Load().of(g.resource) {
 			continue
 		}
 		has := g.resource.Number(largest)
-		if largest < most(agents, g.resource, func(a *agent) Load { return a.size }) {
+		if largest < x.whole.most(g.resource, agents) {
 			has += " for role " + t.role
 		}
 		if small == 0 {
@@ -164,15 +170,8 @@ func (c *Cluster) clauses(groups []group, t task) string {
 	var clauses []string
 	left := len(c.present)
 	for i, g := range groups {
-		left -= len(g.agents)
+		left -= g.agents.count()
 		clauses = append(clauses, c.clause(g, t, i > 0 && left == 0))
 	}
 	return strings.Join(clauses, "; ")
-}
-
-func most(agents []*agent, name resources.Name, load func(*agent) Load) (amount resources.Milli) {
-	for _, a := range agents {
-		amount = max(amount, load(a).of(name))
-	}
-	return amount
 }

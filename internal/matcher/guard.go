@@ -20,7 +20,7 @@ type guard struct {
 }
 
 func newGuard(a *agent, c *contender, now time.Time) *guard {
-	readyBy, free := a.roomAt(c.task, now, Holding.deadline)
+	readyBy, free := a.roomAt(c.task, now, (*Holding).deadline)
 	return &guard{agent: a, claimant: c, closed: c.passed, now: now, readyBy: readyBy, spare: free.minus(c.task.Load())}
 }
 

@@ -60,10 +60,10 @@ func (c *Cluster) Failed(h Holding, policy Policy, now time.Time) (Rest, bool) {
 		health.kinds = append(health.kinds, h.Kind)
 	}
 	suspect := len(health.kinds) == kindsToRest || (health.failures%failuresToRest == 0 && c.thrivesElsewhere(h, now))
-	if !suspect || float64(c.resting(now)+1) > policy.RestShare*float64(len(c.present)) {
+	if !suspect || float64(c.index().resting(now).count()+1) > policy.RestShare*float64(len(c.present)) {
 		return Rest{}, false
 	}
-	health.restsUntil = now.Add(policy.RestFor << min(health.rests, maxRestDoublings))
+	health.restsUntil, c.indexed = now.Add(policy.RestFor<<min(health.rests, maxRestDoublings)), nil
 	health.kinds, health.failures, health.rests = nil, 0, health.rests+1
 	return Rest{a.hostname, health.restsUntil}, true
 }
@@ -97,13 +97,4 @@ func (a *agent) runsSince(job lifecycle.JobID, since time.Time) bool {
 		}
 	}
 	return false
-}
-
-func (c *Cluster) resting(now time.Time) (count int) {
-	for _, a := range c.present {
-		if a.health.resting(now) {
-			count++
-		}
-	}
-	return count
 }

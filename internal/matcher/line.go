@@ -87,9 +87,13 @@ func (f *front) skipJob() bool {
 
 // withinQueue is the order of service among one queue's lines.
 func withinQueue(a, b *front) int {
-	return cmp.Or(
-		cmp.Compare(b.job().Priority, a.job().Priority),
-		falseFirst(b.line.Retry, a.line.Retry),
-		cmp.Compare(a.job().Job, b.job().Job),
-	)
+	x, y := a.job(), b.job()
+	switch {
+	case x.Priority != y.Priority:
+		return cmp.Compare(y.Priority, x.Priority)
+	case a.line.Retry != b.line.Retry:
+		return falseFirst(b.line.Retry, a.line.Retry)
+	default:
+		return cmp.Compare(x.Job, y.Job)
+	}
 }

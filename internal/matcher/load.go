@@ -1,6 +1,8 @@
 package matcher
 
 import (
+	"iter"
+
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/resources"
 )
@@ -34,6 +36,20 @@ func (l Load) lacks(need Load) (resources.Name, bool) {
 		return name, true
 	}
 	return portsName, l.Ports < need.Ports
+}
+
+// all yields what there is some of, in the order in which lacks looks.
+func (l Load) all() iter.Seq2[resources.Name, resources.Milli] {
+	return func(yield func(resources.Name, resources.Milli) bool) {
+		for name, amount := range l.Amounts.All() {
+			if !yield(name, amount) {
+				return
+			}
+		}
+		if l.Ports > 0 {
+			yield(portsName, l.of(portsName))
+		}
+	}
 }
 
 func (l Load) of(name resources.Name) resources.Milli {

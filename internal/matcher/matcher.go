@@ -107,38 +107,50 @@ const (
 )
 
 // Match decides one round.
-func Match(in Input) Plan {
-	r := round{
-		Input: in, moment: moment{in.Now, in.Policy.MaintenanceHorizon, in.Cordoned},
-		tallies: map[lifecycle.JobID]*tally{}, claimed: map[LineID]*contender{}, guards: map[*agent]*guard{},
-		plan: Plan{Claims: Claims{quotas: map[string]aside{}}},
-	}
-	r.rooms, r.plan.Declines = in.Cluster.merge(in.Offers)
-	for _, claim := range in.Claims.rooms {
-		r.resume(claim)
-	}
-	for queues := in.Cluster.accounts(in.Lines); queues.Len() > 0; {
-		queue := queues.first()
-		queue.fronts.settle(r.serve(queue, queue.fronts.first()))
-		queues.settle(queue.fronts.Len() > 0)
-	}
-	r.answer(r.nominate())
-	return r.plan
-}
+func Match(in Input) Plan { return newRound(in).decide() }
 
 type round struct {
 	Input
-	moment
+	*sieve
 	rooms   rooms
 	tallies map[lifecycle.JobID]*tally
-	placed  int
+	filled  []*room // by each placement
 	plan    Plan
+
+	shelves             map[taste]*shelf
+	fewRooms, scansLeft int
 
 	resumed    []*contender // the last round's claims
 	claimed    map[LineID]*contender
 	guards     map[*agent]*guard
 	contenders []*contender // as they found no room
 }
+
+func newRound(in Input) *round {
+	r := &round{
+		Input: in, sieve: in.Cluster.sieve(moment{in.Now, in.Policy.MaintenanceHorizon, in.Cordoned}),
+		tallies: map[lifecycle.JobID]*tally{}, claimed: map[LineID]*contender{}, guards: map[*agent]*guard{},
+		shelves: map[taste]*shelf{}, fewRooms: fewRooms, scansLeft: fewScans,
+		plan: Plan{Claims: Claims{quotas: map[string]aside{}}},
+	}
+	r.rooms, r.plan.Declines = in.Cluster.merge(in.Offers)
+	return r
+}
+
+func (r *round) decide() Plan {
+	for _, claim := range r.Claims.rooms {
+		r.resume(claim)
+	}
+	for queues := r.Cluster.accounts(r.Lines); !queues.empty(); {
+		queue := queues.first()
+		queue.fronts.settle(r.serve(queue, queue.fronts.first()))
+		queues.settle(!queue.fronts.empty())
+	}
+	r.answer(r.nominate())
+	return r.plan
+}
+
+func (r *round) placed() int { return len(r.filled) }
 
 // serve places the line's first task or records why not, and reports whether there
 // is more to try in the line.
@@ -152,7 +164,7 @@ func (r *round) serve(queue *account, f *front) bool {
 		r.setAside(queue, f, t)
 		return wait(OverQuota)
 	}
-	if r.placed == r.Limit {
+	if r.placed() == r.Limit {
 		return wait(NotReached)
 	}
 	switch room := r.seek(queue, f, t); {
@@ -199,6 +211,9 @@ func (r *round) units(queue *account, f *front, room *room) int32 {
 // next is the line's first task.
 func (r *round) next(f *front) task {
 	t := task{Shape: &f.line.Shape, role: f.line.Queue.Role, waited: max(r.Now.Sub(f.job().Since), 0)}
+	if !t.Spread && len(t.Caps) == 0 {
+		return t
+	}
 	job := f.job().Job
 	if f.pastKnownJobs() {
 		t.tally = r.Cluster.tally(0, t.Shape) // no job has this id, and so it has no tasks
@@ -211,10 +226,10 @@ func (r *round) next(f *front) task {
 
 // place reports whether the line has another task.
 func (r *round) place(queue *account, f *front, t task, room *room) bool {
-	p := Placement{Line: f.line, Job: f.job().Job, Rank: r.placed, Units: r.units(queue, f, room)}
+	p := Placement{Line: f.line, Job: f.job().Job, Rank: r.placed(), Units: r.units(queue, f, room)}
 	queue.charge(room.place(p, r.guards[room.agent].admit(t.Shape, room)), r.Cluster.total)
-	r.placed++
-	t.tally.add(room.agent, 1)
+	r.filled = append(r.filled, room)
+	t.tally.add(room.agent)
 	r.satisfy(f.line.ID, room.agent)
 	more := f.advance(p.Units)
 	if !more {
@@ -238,19 +253,21 @@ func (r *round) answer(first []*contender) {
 		} else {
 			r.wakeAt(c.chosenAt.Add(c.patience))
 		}
-		if room := r.rooms.byPlace[place{c.agentID, c.task.role}]; room != nil {
-			if room.Gathering, held[room] = true, len(room.Placements) == 0; held[room] {
-				c.heldSince = r.hold(room.Offers, heldSince)
+		if a := r.Cluster.agents[c.agentID]; a != nil && a.present {
+			if room := r.rooms.byRole[c.task.role].on(a.number); room != nil {
+				if room.Gathering, held[room] = true, len(room.Placements) == 0; held[room] {
+					c.heldSince = r.hold(room.Offers, heldSince)
+				}
 			}
 		}
 		r.plan.Claims.rooms = append(r.plan.Claims.rooms, c.claim)
 	}
-	for _, room := range r.rooms.all {
-		switch {
+	for i := range r.rooms.all {
+		switch room := &r.rooms.all[i]; {
 		case held[room]:
 		case len(room.Placements) > 0:
 			r.plan.Accepts = append(r.plan.Accepts, room.Accept)
-		case r.placed == r.Limit:
+		case r.placed() == r.Limit:
 			r.plan.Kept = append(r.plan.Kept, room.Offers...)
 		default:
 			r.plan.Declines = append(r.plan.Declines, room.Offers...)

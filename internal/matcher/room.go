@@ -35,7 +35,7 @@ type room struct {
 	Accept
 	agent          *agent
 	role           string
-	number         int // in the order of hostnames
+	position       int // in its supply
 	free, reserved resources.Amounts
 	ports          resources.Ports
 	started        []ExecutorKey // in this round
@@ -45,13 +45,12 @@ func (r *room) needsExecutor(shape *Shape) bool {
 	return r.agent.needsExecutor(shape) && !slices.Contains(r.started, shape.Executor.Key)
 }
 
-// cost is what one more task would take here.
-func (r *room) cost(shape *Shape) Load { return shape.load(r.needsExecutor(shape)) }
-
 func (r *room) holds(shape *Shape) bool {
-	cost := r.cost(shape)
-	return r.free.Holds(cost.Amounts) && r.ports.Count() >= cost.Ports &&
-		!slices.ContainsFunc(shape.FixedPorts, func(port int32) bool { return !r.ports.Has(port) })
+	if !r.free.Holds(shape.Amounts) || (r.needsExecutor(shape) && !r.free.Holds(shape.Load().Amounts)) {
+		return false
+	}
+	ports := shape.Ports + len(shape.FixedPorts)
+	return ports == 0 || (r.ports.Count() >= ports && !slices.ContainsFunc(shape.FixedPorts, func(port int32) bool { return !r.ports.Has(port) }))
 }
 
 // reserves reports whether a task here would use any of a reservation.
@@ -78,39 +77,102 @@ func (r *room) place(p Placement, spare []int32) resources.Amounts {
 	return taken
 }
 
+// rooms are in the order of their agents' numbers, and then of their roles.
 type rooms struct {
-	all     []*room
-	byRole  map[string][]*room
-	byPlace map[place]*room
-	// most is what any room had of each scalar at first. It settles most large shapes at once.
-	most resources.Amounts
+	all    []room
+	byRole map[string]*supply
 }
 
-type place struct{ agentID, role string }
+// supply is the rooms of one role.
+type supply struct {
+	all    []*room
+	agents agentSet
+	// most and free may be of earlier in the round, when the rooms had more.
+	most resources.Amounts
+	free *stock
+}
+
+// on is nil if the agent of that number has made no offer.
+func (s *supply) on(number int) *room {
+	if s == nil || !s.agents.has(number) {
+		return nil
+	}
+	i, _ := slices.BinarySearchFunc(s.all, number, func(r *room, number int) int { return r.agent.number - number })
+	return s.all[i]
+}
+
+func (s *supply) loads(yield func(*agent, Load) bool) {
+	for _, r := range s.all {
+		if !yield(r.agent, Load{r.free, r.ports.Count()}) {
+			return
+		}
+	}
+}
 
 // merge makes offers into rooms, in an order that does not depend on theirs. It
 // also returns the offers of agents that are not in the cluster.
-func (c *Cluster) merge(offers []Offer) (rs rooms, strange []OfferID) {
-	offers = slices.SortedFunc(slices.Values(offers), func(a, b Offer) int { return cmp.Compare(a.ID, b.ID) })
-	rs = rooms{byRole: map[string][]*room{}, byPlace: make(map[place]*room, len(offers))}
-	for _, offer := range offers {
-		a, at := c.agents[offer.AgentID], place{offer.AgentID, offer.Role}
-		if a == nil || !a.present {
-			strange = append(strange, offer.ID)
-			continue
+func (c *Cluster) merge(offers []Offer) (rooms, []OfferID) {
+	x := c.index()
+	entries, strange := c.inOrder(offers)
+	rs := rooms{make([]room, 0, len(entries)), map[string]*supply{}}
+	ids := make([]OfferID, len(entries))
+	var r *room
+	for i, entry := range entries {
+		e := &offers[entry.offer()]
+		if a := x.agents[entry.agent()]; r == nil || r.agent != a || r.role != e.Role {
+			rs.all = append(rs.all, room{
+				Accept: Accept{AgentID: a.id, Hostname: a.hostname}, agent: a, role: e.Role, free: e.Amounts, reserved: e.Reserved, ports: e.Ports,
+			})
+			r = &rs.all[len(rs.all)-1]
+		} else {
+			r.free, r.reserved, r.ports = r.free.Plus(e.Amounts), r.reserved.Plus(e.Reserved), slices.Concat(r.ports, e.Ports)
 		}
-		r := rs.byPlace[at]
-		if r == nil {
-			r = &room{Accept: Accept{AgentID: a.id, Hostname: a.hostname}, agent: a, role: offer.Role}
-			rs.all, rs.byPlace[at] = append(rs.all, r), r
-		}
-		r.Offers = append(r.Offers, offer.ID)
-		r.free, r.reserved, r.ports = r.free.Plus(offer.Amounts), r.reserved.Plus(offer.Reserved), append(r.ports, offer.Ports...)
+		ids[i], r.Offers = e.ID, ids[i-len(r.Offers):i+1:i+1]
 	}
-	slices.SortFunc(rs.all, func(a, b *room) int { return cmp.Or(byHostname(a.agent, b.agent), cmp.Compare(a.role, b.role)) })
-	for i, r := range rs.all {
-		r.number, rs.byRole[r.role] = i, append(rs.byRole[r.role], r)
-		rs.most = rs.most.Max(r.free)
+	for i := range rs.all {
+		rs.file(&rs.all[i], x)
 	}
 	return rs, strange
+}
+
+// entry is an agent's number above an offer's index. Integers sort fastest.
+type entry uint64
+
+func (e entry) agent() int { return int(e >> 32) }
+func (e entry) offer() int { return int(uint32(e)) }
+
+// inOrder sorts offers by agent, role and id.
+func (c *Cluster) inOrder(offers []Offer) (entries []entry, strange []OfferID) {
+	entries = make([]entry, 0, len(offers))
+	for i := range offers {
+		if a := c.agents[offers[i].AgentID]; a != nil && a.present {
+			entries = append(entries, entry(a.number)<<32|entry(i))
+		} else {
+			strange = append(strange, offers[i].ID)
+		}
+	}
+	slices.Sort(strange)
+	slices.Sort(entries)
+	for rest := entries; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].agent() == rest[0].agent() {
+			n++
+		}
+		slices.SortFunc(rest[:n], func(a, b entry) int {
+			x, y := &offers[a.offer()], &offers[b.offer()]
+			return cmp.Or(cmp.Compare(x.Role, y.Role), cmp.Compare(x.ID, y.ID))
+		})
+		rest = rest[n:]
+	}
+	return entries, strange
+}
+
+func (rs rooms) file(r *room, x *index) {
+	s := rs.byRole[r.role]
+	if s == nil {
+		s = &supply{agents: x.none()}
+		s.free, rs.byRole[r.role] = x.stockOf(s.loads), s
+	}
+	r.position, s.all, s.most = len(s.all), append(s.all, r), s.most.Max(r.free)
+	s.agents.add(r.agent.number)
 }

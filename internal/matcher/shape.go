@@ -111,14 +111,14 @@ func filterOf(r rule) (filter Filter, err error) {
 func (f *Filter) admits(a *agent) bool {
 	switch {
 	case len(f.NotIn) > 0:
-		return !a.has(f.Attribute, func(attr attribute) bool { return slices.ContainsFunc(f.NotIn, attr.is) })
+		return !a.has(f.Attribute, func(attr attribute) bool { return attr.among(f.NotIn, false) })
 	case f.Like != nil:
-		return a.has(f.Attribute, func(attr attribute) bool {
-			return slices.Equal(f.Like.FindStringIndex(attr.text), []int{0, len(attr.text)})
-		})
+		return a.has(f.Attribute, func(attr attribute) bool { return f.resembles(attr.text) })
 	default:
-		return a.has(f.Attribute, func(attr attribute) bool {
-			return slices.ContainsFunc(f.In, attr.is) || (f.OrMore && slices.ContainsFunc(f.In, attr.exceeds))
-		})
+		return a.has(f.Attribute, func(attr attribute) bool { return attr.among(f.In, f.OrMore) })
 	}
+}
+
+func (f *Filter) resembles(text string) bool {
+	return slices.Equal(f.Like.FindStringIndex(text), []int{0, len(text)})
 }

@@ -17,24 +17,28 @@ const (
 	rivalryPart, rivalryPeriod = 10 * time.Minute, time.Hour
 )
 
-// couldGather reports whether gathering room on the agent could help the task.
-func (r *round) couldGather(a *agent, t task) bool {
-	return a.size.holds(t.Load()) && r.objectIdle(a, t) == welcome &&
-		(t.waited%rivalryPeriod < rivalryPart || a.shareFor(t.role).holds(t.Load()))
+// couldGather is the agents on which gathering room could help the task.
+func (r *round) couldGather(t task) agentSet {
+	f := sifting{left: r.idle(r.all, t)}
+	if t.waited%rivalryPeriod >= rivalryPart {
+		f.dropShort(heldByOthers, r.share(t.role), t.Load())
+	}
+	return f.left
 }
 
 // site keeps or chooses the agent to gather on. It is nil if none would do.
 func (r *round) site(c *contender) *agent {
-	eligible := func(a *agent) bool { return r.guards[a] == nil && r.couldGather(a, c.task) }
-	if a := r.Cluster.agents[c.agentID]; a != nil && a.present && eligible(a) && r.Now.Sub(c.chosenAt) < c.patience {
+	eligible := r.couldGather(c.task)
+	for a := range r.guards {
+		eligible.remove(a.number)
+	}
+	if a := r.Cluster.agents[c.agentID]; a != nil && a.present && eligible.has(a.number) && r.Now.Sub(c.chosenAt) < c.patience {
 		return a
 	}
 	var best prospect
-	for _, a := range r.Cluster.present {
-		if eligible(a) {
-			if p := prospectOf(a, c, r.Now); best.agent == nil || byProspect(p, best) < 0 {
-				best = p
-			}
+	for number := range eligible.numbers() {
+		if p := prospectOf(r.agents[number], c, r.Now); best.agent == nil || byProspect(p, best) < 0 {
+			best = p
 		}
 	}
 	if best.agent != nil {
@@ -57,7 +61,7 @@ type prospect struct {
 func prospectOf(a *agent, c *contender, now time.Time) prospect {
 	t := c.task
 	p := prospect{agent: a, missing: t.Amounts.Minus(a.freeFor(t.role).Amounts).Share(t.Amounts)}
-	p.likely, _ = a.roomAt(t, now, func(h Holding) time.Time {
+	p.likely, _ = a.roomAt(t, now, func(h *Holding) time.Time {
 		guess := now.Add(max(now.Sub(h.Since), time.Second))
 		if h.Timeout > 0 && h.deadline().Before(guess) {
 			return h.deadline()
@@ -81,28 +85,32 @@ func byProspect(a, b prospect) int {
 
 // roomAt is when the agent will have room for the task if its attempts end as end
 // says, and what is then free. If it never will, that is zero and what is free now.
-func (a *agent) roomAt(t task, now time.Time, end func(Holding) time.Time) (time.Time, Load) {
-	var ending []Holding
-	at := now
-	for _, h := range a.holdings {
-		switch hasPort := overlap(h.Ports, t.FixedPorts); {
-		case end(h).IsZero() && hasPort:
-			return time.Time{}, a.freeFor(t.role)
-		case end(h).IsZero():
-			continue
-		case hasPort && end(h).After(at):
-			at = end(h)
-		}
-		ending = append(ending, h)
+func (a *agent) roomAt(t task, now time.Time, end func(*Holding) time.Time) (time.Time, Load) {
+	type release struct {
+		in time.Duration
+		*Holding
 	}
-	slices.SortFunc(ending, func(x, y Holding) int { return end(x).Compare(end(y)) })
-	for size, busy := a.shareFor(t.role), a.used; ; at = end(ending[0]) {
-		for ; len(ending) > 0 && !end(ending[0]).After(at); ending = ending[1:] {
-			busy = busy.minus(ending[0].load())
+	releases, wait := make([]release, 0, 32), time.Duration(0)
+	for _, h := range a.holdings {
+		at, hasPort := end(&h.Holding), overlap(h.Ports, t.FixedPorts)
+		switch {
+		case at.IsZero() && hasPort:
+			return time.Time{}, a.freeFor(t.role)
+		case at.IsZero():
+			continue
+		case hasPort:
+			wait = max(wait, at.Sub(now))
+		}
+		releases = append(releases, release{at.Sub(now), &h.Holding})
+	}
+	slices.SortFunc(releases, func(x, y release) int { return cmp.Compare(x.in, y.in) })
+	for size, busy := a.shareFor(t.role), a.used; ; wait = releases[0].in {
+		for ; len(releases) > 0 && releases[0].in <= wait; releases = releases[1:] {
+			busy = busy.minus(releases[0].load())
 		}
 		if free := size.minus(busy); free.holds(t.Load()) {
-			return at, free
-		} else if len(ending) == 0 {
+			return now.Add(wait), free
+		} else if len(releases) == 0 {
 			return time.Time{}, a.freeFor(t.role)
 		}
 	}

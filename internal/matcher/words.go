@@ -11,7 +11,7 @@ import (
 
 // clause is a group's verdict with its subject. The rest of the agents need no number.
 func (c *Cluster) clause(g group, t task, rest bool) string {
-	count, all := len(g.agents), len(c.present)
+	count, all := g.agents.count(), len(c.present)
 	var subject string
 	switch {
 	case all == 1:
@@ -33,7 +33,7 @@ var singular = map[string]string{"fail": "fails", "lack": "lacks", "have": "has"
 // verdict agrees in number with the group.
 func (t task) verdict(g group) string {
 	verb, rest, _ := strings.Cut(t.predicate(g.objection), " ")
-	if len(g.agents) == 1 {
+	if g.agents.count() == 1 {
 		verb = singular[verb]
 	}
 	return verb + " " + rest

@@ -78,13 +78,12 @@ func (a *Amounts) field(name Name) *Milli {
 // All yields the scalars of which there is some, always in the same order.
 func (a Amounts) All() iter.Seq2[Name, Milli] {
 	return func(yield func(Name, Milli) bool) {
-		names := []Name{CPUs, Memory, Disk, GPUs}
-		if len(a.Custom) > 0 {
-			names = append(names, slices.Sorted(maps.Keys(a.Custom))...)
-		}
-		for _, name := range names {
-			if amount := a.Of(name); amount > 0 && !yield(name, amount) {
-				return
+		some := func(name Name, amount Milli) bool { return amount <= 0 || yield(name, amount) }
+		if some(CPUs, a.CPUs) && some(Memory, a.Memory) && some(Disk, a.Disk) && some(GPUs, a.GPUs) && len(a.Custom) > 0 {
+			for _, name := range slices.Sorted(maps.Keys(a.Custom)) {
+				if !some(name, a.Custom[name]) {
+					return
+				}
 			}
 		}
 	}
@@ -92,42 +91,56 @@ func (a Amounts) All() iter.Seq2[Name, Milli] {
 
 // Plus returns a + b.
 func (a Amounts) Plus(b Amounts) Amounts {
-	return combine(a, b, func(x, y Milli) Milli { return x + y })
+	return Amounts{a.CPUs + b.CPUs, a.Memory + b.Memory, a.Disk + b.Disk, a.GPUs + b.GPUs, combine(a.Custom, b.Custom, plus)}
 }
 
 // Minus returns a − b, or nothing of what b has more of.
 func (a Amounts) Minus(b Amounts) Amounts {
-	return combine(a, b, func(x, y Milli) Milli { return max(x-y, 0) })
+	return Amounts{minus(a.CPUs, b.CPUs), minus(a.Memory, b.Memory), minus(a.Disk, b.Disk), minus(a.GPUs, b.GPUs), combine(a.Custom, b.Custom, minus)}
 }
 
 // Max returns the larger of a and b for each scalar.
 func (a Amounts) Max(b Amounts) Amounts {
-	return combine(a, b, func(x, y Milli) Milli { return max(x, y) })
+	return Amounts{max(a.CPUs, b.CPUs), max(a.Memory, b.Memory), max(a.Disk, b.Disk), max(a.GPUs, b.GPUs), combine(a.Custom, b.Custom, larger)}
 }
 
+func plus(x, y Milli) Milli   { return x + y }
+func minus(x, y Milli) Milli  { return max(x-y, 0) }
+func larger(x, y Milli) Milli { return max(x, y) }
+
 // combine needs an op that leaves x alone when y is 0.
-func combine(a, b Amounts, op func(x, y Milli) Milli) Amounts {
-	c := Amounts{op(a.CPUs, b.CPUs), op(a.Memory, b.Memory), op(a.Disk, b.Disk), op(a.GPUs, b.GPUs), a.Custom}
-	if len(b.Custom) > 0 {
-		c.Custom = map[Name]Milli{}
-		maps.Copy(c.Custom, a.Custom)
-		for name, amount := range b.Custom {
-			c.Custom[name] = op(a.Custom[name], amount)
-		}
-		maps.DeleteFunc(c.Custom, func(_ Name, amount Milli) bool { return amount == 0 })
+func combine(a, b map[Name]Milli, op func(x, y Milli) Milli) map[Name]Milli {
+	if len(b) == 0 {
+		return a
 	}
+	c := map[Name]Milli{}
+	maps.Copy(c, a)
+	for name, amount := range b {
+		c[name] = op(a[name], amount)
+	}
+	maps.DeleteFunc(c, func(_ Name, amount Milli) bool { return amount == 0 })
 	return c
 }
 
 // Holds reports whether a has at least as much of everything as b.
 func (a Amounts) Holds(b Amounts) bool {
-	_, lacks := a.Lacks(b)
-	return !lacks
+	if a.CPUs < b.CPUs || a.Memory < b.Memory || a.Disk < b.Disk || a.GPUs < b.GPUs {
+		return false
+	}
+	if len(b.Custom) == 0 { // as ranging over no map takes longer than all the rest
+		return true
+	}
+	for name, amount := range b.Custom {
+		if a.Custom[name] < amount {
+			return false
+		}
+	}
+	return true
 }
 
 // Lacks names the first scalar of which a has less than need.
 func (a Amounts) Lacks(need Amounts) (Name, bool) {
-	if len(need.Custom) == 0 && a.CPUs >= need.CPUs && a.Memory >= need.Memory && a.Disk >= need.Disk && a.GPUs >= need.GPUs {
+	if a.Holds(need) {
 		return "", false
 	}
 	for name, amount := range need.All() {

@@ -1,0 +1,40 @@
+package matcher_test
+
+import (
+	"reflect"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/tender-scheduler/tender/internal/matcher"
+)
+
+func playMotley(t *testing.T, check func(*rapid.T, motley)) {
+	rapid.Check(t, func(t *rapid.T) {
+		m := newMotley(t, rapid.Uint64().Draw(t, "seed"))
+		for range 6 {
+			m.stir()
+			check(t, m)
+			m.round()
+		}
+	})
+}
+
+func TestShelvesDecideAsALookAtEveryRoomDoes(t *testing.T) {
+	playMotley(t, func(t *rapid.T, m motley) {
+		indexed, scanned := matcher.MatchByIndex(m.Input, pick(m, 0, 0, 8)), matcher.MatchByScan(m.Input)
+		if !reflect.DeepEqual(indexed, scanned) {
+			t.Fatalf("with the index:\n%+v\nwithout:\n%+v", ranked(indexed), ranked(scanned))
+		}
+	})
+}
+
+func TestSieveJudgesAsALookAtEveryAgentDoes(t *testing.T) {
+	playMotley(t, func(t *rapid.T, m motley) {
+		for i := range m.Lines {
+			if sifted, scanned := matcher.Verdicts(m.Input, &m.Lines[i]); !reflect.DeepEqual(sifted, scanned) {
+				same(t, "verdicts", sifted, scanned)
+			}
+		}
+	})
+}
