@@ -1,0 +1,140 @@
+// Package bare is the baseline for Tender's speed: a Mesos scheduler that keeps
+// everything in memory, and has no database, no RPC, no policy and no recovery.
+package bare
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
+	"github.com/mesos/mesos-go/api/v1/lib/scheduler/calls"
+)
+
+const role = "*"
+
+// refuse hides what is left of an agent until more is free there, or the next job revives.
+var refuse = calls.Filters(func(f *mesos.Filters) { f.RefuseSeconds = new(3600.0) })
+
+// A Scheduler is one subscribed framework.
+type Scheduler struct {
+	master *connection
+	done   chan struct{} // closed when no more events are handled
+
+	turn sync.Mutex // held by Run
+	runs int
+
+	mu  sync.Mutex // held to queue a call
+	run *run       // nil between jobs
+}
+
+// Subscribe registers a new framework, which is suppressed until it has a job.
+// The scheduler outlives ctx, until Close.
+func Subscribe(ctx context.Context, masterURL string) (*Scheduler, error) {
+	subscribe := calls.Subscribe(&mesos.FrameworkInfo{
+		Name:         "bare",
+		Roles:        []string{role},
+		Capabilities: []mesos.FrameworkInfo_Capability{{Type: mesos.FrameworkInfo_Capability_MULTI_ROLE}},
+	})
+	subscribe.Subscribe.SuppressedRoles = []string{role}
+	master, err := connect(ctx, masterURL, subscribe)
+	if err != nil {
+		return nil, fmt.Errorf("subscribe to %s: %w", masterURL, err)
+	}
+	s := &Scheduler{master: master, done: make(chan struct{})}
+	go func() {
+		defer close(s.done)
+		master.listen(s.handle)
+	}()
+	return s, nil
+}
+
+// Run returns once all of job's tasks have ended, with an error if any did not
+// finish. A job that fits no agent waits until ctx ends. Jobs take turns.
+func (s *Scheduler) Run(ctx context.Context, job Job) error {
+	if err := job.check(); err != nil {
+		return err
+	}
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	s.runs++
+	r := newRun(job, s.runs)
+	s.begin(r)
+	var err error
+	select {
+	case <-r.ended:
+		err = r.failure
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-s.done:
+	}
+	s.end(r)
+	return errors.Join(err, s.master.failure())
+}
+
+// Close tears the framework down, which kills its tasks.
+func (s *Scheduler) Close() error {
+	s.mu.Lock()
+	s.master.drain()
+	err := s.master.tearDown()
+	s.mu.Unlock()
+	<-s.done
+	return err
+}
+
+func (s *Scheduler) begin(r *run) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.master.drain() // No earlier DECLINE may overtake the REVIVE.
+	s.run = r
+	s.master.queue(calls.Revive())
+}
+
+func (s *Scheduler) end(r *run) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.run = nil
+	s.master.drain()
+	if r.waiting() > 0 {
+		s.master.queue(calls.Suppress())
+	}
+}
+
+func (s *Scheduler) handle(event *scheduler.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if event.Offers != nil {
+		s.answer(event.Offers.Offers)
+	} else if event.Update != nil {
+		s.note(&event.Update.Status)
+	}
+}
+
+// answer sends an ACCEPT for each agent that gets tasks, and one DECLINE for the
+// rest. An event has one offer of an agent, since the framework has one role.
+func (s *Scheduler) answer(offers []mesos.Offer) {
+	var unused []mesos.OfferID
+	for i := range offers {
+		tasks := s.run.place(&offers[i])
+		if len(tasks) == 0 {
+			unused = append(unused, offers[i].ID)
+			continue
+		}
+		s.master.queue(calls.Accept(calls.OfferOperations{calls.OpLaunch(tasks...)}.WithOffers(offers[i].ID)).With(refuse))
+		if s.run.waiting() == 0 {
+			s.master.queue(calls.Suppress())
+		}
+	}
+	if len(unused) > 0 {
+		s.master.queue(calls.Decline(unused...).With(refuse))
+	}
+}
+
+func (s *Scheduler) note(status *mesos.TaskStatus) {
+	if status.UUID != nil {
+		s.master.queue(calls.Acknowledge(status.AgentID.GetValue(), status.TaskID.Value, status.UUID))
+	}
+	s.run.note(status)
+}
