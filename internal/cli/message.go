@@ -46,7 +46,7 @@ func (a *app) messageSendCommand() *cobra.Command {
 		}
 		// The list of agents may lag, so it only warns, and its failure does not undo the message.
 		cluster, err := c.ListAgents(ctx)
-		if err == nil && !slices.ContainsFunc(cluster.GetAgents(), func(agent *tenderv1.Agent) bool { return agent.GetHostname() == *host }) {
+		if err == nil && !slices.ContainsFunc(cluster.GetAgents(), func(agent *tenderv1.Agent) bool { return strings.EqualFold(agent.GetHostname(), *host) }) {
 			a.stderr.printf("warning: no known agent has the host name %q, so the message will be dropped; 'tender agents' lists them\n", *host)
 		}
 		return nil
