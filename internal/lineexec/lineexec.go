@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 
 	"github.com/tender-scheduler/tender/executor"
 )
@@ -20,6 +21,8 @@ func Main(args []string) {
 		fmt.Fprintf(os.Stderr, "usage: %s PROGRAM [ARGUMENT...]\n", Name)
 		os.Exit(2)
 	}
+	// The children do the work. More threads would only wake one another for each task.
+	runtime.GOMAXPROCS(1)
 	c := &command{args: args}
 	err := executor.Run(context.Background(), executor.Config{Task: c.runTask})
 	c.close()
