@@ -198,6 +198,10 @@ func (l *leader) drive(ctx context.Context, s *session.Session) error {
 		for n := len(l.events); n > 0 && !s.Full(); n-- {
 			s.Hear(<-l.events)
 		}
+		if len(l.hints) > 0 {
+			<-l.hints
+			s.Hint()
+		}
 		step, cancel := context.WithTimeout(ctx, stepTimeout)
 		err := s.Step(step, time.Now())
 		cancel()

@@ -1316,7 +1316,9 @@ type ReportResponse struct {
 	// How long until something next falls due. Unset if nothing will.
 	NextDue *durationpb.Duration `protobuf:"bytes,5,opt,name=next_due,json=nextDue,proto3" json:"next_due,omitempty"`
 	// For executors. Each is handed out once.
-	Messages      []*KeyedMessage `protobuf:"bytes,6,rep,name=messages,proto3" json:"messages,omitempty"`
+	Messages []*KeyedMessage `protobuf:"bytes,6,rep,name=messages,proto3" json:"messages,omitempty"`
+	// Every job has the same tasks to start as before this call.
+	SameLines     bool `protobuf:"varint,7,opt,name=same_lines,json=sameLines,proto3" json:"same_lines,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1391,6 +1393,13 @@ func (x *ReportResponse) GetMessages() []*KeyedMessage {
 		return x.Messages
 	}
 	return nil
+}
+
+func (x *ReportResponse) GetSameLines() bool {
+	if x != nil {
+		return x.SameLines
+	}
+	return false
 }
 
 // The request of ListOpenAttempts.
@@ -1781,7 +1790,7 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\fKeyedMessage\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x1a\n" +
 	"\bhostname\x18\x02 \x01(\tR\bhostname\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"\xae\x02\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"\xcd\x02\n" +
 	"\x0eReportResponse\x12\x14\n" +
 	"\x05ended\x18\x01 \x03(\tR\x05ended\x120\n" +
 	"\x05kills\x18\x02 \x03(\v2\x1a.tender.control.v1.TaskRefR\x05kills\x12:\n" +
@@ -1790,7 +1799,9 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"reconciles\x12%\n" +
 	"\x0edemand_changed\x18\x04 \x01(\bR\rdemandChanged\x124\n" +
 	"\bnext_due\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\anextDue\x12;\n" +
-	"\bmessages\x18\x06 \x03(\v2\x1f.tender.control.v1.KeyedMessageR\bmessages\"\x19\n" +
+	"\bmessages\x18\x06 \x03(\v2\x1f.tender.control.v1.KeyedMessageR\bmessages\x12\x1d\n" +
+	"\n" +
+	"same_lines\x18\a \x01(\bR\tsameLines\"\x19\n" +
 	"\x17ListOpenAttemptsRequest\"V\n" +
 	"\x18ListOpenAttemptsResponse\x12:\n" +
 	"\battempts\x18\x01 \x03(\v2\x1e.tender.control.v1.OpenAttemptR\battempts\"\x9f\x03\n" +

@@ -65,19 +65,16 @@ func (w *writer) planRound(ctx context.Context, placements []*controlv1.Placemen
 	if err != nil {
 		return nil, err
 	}
-	queues, err := readQueues(ctx, w.Queries, each(slices.Collect(maps.Values(w.jobs)), func(job db.Job) string { return job.Queue }))
+	closed, err := w.CordonListWithPaused(ctx)
 	if err != nil {
 		return nil, err
 	}
-	cordoned, err := readCordoned(ctx, w.Queries)
-	if err != nil {
-		return nil, err
-	}
+	paused, cordoned := setOf(closed.Queues), setOf(closed.Hostnames)
 	r := &round{batch: batch}
 	total, counted := 0, map[int64]bool{}
 	for i, p := range placements {
 		job, ok := w.jobs[p.GetJobId()]
-		if !ok || queues[job.Queue].Paused || cordoned[p.GetHostname()] {
+		if !ok || paused[job.Queue] || cordoned[p.GetHostname()] {
 			continue
 		}
 		bytes := int(job.SpecBytes)

@@ -129,11 +129,7 @@ func (w *writer) applyOnHost(ctx context.Context, hostname string, fact lifecycl
 
 func readCordoned(ctx context.Context, q *db.Queries) (map[string]bool, error) {
 	hostnames, err := q.CordonHostnames(ctx)
-	cordoned := make(map[string]bool, len(hostnames))
-	for _, hostname := range hostnames {
-		cordoned[hostname] = true
-	}
-	return cordoned, err
+	return setOf(hostnames), err
 }
 
 func readCordons(ctx context.Context, q *db.Queries) (map[string]*tenderv1.Cordon, error) {

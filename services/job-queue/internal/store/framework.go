@@ -74,18 +74,15 @@ func (w *writer) loseOpenAttempts(ctx context.Context) (lost int64, err error) {
 		if err != nil || len(rows) == 0 {
 			return lost, err
 		}
-		changes, err := w.observe(ctx, each(rows, func(row db.LiveTaskListOpenRow) lifecycle.Status {
+		_, err = w.observe(ctx, each(rows, func(row db.LiveTaskListOpenRow) lifecycle.Status {
 			return lifecycle.Status{
 				TaskID:  liveTaskOf(row.LiveTask).AttemptID().String(),
 				State:   controlv1.MesosState_MESOS_STATE_GONE,
 				Reason:  controlv1.MesosReason_MESOS_REASON_FRAMEWORK_REMOVED,
 				Message: "Mesos removed Tender's framework",
 			}
-		}), alarms{})
+		}))
 		if err != nil {
-			return 0, err
-		}
-		if err := w.save(ctx, changes); err != nil {
 			return 0, err
 		}
 		lost += int64(len(rows))

@@ -59,12 +59,16 @@ func deposedUnless(updated int64, err error) error {
 
 // writeAs is write for a launcher: no later epoch begins until it has committed.
 func (s *Store) writeAs(ctx context.Context, epoch int64, fn func(*writer) error) error {
-	return s.writeBy(ctx, s.launcher, []int64{writersTurn}, func(w *writer) error {
-		if _, err := w.LeaseHold(ctx, epoch); errors.Is(err, pgx.ErrNoRows) {
-			return errDeposed
-		} else if err != nil {
+	return s.writeBy(ctx, s.launcher, fn, func(w *writer) error {
+		defer s.evictStalled(ctx)()
+		if err := w.WriterWait(ctx, writersTurn); err != nil {
 			return err
 		}
-		return fn(w)
+		found, err := w.LeaseHold(ctx, epoch)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return errDeposed
+		}
+		w.now, w.newest = time.Time(found.Now), found.Newest
+		return err
 	})
 }

@@ -19,48 +19,113 @@ const (
 )
 
 // Report commits statuses, wakes the tasks whose time has come, and exchanges messages.
-func (s *Store) Report(ctx context.Context, req *controlv1.ReportRequest) (resp *controlv1.ReportResponse, err error) {
-	agenda, err := db.New(s.scheduler).AgendaGet(ctx)
-	if err != nil {
-		return nil, err
-	}
-	wait := nextDue(agenda)
-	due := wait != nil && wait.AsDuration() == 0
-	if len(req.GetStatuses()) == 0 && len(req.GetMessages()) == 0 && !agenda.Mail && !due {
+func (s *Store) Report(ctx context.Context, req *controlv1.ReportRequest) (*controlv1.ReportResponse, error) {
+	if len(req.GetStatuses()) == 0 && len(req.GetMessages()) == 0 {
 		// An idle launcher asks often. Answer without taking a turn.
-		return &controlv1.ReportResponse{NextDue: wait}, nil
+		if agenda, err := db.New(s.scheduler).AgendaGet(ctx); err != nil || (!isDue(agenda) && !agenda.Mail) {
+			return &controlv1.ReportResponse{NextDue: nextDue(agenda)}, err
+		}
 	}
 	statuses := each(req.GetStatuses(), lifecycle.StatusFromProto)
-	var changes lifecycle.Changes
-	resp = &controlv1.ReportResponse{}
-	err = s.writeAs(ctx, req.GetEpoch(), func(w *writer) (err error) {
-		var alarms alarms
-		if due {
-			if alarms, err = w.readAlarms(ctx); err != nil {
-				return err
-			}
-		}
-		if changes, err = w.observe(ctx, statuses, alarms); err != nil {
+	resp := &controlv1.ReportResponse{SameLines: true}
+	return resp, s.writeAs(ctx, req.GetEpoch(), func(w *writer) error {
+		observed, err := w.observe(ctx, statuses)
+		if err != nil {
 			return err
 		}
-		if err := w.save(ctx, changes); err != nil {
-			return err
-		}
+		tell(resp, observed)
 		if err := w.saveMessages(ctx, fromExecutors, req.GetMessages()); err != nil {
 			return err
 		}
-		if agenda.Mail {
-			if resp.Messages, err = w.takeMessages(ctx); err != nil {
-				return err
-			}
-		}
-		agenda, err = w.AgendaGet(ctx)
-		return err
+		return w.attend(ctx, resp)
 	})
-	resp.Ended = each(changes.Ended, func(t *lifecycle.Task) string { return t.AttemptID().String() })
-	resp.Kills, resp.Reconciles = each(changes.Kills, refMessage), each(changes.Reconciles, refMessage)
-	resp.DemandChanged, resp.NextDue = len(changes.Jobs) > 0, nextDue(agenda)
-	return resp, err
+}
+
+// tell adds to resp what the launcher must know of changes.
+func tell(resp *controlv1.ReportResponse, c lifecycle.Changes) {
+	resp.Ended = append(resp.Ended, each(c.Ended, func(t *lifecycle.Task) string { return t.AttemptID().String() })...)
+	resp.Kills = append(resp.Kills, each(c.Kills, refMessage)...)
+	resp.Reconciles = append(resp.Reconciles, each(c.Reconciles, refMessage)...)
+	resp.DemandChanged = resp.DemandChanged || len(c.Jobs) > 0
+	resp.SameLines = resp.SameLines && c.SameStartable()
+}
+
+// observe stores what statuses change.
+func (w *writer) observe(ctx context.Context, statuses []lifecycle.Status) (lifecycle.Changes, error) {
+	var jobIDs []int64
+	var indexes []int32
+	for _, status := range statuses {
+		if id, ok := lifecycle.ParseAttemptID(status.TaskID); ok {
+			jobIDs, indexes = append(jobIDs, int64(id.Job)), append(indexes, id.Index)
+		}
+	}
+	tasks, err := w.LiveTaskListByID(ctx, jobIDs, indexes)
+	if err != nil {
+		return lifecycle.Changes{}, err
+	}
+	batch, err := w.begin(ctx, jobIDs, tasks)
+	if err != nil {
+		return lifecycle.Changes{}, err
+	}
+	for _, status := range statuses {
+		batch.Observe(status)
+	}
+	changes := batch.Changes()
+	return changes, w.save(ctx, changes)
+}
+
+// attend does what is on the agenda, and says when there will be more.
+func (w *writer) attend(ctx context.Context, resp *controlv1.ReportResponse) error {
+	agenda, err := w.AgendaGet(ctx)
+	if err != nil {
+		return err
+	}
+	if agenda.Mail {
+		if resp.Messages, err = w.takeMessages(ctx); err != nil {
+			return err
+		}
+	}
+	if isDue(agenda) {
+		w.now = time.Time(agenda.Now)
+		woken, err := w.wake(ctx)
+		if err != nil {
+			return err
+		}
+		tell(resp, woken)
+		if agenda, err = w.AgendaGet(ctx); err != nil {
+			return err
+		}
+	}
+	resp.NextDue = nextDue(agenda)
+	return nil
+}
+
+// wake stores what becomes of the tasks and the pools whose time has come.
+func (w *writer) wake(ctx context.Context) (lifecycle.Changes, error) {
+	tasks, err := w.LiveTaskListDue(ctx, zeronull.Timestamptz(w.now), wakesPerReport)
+	if err != nil {
+		return lifecycle.Changes{}, err
+	}
+	pools, err := w.PoolListDue(ctx, zeronull.Timestamptz(w.now), wakesPerReport)
+	if err != nil {
+		return lifecycle.Changes{}, err
+	}
+	batch, err := w.begin(ctx, append(each(tasks, func(t db.LiveTask) int64 { return t.JobID }), pools...), tasks)
+	if err != nil {
+		return lifecycle.Changes{}, err
+	}
+	for _, id := range pools {
+		batch.Apply(lifecycle.JobID(id), lifecycle.Resumed{})
+	}
+	for _, task := range tasks {
+		batch.Wake(liveTaskOf(task).ID)
+	}
+	changes := batch.Changes()
+	return changes, w.save(ctx, changes)
+}
+
+func isDue(agenda db.AgendaGetRow) bool {
+	return !time.Time(agenda.Due).IsZero() && !time.Time(agenda.Due).After(time.Time(agenda.Now))
 }
 
 // nextDue is nil if no task or pool waits for a time.
@@ -69,49 +134,6 @@ func nextDue(agenda db.AgendaGetRow) *durationpb.Duration {
 		return nil
 	}
 	return durationpb.New(max(time.Time(agenda.Due).Sub(time.Time(agenda.Now)), 0))
-}
-
-// alarms are the tasks and the pools whose time has come.
-type alarms struct {
-	tasks []db.LiveTask
-	pools []int64
-}
-
-func (w *writer) readAlarms(ctx context.Context) (a alarms, err error) {
-	if a.tasks, err = w.LiveTaskListDue(ctx, zeronull.Timestamptz(w.now), wakesPerReport); err != nil {
-		return a, err
-	}
-	a.pools, err = w.PoolListDue(ctx, zeronull.Timestamptz(w.now), wakesPerReport)
-	return a, err
-}
-
-func (w *writer) observe(ctx context.Context, statuses []lifecycle.Status, due alarms) (lifecycle.Changes, error) {
-	var jobIDs []int64
-	var indexes []int32
-	for _, status := range statuses {
-		if id, ok := lifecycle.ParseAttemptID(status.TaskID); ok {
-			jobIDs, indexes = append(jobIDs, int64(id.Job)), append(indexes, id.Index)
-		}
-	}
-	named, err := w.LiveTaskListByID(ctx, jobIDs, indexes)
-	if err != nil {
-		return lifecycle.Changes{}, err
-	}
-	tasks := append(named, due.tasks...)
-	batch, err := w.begin(ctx, append(each(tasks, func(t db.LiveTask) int64 { return t.JobID }), due.pools...), tasks)
-	if err != nil {
-		return lifecycle.Changes{}, err
-	}
-	for _, id := range due.pools {
-		batch.Apply(lifecycle.JobID(id), lifecycle.Resumed{})
-	}
-	for _, status := range statuses {
-		batch.Observe(status)
-	}
-	for _, task := range due.tasks {
-		batch.Wake(liveTaskOf(task).ID)
-	}
-	return batch.Changes(), nil
 }
 
 // ListOpenAttempts passes the attempts that have not ended to send, a page at a time.

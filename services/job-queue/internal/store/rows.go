@@ -80,3 +80,11 @@ func each[In, Out any](items []In, convert func(In) Out) []Out {
 func distinct[Key cmp.Ordered](keys []Key) []Key {
 	return slices.Compact(slices.Sorted(slices.Values(keys)))
 }
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}

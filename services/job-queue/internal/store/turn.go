@@ -39,22 +39,22 @@ func (l lane) leave() { <-l }
 
 // write runs fn in its turn, and commits unless it fails.
 func (s *Store) write(ctx context.Context, fn func(*writer) error) error {
-	return s.writeBy(ctx, s.wishes, []int64{writersTurn}, fn)
+	return s.writeBy(ctx, s.wishes, fn, func(w *writer) error { return s.await(ctx, w, writersTurn) })
 }
 
 // delete is write for what a submission may be relying on.
 func (s *Store) delete(ctx context.Context, fn func(*writer) error) error {
-	return s.writeBy(ctx, s.submitters, []int64{intake, writersTurn}, fn)
+	return s.writeBy(ctx, s.submitters, fn, func(w *writer) error { return s.await(ctx, w, intake, writersTurn) })
 }
 
-func (s *Store) writeBy(ctx context.Context, l lane, locks []int64, fn func(*writer) error) error {
+func (s *Store) writeBy(ctx context.Context, l lane, fn, lock func(*writer) error) error {
 	if err := l.enter(ctx); err != nil {
 		return err
 	}
 	defer l.leave()
 	return transact(ctx, s.scheduler, beginWriting, func(q *db.Queries) error {
 		w := newWriter(q)
-		if err := s.await(ctx, w, locks...); err != nil {
+		if err := lock(w); err != nil {
 			return err
 		}
 		return fn(w)

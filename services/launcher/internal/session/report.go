@@ -32,6 +32,9 @@ func (s *Session) report(ctx context.Context, now time.Time) error {
 	}
 	if resp.GetDemandChanged() {
 		s.matchAt = now
+		if !resp.GetSameLines() {
+			s.demand.forget()
+		}
 	}
 	ended := map[string]matcher.Holding{}
 	for _, taskID := range resp.GetEnded() {

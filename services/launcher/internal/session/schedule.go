@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// baseDepth is how many jobs of each line a round reads at first.
-	baseDepth = 4
+	// A round reads the first job of each line, and more of those that it gets past.
+	baseDepth, secondDepth = 1, 32
 	// refuseFor can be long, since Tender revives as soon as it has a new use.
 	refuseFor = 30 * time.Second
 	// releaseFor gives other frameworks a few of Mesos's ticks to take what was held.
@@ -34,6 +34,9 @@ func (s *Session) schedule(ctx context.Context, now time.Time) error {
 	plan, err := s.match(ctx, now)
 	if err != nil {
 		return err
+	}
+	if len(plan.Shallow) > 0 {
+		s.demand.forget()
 	}
 	s.matchAt = now.Add(pollInterval)
 	if len(plan.Kept) > 0 {
@@ -87,24 +90,20 @@ func (s *Session) match(ctx context.Context, now time.Time) (matcher.Plan, error
 		maps.Copy(request.Depths, s.depths)
 	}
 	for {
-		demand, err := s.Queue.GetDemand(ctx, request)
-		if err != nil {
-			return matcher.Plan{}, fmt.Errorf("reading the job-queue's demand: %w", err)
+		if !now.Before(s.demand.expires) {
+			if err := s.readDemand(ctx, request, now); err != nil {
+				return matcher.Plan{}, err
+			}
 		}
-		if slices.ContainsFunc(rolesOf(demand), func(role string) bool { return !slices.Contains(s.Roles, role) }) {
-			return matcher.Plan{}, ErrRolesChanged
-		}
-		if in.Lines, err = s.linesOf(demand); err != nil {
-			return matcher.Plan{}, err
-		}
-		in.Cordoned = map[string]bool{}
-		for _, hostname := range demand.GetCordoned() {
+		in.Lines, in.Cordoned = s.demand.lines, map[string]bool{}
+		for _, hostname := range s.demand.cordoned {
 			in.Cordoned[hostname] = true
 		}
 		if plan := matcher.Match(in); !deepen(request.Depths, plan.Shallow) {
-			s.appetite.reconsider(demand.GetCordoned(), plan.Claims.Agents(), now)
+			s.appetite.reconsider(s.demand.cordoned, plan.Claims.Agents(), now)
 			return plan, nil
 		}
+		s.demand.forget()
 	}
 }
 
@@ -113,7 +112,7 @@ func (s *Session) match(ctx context.Context, now time.Time) (matcher.Plan, error
 func deepen(depths map[int64]int32, lines []matcher.LineID) (deeper bool) {
 	for _, line := range lines {
 		depth := depths[int64(line)]
-		depths[int64(line)], deeper = min(8*max(baseDepth, depth), batchSize), deeper || depth < batchSize
+		depths[int64(line)], deeper = min(max(secondDepth, 8*depth), batchSize), deeper || depth < batchSize
 	}
 	return deeper
 }
@@ -154,11 +153,13 @@ func (s *Session) assign(ctx context.Context, accepts []matcher.Accept, now time
 
 	for _, assignment := range resp.GetAssignments() {
 		p := placements[assignment.GetPlacement()]
+		s.demand.take(p.Placement)
 		s.launch(p, assignment, resp.GetSpecs()[int64(p.Job)], now)
 	}
 	if len(resp.GetAssignments()) < len(placements) {
 		// Room is going back that other tasks were denied.
 		s.appetite.forgetRefusals()
+		s.demand.forget()
 		s.matchAt = time.Time{}
 	}
 	return answers, nil

@@ -61,6 +61,7 @@ type Session struct {
 	resultBytes int // of the statuses
 	messages    []*controlv1.KeyedMessage
 	executors   executors
+	demand      demand
 	shapes      map[int64]matcher.Shape // by line
 	depths      map[int64]int32         // of the lines that the last round went far along
 	appetite    appetite
@@ -158,7 +159,10 @@ func (s *Session) Full() bool {
 }
 
 // Hint notes that a user has changed what should run.
-func (s *Session) Hint() { s.reportAt, s.matchAt = time.Time{}, time.Time{} }
+func (s *Session) Hint() {
+	s.reportAt, s.matchAt = time.Time{}, time.Time{}
+	s.demand.forget()
+}
 
 // Due is when Step next has work. It may be in the past.
 func (s *Session) Due() time.Time {

@@ -71,6 +71,23 @@ func (q *Queries) CordonList(ctx context.Context) ([]Cordon, error) {
 	return items, nil
 }
 
+const cordonListWithPaused = `-- name: CordonListWithPaused :one
+SELECT ARRAY(SELECT hostname FROM cordons)::text[] AS hostnames, ARRAY(SELECT name FROM queues WHERE paused)::text[] AS queues
+`
+
+type CordonListWithPausedRow struct {
+	Hostnames []string
+	Queues    []string
+}
+
+// What gets no tasks.
+func (q *Queries) CordonListWithPaused(ctx context.Context) (CordonListWithPausedRow, error) {
+	row := q.db.QueryRow(ctx, cordonListWithPaused)
+	var i CordonListWithPausedRow
+	err := row.Scan(&i.Hostnames, &i.Queues)
+	return i, err
+}
+
 const cordonPut = `-- name: CordonPut :one
 INSERT INTO cordons (hostname, reason, since, drain_at) VALUES ($1, $2, $3, $4)
 ON CONFLICT (hostname) DO UPDATE

@@ -6,6 +6,7 @@ package db
 import (
 	"context"
 
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 	"time"
 )
 
@@ -52,14 +53,20 @@ func (q *Queries) LeaseGet(ctx context.Context) (LeaseGetRow, error) {
 }
 
 const leaseHold = `-- name: LeaseHold :one
-SELECT epoch FROM lease WHERE epoch = $1 FOR KEY SHARE
+SELECT clock_timestamp()::timestamptz AS now, newest FROM event_log, lease WHERE lease.epoch = $1 FOR KEY SHARE OF lease
 `
 
-func (q *Queries) LeaseHold(ctx context.Context, epoch int64) (int64, error) {
+type LeaseHoldRow struct {
+	Now    zeronull.Timestamptz
+	Newest int64
+}
+
+// WriterLook for a launcher. It has no row if the epoch is over.
+func (q *Queries) LeaseHold(ctx context.Context, epoch int64) (LeaseHoldRow, error) {
 	row := q.db.QueryRow(ctx, leaseHold, epoch)
-	var epoch_2 int64
-	err := row.Scan(&epoch_2)
-	return epoch_2, err
+	var i LeaseHoldRow
+	err := row.Scan(&i.Now, &i.Newest)
+	return i, err
 }
 
 const leaseRelease = `-- name: LeaseRelease :execrows

@@ -13,3 +13,7 @@ RETURNING *;
 
 -- name: CordonDelete :exec
 DELETE FROM cordons WHERE hostname = @hostname;
+
+-- What gets no tasks.
+-- name: CordonListWithPaused :one
+SELECT ARRAY(SELECT hostname FROM cordons)::text[] AS hostnames, ARRAY(SELECT name FROM queues WHERE paused)::text[] AS queues;

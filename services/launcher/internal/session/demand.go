@@ -1,0 +1,53 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/matcher"
+)
+
+// demandLife bounds how long rounds go by a demand whose hint was lost.
+const demandLife = 250 * time.Millisecond
+
+// demand is what was last read of the job-queue's. While nothing but the launcher's own
+// assignments changes it, and those use up no job, rounds need not read it again.
+type demand struct {
+	lines    []matcher.Line
+	cordoned []string
+	expires  time.Time
+}
+
+func (d *demand) forget() { d.expires = time.Time{} }
+
+// take notes that a placement got its task.
+func (d *demand) take(p matcher.Placement) {
+	if d.expires.IsZero() {
+		return
+	}
+	line := p.Line // which is one of d.lines
+	i := slices.IndexFunc(line.Jobs, func(w matcher.Waiting) bool { return w.Job == p.Job })
+	if line.Jobs[i].Tasks--; line.Jobs[i].Tasks <= 0 || line.Retry || line.Shape.Elastic {
+		d.forget()
+	}
+}
+
+func (s *Session) readDemand(ctx context.Context, request *controlv1.GetDemandRequest, now time.Time) error {
+	read, err := s.Queue.GetDemand(ctx, request)
+	if err != nil {
+		return fmt.Errorf("reading the job-queue's demand: %w", err)
+	}
+	if slices.ContainsFunc(rolesOf(read), func(role string) bool { return !slices.Contains(s.Roles, role) }) {
+		return ErrRolesChanged
+	}
+	lines, err := s.linesOf(read)
+	s.demand = demand{lines, read.GetCordoned(), now.Add(demandLife)}
+	// A job with caps changes lines with its first and its last running task.
+	if slices.ContainsFunc(lines, func(line matcher.Line) bool { return len(line.Shape.Caps) > 0 }) {
+		s.demand.forget()
+	}
+	return err
+}
