@@ -24,12 +24,36 @@ const (
 type checkpoint struct {
 	Run       string            `json:"run"`
 	Framework mesos.FrameworkID `json:"framework_id,omitzero"`
-	End       *mesos.TaskStatus `json:"end,omitempty"`
+	// End is written as Packed, in protobuf, which costs a fraction of its JSON.
+	// Earlier releases wrote End itself.
+	End    *mesos.TaskStatus `json:"end,omitempty"`
+	Packed []byte            `json:"packed_end,omitempty"`
+}
+
+// encode starts with the line break, so a write that was torn spoils no other.
+func (c checkpoint) encode() ([]byte, error) {
+	if c.End != nil {
+		var err error
+		if c.Packed, err = c.End.Marshal(); err != nil {
+			return nil, err
+		}
+		c.End = nil
+	}
+	line, err := json.Marshal(&c)
+	return slices.Concat([]byte{'\n'}, line), err
+}
+
+func (c *checkpoint) decode(line []byte) error {
+	if err := json.Unmarshal(line, c); err != nil || c.Packed == nil {
+		return err
+	}
+	c.End = new(mesos.TaskStatus)
+	return c.End.Unmarshal(c.Packed)
 }
 
 // A journal is a file with a line for each checkpoint, so that one costs a single
 // write. Nothing is synced: it outlives the process, but maybe not a power cut.
-// A nil journal keeps nothing.
+// A nil journal has nothing to remove or close.
 type journal struct {
 	dir    string
 	file   *os.File
@@ -54,7 +78,7 @@ func openJournal(dir string) (*journal, map[string]checkpoint, error) {
 		}
 		for line := range bytes.Lines(data) {
 			// An earlier release kept a file for each run, named after it.
-			if c := (checkpoint{Run: file.Name()}); json.Unmarshal(line, &c) == nil {
+			if c := (checkpoint{Run: file.Name()}); c.decode(line) == nil {
 				recovered[c.Run] = c
 			}
 		}
@@ -75,10 +99,7 @@ func openJournal(dir string) (*journal, map[string]checkpoint, error) {
 }
 
 func (j *journal) save(t *task, end mesos.TaskStatus) error {
-	if j == nil {
-		return nil
-	}
-	return j.append(checkpoint{t.run, t.key.Framework, &end})
+	return j.append(checkpoint{Run: t.run, Framework: t.key.Framework, End: &end})
 }
 
 func (j *journal) remove(run string) error {
@@ -102,14 +123,12 @@ func (j *journal) append(c checkpoint) error {
 	return nil
 }
 
-// note makes c the latest of its run, and returns its line. That starts with the
-// line break, so a write that was torn spoils no other.
+// note makes c the latest of its run, and returns its line.
 func (j *journal) note(c checkpoint) ([]byte, error) {
-	line, err := json.Marshal(&c)
+	line, err := c.encode()
 	if err != nil {
 		return nil, err
 	}
-	line = append([]byte{'\n'}, line...)
 	if j.latest[c.Run] = line; c.End == nil {
 		delete(j.latest, c.Run)
 	}

@@ -43,9 +43,6 @@ type lifecycle struct {
 // spawn runs c in a goroutine, and returns what ends its fetch or sends its
 // process group SIGKILL. It runs on the loop.
 func (a *Agent) spawn(c container, on lifecycle) context.CancelCauseFunc {
-	if a.simulation != nil {
-		return a.pretend(on)
-	}
 	ctx, interrupt := context.WithCancelCause(a.ctx)
 	a.running.Go(func() {
 		defer interrupt(nil)

@@ -97,7 +97,7 @@ func (e *executor) hangUp(how func(*wire.Stream)) {
 
 func (e *executor) deliver(t *task) {
 	t.phase = running
-	e.send(&executorapi.Event{Type: executorapi.Event_LAUNCH, Launch: &executorapi.Event_Launch{Task: t.launch.Task}})
+	e.send(&executorapi.Event{Type: executorapi.Event_LAUNCH, Launch: &executorapi.Event_Launch{Task: *t.launch.Task}})
 }
 
 // assign gives t to its executor, which it starts if need be.
@@ -112,7 +112,7 @@ func (a *Agent) assign(t *task) {
 		}
 		e = a.startExecutor(t.launch.Framework, t.launch.Executor)
 	}
-	t.executor, t.received, e.tasks[t] = e, map[[16]byte]bool{}, true
+	t.executor, e.tasks[t] = e, true
 	switch e.phase {
 	case registering:
 		e.queue = append(e.queue, t)
@@ -130,7 +130,7 @@ func (a *Agent) obstacleTo(key ExecutorKey) *mesos.TaskStatus {
 	switch namesake := a.tasks[TaskKey{key.Framework, mesos.TaskID(key.Executor)}]; {
 	case a.simulation != nil:
 		return new(launchFailed(errSimulatedExecutor))
-	case namesake != nil && namesake.launch.Task.Command != nil && namesake.phase != ended:
+	case namesake != nil && namesake.launch.Task.GetCommand() != nil && namesake.phase != ended:
 		return new(sandboxTaken())
 	}
 	return nil

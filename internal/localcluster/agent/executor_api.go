@@ -115,7 +115,7 @@ func (a *Agent) receive(e *executor, status mesos.TaskStatus) {
 	status.AgentID = &a.info.ID
 	t := a.tasks[key]
 	if t == nil {
-		t = &task{key: key, stray: true, received: map[[16]byte]bool{}}
+		t = &task{key: key, stray: true}
 		a.tasks[key] = t
 	}
 	if t.executor == e {
@@ -128,9 +128,13 @@ func (a *Agent) receive(e *executor, status mesos.TaskStatus) {
 	if t.received[uuid] || t.phase == ended {
 		return
 	}
-	if t.received[uuid] = true; wire.Terminal(status.GetState()) && !t.stray {
+	if wire.Terminal(status.GetState()) && !t.stray {
 		a.end(t, status)
-	} else {
-		a.report(t, status)
+		return
 	}
+	if t.received == nil {
+		t.received = map[[16]byte]bool{}
+	}
+	t.received[uuid] = true
+	a.report(t, status)
 }

@@ -3,7 +3,6 @@ package agent
 import (
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 	"syscall"
@@ -80,7 +79,7 @@ func commandEnded(how syscall.WaitStatus, v verdict) mesos.TaskStatus {
 		name := how.Signal().String()
 		status.Message = new("Command terminated with signal " + strings.ToUpper(name[:1]) + name[1:])
 	} else {
-		status.Message = new(fmt.Sprintf("Command exited with status %d", how.ExitStatus()))
+		status.Message = new("Command exited with status " + strconv.Itoa(how.ExitStatus()))
 	}
 	return status
 }

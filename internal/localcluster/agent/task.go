@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"crypto/rand"
+	"log/slog"
 	"syscall"
 	"time"
 
@@ -18,7 +19,7 @@ const defaultGrace = 3 * time.Second
 // A Launch is a task that the master has validated.
 type Launch struct {
 	Framework *mesos.FrameworkInfo
-	Task      mesos.TaskInfo
+	Task      *mesos.TaskInfo
 	// Executor is nil for a command.
 	Executor *Executor
 	// Role is the one to which the task's resources are allocated.
@@ -63,8 +64,8 @@ type task struct {
 	group     signaller               // from phase running
 	deadline  *loop.Timer             // of the fetch, the run or the grace period
 
-	state          mesos.TaskState    // of its latest status
-	unacknowledged []mesos.TaskStatus // oldest first; only that one has been sent
+	state          mesos.TaskState     // of its latest status
+	unacknowledged []*mesos.TaskStatus // oldest first; only that one has been sent
 	resend         *loop.Timer
 }
 
@@ -86,7 +87,7 @@ func (a *Agent) Launch(launch Launch) {
 		a.forget(stray)
 	}
 	a.tasks[t.key] = t
-	switch err := a.checkpoints.save(t, a.stamp(t, cutShort())); {
+	switch err := a.checkpoint(t, cutShort()); {
 	case err != nil:
 		a.end(t, launchFailed(err))
 	case launch.Executor != nil:
@@ -99,7 +100,16 @@ func (a *Agent) Launch(launch Launch) {
 }
 
 func (a *Agent) runCommand(t *task) {
-	info := &t.launch.Task
+	on := lifecycle{
+		staged:  func(failure error) bool { return a.staged(t, failure) },
+		started: func(group signaller) { a.started(t, group) },
+		exited:  func(how syscall.WaitStatus) { a.exited(t, how) },
+	}
+	if a.simulation != nil {
+		t.interrupt = a.pretend(on)
+		return
+	}
+	info := t.launch.Task
 	t.interrupt = a.spawn(container{
 		id:        t.run,
 		framework: t.launch.Framework,
@@ -107,11 +117,7 @@ func (a *Agent) runCommand(t *task) {
 		command:   info.Command,
 		volumes:   info.Container.GetVolumes(),
 		settings:  variables{"MESOS_ALLOCATION_ROLE": t.launch.Role},
-	}, lifecycle{
-		staged:  func(failure error) bool { return a.staged(t, failure) },
-		started: func(group signaller) { a.started(t, group) },
-		exited:  func(how syscall.WaitStatus) { a.exited(t, how) },
-	})
+	}, on)
 	if len(info.Command.URIs) > 0 {
 		a.setDeadline(t, a.host.FetchTimeout, func() { t.interrupt(errFetchTimeout) })
 	}
@@ -194,7 +200,7 @@ func (a *Agent) started(t *task, group signaller) {
 	if group == nil {
 		return
 	}
-	a.log.Debug("task started", "task", t.key.Task.Value)
+	a.log.LogAttrs(a.ctx, slog.LevelDebug, "task started", slog.String("task", t.key.Task.Value))
 	if t.verdict != none {
 		a.terminate(t)
 	} else if limit := t.launch.Task.MaxCompletionTime; limit != nil {
@@ -222,5 +228,6 @@ func (a *Agent) end(t *task, status mesos.TaskStatus) {
 		delete(t.executor.tasks, t)
 	}
 	a.report(t, status)
-	a.log.Debug("task ended", "task", t.key.Task.Value, "state", status.GetState(), "message", status.GetMessage())
+	a.log.LogAttrs(a.ctx, slog.LevelDebug, "task ended",
+		slog.String("task", t.key.Task.Value), slog.Any("state", status.GetState()), slog.String("message", status.GetMessage()))
 }

@@ -18,7 +18,7 @@ const (
 // An Update carries a task's oldest unacknowledged status to the master.
 type Update struct {
 	Framework mesos.FrameworkID
-	Status    mesos.TaskStatus
+	Status    *mesos.TaskStatus
 	// Ended is set if the task has ended, though Status may be an earlier one.
 	Ended bool
 }
@@ -58,13 +58,24 @@ func (a *Agent) report(t *task, status mesos.TaskStatus) {
 		status.Timestamp = wire.Timestamp(a.host.Loop.Now())
 	}
 	if wire.Terminal(t.state) && !t.stray {
-		if err := a.checkpoints.save(t, status); err != nil {
+		if err := a.checkpoint(t, status); err != nil {
 			a.log.Warn("cannot checkpoint a task's end", "task", t.key.Task.Value, "error", err)
 		}
 	}
-	if t.unacknowledged = append(t.unacknowledged, status); len(t.unacknowledged) == 1 {
+	if t.unacknowledged = append(t.unacknowledged, &status); len(t.unacknowledged) == 1 {
 		a.forward(t, firstResend)
 	}
+}
+
+// checkpoint stores what to report of t after a restart.
+func (a *Agent) checkpoint(t *task, end mesos.TaskStatus) error {
+	if a.simulation != nil {
+		return nil
+	}
+	if end.UUID == nil {
+		end = a.stamp(t, end)
+	}
+	return a.checkpoints.save(t, end)
 }
 
 // forward sends t's oldest status, if it has one, and again after wait.

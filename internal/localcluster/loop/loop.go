@@ -29,13 +29,11 @@ func (l *Loop) Do(f func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	f()
-	for len(l.posted) > 0 {
-		batch := l.posted
-		l.posted = nil
-		for _, f := range batch {
-			f()
-		}
+	for i := 0; i < len(l.posted); i++ { // The list grows meanwhile.
+		l.posted[i]()
 	}
+	clear(l.posted)
+	l.posted = l.posted[:0]
 }
 
 // Post runs f once the current function has returned.

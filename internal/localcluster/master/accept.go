@@ -13,12 +13,14 @@ import (
 
 // accept spends the offers of a call, whether or not its tasks can be launched.
 func (m *Master) accept(f *framework, call *scheduler.Call_Accept) *wire.Refusal {
-	var tasks []mesos.TaskInfo
+	var tasks []*mesos.TaskInfo
 	for _, operation := range call.Operations {
 		if operation.Type != mesos.Offer_Operation_LAUNCH {
 			return wire.Unimplemented(operation.Type)
 		}
-		tasks = append(tasks, operation.Launch.GetTaskInfos()...)
+		for i := range operation.Launch.GetTaskInfos() {
+			tasks = append(tasks, &operation.Launch.TaskInfos[i])
+		}
 	}
 
 	merged, err := f.merge(call.OfferIDs)
@@ -78,14 +80,14 @@ func (f *framework) merge(ids []mesos.OfferID) (*offer, error) {
 }
 
 // launch takes a task's resources out of o and hands the task to the agent.
-func (m *Master) launch(f *framework, o *offer, info mesos.TaskInfo) error {
+func (m *Master) launch(f *framework, o *offer, info *mesos.TaskInfo) error {
 	if f.tasks[info.TaskID] != nil {
 		return fmt.Errorf("task has duplicate ID: %s", info.TaskID.Value)
 	}
 	if info.Executor != nil && info.Executor.FrameworkID == nil {
 		info.Executor.FrameworkID = &f.id
 	}
-	resources, err := validateTask(&info, o)
+	resources, err := validateTask(info, o)
 	if err != nil {
 		return err
 	}

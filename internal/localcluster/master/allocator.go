@@ -3,7 +3,6 @@ package master
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 	"time"
 
@@ -16,7 +15,7 @@ import (
 // An allocator knows which agents are worth a look, so that a round costs what
 // has changed and not the size of the cluster.
 type allocator struct {
-	due      nodeSet // for the next round
+	due      []*node // for the next round; each is marked as due
 	deferred nodeSet // due at the next tick: at once would be a busy loop
 	unwanted nodeSet // have resources that no seat took; due when a seat changes
 
@@ -31,19 +30,30 @@ type nodeSet map[*node]struct{}
 
 func (s nodeSet) add(n *node) { s[n] = struct{}{} }
 
-func (s nodeSet) moveTo(other nodeSet) {
-	maps.Copy(other, s)
-	clear(s)
+func (a *allocator) enqueue(n *node) {
+	if !n.due {
+		n.due, a.due = true, append(a.due, n)
+	}
 }
 
+// enqueueAll empties s. A new map replaces it, as a cleared one would stay as slow as it was large.
+func (a *allocator) enqueueAll(s *nodeSet) {
+	for n := range *s {
+		a.enqueue(n)
+	}
+	*s = nodeSet{}
+}
+
+func byPosition(a, b *node) int { return cmp.Compare(a.position, b.position) }
+
 func inOrder(nodes iter.Seq[*node]) []*node {
-	return slices.SortedFunc(nodes, func(a, b *node) int { return cmp.Compare(a.position, b.position) })
+	return slices.SortedFunc(nodes, byPosition)
 }
 
 func (m *Master) startAllocator() {
-	m.allocator = allocator{due: nodeSet{}, deferred: nodeSet{}, unwanted: nodeSet{}, accounts: newAccount("", nil), total: resource.Tally{}}
+	m.allocator = allocator{deferred: nodeSet{}, unwanted: nodeSet{}, accounts: newAccount("", nil)}
 	m.loop.Every(cmp.Or(m.cfg.AllocationInterval, time.Second), func() {
-		m.allocator.deferred.moveTo(m.allocator.due)
+		m.allocator.enqueueAll(&m.allocator.deferred)
 		m.allocate()
 	})
 }
@@ -56,7 +66,7 @@ func (m *Master) release(n *node, resources resource.Set) {
 
 // review puts n into the next round.
 func (m *Master) review(n *node) {
-	m.allocator.due.add(n)
+	m.allocator.enqueue(n)
 	if m.cfg.AllocationInterval == 0 {
 		m.allocateSoon()
 	}
@@ -64,8 +74,8 @@ func (m *Master) review(n *node) {
 
 // reconsider puts all free resources into the next round, as a seat may want more now.
 func (m *Master) reconsider() {
-	m.allocator.deferred.moveTo(m.allocator.due)
-	m.allocator.unwanted.moveTo(m.allocator.due)
+	m.allocator.enqueueAll(&m.allocator.deferred)
+	m.allocator.enqueueAll(&m.allocator.unwanted)
 	if m.cfg.AllocationInterval == 0 {
 		m.allocateSoon()
 	}
@@ -81,14 +91,16 @@ func (m *Master) allocateSoon() {
 
 // allocate is one round. Each framework gets its offers in one event.
 func (m *Master) allocate() {
-	due := inOrder(maps.Keys(m.allocator.due))
-	m.allocator.due, m.allocator.posted = nodeSet{}, false
+	due := m.allocator.due
+	m.allocator.due, m.allocator.posted = nil, false
+	slices.SortFunc(due, byPosition)
 	made := map[*framework][]mesos.Offer{}
 	asked := map[*framework][]mesos.InverseOffer{}
 	var line []*seat // until an offer changes the shares
 	for _, n := range due {
+		n.due = false
 		if line == nil {
-			line = m.allocator.accounts.line(m.allocator.total)
+			line = m.allocator.accounts.line(nil, m.allocator.total)
 		}
 		for _, s := range line {
 			if resources, ok := s.wants(n); ok {

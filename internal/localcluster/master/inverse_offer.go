@@ -35,7 +35,7 @@ func (m *Master) askBack(n *node, window *mesos.Unavailability, made map[*framew
 		if m.cfg.OfferTimeout > 0 {
 			notice.timeout = m.loop.After(m.cfg.OfferTimeout, func() { f.rescindInverse(notice) })
 		}
-		made[f] = append(made[f], mesos.InverseOffer{OfferID: id, FrameworkID: f.id, AgentID: &n.ID, URL: n.url(), Unavailability: *window})
+		made[f] = append(made[f], mesos.InverseOffer{OfferID: id, FrameworkID: f.id, AgentID: &n.ID, URL: n.url, Unavailability: *window})
 	}
 }
 

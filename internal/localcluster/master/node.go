@@ -4,6 +4,7 @@ import (
 	"time"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	masterapi "github.com/mesos/mesos-go/api/v1/lib/master"
 
 	"github.com/tender-scheduler/tender/internal/localcluster/agent"
 	"github.com/tender-scheduler/tender/internal/localcluster/loop"
@@ -29,10 +30,14 @@ type node struct {
 	agent.Info
 	agent     *agent.Agent
 	machine   machine
+	url       *mesos.URL
 	position  int                             // in the order of arrival
+	due       bool                            // in the allocator's next round
 	free      resource.Set                    // neither offered nor used; empty unless it is registered
 	tenants   map[mesos.FrameworkID]int       // how many offers, tasks and executors of each hold resources here
 	executors map[agent.ExecutorKey]*executor // custom ones, until they exit
+
+	description masterapi.Response_GetAgents_Agent // the part that never changes
 
 	standing standing
 	since    time.Time   // when it took that standing
@@ -44,17 +49,22 @@ type node struct {
 // inTouch reports whether messages pass between the master and the agent.
 func (n *node) inTouch() bool { return n.standing == registered && !n.cut }
 
-func (n *node) url() *mesos.URL {
-	return &mesos.URL{
+func (m *Master) addNode(a *agent.Agent) *node {
+	n := &node{Info: a.Info(), agent: a, position: len(m.nodes), tenants: map[mesos.FrameworkID]int{}, executors: map[agent.ExecutorKey]*executor{}}
+	n.machine = machineOf(mesos.MachineID{Hostname: &n.Hostname, IP: new(n.Address.Addr().String())})
+	n.url = &mesos.URL{
 		Scheme:  "http",
 		Address: mesos.Address{Hostname: &n.Hostname, IP: &n.machine.ip, Port: int32(n.Address.Port())},
 		Path:    new("/slave(1)"),
 	}
-}
-
-func (m *Master) addNode(a *agent.Agent) *node {
-	n := &node{Info: a.Info(), agent: a, position: len(m.nodes), tenants: map[mesos.FrameworkID]int{}, executors: map[agent.ExecutorKey]*executor{}}
-	n.machine = machineOf(mesos.MachineID{Hostname: &n.Hostname, IP: new(n.Address.Addr().String())})
+	n.description = masterapi.Response_GetAgents_Agent{
+		AgentInfo:      n.Wire(),
+		Active:         true,
+		Deactivated:    new(false),
+		Version:        version,
+		PID:            new(n.PID()),
+		TotalResources: n.Resources.Wire(resource.Format{Reservations: resource.InBoth}),
+	}
 	m.nodes[n.ID] = n
 	return n
 }

@@ -1,7 +1,7 @@
 package master
 
 import (
-	"fmt"
+	"strconv"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
@@ -38,7 +38,7 @@ func (m *Master) offer(s *seat, n *node, resources resource.Set) mesos.Offer {
 		FrameworkID:    s.framework.id,
 		AgentID:        n.ID,
 		Hostname:       n.Hostname,
-		URL:            n.url(),
+		URL:            n.url,
 		Resources:      resources.Wire(format),
 		Attributes:     n.Attributes,
 		ExecutorIDs:    n.executorIDs(s.framework.id),
@@ -52,7 +52,7 @@ func (m *Master) offer(s *seat, n *node, resources resource.Set) mesos.Offer {
 
 func (m *Master) mintOfferID() mesos.OfferID {
 	m.allocator.offersMade++
-	return mesos.OfferID{Value: fmt.Sprintf("%s-O%d", m.id, m.allocator.offersMade-1)}
+	return mesos.OfferID{Value: m.id + "-O" + strconv.Itoa(m.allocator.offersMade-1)}
 }
 
 // withdraw ends an offer. Its resources are the caller's to use or release.

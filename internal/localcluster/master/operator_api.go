@@ -98,7 +98,7 @@ func (m *Master) describeAgents() []masterapi.Response_GetAgents_Agent {
 			offered.add(o.node, o.seat.role, o.resources)
 		}
 	}
-	var agents []masterapi.Response_GetAgents_Agent
+	agents := make([]masterapi.Response_GetAgents_Agent, 0, len(m.nodes))
 	for _, n := range inOrder(maps.Values(m.nodes)) {
 		if n.standing != registered {
 			continue
@@ -106,17 +106,10 @@ func (m *Master) describeAgents() []masterapi.Response_GetAgents_Agent {
 		for _, e := range n.executors {
 			used.add(n, e.role, e.resources)
 		}
-		agents = append(agents, masterapi.Response_GetAgents_Agent{
-			AgentInfo:          n.Wire(),
-			Active:             true,
-			Deactivated:        new(false),
-			Version:            version,
-			PID:                new(n.PID()),
-			RegisteredTime:     &mesos.TimeInfo{Nanoseconds: n.since.UnixNano()},
-			TotalResources:     n.Resources.Wire(resource.Format{Reservations: resource.InBoth}),
-			AllocatedResources: used.wire(n),
-			OfferedResources:   offered.wire(n),
-		})
+		described := n.description
+		described.RegisteredTime = &mesos.TimeInfo{Nanoseconds: n.since.UnixNano()}
+		described.AllocatedResources, described.OfferedResources = used.wire(n), offered.wire(n)
+		agents = append(agents, described)
 	}
 	return agents
 }

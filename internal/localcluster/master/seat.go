@@ -25,6 +25,7 @@ type seat struct {
 // the seat refused.
 type filter struct {
 	refused resource.Set
+	until   time.Time
 	expiry  *loop.Timer
 }
 
@@ -60,8 +61,17 @@ func (m *Master) refuse(s *seat, n *node, refused resource.Set, filters *mesos.F
 	if wait == 0 || !worthOffering(refused) {
 		return
 	}
-	f := &filter{refused: refused}
-	f.expiry = m.loop.After(max(wait, m.cfg.AllocationInterval), func() {
+	wait = max(wait, m.cfg.AllocationInterval)
+	f := &filter{refused: refused, until: m.loop.Now().Add(wait)}
+	// Without this, a busy agent would gather a filter for each ACCEPT.
+	s.filters[n] = slices.DeleteFunc(s.filters[n], func(old *filter) bool {
+		redundant := !old.until.After(f.until) && refused.Contains(old.refused)
+		if redundant {
+			old.expiry.Stop()
+		}
+		return redundant
+	})
+	f.expiry = m.loop.After(wait, func() {
 		s.filters[n] = without(s.filters[n], f)
 		m.review(n)
 	})

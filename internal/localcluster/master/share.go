@@ -2,7 +2,6 @@ package master
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -28,18 +27,24 @@ type account struct {
 const ownFrameworks = "."
 
 func newAccount(name string, parent *account) *account {
-	return &account{name: name, parent: parent, children: map[string]*account{}, held: resource.Tally{}}
+	return &account{name: name, parent: parent, children: map[string]*account{}}
 }
 
 // open returns the account of a framework in a role, which it creates if need be.
 func (a *account) open(role string, framework mesos.FrameworkID) *account {
-	for _, name := range append(strings.Split(role, "/"), ownFrameworks, framework.Value) {
-		if a.children[name] == nil {
-			a.children[name] = newAccount(name, a)
-		}
-		a = a.children[name]
+	for name := range strings.SplitSeq(role, "/") {
+		a = a.child(name)
 	}
-	return a
+	return a.child(ownFrameworks).child(framework.Value)
+}
+
+func (a *account) child(name string) *account {
+	child := a.children[name]
+	if child == nil {
+		child = newAccount(name, a)
+		a.children[name] = child
+	}
+	return child
 }
 
 // prune closes a and its ancestors as far as they are unused.
@@ -49,20 +54,25 @@ func (a *account) prune() {
 	}
 }
 
-// line returns the seats under a in the order of dominant resource fairness: at
+// line appends the seats under a in the order of dominant resource fairness: at
 // each level, the smallest share of total goes first.
-func (a *account) line(total resource.Tally) (seats []*seat) {
+func (a *account) line(seats []*seat, total resource.Tally) []*seat {
 	if a.seat != nil {
-		return []*seat{a.seat}
+		return append(seats, a.seat)
 	}
-	for _, child := range slices.SortedFunc(maps.Values(a.children), func(x, y *account) int {
+	children := make([]*account, 0, 8) // on the stack
+	for _, child := range a.children {
+		children = append(children, child)
+	}
+	slices.SortFunc(children, func(x, y *account) int {
 		return cmp.Or(
 			cmp.Compare(x.held.DominantShare(total), y.held.DominantShare(total)),
 			cmp.Compare(x.offers, y.offers),
 			cmp.Compare(x.name, y.name),
 		)
-	}) {
-		seats = append(seats, child.line(total)...)
+	})
+	for _, child := range children {
+		seats = child.line(seats, total)
 	}
 	return seats
 }

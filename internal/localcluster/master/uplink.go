@@ -31,7 +31,7 @@ func (l uplink) Update(u agent.Update) {
 			l.master.vacate(f.id, &t.holding)
 		}
 	}
-	f.sendStatus(u.Status)
+	f.sendStatus(*u.Status)
 }
 
 func (l uplink) Message(from agent.ExecutorKey, data []byte) {

@@ -12,9 +12,15 @@ import (
 // ranges are inclusive and sorted, and neither overlap nor touch.
 type ranges []mesos.Value_Range
 
-// plus also accepts an argument that is not in order.
 func (rs ranges) plus(other ranges) ranges {
-	all := slices.Concat(rs, other)
+	if len(other) == 0 {
+		return rs
+	}
+	return normalize(slices.Concat(rs, other))
+}
+
+// normalize reorders its argument.
+func normalize(all []mesos.Value_Range) ranges {
 	slices.SortFunc(all, func(a, b mesos.Value_Range) int { return cmp.Compare(a.Begin, b.Begin) })
 	var sum ranges
 	for _, r := range all {

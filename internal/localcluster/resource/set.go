@@ -3,7 +3,6 @@ package resource
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,13 +15,28 @@ const Unreserved = "*"
 
 // A Set is an immutable collection of resources. The zero value is empty.
 type Set struct {
-	amounts map[kind]amount // none is empty
+	items []item // in the order of their kinds; none is empty
+}
+
+type item struct {
+	kind
+	amount
 }
 
 // Amounts of one kind are interchangeable.
 type kind struct {
 	name string
 	role string // for which it is reserved
+}
+
+// find returns where k is, or belongs, in items.
+func find(items []item, k kind) (int, bool) {
+	for i := range items {
+		if order := cmp.Or(strings.Compare(items[i].name, k.name), strings.Compare(items[i].role, k.role)); order >= 0 {
+			return i, order == 0
+		}
+	}
+	return len(items), false
 }
 
 // An amount is a scalar or ranges, never both.
@@ -34,38 +48,52 @@ type amount struct {
 func (a amount) empty() bool { return a.thousandths <= 0 && len(a.ranges) == 0 }
 
 // Empty reports whether s holds nothing.
-func (s Set) Empty() bool { return len(s.amounts) == 0 }
+func (s Set) Empty() bool { return len(s.items) == 0 }
 
 // Plus returns the resources of both sets.
 func (s Set) Plus(other Set) Set {
-	return s.merge(other, func(a, b amount) amount {
-		return amount{a.thousandths + b.thousandths, a.ranges.plus(b.ranges)}
-	})
+	if len(s.items) < len(other.items) {
+		s, other = other, s
+	}
+	if other.Empty() {
+		return s
+	}
+	sum := slices.Clone(s.items)
+	for _, it := range other.items {
+		sum, _ = add(sum, it)
+	}
+	return Set{sum}
+}
+
+// add changes items, and also returns the new amount of that kind.
+func add(items []item, it item) ([]item, amount) {
+	i, found := find(items, it.kind)
+	if !found {
+		return slices.Insert(items, i, it), it.amount
+	}
+	items[i].amount = amount{items[i].thousandths + it.thousandths, items[i].ranges.plus(it.ranges)}
+	return items, items[i].amount
 }
 
 // Minus returns what remains of s without other.
 func (s Set) Minus(other Set) Set {
-	return s.merge(other, func(a, b amount) amount {
-		return amount{a.thousandths - b.thousandths, a.ranges.minus(b.ranges)}
-	})
-}
-
-func (s Set) merge(other Set, combine func(a, b amount) amount) Set {
-	merged := make(map[kind]amount, len(s.amounts))
-	maps.Copy(merged, s.amounts)
-	for k, b := range other.amounts {
-		if merged[k] = combine(merged[k], b); merged[k].empty() {
-			delete(merged, k)
+	var rest []item
+	for n, it := range s.items {
+		if i, found := find(other.items, it.kind); found {
+			it.amount = amount{it.thousandths - other.items[i].thousandths, it.ranges.minus(other.items[i].ranges)}
+		}
+		if !it.empty() {
+			rest = append(slices.Grow(rest, len(s.items)-n), it)
 		}
 	}
-	return Set{merged}
+	return Set{rest}
 }
 
 // Contains reports whether all of other is in s.
 func (s Set) Contains(other Set) bool {
-	for k, want := range other.amounts {
-		have := s.amounts[k]
-		if have.thousandths < want.thousandths || len(want.ranges.minus(have.ranges)) > 0 {
+	for _, want := range other.items {
+		i, found := find(s.items, want.kind)
+		if !found || s.items[i].thousandths < want.thousandths || len(want.ranges.minus(s.items[i].ranges)) > 0 {
 			return false
 		}
 	}
@@ -74,19 +102,21 @@ func (s Set) Contains(other Set) bool {
 
 // UsableBy returns what is unreserved, or reserved for role or an ancestor of it.
 func (s Set) UsableBy(role string) Set {
-	usable := maps.Clone(s.amounts)
-	maps.DeleteFunc(usable, func(k kind, _ amount) bool {
-		return k.role != Unreserved && k.role != role && !roles.IsStrictSubroleOf(role, k.role)
-	})
-	return Set{usable}
+	barred := func(it item) bool {
+		return it.role != Unreserved && it.role != role && !roles.IsStrictSubroleOf(role, it.role)
+	}
+	if !slices.ContainsFunc(s.items, barred) {
+		return s
+	}
+	return Set{slices.DeleteFunc(slices.Clone(s.items), barred)}
 }
 
 // Thousandths returns the sum of the named scalar over all reservations.
 func (s Set) Thousandths(name string) int64 {
 	var sum int64
-	for k, a := range s.amounts {
-		if k.name == name {
-			sum += a.thousandths
+	for i := range s.items {
+		if s.items[i].name == name {
+			sum += s.items[i].thousandths
 		}
 	}
 	return sum
@@ -95,22 +125,16 @@ func (s Set) Thousandths(name string) int64 {
 // String writes s as the --resources flag of a Mesos agent takes it.
 func (s Set) String() string {
 	var parts []string
-	for _, k := range s.kinds() {
-		name, a := k.name, s.amounts[k]
-		if k.role != Unreserved {
-			name += "(" + k.role + ")"
+	for _, it := range s.items {
+		name := it.name
+		if it.role != Unreserved {
+			name += "(" + it.role + ")"
 		}
-		if len(a.ranges) > 0 {
-			parts = append(parts, name+":"+a.ranges.String())
+		if len(it.ranges) > 0 {
+			parts = append(parts, name+":"+it.ranges.String())
 		} else {
-			parts = append(parts, name+":"+strconv.FormatFloat(float64(a.thousandths)/1000, 'f', -1, 64))
+			parts = append(parts, name+":"+strconv.FormatFloat(float64(it.thousandths)/1000, 'f', -1, 64))
 		}
 	}
 	return strings.Join(parts, ";")
-}
-
-func (s Set) kinds() []kind {
-	return slices.SortedFunc(maps.Keys(s.amounts), func(a, b kind) int {
-		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.role, b.role))
-	})
 }

@@ -38,6 +38,13 @@ func drawPorts(t *rapid.T) (Set, map[uint64]bool) {
 	return set, members(spans)
 }
 
+func portsOf(s Set) map[uint64]bool {
+	if s.Empty() {
+		return nil
+	}
+	return members(s.items[0].ranges)
+}
+
 func members(spans []mesos.Value_Range) map[uint64]bool {
 	numbers := map[uint64]bool{}
 	for _, span := range spans {
@@ -56,11 +63,10 @@ func TestRangesBehaveAsSetsOfNumbers(t *testing.T) {
 		maps.Copy(union, inB)
 		maps.DeleteFunc(difference, func(n uint64, _ bool) bool { return inB[n] })
 
-		ports := kind{"ports", Unreserved}
-		if got := a.Plus(b); !maps.Equal(members(got.amounts[ports].ranges), union) {
+		if got := a.Plus(b); !maps.Equal(portsOf(got), union) {
 			t.Errorf("%s plus %s is %s", a, b, got)
 		}
-		if got := a.Minus(b); !maps.Equal(members(got.amounts[ports].ranges), difference) {
+		if got := a.Minus(b); !maps.Equal(portsOf(got), difference) {
 			t.Errorf("%s minus %s is %s", a, b, got)
 		}
 		if got := a.Contains(b); got != maps.Equal(union, inA) {

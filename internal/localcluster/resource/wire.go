@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 )
@@ -13,25 +14,24 @@ const maxScalar = 1e12
 
 // FromWire sums resources, which may be in either reservation format.
 func FromWire(resources []mesos.Resource) (Set, error) {
-	sum := Set{map[kind]amount{}}
-	for _, r := range resources {
+	sum := make([]item, 0, len(resources))
+	for i := range resources {
+		r := &resources[i]
 		k, a, err := decode(r)
 		if err != nil {
 			return Set{}, fmt.Errorf("resource %q: %w", r.Name, err)
 		}
-		have := sum.amounts[k]
-		a = amount{have.thousandths + a.thousandths, have.ranges.plus(a.ranges)}
-		if a.thousandths > 0 && len(a.ranges) > 0 {
+		if a.empty() {
+			continue
+		}
+		if sum, a = add(sum, item{k, a}); a.thousandths > 0 && len(a.ranges) > 0 {
 			return Set{}, fmt.Errorf("resource %q is both a number and ranges", r.Name)
 		}
-		if !a.empty() {
-			sum.amounts[k] = a
-		}
 	}
-	return sum, nil
+	return Set{sum}, nil
 }
 
-func decode(r mesos.Resource) (kind, amount, error) {
+func decode(r *mesos.Resource) (kind, amount, error) {
 	k := kind{r.Name, r.GetRole()}
 	dynamic := r.Reservation != nil
 	for _, reservation := range r.Reservations {
@@ -50,7 +50,7 @@ func decode(r mesos.Resource) (kind, amount, error) {
 				return k, amount{}, fmt.Errorf("range %d-%d is inverted", span.Begin, span.End)
 			}
 		}
-		return k, amount{ranges: r.Ranges.Range}, nil
+		return k, amount{ranges: normalize(slices.Clone(r.Ranges.Range))}, nil
 	default:
 		return k, amount{}, errors.New("want a number or ranges")
 	}
@@ -86,26 +86,33 @@ const (
 	InBoth
 )
 
-// Wire returns s as Mesos messages, sorted by name and reservation.
+var scalarType, rangesType = mesos.SCALAR, mesos.RANGES
+
+// Wire returns s as Mesos messages, sorted by name and reservation. They share
+// what they point to, which must not change.
 func (s Set) Wire(format Format) []mesos.Resource {
-	resources := make([]mesos.Resource, 0, len(s.amounts))
-	for _, k := range s.kinds() {
-		r := mesos.Resource{Name: k.name}
-		if a := s.amounts[k]; len(a.ranges) > 0 {
-			r.Type, r.Ranges = mesos.RANGES.Enum(), &mesos.Value_Ranges{Range: a.ranges}
+	if s.Empty() {
+		return nil
+	}
+	var allocation *mesos.Resource_AllocationInfo
+	if format.AllocatedTo != "" {
+		allocation = &mesos.Resource_AllocationInfo{Role: new(format.AllocatedTo)}
+	}
+	resources := make([]mesos.Resource, len(s.items))
+	for i := range s.items {
+		it, r := &s.items[i], &resources[i]
+		r.Name, r.AllocationInfo = it.name, allocation
+		if len(it.ranges) > 0 {
+			r.Type, r.Ranges = &rangesType, &mesos.Value_Ranges{Range: it.ranges}
 		} else {
-			r.Type, r.Scalar = mesos.SCALAR.Enum(), &mesos.Value_Scalar{Value: float64(a.thousandths) / 1000}
+			r.Type, r.Scalar = &scalarType, &mesos.Value_Scalar{Value: float64(it.thousandths) / 1000}
 		}
 		if format.Reservations != InList {
-			r.Role = &k.role
+			r.Role = &it.role
 		}
-		if format.Reservations != InRole && k.role != Unreserved {
-			r.Reservations = []mesos.Resource_ReservationInfo{{Type: mesos.Resource_ReservationInfo_STATIC.Enum(), Role: &k.role}}
+		if format.Reservations != InRole && it.role != Unreserved {
+			r.Reservations = []mesos.Resource_ReservationInfo{{Type: mesos.Resource_ReservationInfo_STATIC.Enum(), Role: &it.role}}
 		}
-		if format.AllocatedTo != "" {
-			r.AllocationInfo = &mesos.Resource_AllocationInfo{Role: &format.AllocatedTo}
-		}
-		resources = append(resources, r)
 	}
 	return resources
 }

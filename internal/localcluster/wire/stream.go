@@ -4,14 +4,17 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"runtime"
 	"sync"
 	"time"
-
-	"github.com/mesos/mesos-go/api/v1/lib/recordio"
 )
 
-// maxBacklog is how many events a subscriber may fall behind before it is cut off.
-const maxBacklog = 1 << 20
+const (
+	// maxBacklog is how many events a subscriber may fall behind before it is cut off.
+	maxBacklog = 1 << 20
+	// writeSize is how many bytes of a backlog are gathered for one write.
+	writeSize = 64 << 10
+)
 
 // ErrCut is how Serve returns after Cut.
 var ErrCut = errors.New("the stream was cut")
@@ -68,7 +71,7 @@ func (s *Stream) take() (events []Message, ended bool) {
 // heartbeat at each interval, unless that is zero.
 func (s *Stream) Serve(ctx context.Context, w http.ResponseWriter, mediaType MediaType, heartbeat Message, interval time.Duration) error {
 	w.Header().Set("Content-Type", string(mediaType))
-	records := recordio.NewWriter(w)
+	var records []byte
 	for ticks := time.Tick(interval); ; {
 		select {
 		case <-ctx.Done():
@@ -80,14 +83,19 @@ func (s *Stream) Serve(ctx context.Context, w http.ResponseWriter, mediaType Med
 			continue
 		case <-s.wake:
 		}
+		// Calls that are ready to run go first, so that one write carries their events too.
+		runtime.Gosched()
 		events, ended := s.take()
-		for _, event := range events {
-			record, err := mediaType.Marshal(event)
-			if err == nil {
-				err = records.WriteFrame(record)
-			}
-			if err != nil {
+		for i, event := range events {
+			var err error
+			if records, err = mediaType.appendRecord(records, event); err != nil {
 				return err
+			}
+			if len(records) >= writeSize || i == len(events)-1 {
+				if _, err := w.Write(records); err != nil {
+					return err
+				}
+				records = records[:0]
 			}
 		}
 		if err := http.NewResponseController(w).Flush(); err != nil || ended {

@@ -3,13 +3,16 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"reflect"
+	"slices"
+	"strconv"
 	"strings"
+	"sync"
 )
 
 // maxBody bounds a request, in bytes.
@@ -20,6 +23,8 @@ type Message interface {
 	json.Marshaler
 	json.Unmarshaler
 	Marshal() ([]byte, error)
+	MarshalTo([]byte) (int, error)
+	Size() int
 	Unmarshal([]byte) error
 }
 
@@ -40,6 +45,19 @@ func (t MediaType) Marshal(m Message) ([]byte, error) {
 	return m.MarshalJSON()
 }
 
+// appendRecord adds m to a RecordIO stream.
+func (t MediaType) appendRecord(stream []byte, m Message) ([]byte, error) {
+	header := func(size int) []byte { return append(strconv.AppendInt(stream, int64(size), 10), '\n') }
+	if t == JSON {
+		record, err := m.MarshalJSON()
+		return append(header(len(record)), record...), err
+	}
+	size := m.Size()
+	stream = slices.Grow(header(size), size)
+	_, err := m.MarshalTo(stream[len(stream) : len(stream)+size])
+	return stream[:len(stream)+size], err
+}
+
 func (t MediaType) unmarshal(data []byte, m Message) error {
 	if t == Protobuf {
 		return m.Unmarshal(data)
@@ -47,7 +65,7 @@ func (t MediaType) unmarshal(data []byte, m Message) error {
 	if err := json.Unmarshal(data, m); err != nil {
 		return err
 	}
-	return checkRequired(data, reflect.TypeOf(m), "")
+	return checkRequired(data, reflect.TypeOf(m))
 }
 
 // A Refusal is an HTTP error reply.
@@ -75,6 +93,8 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // Read decodes the body of r into call.
 func Read(r *http.Request, call Message) *Refusal {
 	mediaType := MediaType(r.Header.Get("Content-Type"))
@@ -85,12 +105,15 @@ func Read(r *http.Request, call Message) *Refusal {
 	default:
 		return &Refusal{http.StatusUnsupportedMediaType, "Expecting 'Content-Type' of application/json or application/x-protobuf"}
 	}
-	body, err := io.ReadAll(r.Body)
+	body := bodies.Get().(*bytes.Buffer) // Decoding copies what it keeps.
+	defer bodies.Put(body)
+	body.Reset()
+	_, err := body.ReadFrom(r.Body)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return &Refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("A call may have at most %d bytes", maxBody)}
 	}
 	if err == nil {
-		err = mediaType.unmarshal(body, call)
+		err = mediaType.unmarshal(body.Bytes(), call)
 	}
 	if err != nil {
 		return BadRequest("Failed to parse body into Call protobuf: " + err.Error())
