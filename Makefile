@@ -28,8 +28,8 @@ bench:
 bench-traces:
 	go run ./bench/replay -traces "$(TRACES)" -plot docs/fairness-and-waits.svg
 
-bench-executors: build
-	go run ./bench/tinytasks -tender bin/tender
+bench-executors:
+	go run ./bench/speed -only executors,map
 
 lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
 	go vet -tags zookeeper,spark ./...

@@ -42,3 +42,37 @@ func expectSucceeded(ctx context.Context, site *rig.Site, tasks int) error {
 	}
 	return expect("tasks succeeded", succeeded, tasks)
 }
+
+// succeed runs a job, and fails unless all of its tasks are stored as succeeded.
+func succeed(ctx context.Context, site *rig.Site, spec *tenderv1.JobSpec) error {
+	job, err := site.Client.Submit(ctx, spec)
+	if err != nil {
+		return err
+	}
+	return awaitSuccess(ctx, site, job)
+}
+
+func awaitSuccess(ctx context.Context, site *rig.Site, job *tenderv1.Job) error {
+	ended, err := site.Client.Wait(ctx, job.GetId())
+	if err != nil {
+		return err
+	}
+	return expect("tasks succeeded", int(ended.GetCounts().GetSucceeded()), int(job.GetSpec().GetCount()))
+}
+
+// unended is how many tasks are pending or running, in all queues.
+func unended(ctx context.Context, site *rig.Site) (tasks int, err error) {
+	resp, err := site.Client.Queues.ListQueues(ctx, &tenderv1.ListQueuesRequest{})
+	for _, queue := range resp.GetQueues() {
+		tasks += int(queue.GetPending() + queue.GetRunning())
+	}
+	return tasks, err
+}
+
+// startWarm starts Tender and runs one task, which opens connections and prepares statements.
+func startWarm(ctx context.Context, site *rig.Site, agents rig.Agents) error {
+	if err := site.StartTender(ctx, agents); err != nil {
+		return err
+	}
+	return succeed(ctx, site, noOps(1))
+}

@@ -26,7 +26,21 @@ type row struct {
 }
 
 var rows = []row{
+	{"tasks", (*bench).tasks},
 	{"queue", (*bench).queue},
+	{"latency", (*bench).latency},
+	{"processes", (*bench).processes},
+	{"slurm", (*bench).slurm},
+	{"backlog", (*bench).backlog},
+	{"matcher", (*bench).matcher},
+	{"watchers", (*bench).watchers},
+	{"history", (*bench).history},
+	{"memory", (*bench).memory},
+	{"overload", (*bench).overload},
+	{"idle", (*bench).idle},
+	{"stall", (*bench).stall},
+	{"executors", (*bench).executors},
+	{"map", (*bench).mapLines},
 }
 
 type options struct {
@@ -76,7 +90,7 @@ func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
 	fmt.Fprintf(out, "Medians, with the least and the greatest round. Rounds: %d. Scale: %g. Cores: %d. %s. %s.\n\n%s",
 		o.rounds, o.scale, runtime.NumCPU(), runtime.Version(), b.rig.Postgres(), score.Table(b.figures))
 	if len(b.costs) > 0 {
-		fmt.Fprint(out, "\n", score.CostTable(b.costs, processes, rig.Cluster))
+		fmt.Fprint(out, "\n", score.CostTable(b.costs, costColumns, rig.Cluster))
 	}
 	if o.plot == "" || len(failures) > 0 {
 		return errors.Join(failures...)

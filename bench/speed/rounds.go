@@ -13,9 +13,9 @@ import (
 )
 
 // trialLimit ends a trial that hangs.
-const trialLimit = 15 * time.Minute
+const trialLimit = 30 * time.Minute
 
-var processes = []string{rig.Postgres, rig.JobQueue, rig.Launcher, rig.OfferBroker, rig.Cluster, rig.Harness}
+var costColumns = []string{rig.Postgres, rig.JobQueue, rig.Launcher, rig.OfferBroker, rig.Cluster, rig.Harness}
 
 // bench is one run, and what it has found so far.
 type bench struct {
@@ -30,7 +30,11 @@ type bench struct {
 // scaled is a size of the full run at this run's scale, and at least 1.
 func (b *bench) scaled(size int) int { return max(1, int(math.Round(float64(size)*b.scale))) }
 
-func (b *bench) add(figures ...score.Figure) { b.figures = append(b.figures, figures...) }
+func (b *bench) scaledTime(span time.Duration) time.Duration {
+	return time.Duration(b.scaled(int(span.Milliseconds()))) * time.Millisecond
+}
+
+func (b *bench) add(f score.Figure) { b.figures = append(b.figures, f) }
 
 // A side is one of the things that a row compares.
 type side[Reading any] struct {
@@ -96,7 +100,9 @@ func (b *bench) race(ctx context.Context, sides ...side[lap]) ([][]float64, erro
 				cost.CPU[process] += spent
 			}
 		}
-		b.costs = append(b.costs, cost)
+		if len(cost.CPU) > 0 {
+			b.costs = append(b.costs, cost)
+		}
 	}
 	return rates, nil
 }

@@ -1,0 +1,17 @@
+package slurm_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/tender-scheduler/tender/bench/rig"
+	"github.com/tender-scheduler/tender/bench/slurm"
+)
+
+func TestAbsentSlurmSaysWhatToInstall(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	if _, err := slurm.Start(t.Context(), &rig.Site{Dir: t.TempDir()}, 1); !strings.Contains(fmt.Sprint(err), "install Debian's slurm-wlm") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tender-scheduler/tender/bench/rig"
+	"github.com/tender-scheduler/tender/bench/score"
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/internal/matcher"
+)
+
+// launcherDepth is how many jobs of each line the launcher reads, until one of them fits.
+const launcherDepth = 4
+
+// A backlog is jobs whose tasks need more cpus than an agent has. Shapes differ in memory.
+type backlog struct{ jobs, tasksEach, shapes int }
+
+// manyJobs is a million tasks at full scale.
+func (b *bench) manyJobs() backlog {
+	return backlog{jobs: b.scaled(100_000), tasksEach: 10, shapes: b.scaled(1000)}
+}
+
+func (l backlog) tasks() int { return l.jobs * l.tasksEach }
+
+func (l backlog) String() string {
+	if l.jobs == 1 {
+		return score.Count(l.tasks()) + " waiting as one job"
+	}
+	return fmt.Sprintf("%s waiting as %s jobs of %s shapes", score.Count(l.tasks()), score.Count(l.jobs), score.Count(l.shapes))
+}
+
+func (l backlog) submit(ctx context.Context, site *rig.Site) error {
+	_, err := submitAll(ctx, site, l.jobs, func(job int) *tenderv1.JobSpec { return oversized(l.tasksEach, job%l.shapes) })
+	return err
+}
+
+func (l backlog) expectWaiting(ctx context.Context, site *rig.Site) error {
+	waiting, err := unended(ctx, site)
+	if err != nil {
+		return err
+	}
+	return expect("tasks wait", waiting, l.tasks())
+}
+
+func oversized(tasks, shape int) *tenderv1.JobSpec {
+	spec := noOps(tasks)
+	spec.Resources = &tenderv1.Resources{Cpus: new(2.0 * slots), Memory: fmt.Sprintf("%dMiB", 128+shape)}
+	return spec
+}
+
+// delays are medians, in milliseconds.
+type delays struct{ start, round float64 }
+
+func (b *bench) backlog(ctx context.Context) error {
+	samples, many := b.scaled(40), b.manyJobs()
+	for _, pair := range []struct {
+		name        string
+		short, long backlog
+	}{
+		{"one long job", backlog{1, b.scaled(1000), 1}, backlog{1, many.tasks(), 1}},
+		{"many jobs", backlog{many.shapes, 1, many.shapes}, many},
+	} {
+		readings, err := alternate(ctx, b, behind(pair.short, samples), behind(pair.long, samples))
+		if err != nil {
+			return err
+		}
+		add := func(measure string, of func(delays) float64) {
+			b.add(score.Figure{
+				Name: measure + " behind " + pair.name, What: fmt.Sprintf("%s, with %s", measure, pair.long), Unit: score.Milliseconds,
+				Rounds: each(readings[1], of), Beside: pair.short.String(), Baseline: each(readings[0], of), Goal: score.AtMost{Times: 1.5},
+			})
+		}
+		add("Submit to start", func(d delays) float64 { return d.start })
+		add("A matching round", func(d delays) float64 { return d.round })
+	}
+	return nil
+}
+
+func behind(l backlog, samples int) side[delays] {
+	return side[delays]{l.String(), func(ctx context.Context, site *rig.Site) (delays, error) {
+		if err := site.StartJobQueue(ctx); err != nil {
+			return delays{}, err
+		}
+		if err := l.submit(ctx, site); err != nil {
+			return delays{}, err
+		}
+		rounds, err := timeRounds(ctx, site, samples, l.shapes)
+		if err != nil {
+			return delays{}, err
+		}
+		if err := site.StartCluster(ctx, oneAgent); err != nil {
+			return delays{}, err
+		}
+		if err := site.StartLauncher(ctx); err != nil {
+			return delays{}, err
+		}
+		starts, err := timeStarts(ctx, site, samples, tenderSubmitter(ctx, site))
+		if err != nil {
+			return delays{}, err
+		}
+		return delays{score.Median(starts), score.Median(rounds)}, l.expectWaiting(ctx, site)
+	}}
+}
+
+// timeRounds reads the demand and matches it with one agent's offer, as the launcher does.
+func timeRounds(ctx context.Context, site *rig.Site, samples, lines int) (rounds []float64, err error) {
+	in := idleCluster(1)
+	_, err = site.Measure(ctx, func() error {
+		for range samples {
+			in.Now = time.Now()
+			demand, err := site.Control.GetDemand(ctx, &controlv1.GetDemandRequest{Depth: launcherDepth})
+			if err != nil {
+				return err
+			}
+			if in.Lines, err = linesOf(demand); err != nil {
+				return err
+			}
+			plan := matcher.Match(in)
+			rounds = append(rounds, milliseconds(time.Since(in.Now)))
+			if err := expect("lines were left waiting", len(plan.Waits), lines); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return rounds, err
+}
+
+func linesOf(demand *controlv1.GetDemandResponse) ([]matcher.Line, error) {
+	queues := each(demand.GetQueues(), matcher.QueueFromProto)
+	lines := make([]matcher.Line, len(demand.GetLines()))
+	for i, l := range demand.GetLines() {
+		shape, err := matcher.ShapeFromProto(l.GetShape())
+		if err != nil {
+			return nil, err
+		}
+		queue := slices.IndexFunc(queues, func(q matcher.Queue) bool { return q.Name == l.GetQueue() })
+		lines[i] = matcher.Line{ID: matcher.LineID(l.GetId()), Queue: queues[queue], Shape: shape, More: l.GetMore()}
+		lines[i].Jobs = each(l.GetJobs(), func(w *controlv1.Waiting) matcher.Waiting {
+			return matcher.Waiting{Job: lifecycle.JobID(w.GetJobId()), Priority: w.GetPriority(), Tasks: w.GetTasks(), Since: w.GetSince().AsTime()}
+		})
+	}
+	return lines, nil
+}

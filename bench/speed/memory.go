@@ -1,0 +1,150 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/tender-scheduler/tender/bench/rig"
+	"github.com/tender-scheduler/tender/bench/score"
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/dial"
+)
+
+const memoryGoal score.Under = 256
+
+// peaks are bytes, by process.
+type peaks = map[string]uint64
+
+func peakOf(process string) func(peaks) float64 {
+	return func(p peaks) float64 { return float64(p[process]) / (1 << 20) }
+}
+
+func (b *bench) memory(ctx context.Context) error {
+	waiting, agents := b.manyJobs(), b.simulated(10_000)
+	scene := fmt.Sprintf("%s waiting tasks and %s agents", score.Count(waiting.tasks()), score.Count(agents.Count))
+	readings, err := alternate(ctx, b, side[peaks]{scene, func(ctx context.Context, site *rig.Site) (peaks, error) {
+		if err := site.StartTender(ctx, agents); err != nil {
+			return nil, err
+		}
+		if _, err := site.Measure(ctx, func() error { return crowd(ctx, site, waiting, agents.Count) }); err != nil {
+			return nil, err
+		}
+		return site.PeakMemory()
+	}})
+	if err != nil {
+		return err
+	}
+	for _, service := range rig.Services {
+		name := "Peak memory of the " + service
+		b.add(score.Figure{Name: name, What: name + ", with " + scene, Unit: score.Mebibytes, Rounds: each(readings[0], peakOf(service)), Goal: memoryGoal})
+	}
+	return nil
+}
+
+// crowd submits a backlog, spreads a task for each agent past it, and lists the agents.
+func crowd(ctx context.Context, site *rig.Site, waiting backlog, agents int) error {
+	if err := waiting.submit(ctx, site); err != nil {
+		return err
+	}
+	everywhere := noOps(agents)
+	everywhere.Placement = tenderv1.Placement_PLACEMENT_SPREAD
+	if err := succeed(ctx, site, everywhere); err != nil {
+		return err
+	}
+	if err := awaitAgents(ctx, site, agents); err != nil {
+		return err
+	}
+	return waiting.expectWaiting(ctx, site)
+}
+
+// awaitAgents waits until the job-queue lists all of them.
+func awaitAgents(ctx context.Context, site *rig.Site, agents int) error {
+	return rig.Await(ctx, func() (bool, error) {
+		req := &tenderv1.ListAgentsRequest{PageSize: batchSize}
+		for listed := 0; ; {
+			page, err := site.Client.Agents.ListAgents(ctx, req)
+			listed += len(page.GetAgents())
+			if req.PageToken = page.GetNextPageToken(); req.PageToken == "" {
+				return listed == agents, err
+			}
+		}
+	})
+}
+
+func (b *bench) overload(ctx context.Context) error {
+	few, span := b.scaled(50), b.scaledTime(3*time.Second)
+	many := growth * few
+	readings, err := alternate(ctx, b, flood(few, span), flood(many, span))
+	if err != nil {
+		return err
+	}
+	b.add(score.Figure{
+		Name: "Peak memory of an overloaded job-queue",
+		What: fmt.Sprintf("Peak memory of the job-queue, as %s clients submit batches of %s for %v", score.Count(many), score.Count(batchSize), span),
+		Unit: score.Mebibytes, Rounds: each(readings[1], peakOf(rig.JobQueue)),
+		Beside: score.Count(few) + " clients", Baseline: each(readings[0], peakOf(rig.JobQueue)), Goal: memoryGoal,
+	})
+	return nil
+}
+
+// flood has each client submit again and again on its own connection, for a span after the first
+// batch is accepted. RESOURCE_EXHAUSTED is the only refusal that it allows.
+func flood(clients int, span time.Duration) side[peaks] {
+	return side[peaks]{score.Count(clients) + " clients", func(ctx context.Context, site *rig.Site) (peaks, error) {
+		if err := site.StartJobQueue(ctx); err != nil {
+			return nil, err
+		}
+		var accepted atomic.Int64
+		flooding, stop := context.WithCancel(ctx)
+		defer stop()
+		group, flooding := errgroup.WithContext(flooding)
+		for range clients {
+			group.Go(func() error {
+				return keepSubmitting(flooding, site.Address, func() {
+					if accepted.Add(batchSize) == batchSize {
+						time.AfterFunc(span, stop)
+					}
+				})
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return nil, err
+		}
+		stored, err := unended(ctx, site)
+		if err != nil {
+			return nil, err
+		} else if stored < int(accepted.Load()) {
+			return nil, fmt.Errorf("%d jobs were accepted, and only %d are stored", accepted.Load(), stored)
+		}
+		return site.PeakMemory()
+	}}
+}
+
+func keepSubmitting(ctx context.Context, address string, accepted func()) error {
+	const pauseWhenRefused = 100 * time.Millisecond
+	conn, err := dial.Any(address)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	batch := &tenderv1.BatchSubmitJobsRequest{Specs: slices.Repeat([]*tenderv1.JobSpec{noOps(1)}, batchSize)}
+	for ctx.Err() == nil {
+		switch _, err := tenderv1.NewJobServiceClient(conn).BatchSubmitJobs(ctx, batch); status.Code(err) {
+		case codes.OK:
+			accepted()
+		case codes.ResourceExhausted:
+			time.Sleep(pauseWhenRefused)
+		case codes.Canceled:
+		default:
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tender-scheduler/tender/bench/rig"
+	"github.com/tender-scheduler/tender/bench/score"
+)
+
+// tinyCPUs is what tender map gives a task: a slot for each cpu, with room left for the executor.
+const tinyCPUs = "0.95"
+
+func (b *bench) executors(ctx context.Context) error {
+	tasks := b.scaled(2000)
+	what := fmt.Sprintf("%s no-op tasks on a shared executor, on %d slots", score.Count(tasks), slots)
+	return b.duel(ctx,
+		score.Figure{Name: "Tasks on a shared executor", What: what, Goal: score.AtLeast(3)},
+		tiny("a shared executor", oneAgent, tasks, executorLap),
+		tiny("the same as commands", oneAgent, tasks, commandsLap),
+	)
+}
+
+func (b *bench) mapLines(ctx context.Context) error {
+	lines, sample := b.scaled(100_000), b.scaled(160)
+	agents := rig.Agents{Count: 1, CPUs: slots, Tick: mesosTick}
+	rates, err := b.race(ctx,
+		tiny("a command for each line", agents, sample, commandsLap),
+		tiny("`tender map`", agents, lines, mapLap()),
+		tiny("`tender map --batch 1`", agents, sample, mapLap("--batch", "1")),
+	)
+	if err != nil {
+		return err
+	}
+	add := func(command string, lines int, rounds []float64, goal score.Goal) {
+		b.add(score.Figure{
+			Name: "Lines through " + command, What: fmt.Sprintf("%s lines through `%s`, on %d slots with Mesos's tick", score.Count(lines), command, slots),
+			Unit: score.PerSecond, Rounds: rounds, Beside: "a command for each of " + score.Count(sample), Baseline: rates[0], Goal: goal,
+		})
+	}
+	add("tender map", lines, rates[1], score.AtLeast(200))
+	add("tender map --batch 1", sample, rates[2], nil)
+	return nil
+}
+
+// A way is one way to do nothing so many times, through the tender command.
+type way func(ctx context.Context, site *rig.Site, count int) (lap, error)
+
+func tiny(name string, agents rig.Agents, count int, run way) side[lap] {
+	return side[lap]{name, func(ctx context.Context, site *rig.Site) (lap, error) {
+		if err := startWarm(ctx, site, agents); err != nil {
+			return lap{}, err
+		}
+		return run(ctx, site, count)
+	}}
+}
+
+func commandsLap(ctx context.Context, site *rig.Site, count int) (lap, error) {
+	_, l, err := jobLap(ctx, site, count, fmt.Sprintf(`{args: ["true"], count: %d}`, count))
+	return l, err
+}
+
+func executorLap(ctx context.Context, site *rig.Site, count int) (lap, error) {
+	lines := numbers(count)
+	inputs := strings.Join(strings.Fields(lines), `", "`)
+	id, l, err := jobLap(ctx, site, count, `{executor: {}, args: [cat], inputs: ["`+inputs+`"]}`)
+	if err != nil {
+		return lap{}, err
+	}
+	results, err := tender(ctx, site, "", "results", id)
+	if err != nil {
+		return lap{}, err
+	}
+	return l, checkEcho(lines, results)
+}
+
+// jobLap fails unless each task succeeds.
+func jobLap(ctx context.Context, site *rig.Site, count int, spec string) (id string, l lap, err error) {
+	l, err = timeLap(ctx, site, count, func() error {
+		if id, err = tender(ctx, site, spec, "submit", "--cpus", tinyCPUs, "-"); err != nil {
+			return err
+		}
+		id = strings.TrimSpace(id)
+		_, err = tender(ctx, site, "", "wait", id)
+		return err
+	})
+	return id, l, err
+}
+
+func mapLap(flags ...string) way {
+	args := append(append([]string{"map", "--inputs", "-", "--cpus", tinyCPUs}, flags...), "--", "cat")
+	return func(ctx context.Context, site *rig.Site, count int) (lap, error) {
+		lines := numbers(count)
+		return timeLap(ctx, site, count, func() error {
+			answers, err := tender(ctx, site, lines, args...)
+			if err != nil {
+				return err
+			}
+			return checkEcho(lines, answers)
+		})
+	}
+}
+
+// tender runs a client command, and returns its stdout.
+func tender(ctx context.Context, site *rig.Site, stdin string, args ...string) (string, error) {
+	cmd := site.Command(ctx, "tender", args...)
+	cmd.Env, cmd.Stdin = append(cmd.Env, "TENDER_SERVER="+site.Address), strings.NewReader(stdin)
+	return rig.Output(cmd)
+}
+
+// numbers is lines that all differ, so that a lost or misplaced answer shows.
+func numbers(count int) string {
+	var lines strings.Builder
+	for i := range count {
+		fmt.Fprintln(&lines, i+1)
+	}
+	return lines.String()
+}
+
+func checkEcho(input, output string) error {
+	if output == input {
+		return nil
+	}
+	same := 0
+	for same < min(len(input), len(output)) && input[same] == output[same] {
+		same++
+	}
+	return fmt.Errorf("the output differs from the input at line %d", 1+strings.Count(input[:same], "\n"))
+}
