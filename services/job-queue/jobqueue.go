@@ -19,6 +19,7 @@ import (
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/dial"
 	"github.com/tender-scheduler/tender/internal/serve"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/admission"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/api"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/control"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/spark"
@@ -92,7 +93,7 @@ func Run(ctx context.Context, cfg Config) error {
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		// A window that grew would fill for each REST watcher that stalls.
 		grpc.WithStaticStreamWindowSize(pipeBytes), grpc.WithStaticConnWindowSize(16*pipeBytes),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32), grpc.ForceCodecV2(admission.Codec{})))
 	if err != nil {
 		return err
 	}

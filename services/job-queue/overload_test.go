@@ -108,15 +108,15 @@ func TestInvariant13LargeRequestsShareALimitAndLightOnesPass(t *testing.T) {
 	jobs := tenderv1.NewJobServiceClient(r.plain())
 	large := &tenderv1.BatchSubmitJobsRequest{Specs: slices.Repeat([]*tenderv1.JobSpec{{Command: strings.Repeat("x", 100_000)}}, 38)}
 	release := r.holdTable("job_specs")
-	outcomes := flood(5, func() error {
+	outcomes := flood(3, func() error {
 		_, err := jobs.BatchSubmitJobs(r.ctx, large)
 		return err
 	})
-	refused(t, <-outcomes, codes.ResourceExhausted, "limit of 16 MiB of large requests")
+	refused(t, <-outcomes, codes.ResourceExhausted, "limit of 8 MiB of large requests")
 	_, err := jobs.SubmitJob(r.ctx, &tenderv1.SubmitJobRequest{Spec: &tenderv1.JobSpec{}})
 	refused(t, err, codes.InvalidArgument, "spec.command")
 	release()
-	for range 4 {
+	for range 2 {
 		same(t, "an admitted batch", <-outcomes, nil)
 	}
 	testkit.Must(jobs.BatchSubmitJobs(r.ctx, large))
@@ -139,7 +139,7 @@ func TestInvariant13LargeBodiesShareALimitAndLightOnesPass(t *testing.T) {
 		defer resp.Body.Close()
 		return resp.Status + string(testkit.Must(io.ReadAll(resp.Body)))
 	}
-	if got := post(10_000); !strings.HasPrefix(got, "429") || !strings.Contains(got, "4 MiB of large bodies") {
+	if got := post(10_000); !strings.HasPrefix(got, "429") || !strings.Contains(got, "1 MiB of large bodies") {
 		t.Errorf("a large body got %.200s", got)
 	}
 	same(t, "a light body", post(100)[:3], "200")

@@ -26,10 +26,10 @@ const (
 
 	// maxRequestBytes is for all decoded requests together, but for light ones: their
 	// number bounds those, so heavy ones cannot crowd them out.
-	maxRequestBytes = 16 << 20
+	maxRequestBytes = 8 << 20
 	lightBytes      = 8 << 10
 	// maxBodyBytes is less, since parsing a body takes many times its size.
-	maxBodyBytes = 4 << 20
+	maxBodyBytes = 1 << 20
 
 	// roomTimeout is how long a request waits for room, and arrivalTimeout how long it may
 	// then take to arrive.
@@ -63,11 +63,11 @@ func bytesOf(size int64, things string) *limit {
 	return newLimit(size, fmt.Sprintf("%d MiB of %s", size>>20, things))
 }
 
-// await takes a share, or all if that is less. It waits in line for roomTimeout at most.
-func (l *limit) await(ctx context.Context, share int64) (release func(), err error) {
+// await takes a share, or all if that is less. It waits in line for as long as patience.
+func (l *limit) await(ctx context.Context, share int64, patience time.Duration) (release func(), err error) {
 	share = min(share, l.size)
 	if !l.free.TryAcquire(share) {
-		wait, cancel := context.WithTimeout(ctx, roomTimeout)
+		wait, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
 		if l.free.Acquire(wait, share) != nil {
 			return nil, l.refusal

@@ -39,7 +39,7 @@ func (b *Bodies) Admit(w http.ResponseWriter, r *http.Request) (release func(), 
 	}
 	free := func() {}
 	if size > lightBodyBytes {
-		if free, err = b.bytes.await(r.Context(), size); err != nil {
+		if free, err = b.bytes.await(r.Context(), size, roomTimeout); err != nil {
 			b.count.free.Release(1)
 			return nil, err
 		}

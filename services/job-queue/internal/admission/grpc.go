@@ -2,7 +2,6 @@ package admission
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -10,7 +9,6 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/emptypb"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 )
@@ -31,6 +29,8 @@ type kind struct {
 	inFlight *limit
 	// arriving counts the requests that are being read. Nothing tells their size beforehand.
 	arriving *limit
+	// patience is how long a large request waits for room. It keeps others from arriving meanwhile.
+	patience time.Duration
 }
 
 // Server admits the calls of a gRPC server. Register its services here, and not with that.
@@ -44,17 +44,18 @@ type Server struct {
 
 // NewServer calls build with the options that admission needs.
 func NewServer(build func(...grpc.ServerOption) *grpc.Server) *Server {
-	arriving := countOf(8, "requests that are still arriving")
+	arriving := countOf(8, "requests being read")
 	s := &Server{
-		calls:    kind{countOf(MaxCalls, "calls"), arriving},
-		batches:  kind{countOf(MaxBatches, "batches"), countOf(4, "batches that are still arriving")},
-		streams:  kind{countOf(MaxStreams, "streams"), arriving},
+		calls:    kind{inFlight: countOf(MaxCalls, "calls"), arriving: arriving},
+		batches:  kind{inFlight: countOf(MaxBatches, "batches"), arriving: countOf(4, "batches being read"), patience: roomTimeout},
+		streams:  kind{inFlight: countOf(MaxStreams, "streams"), arriving: arriving},
 		uploads:  kind{inFlight: countOf(MaxUploads, "uploads")},
 		requests: bytesOf(maxRequestBytes, "large requests"),
 		kinds:    map[string]kind{},
 	}
 	s.Server = build(
 		grpc.InTapHandle(s.admit),
+		grpc.ForceServerCodecV2(Codec{}),
 		grpc.StaticStreamWindowSize(streamWindow),
 		grpc.StaticConnWindowSize(connectionWindow),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
@@ -67,7 +68,7 @@ func NewServer(build func(...grpc.ServerOption) *grpc.Server) *Server {
 func (s *Server) RegisterService(service *grpc.ServiceDesc, impl any) {
 	admitted := *service
 	admitted.Methods, admitted.Streams = nil, nil
-	name := func(method string) string { return strings.Join([]string{"", service.ServiceName, method}, "/") }
+	name := func(method string) string { return "/" + service.ServiceName + "/" + method }
 	for _, method := range service.Methods {
 		k := s.calls
 		if name(method.MethodName) == tenderv1.JobService_BatchSubmitJobs_FullMethodName {
@@ -139,22 +140,21 @@ type intake struct {
 }
 
 func (in *intake) read(ctx context.Context, req proto.Message) error {
-	arrived, err := in.arriving.await(ctx, 1)
+	arrived, err := in.arriving.await(ctx, 1, roomTimeout)
 	if err != nil {
 		return err
 	}
 	defer arrived()
-	var undecoded emptypb.Empty // keeps every field as it came
+	var wire undecoded
 	slow := time.AfterFunc(arrivalTimeout, ctx.Value(abortKey{}).(context.CancelFunc))
-	err = in.receive(&undecoded)
+	err = in.receive(&wire)
 	if slow.Stop(); err != nil {
 		return err
 	}
-	wire := undecoded.ProtoReflect().GetUnknown()
 	if weight := weigh(wire, req.ProtoReflect().Descriptor()); weight > maxWeight {
 		return errTooManyParts
 	} else if weight > lightBytes {
-		if in.release, err = in.requests.await(ctx, weight); err != nil {
+		if in.release, err = in.requests.await(ctx, weight, in.patience); err != nil {
 			return err
 		}
 	}

@@ -1,7 +1,7 @@
 // Package feed follows the event log once for all of a replica's watchers.
 //
-// One reader runs while anybody is subscribed. It decodes only the events that somebody
-// wants, keeps the latest of those, and wakes only the subscribers that they concern. It
+// One reader runs while anybody is subscribed. It decodes no event, keeps the latest of
+// those that somebody wants, and wakes only the subscribers that they concern. It
 // never waits for one: a watcher that needs more than is kept reads the log by its cursor.
 package feed
 
@@ -117,12 +117,13 @@ func rest(events int) time.Duration { return min(time.Duration(events)*restPerEv
 func (f *Feed) publish(r *reader, events []store.SealedEvent, err error) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for i := 0; i < len(events) && err == nil; i++ {
-		err = r.pass(events[i], f.limits.Events)
-	}
 	if err != nil {
 		r.fail(err)
 		f.retire(r)
+		return false
 	}
-	return err == nil
+	for _, event := range events {
+		r.pass(event, f.limits.Events)
+	}
+	return true
 }

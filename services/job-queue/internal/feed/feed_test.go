@@ -82,7 +82,7 @@ func (w *world) watchFitfully(random *rand.Rand, filter store.EventFilter, end *
 				w.t.Errorf("%+v: cursor %d came after %d", filter, event.GetCursor(), cursor)
 			}
 			if cursor = event.GetCursor(); event.GetType() != bookmark {
-				events = append(events, event)
+				events = append(events, received(event))
 			}
 			if random.IntN(40) == 0 {
 				time.Sleep(time.Duration(random.IntN(50)) * time.Millisecond)
@@ -91,6 +91,14 @@ func (w *world) watchFitfully(random *rand.Rand, filter store.EventFilter, end *
 		watcher.Close()
 	}
 	return events
+}
+
+func received(sent *tenderv1.Event) *tenderv1.Event {
+	var event tenderv1.Event
+	if err := proto.Unmarshal(testkit.Must(proto.Marshal(sent)), &event); err != nil {
+		panic(err)
+	}
+	return &event
 }
 
 func cursors(events []*tenderv1.Event) (all []int64) {

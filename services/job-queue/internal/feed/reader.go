@@ -35,8 +35,8 @@ type subscription struct {
 	subject subject
 	queue   string // empty is any
 	types   typeSet
-	// opens is set if it wants the events, and not only to hear of them.
-	opens bool
+	// takes is set if it wants the events, and not only to hear of them.
+	takes bool
 	woken chan struct{}
 
 	reader *reader // nil while it is not subscribed
@@ -47,8 +47,8 @@ type subscription struct {
 	unread int64
 }
 
-func newSubscription(filter store.EventFilter, opens bool) subscription {
-	s := subscription{subject: subject{job: filter.Job}, queue: filter.Queue, types: typesOf(filter), opens: opens, woken: make(chan struct{}, 1)}
+func newSubscription(filter store.EventFilter, takes bool) subscription {
+	s := subscription{subject: subject{job: filter.Job}, queue: filter.Queue, types: typesOf(filter), takes: takes, woken: make(chan struct{}, 1)}
 	if filter.Job == 0 {
 		s.subject.queue = filter.Queue
 	}
@@ -113,7 +113,7 @@ func (r *reader) remove(s *subscription) {
 }
 
 // pass moves the head over the next event, and keeps no more than limit events.
-func (r *reader) pass(sealed store.SealedEvent, limit int) (err error) {
+func (r *reader) pass(sealed store.SealedEvent, limit int) {
 	var event *tenderv1.Event
 	for _, subject := range [...]subject{{job: sealed.Job}, {queue: sealed.Queue}, {}} {
 		t := r.topics[subject]
@@ -121,9 +121,7 @@ func (r *reader) pass(sealed store.SealedEvent, limit int) (err error) {
 			continue
 		}
 		if event == nil {
-			if event, err = sealed.Open(); err != nil {
-				return err
-			}
+			event = sealed.ForSending()
 		}
 		t.events, r.kept = append(t.events, event), append(r.kept, t)
 		if len(r.kept) > limit {
@@ -132,11 +130,10 @@ func (r *reader) pass(sealed store.SealedEvent, limit int) (err error) {
 		}
 	}
 	r.head = sealed.Cursor
-	return nil
 }
 
-// announce wakes those whom an event concerns, and reports whether any wants it opened.
-func (t *topic) announce(event store.SealedEvent) (open bool) {
+// announce wakes those whom an event concerns, and reports whether any wants it kept.
+func (t *topic) announce(event store.SealedEvent) (keep bool) {
 	if !t.types.has(event.Type) {
 		return false
 	}
@@ -144,12 +141,12 @@ func (t *topic) announce(event store.SealedEvent) (open bool) {
 		if !s.wants(event.Queue, event.Type) {
 			continue
 		}
-		if open = open || s.opens; s.unread == 0 {
+		if keep = keep || s.takes; s.unread == 0 {
 			s.unread = event.Cursor
 			s.wake()
 		}
 	}
-	return open
+	return keep
 }
 
 func (t *topic) dropOldest() {

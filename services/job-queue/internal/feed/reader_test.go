@@ -15,7 +15,7 @@ func TestEveryTypeOfEventHasABit(t *testing.T) {
 	}
 }
 
-func TestReaderOpensOnlyWhatIsWantedAndKeepsItsLimit(t *testing.T) {
+func TestReaderKeepsOnlyWhatIsWantedAndWithinItsLimit(t *testing.T) {
 	const ended = tenderv1.EventType_EVENT_TYPE_JOB_ENDED
 	r := &reader{topics: map[subject]*topic{}}
 	bell := newSubscription(store.EventFilter{Job: 1}, false)
@@ -33,8 +33,8 @@ func TestReaderOpensOnlyWhatIsWantedAndKeepsItsLimit(t *testing.T) {
 		{store.SealedEvent{Job: 1, Type: ended}, 2},
 	} {
 		step.event.Cursor, step.event.Queue = r.head+1, "default"
-		if err := r.pass(step.event, 2); err != nil || len(waiter.topic.events) != step.kept {
-			t.Errorf("after %+v, %d events are kept: %v", step.event, len(waiter.topic.events), err)
+		if r.pass(step.event, 2); len(waiter.topic.events) != step.kept {
+			t.Errorf("after %+v, %d events are kept", step.event, len(waiter.topic.events))
 		}
 	}
 }

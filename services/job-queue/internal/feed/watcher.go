@@ -64,8 +64,8 @@ func (w *Watcher) Close() {
 	w.release()
 }
 
-// Next waits for the next event, which other watchers may share: do not change it. After
-// the last of a watch of stored events it returns nil and no error.
+// Next waits for the next event. That may be shared, and as store.SealedEvent.ForSending made it.
+// After the last of a watch of stored events it returns nil and no error.
 func (w *Watcher) Next(ctx context.Context) (*tenderv1.Event, error) {
 	for {
 		advanced := w.feed.advanced.Next()

@@ -7,7 +7,6 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
@@ -27,10 +26,12 @@ type SealedEvent struct {
 	rest []byte
 }
 
-// Open decodes the event.
-func (e SealedEvent) Open() (*tenderv1.Event, error) {
+// ForSending is a message that encodes as the whole event. Only the fields above and the time
+// can be read from it: the others stay as they were stored, which spares decoding and encoding them.
+func (e SealedEvent) ForSending() *tenderv1.Event {
 	event := &tenderv1.Event{Cursor: e.Cursor, Time: timestamp(e.at), JobId: e.Job.String(), Queue: e.Queue, Type: e.Type}
-	return event, proto.UnmarshalOptions{Merge: true}.Unmarshal(e.rest, event)
+	event.ProtoReflect().SetUnknown(e.rest)
+	return event
 }
 
 // ScanEvents reads a stretch of all the events after a cursor, and reports whether the log goes on.
