@@ -183,10 +183,17 @@ func TestTakeoverWaitsForTheOldEpochsWrite(t *testing.T) {
 	same(t, "what the new epoch loads", []string{open.GetAttempts()[0].GetTask().GetTaskId()}, <-assigned)
 }
 
-func TestReplicaThatFreezesInItsTurnIsEvicted(t *testing.T) {
+func TestReplicaThatFreezesInItsTurnIsEvicted(t *testing.T) { evictsWhoeverHas(t, writersTurn) }
+
+func TestReplicaThatFreezesWhileItAddsJobsIsEvicted(t *testing.T) { evictsWhoeverHas(t, intake) }
+
+const writersTurn, intake = "1952804452", "1952804453"
+
+func evictsWhoeverHas(t *testing.T, lock string) {
+	t.Helper()
 	r := start(t)
 	frozen := r.connect()
-	testkit.Must(frozen.Exec(r.ctx, "BEGIN; SELECT pg_advisory_xact_lock(1952804452); CREATE TEMPORARY TABLE t (n int)"))
+	testkit.Must(frozen.Exec(r.ctx, "BEGIN; SELECT pg_advisory_xact_lock("+lock+"); CREATE TEMPORARY TABLE t (n int)"))
 	never, thaw := io.Pipe()
 	copied := make(chan error)
 	go func() {

@@ -129,6 +129,17 @@ func TestListFiltersAndPages(t *testing.T) {
 	refused(t, err, codes.InvalidArgument, "page_token")
 }
 
+func TestListFindsJobsInEveryState(t *testing.T) {
+	r := start(t)
+	queued, started, succeeded, failed, stopped := r.submit(""), r.submit("count: 2"), r.submit(""), r.submit(""), r.submit("")
+	r.report(exited(r.assign(started, 1)[0]), finished(r.assign(succeeded, 1)[0]), exited(r.assign(failed, 1)[0]))
+	r.kill(stopped)
+	for i, id := range []string{queued, started, succeeded, failed, stopped} {
+		state := tenderv1.JobState(i + 1)
+		same(t, state.String(), r.list(&tenderv1.ListJobsRequest{State: state}), []string{id})
+	}
+}
+
 func TestInvariant13PagesAreBoundedInBytes(t *testing.T) {
 	r := start(t)
 	large := "constraints: [{attribute: a, in: [" + strings.Repeat("x", 100_000) + "]}]"

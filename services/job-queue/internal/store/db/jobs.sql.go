@@ -12,10 +12,9 @@ import (
 
 const jobCountLiveWithLabel = `-- name: JobCountLiveWithLabel :one
 SELECT count(*) FROM jobs JOIN job_specs ON job_specs.job_id = jobs.id
-WHERE jobs.state IN (1, 2) AND labels <> '{}' AND labels ? $1::text
+WHERE ended_at IS NULL AND labels <> '{}' AND labels ? $1::text
 `
 
-// The states are queued and running.
 func (q *Queries) JobCountLiveWithLabel(ctx context.Context, label string) (int64, error) {
 	row := q.db.QueryRow(ctx, jobCountLiveWithLabel, label)
 	var count int64
@@ -50,6 +49,8 @@ SELECT jobs.id, jobs.queue, jobs.priority, jobs.line, jobs.spec_bytes, jobs.coun
 WHERE id < $1
   AND ($2::text = '' OR queue = $2)
   AND ($3::smallint = 0 OR state = $3)
+  AND ($3 NOT IN (1, 2) OR ended_at IS NULL)
+  AND ($3 NOT IN (4, 5) OR failed > 0 OR stop_cause <> 0)
   AND (NOT $4::boolean OR (pool_kind <> 0 AND ended_at IS NULL))
   AND (cardinality($5::text[]) = 0 OR id IN (
       SELECT job_id FROM job_specs WHERE labels <> '{}' AND labels ?& $5 AND labels @> ALL($6::jsonb[])
@@ -68,6 +69,7 @@ type JobListParams struct {
 	PageSize  int32
 }
 
+// The two lines after the state's follow from it, and let Postgres use an index.
 func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error) {
 	rows, err := q.db.Query(ctx, jobList,
 		arg.Before,

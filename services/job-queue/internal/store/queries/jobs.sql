@@ -22,11 +22,14 @@ FROM (SELECT unnest(@owner::text[]) AS owner, unnest(@key::text[]) AS key) AS wa
     SELECT * FROM job_specs AS s WHERE s.owner = wanted.owner AND s.idempotency_key = wanted.key AND s.idempotency_key <> '' LIMIT 1
 ) AS found;
 
+-- The two lines after the state's follow from it, and let Postgres use an index.
 -- name: JobList :many
 SELECT jobs.* FROM jobs
 WHERE id < @before
   AND (@queue::text = '' OR queue = @queue)
   AND (@state::smallint = 0 OR state = @state)
+  AND (@state NOT IN (1, 2) OR ended_at IS NULL)
+  AND (@state NOT IN (4, 5) OR failed > 0 OR stop_cause <> 0)
   AND (NOT @live_pools::boolean OR (pool_kind <> 0 AND ended_at IS NULL))
   AND (cardinality(@label_keys::text[]) = 0 OR id IN (
       SELECT job_id FROM job_specs WHERE labels <> '{}' AND labels ?& @label_keys AND labels @> ALL(@labels::jsonb[])
@@ -64,7 +67,6 @@ UPDATE jobs SET last_retry = @request_id WHERE id = @id;
 WITH job AS (UPDATE jobs SET priority = @priority WHERE id = @id)
 UPDATE demand SET priority = @priority WHERE job_id = @id;
 
--- The states are queued and running.
 -- name: JobCountLiveWithLabel :one
 SELECT count(*) FROM jobs JOIN job_specs ON job_specs.job_id = jobs.id
-WHERE jobs.state IN (1, 2) AND labels <> '{}' AND labels ? @label::text;
+WHERE ended_at IS NULL AND labels <> '{}' AND labels ? @label::text;
