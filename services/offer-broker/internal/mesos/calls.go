@@ -17,16 +17,32 @@ import (
 // and the subscription must be closed.
 func (s *Subscription) Do(batch *controlv1.Calls) error {
 	for _, stage := range s.stages(batch) {
-		group, ctx := errgroup.WithContext(s.ctx)
-		group.SetLimit(maxCalls)
-		for _, call := range stage {
-			group.Go(func() error { return s.call(ctx, call) })
-		}
-		if err := group.Wait(); err != nil {
+		if err := s.callAll(stage); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// callAll reuses a few goroutines, since growing a new one's stack is a tenth of a call.
+func (s *Subscription) callAll(stage []*scheduler.Call) error {
+	unsent := make(chan *scheduler.Call, len(stage))
+	for _, call := range stage {
+		unsent <- call
+	}
+	close(unsent)
+	group, ctx := errgroup.WithContext(s.ctx)
+	for range min(len(stage), maxCalls) {
+		group.Go(func() error {
+			for call := range unsent {
+				if err := s.call(ctx, call); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
 }
 
 // stages groups the calls that may overtake each other.
