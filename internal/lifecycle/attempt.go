@@ -141,7 +141,10 @@ func (Woken) apply(t *Transition) {
 	task := &t.Task
 	switch {
 	case !t.reached(task.WakeAt):
-	case task.Phase == Backoff && !t.Job.Stopped():
+	case task.Phase == Backoff && t.Job.Stopped():
+		// It counts as killed already, and must not stay due until the store ends it.
+		task.Phase, task.WakeAt = Ready, time.Time{}
+	case task.Phase == Backoff:
 		t.makeReady()
 	case task.Phase == Open:
 		t.Order = Reconcile

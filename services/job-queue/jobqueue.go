@@ -119,6 +119,7 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	group.Go(func() error { db.maintain(ctx); return nil })
 	group.Go(func() error { db.enforceLeases(ctx); return nil })
+	group.Go(func() error { db.sweep(ctx); return nil })
 	group.Go(func() error { db.expire(ctx, cfg.Retention); return nil })
 	group.Go(func() error {
 		web := api.WithFetching(rest, s, source.Executor, db.log)

@@ -11,10 +11,11 @@ const (
 	eventsChannel   = "tender_events"
 	demandChannel   = "tender_demand"
 	messagesChannel = "tender_messages"
+	sweepsChannel   = "tender_sweeps"
 	quietSpell      = 15 * time.Second
 )
 
-// Listen raises Events, Demand and Messages for the commits of every replica, until ctx or
+// Listen raises Events, Demand, Messages and Sweeps for the commits of every replica, until ctx or
 // its connection ends.
 func (s *Store) Listen(ctx context.Context) error {
 	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
@@ -22,13 +23,14 @@ func (s *Store) Listen(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close(ctx)
-	if _, err := conn.Exec(ctx, "LISTEN "+eventsChannel+"; LISTEN "+demandChannel+"; LISTEN "+messagesChannel); err != nil {
+	if _, err := conn.Exec(ctx, "LISTEN "+eventsChannel+"; LISTEN "+demandChannel+"; LISTEN "+messagesChannel+"; LISTEN "+sweepsChannel); err != nil {
 		return err
 	}
 	// Anything may have happened while nobody listened.
 	s.Events.Raise()
 	s.Demand.Raise()
 	s.Messages.Raise()
+	s.Sweeps.Raise()
 	for {
 		switch channel, err := nextNotification(ctx, conn); {
 		case err != nil:
@@ -39,6 +41,8 @@ func (s *Store) Listen(ctx context.Context) error {
 			s.Demand.Raise()
 		case channel == messagesChannel:
 			s.Messages.Raise()
+		case channel == sweepsChannel:
+			s.Sweeps.Raise()
 		}
 	}
 }

@@ -43,7 +43,10 @@ func (s *Store) ListResults(ctx context.Context, id lifecycle.JobID, first int32
 		if err != nil {
 			return err
 		}
-		job := jobOf(row)
+		job, err := readSwept(ctx, q, row)
+		if err != nil {
+			return err
+		}
 		past := job.Begun
 		if job.UnbegunState() == tenderv1.TaskState_TASK_STATE_KILLED {
 			past = row.Count
@@ -52,7 +55,10 @@ func (s *Store) ListResults(ctx context.Context, id lifecycle.JobID, first int32
 			page.Next = first + min(past-first, resultsPerPage)
 		}
 		if gapless {
-			if page.Next, err = q.ResultFirstAwaited(ctx, page.Next, row.ID, first); err != nil {
+			page.Next, err = q.ResultFirstAwaited(ctx, db.ResultFirstAwaitedParams{
+				JobID: row.ID, First: first, Past: page.Next, Stopped: job.Stopped(), RetrySerial: job.retrySerial,
+			})
+			if err != nil {
 				return err
 			}
 			past = row.Count
@@ -74,7 +80,11 @@ func (s *Store) GetResult(ctx context.Context, id lifecycle.TaskID) (result *ten
 		if id.Index >= row.Count {
 			return status.Errorf(codes.NotFound, "job %v has no task %d: its last is %d", id.Job, id.Index, row.Count-1)
 		}
-		results, _, err := readResults(ctx, q, jobOf(row), id.Index, id.Index+1)
+		job, err := readSwept(ctx, q, row)
+		if err != nil {
+			return err
+		}
+		results, _, err := readResults(ctx, q, job, id.Index, id.Index+1)
 		if err != nil {
 			return err
 		} else if len(results) == 0 {
@@ -87,9 +97,11 @@ func (s *Store) GetResult(ctx context.Context, id lifecycle.TaskID) (result *ten
 }
 
 // readResults reads the ended tasks from first up to past, or up to next if they fill a page.
-func readResults(ctx context.Context, q *db.Queries, job lifecycle.Job, first, past int32) (results []*tenderv1.Result, next int32, err error) {
+func readResults(ctx context.Context, q *db.Queries, job sweptJob, first, past int32) (results []*tenderv1.Result, next int32, err error) {
 	if first < min(past, job.Begun) {
-		rows, err := q.ResultList(ctx, db.ResultListParams{JobID: int64(job.ID), First: first, Past: past, MaxBytes: maxPageBytes})
+		rows, err := q.ResultList(ctx, db.ResultListParams{
+			JobID: int64(job.ID), First: first, Past: past, MaxBytes: maxPageBytes, Stopped: job.Stopped(), RetrySerial: job.retrySerial,
+		})
 		if err != nil {
 			return nil, 0, err
 		}

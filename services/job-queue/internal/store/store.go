@@ -30,6 +30,8 @@ type Store struct {
 	// Events is raised when an event was stored, Demand when a user has something for
 	// the launcher, and Messages when an executor has sent one. All need Listen.
 	Events, Demand, Messages wake.Signal
+	// Sweeps is raised when there is work for Sweep. It needs Listen too.
+	Sweeps wake.Signal
 
 	settings Settings
 	// pool serves readers, and scheduler the launcher and all writers.

@@ -2,25 +2,155 @@ package store
 
 import (
 	"context"
+	"errors"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
 
-// sweep carries a stop or a retry to the job's tasks that the batch did not load.
-func (w *writer) sweep(ctx context.Context, c lifecycle.Changes) error {
-	number := func(id lifecycle.JobID) int64 { return int64(id) }
-	if stopped := each(c.Stopped, number); len(stopped) > 0 {
-		if err := w.LiveTaskKillWaiting(ctx, stopped); err != nil {
+// A stop or a retry changes a job's counts at once. A sweep carries it to the rows of the
+// job's tasks, a chunk a turn, and until then readers make up the difference.
+//
+// A job has at most one sweep of each kind, since a retry waits for those before it. A
+// stop cannot wait, so the two may go side by side, in any order.
+const tasksPerChunk = 1000
+
+const anyJob lifecycle.JobID = 0
+
+// Sweep does one chunk of the sweep that has waited longest. It reports whether there may be more.
+func (s *Store) Sweep(ctx context.Context) (more bool, err error) {
+	if some, err := db.New(s.pool).SweepAny(ctx); err != nil || !some {
+		return false, err
+	}
+	return s.sweepJob(ctx, anyJob)
+}
+
+func (s *Store) sweepJob(ctx context.Context, id lifecycle.JobID) (more bool, err error) {
+	err = s.write(ctx, func(w *writer) error {
+		sweep, err := w.SweepNext(ctx, int64(id))
+		if more = err == nil; errors.Is(err, pgx.ErrNoRows) {
+			return nil
+		} else if err != nil {
 			return err
 		}
-		if err := w.LiveTaskWakeOpen(ctx, zeronull.Timestamptz(w.now), stopped); err != nil {
+		if _, err := w.advance(ctx, sweep, tasksPerChunk); err != nil || sweep.Retry {
+			return err
+		}
+		return w.WriterNotify(ctx, demandChannel) // attempts may be due for their kills
+	})
+	return more, err
+}
+
+func (s *Store) finishSweeps(ctx context.Context, id lifecycle.JobID) error {
+	for {
+		if more, err := s.sweepJob(ctx, id); err != nil || !more {
 			return err
 		}
 	}
-	if len(c.Retried) == 0 {
+}
+
+// sweep begins a batch's sweeps, and keeps those that have begun ahead of the launcher.
+func (w *writer) sweep(ctx context.Context, c lifecycle.Changes) error {
+	if err := w.beginSweeps(ctx, c.Stopped, false); err != nil {
+		return err
+	}
+	if err := w.beginSweeps(ctx, c.Retried, true); err != nil {
+		return err
+	}
+	return w.replenish(ctx, c)
+}
+
+// beginSweeps does the first chunk of the first, which for most jobs is all.
+func (w *writer) beginSweeps(ctx context.Context, jobs []lifecycle.JobID, retry bool) error {
+	if len(jobs) == 0 {
 		return nil
 	}
-	return w.LiveTaskRevive(ctx, each(c.Retried, number))
+	if err := w.SweepInsert(ctx, each(jobs, func(id lifecycle.JobID) int64 { return int64(id) }), retry); err != nil {
+		return err
+	}
+	first, err := w.SweepNext(ctx, int64(jobs[0]))
+	if err != nil {
+		return err
+	}
+	if done, err := w.advance(ctx, first, tasksPerChunk); err != nil || (done && len(jobs) == 1) {
+		return err
+	}
+	return w.WriterNotify(ctx, sweepsChannel)
+}
+
+// replenish sweeps as many of a retried job's tasks as a round took, so that the next
+// round finds rows for the demand that it is shown.
+func (w *writer) replenish(ctx context.Context, c lifecycle.Changes) error {
+	var jobs []int64
+	taken := map[int64]int32{}
+	for _, change := range c.Jobs {
+		if job := change.After; 0 < job.Ready && job.Ready < change.Before.Ready {
+			jobs, taken[int64(job.ID)] = append(jobs, int64(job.ID)), change.Before.Ready-job.Ready
+		}
+	}
+	if len(jobs) == 0 {
+		return nil
+	}
+	sweeps, err := w.SweepListByJob(ctx, jobs)
+	if err != nil {
+		return err
+	}
+	for _, sweep := range sweeps {
+		if _, err := w.advance(ctx, sweep, taken[sweep.JobID]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// advance takes a sweep past size more tasks, or to its end.
+func (w *writer) advance(ctx context.Context, sweep db.Sweep, size int32) (done bool, err error) {
+	var chunk db.SweepStopRow
+	if sweep.Retry {
+		var row db.SweepRetryRow
+		row, err = w.SweepRetry(ctx, db.SweepRetryParams{JobID: sweep.JobID, First: sweep.NextIndex, Size: size, Serial: sweep.Serial})
+		chunk = db.SweepStopRow(row)
+	} else {
+		chunk, err = w.SweepStop(ctx, db.SweepStopParams{JobID: sweep.JobID, First: sweep.NextIndex, Size: size, Now: zeronull.Timestamptz(w.now)})
+	}
+	switch {
+	case err != nil:
+		return false, err
+	case chunk.Tasks < size:
+		return true, w.SweepDelete(ctx, sweep.JobID, sweep.Retry)
+	default:
+		return false, w.SweepMove(ctx, chunk.NextIndex, sweep.JobID, sweep.Retry)
+	}
+}
+
+// sweptJob is a job, with what a reader needs to see its tasks as its sweeps will leave them.
+type sweptJob struct {
+	lifecycle.Job
+	// retrySerial is that of a retry's sweep, or 0. A task whose last attempt is
+	// below it waits, though that attempt says that it failed or was killed.
+	retrySerial int64
+}
+
+func readSwept(ctx context.Context, q *db.Queries, row db.Job) (sweptJob, error) {
+	job := sweptJob{Job: jobOf(row)}
+	sweeps, err := q.SweepListByJob(ctx, []int64{row.ID})
+	for _, sweep := range sweeps {
+		if sweep.Retry {
+			job.retrySerial = sweep.Serial
+		}
+	}
+	return job, err
+}
+
+// stateAfter is the state of a task that is not live, given its last attempt.
+func (j sweptJob) stateAfter(last db.Attempt) tenderv1.TaskState {
+	end := lifecycle.Phase(last.TaskEnd)
+	if end != lifecycle.Succeeded && last.Serial < j.retrySerial {
+		return j.UnbegunState()
+	}
+	return end.State()
 }

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -30,7 +32,10 @@ func (s *Store) ListTasks(
 		if err != nil {
 			return err
 		}
-		job := jobOf(row)
+		job, err := readSwept(ctx, q, row)
+		if err != nil {
+			return err
+		}
 		indexes, err := findIndexes(ctx, q, job, state, first, size+1)
 		if err != nil {
 			return err
@@ -46,36 +51,47 @@ func (s *Store) ListTasks(
 	return tasks, next, err
 }
 
-func findIndexes(ctx context.Context, q *db.Queries, job lifecycle.Job, state tenderv1.TaskState, first, size int32) ([]int32, error) {
-	live := func(open bool) ([]int32, error) {
-		return q.LiveTaskListIndexes(ctx, db.LiveTaskListIndexesParams{JobID: int64(job.ID), First: first, Open: open, PageSize: size})
-	}
-	ended := func(end lifecycle.Phase) ([]int32, error) {
-		return q.AttemptListIndexes(ctx, db.AttemptListIndexesParams{JobID: int64(job.ID), First: first, TaskEnd: string(end), PageSize: size})
-	}
+func findIndexes(ctx context.Context, q *db.Queries, job sweptJob, state tenderv1.TaskState, first, size int32) ([]int32, error) {
 	var indexes []int32
-	var err error
+	var failure error
+	add := func(found []int32, err error) { indexes, failure = append(indexes, found...), cmp.Or(failure, err) }
+	live := func(open bool) {
+		add(q.LiveTaskListIndexes(ctx, db.LiveTaskListIndexesParams{JobID: int64(job.ID), First: first, Open: open, PageSize: size}))
+	}
+	ended := func(end lifecycle.Phase, fromSerial, pastSerial int64) {
+		add(q.AttemptListIndexes(ctx, db.AttemptListIndexesParams{
+			JobID: int64(job.ID), First: first, TaskEnd: string(end), FromSerial: fromSerial, PastSerial: pastSerial, PageSize: size,
+		}))
+	}
 	switch state {
 	case tenderv1.TaskState_TASK_STATE_UNSPECIFIED:
 		if !job.IsPool() {
 			return appendRange(nil, first, job.Policy.Count, size), nil
 		}
-		indexes, err = q.WorkerListIndexes(ctx, size, int64(job.ID), first)
+		add(q.WorkerListIndexes(ctx, size, int64(job.ID), first))
 	case tenderv1.TaskState_TASK_STATE_PENDING:
-		indexes, err = live(false)
 	case tenderv1.TaskState_TASK_STATE_RUNNING:
-		indexes, err = live(true)
+		live(true)
 	case tenderv1.TaskState_TASK_STATE_SUCCEEDED:
-		indexes, err = ended(lifecycle.Succeeded)
+		ended(lifecycle.Succeeded, 0, math.MaxInt64)
 	case tenderv1.TaskState_TASK_STATE_FAILED:
-		indexes, err = ended(lifecycle.Failed)
+		ended(lifecycle.Failed, job.retrySerial, math.MaxInt64)
 	case tenderv1.TaskState_TASK_STATE_KILLED:
-		indexes, err = ended(lifecycle.Killed)
+		ended(lifecycle.Killed, job.retrySerial, math.MaxInt64)
+	}
+	if state == job.UnbegunState() { // which is that of all tasks that wait
+		live(false)
+		if job.retrySerial > 0 {
+			ended(lifecycle.Failed, 0, job.retrySerial)
+			ended(lifecycle.Killed, 0, job.retrySerial)
+		}
+		slices.Sort(indexes)
+		indexes = indexes[:min(int(size), len(indexes))]
 	}
 	if state == job.UnbegunState() || state == tenderv1.TaskState_TASK_STATE_UNSPECIFIED {
 		indexes = appendRange(indexes, max(first, job.Begun), job.Policy.Count, size)
 	}
-	return indexes, err
+	return indexes, failure
 }
 
 // appendRange counts from first up to end, until there are size indexes.
@@ -87,7 +103,7 @@ func appendRange(indexes []int32, first, end, size int32) []int32 {
 }
 
 // readTasks reads the tasks at rising indexes, or as many of them as fill a page.
-func readTasks(ctx context.Context, q *db.Queries, job lifecycle.Job, indexes []int32) ([]*tenderv1.Task, error) {
+func readTasks(ctx context.Context, q *db.Queries, job sweptJob, indexes []int32) ([]*tenderv1.Task, error) {
 	ended, err := q.AttemptListLatest(ctx, db.AttemptListLatestParams{
 		JobID: int64(job.ID), Index: indexes, PerTask: attemptsPerTask, Most: attemptsPerPage,
 	})
@@ -114,9 +130,12 @@ func readTasks(ctx context.Context, q *db.Queries, job lifecycle.Job, indexes []
 		var attempts []*tenderv1.Attempt
 		for ; len(ended) > 0 && ended[0].Index == index; ended = ended[1:] {
 			attempts = append(attempts, attemptMessage(id, endedAttemptOf(ended[0])))
-			task.State = lifecycle.Phase(ended[0].TaskEnd).State()
+			task.State = job.stateAfter(ended[0])
 		}
 		if t, ok := live[index]; ok {
+			if t.Phase != lifecycle.Open && job.Stopped() { // its sweep has yet to come
+				t.Phase = lifecycle.Killed
+			}
 			if task = taskMessage(t); t.Phase == lifecycle.Open {
 				attempts = append(attempts, attemptMessage(id, t.Attempt))
 			}
@@ -143,7 +162,11 @@ func (s *Store) FindAttempt(ctx context.Context, id lifecycle.TaskID, number int
 		} else if id.Index >= row.Count {
 			return status.Errorf(codes.NotFound, "job %v has no task %d: its last is %d", id.Job, id.Index, row.Count-1)
 		}
-		tasks, err := readTasks(ctx, q, jobOf(row), []int32{id.Index})
+		job, err := readSwept(ctx, q, row)
+		if err != nil {
+			return err
+		}
+		tasks, err := readTasks(ctx, q, job, []int32{id.Index})
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -19,9 +20,22 @@ func (s *Store) KillJob(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job,
 	})
 }
 
+var errUnswept = errors.New("the job has a sweep")
+
 // RetryJob makes a job's failed tasks pending again, once for each request id. It undoes
-// a kill only if told to.
+// a kill only if told to. First it finishes the job's sweeps.
 func (s *Store) RetryJob(ctx context.Context, id lifecycle.JobID, requestID string, undoKill bool) (*tenderv1.Job, error) {
+	for {
+		if job, err := s.retryIfSwept(ctx, id, requestID, undoKill); !errors.Is(err, errUnswept) {
+			return job, err
+		}
+		if err := s.finishSweeps(ctx, id); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *Store) retryIfSwept(ctx context.Context, id lifecycle.JobID, requestID string, undoKill bool) (*tenderv1.Job, error) {
 	return s.change(ctx, id, func(w *writer, batch *lifecycle.Batch, row db.Job) error {
 		queues, err := readQueues(ctx, w.Queries, []string{row.Queue})
 		switch job := jobOf(row); {
@@ -35,6 +49,11 @@ func (s *Store) RetryJob(ctx context.Context, id lifecycle.JobID, requestID stri
 			return status.Errorf(codes.FailedPrecondition, "job %v was killed: to run it again all the same, retry with `killed` set (--killed)", id)
 		case len(queues) == 0:
 			return status.Errorf(codes.FailedPrecondition, "job %v's queue %s was deleted: create it again first", id, row.Queue)
+		}
+		if sweeps, err := w.SweepListByJob(ctx, []int64{row.ID}); err != nil {
+			return err
+		} else if len(sweeps) > 0 {
+			return errUnswept
 		}
 		batch.Apply(id, lifecycle.RetryAsked{})
 		return w.JobNoteRetry(ctx, requestID, row.ID)

@@ -10,7 +10,7 @@ import (
 )
 
 const attemptGet = `-- name: AttemptGet :one
-SELECT job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason, stderr_tail, task_end, executor_id, units FROM attempts WHERE job_id = $1 AND index = $2 AND attempt = $3
+SELECT job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason, stderr_tail, task_end, executor_id, units, serial FROM attempts WHERE job_id = $1 AND index = $2 AND attempt = $3
 `
 
 func (q *Queries) AttemptGet(ctx context.Context, jobID int64, index int32, attempt int32) (Attempt, error) {
@@ -34,6 +34,7 @@ func (q *Queries) AttemptGet(ctx context.Context, jobID int64, index int32, atte
 		&i.TaskEnd,
 		&i.ExecutorID,
 		&i.Units,
+		&i.Serial,
 	)
 	return i, err
 }
@@ -109,16 +110,18 @@ func (q *Queries) AttemptInsert(ctx context.Context, arg AttemptInsertParams) er
 
 const attemptListIndexes = `-- name: AttemptListIndexes :many
 SELECT index FROM attempts
-WHERE job_id = $1 AND index >= $2 AND task_end = $3
+WHERE job_id = $1 AND index >= $2 AND task_end = $3 AND serial >= $4 AND serial < $5
 ORDER BY index
-LIMIT $4
+LIMIT $6
 `
 
 type AttemptListIndexesParams struct {
-	JobID    int64
-	First    int32
-	TaskEnd  string
-	PageSize int32
+	JobID      int64
+	First      int32
+	TaskEnd    string
+	FromSerial int64
+	PastSerial int64
+	PageSize   int32
 }
 
 func (q *Queries) AttemptListIndexes(ctx context.Context, arg AttemptListIndexesParams) ([]int32, error) {
@@ -126,6 +129,8 @@ func (q *Queries) AttemptListIndexes(ctx context.Context, arg AttemptListIndexes
 		arg.JobID,
 		arg.First,
 		arg.TaskEnd,
+		arg.FromSerial,
+		arg.PastSerial,
 		arg.PageSize,
 	)
 	if err != nil {
@@ -147,7 +152,7 @@ func (q *Queries) AttemptListIndexes(ctx context.Context, arg AttemptListIndexes
 }
 
 const attemptListLatest = `-- name: AttemptListLatest :many
-SELECT attempts.job_id, attempts.index, attempts.attempt, attempts.nonce, attempts.agent_id, attempts.hostname, attempts.ports, attempts.assigned_at, attempts.started_at, attempts.ended_at, attempts.outcome, attempts.exit_code, attempts.reason, attempts.stderr_tail, attempts.task_end, attempts.executor_id, attempts.units FROM attempts
+SELECT attempts.job_id, attempts.index, attempts.attempt, attempts.nonce, attempts.agent_id, attempts.hostname, attempts.ports, attempts.assigned_at, attempts.started_at, attempts.ended_at, attempts.outcome, attempts.exit_code, attempts.reason, attempts.stderr_tail, attempts.task_end, attempts.executor_id, attempts.units, attempts.serial FROM attempts
 WHERE (job_id, index, attempt) IN (
     SELECT latest.job_id, latest.index, latest.attempt
     FROM (SELECT unnest($1::integer[]) AS index) AS wanted, LATERAL (
@@ -200,6 +205,7 @@ func (q *Queries) AttemptListLatest(ctx context.Context, arg AttemptListLatestPa
 			&i.TaskEnd,
 			&i.ExecutorID,
 			&i.Units,
+			&i.Serial,
 		); err != nil {
 			return nil, err
 		}

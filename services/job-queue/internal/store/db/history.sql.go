@@ -62,9 +62,10 @@ func (q *Queries) ExpiredJobForget(ctx context.Context) error {
 }
 
 const jobAnyToExpire = `-- name: JobAnyToExpire :one
-SELECT EXISTS (SELECT FROM jobs WHERE ended_at < now() - $1::interval)
+SELECT EXISTS (SELECT FROM jobs WHERE ended_at < now() - $1::interval AND id NOT IN (SELECT job_id FROM sweeps))
 `
 
+// A job stays until its sweeps are done, or its live tasks would be left behind.
 func (q *Queries) JobAnyToExpire(ctx context.Context, retention time.Duration) (bool, error) {
 	row := q.db.QueryRow(ctx, jobAnyToExpire, retention)
 	var exists bool
@@ -75,7 +76,11 @@ func (q *Queries) JobAnyToExpire(ctx context.Context, retention time.Duration) (
 const jobExpire = `-- name: JobExpire :exec
 WITH gone AS (
     DELETE FROM jobs
-    WHERE id IN (SELECT id FROM jobs WHERE ended_at < now() - $1::interval ORDER BY ended_at LIMIT $2)
+    WHERE id IN (
+        SELECT id FROM jobs WHERE ended_at < now() - $1::interval AND id NOT IN (SELECT job_id FROM sweeps)
+        ORDER BY ended_at
+        LIMIT $2
+    )
     RETURNING id
 ), specs AS (
     DELETE FROM job_specs WHERE job_id IN (SELECT id FROM gone)

@@ -26,6 +26,7 @@ type Attempt struct {
 	TaskEnd    string
 	ExecutorID string
 	Units      int32
+	Serial     int64
 }
 
 type Cordon struct {
@@ -129,6 +130,14 @@ type Queue struct {
 	Paused     bool
 	Pending    int64
 	Running    int64
+}
+
+type Sweep struct {
+	JobID     int64
+	Retry     bool
+	Serial    int64
+	NextIndex int32
+	SweptAt   zeronull.Timestamptz
 }
 
 type Upload struct {

@@ -65,11 +65,36 @@ func (q *Queries) PayloadList(ctx context.Context, arg PayloadListParams) ([]Pay
 }
 
 const resultFirstAwaited = `-- name: ResultFirstAwaited :one
-SELECT coalesce(min(index), $1::integer)::integer FROM live_tasks WHERE job_id = $2 AND index >= $3 AND index < $1
+SELECT least(
+    $1::integer,
+    (
+        SELECT min(t.index) FROM live_tasks AS t
+        WHERE t.job_id = $2 AND t.index >= $3 AND t.index < $1 AND (t.phase = 'open' OR NOT $4::boolean)
+    ),
+    (
+        SELECT min(a.index) FROM attempts AS a
+        WHERE $5::bigint > 0 AND NOT $4::boolean
+          AND a.job_id = $2 AND a.index >= $3 AND a.index < $1 AND a.task_end IN ('failed', 'killed') AND a.serial < $5::bigint
+    )
+)::integer
 `
 
-func (q *Queries) ResultFirstAwaited(ctx context.Context, past int32, jobID int64, first int32) (int32, error) {
-	row := q.db.QueryRow(ctx, resultFirstAwaited, past, jobID, first)
+type ResultFirstAwaitedParams struct {
+	Past        int32
+	JobID       int64
+	First       int32
+	Stopped     bool
+	RetrySerial int64
+}
+
+func (q *Queries) ResultFirstAwaited(ctx context.Context, arg ResultFirstAwaitedParams) (int32, error) {
+	row := q.db.QueryRow(ctx, resultFirstAwaited,
+		arg.Past,
+		arg.JobID,
+		arg.First,
+		arg.Stopped,
+		arg.RetrySerial,
+	)
 	var column_1 int32
 	err := row.Scan(&column_1)
 	return column_1, err
@@ -102,24 +127,33 @@ SELECT index, task_end, reason, data FROM (
     SELECT ended.index, ended.task_end, ended.reason, latest.data,
            sum(coalesce(octet_length(latest.data), 0) + octet_length(ended.reason)) OVER (ORDER BY ended.index) AS total
     FROM (
-        SELECT a.index, a.attempt, a.task_end, a.reason FROM attempts AS a
-        WHERE a.job_id = $1 AND a.index >= $2 AND a.index < $3 AND a.task_end <> ''
+        SELECT a.index, a.attempt, a.reason, (CASE WHEN task.waits THEN 'killed' ELSE a.task_end END)::text AS task_end
+        FROM attempts AS a, LATERAL (
+            SELECT CASE a.task_end
+                WHEN '' THEN $1::boolean AND a.attempt = (SELECT t.attempt FROM live_tasks AS t WHERE t.job_id = a.job_id AND t.index = a.index)
+                ELSE a.task_end <> 'succeeded' AND a.serial < $2::bigint
+            END AS waits
+        ) AS task
+        WHERE a.job_id = $3 AND a.index >= $4 AND a.index < $5
+          AND CASE WHEN task.waits THEN $1::boolean ELSE a.task_end <> '' END
     ) AS ended LEFT JOIN LATERAL (
         SELECT r.data FROM results AS r
-        WHERE r.job_id = $1 AND r.index = ended.index AND (ended.task_end <> 'succeeded' OR r.attempt = ended.attempt)
+        WHERE r.job_id = $3 AND r.index = ended.index AND (ended.task_end <> 'succeeded' OR r.attempt = ended.attempt)
         ORDER BY r.attempt DESC
         LIMIT 1
     ) AS latest ON true
 ) AS sized
-WHERE total <= $4::bigint
+WHERE total <= $6::bigint
 ORDER BY index
 `
 
 type ResultListParams struct {
-	JobID    int64
-	First    int32
-	Past     int32
-	MaxBytes int64
+	Stopped     bool
+	RetrySerial int64
+	JobID       int64
+	First       int32
+	Past        int32
+	MaxBytes    int64
 }
 
 type ResultListRow struct {
@@ -129,9 +163,12 @@ type ResultListRow struct {
 	Data    []byte
 }
 
-// The tasks that have ended, as many as fit. Summing lengths reads no large value.
+// The tasks that have ended, as many as fit. Summing lengths reads no large value. A task
+// that waits, in live_tasks or for a retry's sweep, has ended if its job is stopped.
 func (q *Queries) ResultList(ctx context.Context, arg ResultListParams) ([]ResultListRow, error) {
 	rows, err := q.db.Query(ctx, resultList,
+		arg.Stopped,
+		arg.RetrySerial,
 		arg.JobID,
 		arg.First,
 		arg.Past,

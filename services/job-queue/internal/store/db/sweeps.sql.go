@@ -9,41 +9,189 @@ import (
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 )
 
-const liveTaskKillWaiting = `-- name: LiveTaskKillWaiting :exec
-WITH killed AS (
-    DELETE FROM live_tasks WHERE live_tasks.job_id = ANY($1::bigint[]) AND phase <> 'open'
-    RETURNING live_tasks.job_id, live_tasks.index, live_tasks.attempt
-)
-UPDATE attempts SET task_end = 'killed'
-FROM killed
-WHERE attempts.job_id = killed.job_id AND attempts.index = killed.index AND attempts.attempt = killed.attempt
+const sweepAny = `-- name: SweepAny :one
+SELECT EXISTS (SELECT FROM sweeps)
 `
 
-func (q *Queries) LiveTaskKillWaiting(ctx context.Context, jobID []int64) error {
-	_, err := q.db.Exec(ctx, liveTaskKillWaiting, jobID)
+func (q *Queries) SweepAny(ctx context.Context) (bool, error) {
+	row := q.db.QueryRow(ctx, sweepAny)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const sweepDelete = `-- name: SweepDelete :exec
+DELETE FROM sweeps WHERE job_id = $1 AND retry = $2
+`
+
+func (q *Queries) SweepDelete(ctx context.Context, jobID int64, retry bool) error {
+	_, err := q.db.Exec(ctx, sweepDelete, jobID, retry)
 	return err
 }
 
-const liveTaskRevive = `-- name: LiveTaskRevive :exec
-WITH revived AS (
-    UPDATE attempts SET task_end = ''
-    WHERE attempts.job_id = ANY($1::bigint[]) AND task_end IN ('failed', 'killed')
-    RETURNING job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason, stderr_tail, task_end, executor_id, units
-)
-INSERT INTO live_tasks (job_id, index, phase, attempt, nonce, agent_id, hostname, ports, assigned_at)
-SELECT revived.job_id, index, 'ready', attempt, nonce, agent_id, hostname, ports, assigned_at FROM revived
+const sweepInsert = `-- name: SweepInsert :exec
+INSERT INTO sweeps (job_id, retry) SELECT unnest($1::bigint[]), $2::boolean
 `
 
-func (q *Queries) LiveTaskRevive(ctx context.Context, jobID []int64) error {
-	_, err := q.db.Exec(ctx, liveTaskRevive, jobID)
+func (q *Queries) SweepInsert(ctx context.Context, jobID []int64, retry bool) error {
+	_, err := q.db.Exec(ctx, sweepInsert, jobID, retry)
 	return err
 }
 
-const liveTaskWakeOpen = `-- name: LiveTaskWakeOpen :exec
-UPDATE live_tasks SET wake_at = $1 WHERE job_id = ANY($2::bigint[]) AND phase = 'open'
+const sweepListByJob = `-- name: SweepListByJob :many
+SELECT job_id, retry, serial, next_index, swept_at FROM sweeps WHERE job_id = ANY($1::bigint[])
 `
 
-func (q *Queries) LiveTaskWakeOpen(ctx context.Context, now zeronull.Timestamptz, jobID []int64) error {
-	_, err := q.db.Exec(ctx, liveTaskWakeOpen, now, jobID)
+func (q *Queries) SweepListByJob(ctx context.Context, jobID []int64) ([]Sweep, error) {
+	rows, err := q.db.Query(ctx, sweepListByJob, jobID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Sweep
+	for rows.Next() {
+		var i Sweep
+		if err := rows.Scan(
+			&i.JobID,
+			&i.Retry,
+			&i.Serial,
+			&i.NextIndex,
+			&i.SweptAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const sweepMove = `-- name: SweepMove :exec
+UPDATE sweeps SET next_index = $1, swept_at = clock_timestamp() WHERE job_id = $2 AND retry = $3
+`
+
+func (q *Queries) SweepMove(ctx context.Context, nextIndex int32, jobID int64, retry bool) error {
+	_, err := q.db.Exec(ctx, sweepMove, nextIndex, jobID, retry)
 	return err
+}
+
+const sweepNext = `-- name: SweepNext :one
+SELECT job_id, retry, serial, next_index, swept_at FROM sweeps WHERE $1::bigint IN (0, job_id) ORDER BY swept_at NULLS FIRST LIMIT 1
+`
+
+// Of one job or, for 0, of all: the sweep that is new, or else has waited longest.
+func (q *Queries) SweepNext(ctx context.Context, jobID int64) (Sweep, error) {
+	row := q.db.QueryRow(ctx, sweepNext, jobID)
+	var i Sweep
+	err := row.Scan(
+		&i.JobID,
+		&i.Retry,
+		&i.Serial,
+		&i.NextIndex,
+		&i.SweptAt,
+	)
+	return i, err
+}
+
+const sweepRetry = `-- name: SweepRetry :one
+WITH chunk AS (
+    SELECT ended.index, ended.attempt, ended.serial
+    FROM (SELECT unnest(ARRAY['failed', 'killed']) AS task_end) AS wanted, LATERAL (
+        SELECT a.index, a.attempt, a.serial FROM attempts AS a
+        WHERE a.job_id = $1 AND a.task_end BETWEEN wanted.task_end AND wanted.task_end AND a.index >= $2
+          AND a.task_end IN ('failed', 'killed')
+        ORDER BY a.task_end, a.index
+        LIMIT $3
+    ) AS ended
+    ORDER BY ended.index
+    LIMIT $3
+), owed AS (
+    UPDATE attempts SET task_end = (SELECT CASE stop_cause WHEN 0 THEN '' ELSE 'killed' END FROM jobs WHERE id = $1)
+    WHERE ctid = ANY(ARRAY(
+        SELECT (SELECT a.ctid FROM attempts AS a WHERE a.job_id = $1 AND a.index = chunk.index AND a.attempt = chunk.attempt)
+        FROM chunk WHERE chunk.serial < $4::bigint
+    ))
+    RETURNING attempts.job_id, attempts.index, attempts.attempt, attempts.nonce, attempts.agent_id, attempts.hostname, attempts.ports, attempts.assigned_at, attempts.started_at, attempts.ended_at, attempts.outcome, attempts.exit_code, attempts.reason, attempts.stderr_tail, attempts.task_end, attempts.executor_id, attempts.units, attempts.serial
+), revived AS (
+    INSERT INTO live_tasks (job_id, index, phase, attempt, nonce, agent_id, hostname, ports, assigned_at)
+    SELECT owed.job_id, owed.index, 'ready', owed.attempt, owed.nonce, owed.agent_id, owed.hostname, owed.ports, owed.assigned_at
+    FROM owed WHERE owed.task_end = ''
+)
+SELECT count(*)::integer AS tasks, coalesce(max(chunk.index) + 1, 0)::integer AS next_index FROM chunk
+`
+
+type SweepRetryParams struct {
+	JobID  int64
+	First  int32
+	Size   int32
+	Serial int64
+}
+
+type SweepRetryRow struct {
+	Tasks     int32
+	NextIndex int32
+}
+
+// Makes the tasks of a chunk ready that had failed or been killed before the sweep, or
+// kills them if the job has been stopped since. With = for BETWEEN, Postgres might
+// search all of the job's attempts by their key.
+func (q *Queries) SweepRetry(ctx context.Context, arg SweepRetryParams) (SweepRetryRow, error) {
+	row := q.db.QueryRow(ctx, sweepRetry,
+		arg.JobID,
+		arg.First,
+		arg.Size,
+		arg.Serial,
+	)
+	var i SweepRetryRow
+	err := row.Scan(&i.Tasks, &i.NextIndex)
+	return i, err
+}
+
+const sweepStop = `-- name: SweepStop :one
+WITH chunk AS (
+    SELECT t.index, t.attempt, t.phase FROM live_tasks AS t
+    WHERE t.job_id = $1 AND t.index >= $2
+    ORDER BY t.index
+    LIMIT $3
+), woken AS (
+    UPDATE live_tasks AS t SET wake_at = $4
+    WHERE t.job_id = $1 AND t.index >= $2 AND t.index <= (SELECT max(chunk.index) FROM chunk) AND t.phase = 'open'
+), gone AS (
+    DELETE FROM live_tasks AS t
+    WHERE t.job_id = $1 AND t.index >= $2 AND t.index <= (SELECT max(chunk.index) FROM chunk) AND t.phase <> 'open'
+), killed AS (
+    UPDATE attempts SET task_end = 'killed'
+    WHERE ctid = ANY(ARRAY(
+        SELECT (SELECT a.ctid FROM attempts AS a WHERE a.job_id = $1 AND a.index = chunk.index AND a.attempt = chunk.attempt)
+        FROM chunk WHERE chunk.phase <> 'open'
+    ))
+)
+SELECT count(*)::integer AS tasks, coalesce(max(chunk.index) + 1, 0)::integer AS next_index FROM chunk
+`
+
+type SweepStopParams struct {
+	JobID int64
+	First int32
+	Size  int32
+	Now   zeronull.Timestamptz
+}
+
+type SweepStopRow struct {
+	Tasks     int32
+	NextIndex int32
+}
+
+// Kills the tasks of a chunk that wait, and wakes the open ones.
+func (q *Queries) SweepStop(ctx context.Context, arg SweepStopParams) (SweepStopRow, error) {
+	row := q.db.QueryRow(ctx, sweepStop,
+		arg.JobID,
+		arg.First,
+		arg.Size,
+		arg.Now,
+	)
+	var i SweepStopRow
+	err := row.Scan(&i.Tasks, &i.NextIndex)
+	return i, err
 }

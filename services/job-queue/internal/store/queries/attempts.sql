@@ -42,6 +42,6 @@ LIMIT @most;
 
 -- name: AttemptListIndexes :many
 SELECT index FROM attempts
-WHERE job_id = @job_id AND index >= @first AND task_end = @task_end
+WHERE job_id = @job_id AND index >= @first AND task_end = @task_end AND serial >= @from_serial AND serial < @past_serial
 ORDER BY index
 LIMIT @page_size;

@@ -14,13 +14,18 @@ WITH oldest AS (
 DELETE FROM events
 WHERE events.cursor > (SELECT expired FROM event_log) AND events.cursor <= (SELECT expired FROM log);
 
+-- A job stays until its sweeps are done, or its live tasks would be left behind.
 -- name: JobAnyToExpire :one
-SELECT EXISTS (SELECT FROM jobs WHERE ended_at < now() - @retention::interval);
+SELECT EXISTS (SELECT FROM jobs WHERE ended_at < now() - @retention::interval AND id NOT IN (SELECT job_id FROM sweeps));
 
 -- name: JobExpire :exec
 WITH gone AS (
     DELETE FROM jobs
-    WHERE id IN (SELECT id FROM jobs WHERE ended_at < now() - @retention::interval ORDER BY ended_at LIMIT @batch_size)
+    WHERE id IN (
+        SELECT id FROM jobs WHERE ended_at < now() - @retention::interval AND id NOT IN (SELECT job_id FROM sweeps)
+        ORDER BY ended_at
+        LIMIT @batch_size
+    )
     RETURNING id
 ), specs AS (
     DELETE FROM job_specs WHERE job_id IN (SELECT id FROM gone)

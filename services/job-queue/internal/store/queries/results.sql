@@ -2,14 +2,22 @@
 INSERT INTO results (job_id, index, attempt, data)
 SELECT unnest(@job_id::bigint[]), unnest(@index::integer[]), unnest(@attempt::integer[]), unnest(@data::bytea[]);
 
--- The tasks that have ended, as many as fit. Summing lengths reads no large value.
+-- The tasks that have ended, as many as fit. Summing lengths reads no large value. A task
+-- that waits, in live_tasks or for a retry's sweep, has ended if its job is stopped.
 -- name: ResultList :many
 SELECT index, task_end, reason, data FROM (
     SELECT ended.index, ended.task_end, ended.reason, latest.data,
            sum(coalesce(octet_length(latest.data), 0) + octet_length(ended.reason)) OVER (ORDER BY ended.index) AS total
     FROM (
-        SELECT a.index, a.attempt, a.task_end, a.reason FROM attempts AS a
-        WHERE a.job_id = @job_id AND a.index >= @first AND a.index < @past AND a.task_end <> ''
+        SELECT a.index, a.attempt, a.reason, (CASE WHEN task.waits THEN 'killed' ELSE a.task_end END)::text AS task_end
+        FROM attempts AS a, LATERAL (
+            SELECT CASE a.task_end
+                WHEN '' THEN @stopped::boolean AND a.attempt = (SELECT t.attempt FROM live_tasks AS t WHERE t.job_id = a.job_id AND t.index = a.index)
+                ELSE a.task_end <> 'succeeded' AND a.serial < @retry_serial::bigint
+            END AS waits
+        ) AS task
+        WHERE a.job_id = @job_id AND a.index >= @first AND a.index < @past
+          AND CASE WHEN task.waits THEN @stopped::boolean ELSE a.task_end <> '' END
     ) AS ended LEFT JOIN LATERAL (
         SELECT r.data FROM results AS r
         WHERE r.job_id = @job_id AND r.index = ended.index AND (ended.task_end <> 'succeeded' OR r.attempt = ended.attempt)
@@ -21,7 +29,18 @@ WHERE total <= @max_bytes::bigint
 ORDER BY index;
 
 -- name: ResultFirstAwaited :one
-SELECT coalesce(min(index), @past::integer)::integer FROM live_tasks WHERE job_id = @job_id AND index >= @first AND index < @past;
+SELECT least(
+    @past::integer,
+    (
+        SELECT min(t.index) FROM live_tasks AS t
+        WHERE t.job_id = @job_id AND t.index >= @first AND t.index < @past AND (t.phase = 'open' OR NOT @stopped::boolean)
+    ),
+    (
+        SELECT min(a.index) FROM attempts AS a
+        WHERE @retry_serial::bigint > 0 AND NOT @stopped::boolean
+          AND a.job_id = @job_id AND a.index >= @first AND a.index < @past AND a.task_end IN ('failed', 'killed') AND a.serial < @retry_serial::bigint
+    )
+)::integer;
 
 -- Each task's uploaded input and latest partial result, for as many tasks as fit.
 -- name: PayloadList :many

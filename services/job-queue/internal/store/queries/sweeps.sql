@@ -1,20 +1,69 @@
--- name: LiveTaskKillWaiting :exec
-WITH killed AS (
-    DELETE FROM live_tasks WHERE live_tasks.job_id = ANY(@job_id::bigint[]) AND phase <> 'open'
-    RETURNING live_tasks.job_id, live_tasks.index, live_tasks.attempt
-)
-UPDATE attempts SET task_end = 'killed'
-FROM killed
-WHERE attempts.job_id = killed.job_id AND attempts.index = killed.index AND attempts.attempt = killed.attempt;
+-- name: SweepInsert :exec
+INSERT INTO sweeps (job_id, retry) SELECT unnest(@job_id::bigint[]), @retry::boolean;
 
--- name: LiveTaskWakeOpen :exec
-UPDATE live_tasks SET wake_at = @now WHERE job_id = ANY(@job_id::bigint[]) AND phase = 'open';
+-- name: SweepAny :one
+SELECT EXISTS (SELECT FROM sweeps);
 
--- name: LiveTaskRevive :exec
-WITH revived AS (
-    UPDATE attempts SET task_end = ''
-    WHERE attempts.job_id = ANY(@job_id::bigint[]) AND task_end IN ('failed', 'killed')
-    RETURNING *
+-- Of one job or, for 0, of all: the sweep that is new, or else has waited longest.
+-- name: SweepNext :one
+SELECT * FROM sweeps WHERE @job_id::bigint IN (0, job_id) ORDER BY swept_at NULLS FIRST LIMIT 1;
+
+-- name: SweepListByJob :many
+SELECT * FROM sweeps WHERE job_id = ANY(@job_id::bigint[]);
+
+-- name: SweepMove :exec
+UPDATE sweeps SET next_index = @next_index, swept_at = clock_timestamp() WHERE job_id = @job_id AND retry = @retry;
+
+-- name: SweepDelete :exec
+DELETE FROM sweeps WHERE job_id = @job_id AND retry = @retry;
+
+-- Kills the tasks of a chunk that wait, and wakes the open ones.
+-- name: SweepStop :one
+WITH chunk AS (
+    SELECT t.index, t.attempt, t.phase FROM live_tasks AS t
+    WHERE t.job_id = @job_id AND t.index >= @first
+    ORDER BY t.index
+    LIMIT @size
+), woken AS (
+    UPDATE live_tasks AS t SET wake_at = @now
+    WHERE t.job_id = @job_id AND t.index >= @first AND t.index <= (SELECT max(chunk.index) FROM chunk) AND t.phase = 'open'
+), gone AS (
+    DELETE FROM live_tasks AS t
+    WHERE t.job_id = @job_id AND t.index >= @first AND t.index <= (SELECT max(chunk.index) FROM chunk) AND t.phase <> 'open'
+), killed AS (
+    UPDATE attempts SET task_end = 'killed'
+    WHERE ctid = ANY(ARRAY(
+        SELECT (SELECT a.ctid FROM attempts AS a WHERE a.job_id = @job_id AND a.index = chunk.index AND a.attempt = chunk.attempt)
+        FROM chunk WHERE chunk.phase <> 'open'
+    ))
 )
-INSERT INTO live_tasks (job_id, index, phase, attempt, nonce, agent_id, hostname, ports, assigned_at)
-SELECT revived.job_id, index, 'ready', attempt, nonce, agent_id, hostname, ports, assigned_at FROM revived;
+SELECT count(*)::integer AS tasks, coalesce(max(chunk.index) + 1, 0)::integer AS next_index FROM chunk;
+
+-- Makes the tasks of a chunk ready that had failed or been killed before the sweep, or
+-- kills them if the job has been stopped since. With = for BETWEEN, Postgres might
+-- search all of the job's attempts by their key.
+-- name: SweepRetry :one
+WITH chunk AS (
+    SELECT ended.index, ended.attempt, ended.serial
+    FROM (SELECT unnest(ARRAY['failed', 'killed']) AS task_end) AS wanted, LATERAL (
+        SELECT a.index, a.attempt, a.serial FROM attempts AS a
+        WHERE a.job_id = @job_id AND a.task_end BETWEEN wanted.task_end AND wanted.task_end AND a.index >= @first
+          AND a.task_end IN ('failed', 'killed')
+        ORDER BY a.task_end, a.index
+        LIMIT @size
+    ) AS ended
+    ORDER BY ended.index
+    LIMIT @size
+), owed AS (
+    UPDATE attempts SET task_end = (SELECT CASE stop_cause WHEN 0 THEN '' ELSE 'killed' END FROM jobs WHERE id = @job_id)
+    WHERE ctid = ANY(ARRAY(
+        SELECT (SELECT a.ctid FROM attempts AS a WHERE a.job_id = @job_id AND a.index = chunk.index AND a.attempt = chunk.attempt)
+        FROM chunk WHERE chunk.serial < @serial::bigint
+    ))
+    RETURNING attempts.*
+), revived AS (
+    INSERT INTO live_tasks (job_id, index, phase, attempt, nonce, agent_id, hostname, ports, assigned_at)
+    SELECT owed.job_id, owed.index, 'ready', owed.attempt, owed.nonce, owed.agent_id, owed.hostname, owed.ports, owed.assigned_at
+    FROM owed WHERE owed.task_end = ''
+)
+SELECT count(*)::integer AS tasks, coalesce(max(chunk.index) + 1, 0)::integer AS next_index FROM chunk;
