@@ -230,10 +230,10 @@ func TestJobsThatStopInOneReportShareAChunk(t *testing.T) {
 	u := startUnswept(t)
 	a, b := u.submit("count: 2, max_failures: 1"), u.submit("count: 2, max_failures: 1")
 	ofA, ofB := u.assign(a, 2), u.assign(b, 2)
-	u.report(exited, ofA[0], ofB[0])
+	kills := u.report(exited, ofA[0], ofB[0]).GetKills()
 	same(t, "sweeps", u.count("sweeps"), 1)
 	u.finishSweeps()
-	same(t, "kills", len(u.report(nil).GetKills()), 2)
+	same(t, "kills", len(append(kills, u.report(nil).GetKills()...)), 2)
 }
 
 func TestAStoppedJobsBackoffsFallDueOnlyOnce(t *testing.T) {

@@ -109,22 +109,20 @@ func (w *writer) replenish(ctx context.Context, c lifecycle.Changes) error {
 
 // advance takes a sweep past size more tasks, or to its end.
 func (w *writer) advance(ctx context.Context, sweep db.Sweep, size int32) (done bool, err error) {
-	var chunk db.SweepStopRow
+	var next db.SweepRetryRow
 	if sweep.Retry {
-		var row db.SweepRetryRow
-		row, err = w.SweepRetry(ctx, db.SweepRetryParams{JobID: sweep.JobID, First: sweep.NextIndex, Size: size, Serial: sweep.Serial})
-		chunk = db.SweepStopRow(row)
+		next, err = w.SweepRetry(ctx, db.SweepRetryParams{
+			JobID: sweep.JobID, FirstEnd: sweep.NextEnd, First: sweep.NextIndex, Size: size, Serial: sweep.Serial,
+		})
 	} else {
-		chunk, err = w.SweepStop(ctx, db.SweepStopParams{JobID: sweep.JobID, First: sweep.NextIndex, Size: size, Now: zeronull.Timestamptz(w.now)})
+		next.NextIndex, err = w.SweepStop(ctx, db.SweepStopParams{JobID: sweep.JobID, First: sweep.NextIndex, Size: size, Now: zeronull.Timestamptz(w.now)})
 	}
-	switch {
-	case err != nil:
-		return false, err
-	case chunk.Tasks < size:
+	if errors.Is(err, pgx.ErrNoRows) {
 		return true, w.SweepDelete(ctx, sweep.JobID, sweep.Retry)
-	default:
-		return false, w.SweepMove(ctx, chunk.NextIndex, sweep.JobID, sweep.Retry)
+	} else if err != nil {
+		return false, err
 	}
+	return false, w.SweepMove(ctx, db.SweepMoveParams{JobID: sweep.JobID, Retry: sweep.Retry, NextEnd: next.NextEnd, NextIndex: next.NextIndex})
 }
 
 // sweptJob is a job, with what a reader needs to see its tasks as its sweeps will leave them.

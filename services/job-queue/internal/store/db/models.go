@@ -136,6 +136,7 @@ type Sweep struct {
 	JobID     int64
 	Retry     bool
 	Serial    int64
+	NextEnd   string
 	NextIndex int32
 	SweptAt   zeronull.Timestamptz
 }

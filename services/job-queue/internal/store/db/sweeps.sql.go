@@ -39,7 +39,7 @@ func (q *Queries) SweepInsert(ctx context.Context, jobID []int64, retry bool) er
 }
 
 const sweepListByJob = `-- name: SweepListByJob :many
-SELECT job_id, retry, serial, next_index, swept_at FROM sweeps WHERE job_id = ANY($1::bigint[])
+SELECT job_id, retry, serial, next_end, next_index, swept_at FROM sweeps WHERE job_id = ANY($1::bigint[])
 `
 
 func (q *Queries) SweepListByJob(ctx context.Context, jobID []int64) ([]Sweep, error) {
@@ -55,6 +55,7 @@ func (q *Queries) SweepListByJob(ctx context.Context, jobID []int64) ([]Sweep, e
 			&i.JobID,
 			&i.Retry,
 			&i.Serial,
+			&i.NextEnd,
 			&i.NextIndex,
 			&i.SweptAt,
 		); err != nil {
@@ -69,16 +70,28 @@ func (q *Queries) SweepListByJob(ctx context.Context, jobID []int64) ([]Sweep, e
 }
 
 const sweepMove = `-- name: SweepMove :exec
-UPDATE sweeps SET next_index = $1, swept_at = clock_timestamp() WHERE job_id = $2 AND retry = $3
+UPDATE sweeps SET next_end = $1, next_index = $2, swept_at = clock_timestamp() WHERE job_id = $3 AND retry = $4
 `
 
-func (q *Queries) SweepMove(ctx context.Context, nextIndex int32, jobID int64, retry bool) error {
-	_, err := q.db.Exec(ctx, sweepMove, nextIndex, jobID, retry)
+type SweepMoveParams struct {
+	NextEnd   string
+	NextIndex int32
+	JobID     int64
+	Retry     bool
+}
+
+func (q *Queries) SweepMove(ctx context.Context, arg SweepMoveParams) error {
+	_, err := q.db.Exec(ctx, sweepMove,
+		arg.NextEnd,
+		arg.NextIndex,
+		arg.JobID,
+		arg.Retry,
+	)
 	return err
 }
 
 const sweepNext = `-- name: SweepNext :one
-SELECT job_id, retry, serial, next_index, swept_at FROM sweeps WHERE $1::bigint IN (0, job_id) ORDER BY swept_at NULLS FIRST LIMIT 1
+SELECT job_id, retry, serial, next_end, next_index, swept_at FROM sweeps WHERE $1::bigint IN (0, job_id) ORDER BY swept_at NULLS FIRST LIMIT 1
 `
 
 // Of one job or, for 0, of all: the sweep that is new, or else has waited longest.
@@ -89,6 +102,7 @@ func (q *Queries) SweepNext(ctx context.Context, jobID int64) (Sweep, error) {
 		&i.JobID,
 		&i.Retry,
 		&i.Serial,
+		&i.NextEnd,
 		&i.NextIndex,
 		&i.SweptAt,
 	)
@@ -97,21 +111,15 @@ func (q *Queries) SweepNext(ctx context.Context, jobID int64) (Sweep, error) {
 
 const sweepRetry = `-- name: SweepRetry :one
 WITH chunk AS (
-    SELECT ended.index, ended.attempt, ended.serial
-    FROM (SELECT unnest(ARRAY['failed', 'killed']) AS task_end) AS wanted, LATERAL (
-        SELECT a.index, a.attempt, a.serial FROM attempts AS a
-        WHERE a.job_id = $1 AND a.task_end BETWEEN wanted.task_end AND wanted.task_end AND a.index >= $2
-          AND a.task_end IN ('failed', 'killed')
-        ORDER BY a.task_end, a.index
-        LIMIT $3
-    ) AS ended
-    ORDER BY ended.index
-    LIMIT $3
+    SELECT a.task_end, a.index, a.attempt, a.serial FROM attempts AS a
+    WHERE a.job_id = $2 AND a.task_end IN ('failed', 'killed') AND (a.task_end, a.index) >= ($3::text, $4::integer)
+    ORDER BY a.task_end, a.index
+    LIMIT $1::integer
 ), owed AS (
-    UPDATE attempts SET task_end = (SELECT CASE stop_cause WHEN 0 THEN '' ELSE 'killed' END FROM jobs WHERE id = $1)
+    UPDATE attempts SET task_end = (SELECT CASE stop_cause WHEN 0 THEN '' ELSE 'killed' END FROM jobs WHERE id = $2)
     WHERE ctid = ANY(ARRAY(
-        SELECT (SELECT a.ctid FROM attempts AS a WHERE a.job_id = $1 AND a.index = chunk.index AND a.attempt = chunk.attempt)
-        FROM chunk WHERE chunk.serial < $4::bigint
+        SELECT (SELECT a.ctid FROM attempts AS a WHERE a.job_id = $2 AND a.index = chunk.index AND a.attempt = chunk.attempt)
+        FROM chunk WHERE chunk.serial < $5::bigint
     ))
     RETURNING attempts.job_id, attempts.index, attempts.attempt, attempts.nonce, attempts.agent_id, attempts.hostname, attempts.ports, attempts.assigned_at, attempts.started_at, attempts.ended_at, attempts.outcome, attempts.exit_code, attempts.reason, attempts.stderr_tail, attempts.task_end, attempts.executor_id, attempts.units, attempts.serial
 ), revived AS (
@@ -119,79 +127,76 @@ WITH chunk AS (
     SELECT owed.job_id, owed.index, 'ready', owed.attempt, owed.nonce, owed.agent_id, owed.hostname, owed.ports, owed.assigned_at
     FROM owed WHERE owed.task_end = ''
 )
-SELECT count(*)::integer AS tasks, coalesce(max(chunk.index) + 1, 0)::integer AS next_index FROM chunk
+SELECT chunk.task_end AS next_end, (chunk.index + 1)::integer AS next_index FROM chunk ORDER BY chunk.task_end, chunk.index OFFSET $1::integer - 1
 `
 
 type SweepRetryParams struct {
-	JobID  int64
-	First  int32
-	Size   int32
-	Serial int64
+	Size     int32
+	JobID    int64
+	FirstEnd string
+	First    int32
+	Serial   int64
 }
 
 type SweepRetryRow struct {
-	Tasks     int32
+	NextEnd   string
 	NextIndex int32
 }
 
 // Makes the tasks of a chunk ready that had failed or been killed before the sweep, or
-// kills them if the job has been stopped since. With = for BETWEEN, Postgres might
-// search all of the job's attempts by their key.
+// kills them if the job has been stopped since. It follows attempts_to_retry: failed tasks first.
 func (q *Queries) SweepRetry(ctx context.Context, arg SweepRetryParams) (SweepRetryRow, error) {
 	row := q.db.QueryRow(ctx, sweepRetry,
-		arg.JobID,
-		arg.First,
 		arg.Size,
+		arg.JobID,
+		arg.FirstEnd,
+		arg.First,
 		arg.Serial,
 	)
 	var i SweepRetryRow
-	err := row.Scan(&i.Tasks, &i.NextIndex)
+	err := row.Scan(&i.NextEnd, &i.NextIndex)
 	return i, err
 }
 
 const sweepStop = `-- name: SweepStop :one
 WITH chunk AS (
     SELECT t.index, t.attempt, t.phase FROM live_tasks AS t
-    WHERE t.job_id = $1 AND t.index >= $2
+    WHERE t.job_id = $2 AND t.index >= $3
     ORDER BY t.index
-    LIMIT $3
+    LIMIT $1::integer
 ), woken AS (
     UPDATE live_tasks AS t SET wake_at = $4
-    WHERE t.job_id = $1 AND t.index >= $2 AND t.index <= (SELECT max(chunk.index) FROM chunk) AND t.phase = 'open'
+    WHERE t.job_id = $2 AND t.index >= $3 AND t.index <= (SELECT max(chunk.index) FROM chunk) AND t.phase = 'open'
 ), gone AS (
     DELETE FROM live_tasks AS t
-    WHERE t.job_id = $1 AND t.index >= $2 AND t.index <= (SELECT max(chunk.index) FROM chunk) AND t.phase <> 'open'
+    WHERE t.job_id = $2 AND t.index >= $3 AND t.index <= (SELECT max(chunk.index) FROM chunk) AND t.phase <> 'open'
 ), killed AS (
     UPDATE attempts SET task_end = 'killed'
     WHERE ctid = ANY(ARRAY(
-        SELECT (SELECT a.ctid FROM attempts AS a WHERE a.job_id = $1 AND a.index = chunk.index AND a.attempt = chunk.attempt)
+        SELECT (SELECT a.ctid FROM attempts AS a WHERE a.job_id = $2 AND a.index = chunk.index AND a.attempt = chunk.attempt)
         FROM chunk WHERE chunk.phase <> 'open'
     ))
 )
-SELECT count(*)::integer AS tasks, coalesce(max(chunk.index) + 1, 0)::integer AS next_index FROM chunk
+SELECT (chunk.index + 1)::integer FROM chunk ORDER BY chunk.index OFFSET $1::integer - 1
 `
 
 type SweepStopParams struct {
+	Size  int32
 	JobID int64
 	First int32
-	Size  int32
 	Now   zeronull.Timestamptz
 }
 
-type SweepStopRow struct {
-	Tasks     int32
-	NextIndex int32
-}
-
+// This and the next say where to go on from, or nothing if their chunk was not full.
 // Kills the tasks of a chunk that wait, and wakes the open ones.
-func (q *Queries) SweepStop(ctx context.Context, arg SweepStopParams) (SweepStopRow, error) {
+func (q *Queries) SweepStop(ctx context.Context, arg SweepStopParams) (int32, error) {
 	row := q.db.QueryRow(ctx, sweepStop,
+		arg.Size,
 		arg.JobID,
 		arg.First,
-		arg.Size,
 		arg.Now,
 	)
-	var i SweepStopRow
-	err := row.Scan(&i.Tasks, &i.NextIndex)
-	return i, err
+	var column_1 int32
+	err := row.Scan(&column_1)
+	return column_1, err
 }

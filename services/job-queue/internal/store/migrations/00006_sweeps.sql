@@ -17,6 +17,7 @@ CREATE TABLE sweeps (
     job_id     bigint NOT NULL REFERENCES job_specs,
     retry      boolean NOT NULL, -- or else a stop
     serial     bigint NOT NULL DEFAULT nextval('attempt_serials'), -- above those of the attempts before it
+    next_end   text NOT NULL DEFAULT '', -- for a retry, the task_end that next_index is within
     next_index integer NOT NULL DEFAULT 0,
     swept_at   timestamptz,
     PRIMARY KEY (job_id, retry)

@@ -12,18 +12,19 @@ SELECT * FROM sweeps WHERE @job_id::bigint IN (0, job_id) ORDER BY swept_at NULL
 SELECT * FROM sweeps WHERE job_id = ANY(@job_id::bigint[]);
 
 -- name: SweepMove :exec
-UPDATE sweeps SET next_index = @next_index, swept_at = clock_timestamp() WHERE job_id = @job_id AND retry = @retry;
+UPDATE sweeps SET next_end = @next_end, next_index = @next_index, swept_at = clock_timestamp() WHERE job_id = @job_id AND retry = @retry;
 
 -- name: SweepDelete :exec
 DELETE FROM sweeps WHERE job_id = @job_id AND retry = @retry;
 
+-- This and the next say where to go on from, or nothing if their chunk was not full.
 -- Kills the tasks of a chunk that wait, and wakes the open ones.
 -- name: SweepStop :one
 WITH chunk AS (
     SELECT t.index, t.attempt, t.phase FROM live_tasks AS t
     WHERE t.job_id = @job_id AND t.index >= @first
     ORDER BY t.index
-    LIMIT @size
+    LIMIT @size::integer
 ), woken AS (
     UPDATE live_tasks AS t SET wake_at = @now
     WHERE t.job_id = @job_id AND t.index >= @first AND t.index <= (SELECT max(chunk.index) FROM chunk) AND t.phase = 'open'
@@ -37,23 +38,16 @@ WITH chunk AS (
         FROM chunk WHERE chunk.phase <> 'open'
     ))
 )
-SELECT count(*)::integer AS tasks, coalesce(max(chunk.index) + 1, 0)::integer AS next_index FROM chunk;
+SELECT (chunk.index + 1)::integer FROM chunk ORDER BY chunk.index OFFSET sqlc.arg(size)::integer - 1;
 
 -- Makes the tasks of a chunk ready that had failed or been killed before the sweep, or
--- kills them if the job has been stopped since. With = for BETWEEN, Postgres might
--- search all of the job's attempts by their key.
+-- kills them if the job has been stopped since. It follows attempts_to_retry: failed tasks first.
 -- name: SweepRetry :one
 WITH chunk AS (
-    SELECT ended.index, ended.attempt, ended.serial
-    FROM (SELECT unnest(ARRAY['failed', 'killed']) AS task_end) AS wanted, LATERAL (
-        SELECT a.index, a.attempt, a.serial FROM attempts AS a
-        WHERE a.job_id = @job_id AND a.task_end BETWEEN wanted.task_end AND wanted.task_end AND a.index >= @first
-          AND a.task_end IN ('failed', 'killed')
-        ORDER BY a.task_end, a.index
-        LIMIT @size
-    ) AS ended
-    ORDER BY ended.index
-    LIMIT @size
+    SELECT a.task_end, a.index, a.attempt, a.serial FROM attempts AS a
+    WHERE a.job_id = @job_id AND a.task_end IN ('failed', 'killed') AND (a.task_end, a.index) >= (@first_end::text, @first::integer)
+    ORDER BY a.task_end, a.index
+    LIMIT @size::integer
 ), owed AS (
     UPDATE attempts SET task_end = (SELECT CASE stop_cause WHEN 0 THEN '' ELSE 'killed' END FROM jobs WHERE id = @job_id)
     WHERE ctid = ANY(ARRAY(
@@ -66,4 +60,4 @@ WITH chunk AS (
     SELECT owed.job_id, owed.index, 'ready', owed.attempt, owed.nonce, owed.agent_id, owed.hostname, owed.ports, owed.assigned_at
     FROM owed WHERE owed.task_end = ''
 )
-SELECT count(*)::integer AS tasks, coalesce(max(chunk.index) + 1, 0)::integer AS next_index FROM chunk;
+SELECT chunk.task_end AS next_end, (chunk.index + 1)::integer AS next_index FROM chunk ORDER BY chunk.task_end, chunk.index OFFSET sqlc.arg(size)::integer - 1;
