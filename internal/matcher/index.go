@@ -175,6 +175,9 @@ func (x *index) having(name string, listed []string, orMore bool) agentSet {
 }
 
 func (x *index) on(hostnames map[string]bool) agentSet {
+	if len(hostnames) == 0 {
+		return nil
+	}
 	found := x.none()
 	for hostname, listed := range hostnames {
 		i, _ := slices.BinarySearchFunc(x.agents, hostname, func(a *agent, hostname string) int { return strings.Compare(a.hostname, hostname) })

@@ -41,6 +41,15 @@ func (s agentSet) within(t agentSet) agentSet {
 	return both
 }
 
+func (s agentSet) meets(t agentSet) bool {
+	for i := range min(len(s), len(t)) {
+		if s[i]&t[i] != 0 {
+			return true
+		}
+	}
+	return false
+}
+
 func (s agentSet) covers(t agentSet) bool {
 	for i := range t {
 		if t[i]&^s[i] != 0 {

@@ -19,6 +19,9 @@ func (c *Cluster) sieve(m moment) *sieve {
 }
 
 func (x *index) resting(now time.Time) agentSet {
+	if len(x.rested) == 0 {
+		return nil
+	}
 	resting := x.none()
 	for _, a := range x.rested {
 		if !a.health.resting(now) {
@@ -37,11 +40,10 @@ type sifting struct {
 }
 
 func (f sifting) drop(o objection, agents agentSet) {
-	if f.groups != nil && agents != nil {
-		if objecting := f.left.within(agents); !objecting.empty() {
-			objecting.addAll(f.groups[o])
-			f.groups[o] = objecting
-		}
+	if f.groups != nil && f.left.meets(agents) {
+		objecting := f.left.within(agents)
+		objecting.addAll(f.groups[o])
+		f.groups[o] = objecting
 	}
 	f.left.removeAll(agents)
 }

@@ -69,30 +69,48 @@ func (s *Store) readFacts(ctx context.Context, q *db.Queries, jobs []*described)
 	if err != nil {
 		return err
 	}
-	waits, err := q.WaitListByJob(ctx, each(jobs, func(job *described) int64 { return job.row.ID }))
+	waits, now, err := readWaits(ctx, q, jobs)
 	if err != nil {
 		return err
 	}
-	fits, err := s.readFits(ctx, q)
+	fits, err := s.readFits(ctx, q, now)
 	if err != nil {
 		return err
 	}
-	for i, job := range jobs {
-		queue, wait := queues[job.row.Queue], waits[i]
+	for _, job := range jobs {
+		queue, wait := queues[job.row.Queue], waits[job.row.ID]
 		job.facts = waiting.Facts{
 			Job: jobOf(job.row), Queue: queue.Name, Paused: queue.Paused, Framework: framework.GetState(),
-			RetryIn: time.Time(cmp.Or(job.row.ResumeAt, wait.RetryAt)).Sub(time.Time(wait.Now)),
+			RetryIn: time.Time(cmp.Or(job.row.ResumeAt, wait.RetryAt)).Sub(now),
 		}
-		if job.facts.Fit, err = fits.ask(ctx, job, queue, wait); err != nil {
+		if job.facts.Fit, err = fits.ask(ctx, job, queue, time.Time(wait.Since)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// readWaits leaves out the jobs whose times bear on nothing: those that can start a task
+// and have no preferences. It asks about the first job in any case, for the clock.
+func readWaits(ctx context.Context, q *db.Queries, jobs []*described) (waits map[int64]db.WaitListByJobRow, now time.Time, err error) {
+	var ids []int64
+	for i, job := range jobs {
+		if retries, fresh := jobOf(job.row).Startable(); i == 0 || retries+fresh <= 0 || len(job.message.GetSpec().GetPreferences()) > 0 {
+			ids = append(ids, job.row.ID)
+		}
+	}
+	rows, err := q.WaitListByJob(ctx, ids)
+	waits = make(map[int64]db.WaitListByJobRow, len(rows))
+	for i, row := range rows {
+		waits[ids[i]], now = row, time.Time(row.Now)
+	}
+	return waits, now, err
+}
+
 // fits asks the matcher once for all the jobs that it cannot tell apart.
 type fits struct {
 	view     view
+	now      time.Time
 	cordoned map[string]bool
 	answers  map[likeness]matcher.Answer
 }
@@ -103,16 +121,16 @@ type likeness struct {
 	since     time.Time
 }
 
-func (s *Store) readFits(ctx context.Context, q *db.Queries) (f fits, err error) {
-	if f.view, err = s.views.read(ctx, q); err != nil {
+func (s *Store) readFits(ctx context.Context, q *db.Queries, now time.Time) (f fits, err error) {
+	if f.view, err = s.views.read(ctx, q); err != nil || f.view.cluster == nil {
 		return f, err
 	}
-	f.answers = map[likeness]matcher.Answer{}
+	f.now, f.answers = now, map[likeness]matcher.Answer{}
 	f.cordoned, err = readCordoned(ctx, q)
 	return f, err
 }
 
-func (f fits) ask(ctx context.Context, job *described, queue db.Queue, wait db.WaitListByJobRow) (matcher.Answer, error) {
+func (f fits) ask(ctx context.Context, job *described, queue db.Queue, since time.Time) (matcher.Answer, error) {
 	row, spec := job.row, job.message.GetSpec()
 	like := likeness{line: row.Line}
 	gathers := slices.ContainsFunc(f.view.GetGatherings(), func(g *controlv1.Gathering) bool { return g.GetJobId() == row.ID })
@@ -120,7 +138,7 @@ func (f fits) ask(ctx context.Context, job *described, queue db.Queue, wait db.W
 		like.job = row.ID
 	}
 	if len(spec.GetPreferences()) > 0 {
-		like.since = time.Time(wait.Since)
+		like.since = since
 	}
 	if answer, asked := f.answers[like]; asked || f.view.cluster == nil {
 		return answer, nil
@@ -135,7 +153,7 @@ func (f fits) ask(ctx context.Context, job *described, queue db.Queue, wait db.W
 	}
 	f.answers[like] = f.view.cluster.Explain(matcher.Question{
 		Job: lifecycle.JobID(row.ID), Queue: matcher.QueueFromProto(rules), Shape: shape,
-		Since: time.Time(wait.Since), Now: time.Time(wait.Now), Cordoned: f.cordoned,
+		Since: since, Now: f.now, Cordoned: f.cordoned,
 	})
 	return f.answers[like], ctx.Err()
 }
