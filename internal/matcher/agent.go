@@ -18,15 +18,15 @@ type agent struct {
 	id string
 	// number is its place among the present agents, for as long as the index lasts.
 	number int
+	// present is false for one that is remembered only for its open attempts.
+	present  bool
+	surveyed bool
 	description
 	used, others Load
 	ports        []int32                // in use
 	holdings     []*held                // in no order
 	executors    map[ExecutorKey]string // the ids of those that take new tasks
 	health       health
-	// present is false for one that is remembered only for its open attempts.
-	present  bool
-	surveyed bool
 	// What has happened since the survey under way began.
 	met      bool
 	released Load
@@ -44,8 +44,8 @@ func (a *agent) find(id string) int {
 
 // description is what Mesos says of an agent.
 type description struct {
-	source      *controlv1.Agent
 	hostname    string
+	source      *controlv1.Agent
 	attributes  []attribute // with the hostname
 	portions    []portion
 	size        Load

@@ -62,7 +62,7 @@ func byMerit(a, b *candidate) int {
 
 func appraise(r *room, t task) candidate {
 	c := candidate{
-		room: r, flaws: t.flaws(r.agent), unreserved: !r.reserves(t.Shape), number: r.agent.number,
+		room: r, flaws: t.flaws(r.agent), unreserved: !r.reserves(t.Shape), number: r.number,
 		spare: [3]resources.Milli{r.free.GPUs, r.free.CPUs, r.free.Memory},
 	}
 	if t.Spread {
@@ -106,9 +106,9 @@ func (r *round) seek(queue *account, f *front, t task) *room {
 	if offered == nil || !offered.most.Holds(t.Amounts) {
 		return nil
 	}
-	takes := func(room *room) bool {
+	takes := func(room *room) bool { // by all that changes during a round
 		return room.holds(t.Shape) && (!room.needsExecutor(t.Shape) || r.affords(queue, t.Load().Amounts)) &&
-			r.object(room.agent, t) == welcome && r.guards[room.agent].admits(f, room)
+			t.tally.admits(room.agent) && r.guards[room.agent].admits(f, room)
 	}
 	if f.choice == nil || f.choice.insists != t.insists() {
 		f.choice = r.choose(offered, t, takes)
@@ -143,11 +143,12 @@ func (r *round) seek(queue *account, f *front, t task) *room {
 
 // choose ranks the rooms as they are now. The index changes its cost, and not its order.
 func (r *round) choose(offered *supply, t task, takes func(*room) bool) *choice {
-	c, rooms := &choice{insists: t.insists()}, offered.all
-	if len(rooms) > r.fewRooms {
-		if r.scansLeft--; r.scansLeft < 0 {
-			rooms, c.rest = r.narrow(offered, t)
-		}
+	c := &choice{insists: t.insists()}
+	var rooms []*room
+	if len(offered.all) > r.fewRooms {
+		rooms, c.rest = r.narrow(offered, t)
+	} else {
+		rooms = slices.DeleteFunc(slices.Clone(offered.all), func(room *room) bool { return r.object(room.agent, t) != welcome })
 	}
 	appraised, candidates := make([]candidate, len(rooms)), make([]*candidate, 0, len(rooms))
 	for i, room := range rooms {
@@ -160,15 +161,19 @@ func (r *round) choose(offered *supply, t task, takes func(*room) bool) *choice 
 	return c
 }
 
-// narrow finds the rooms that might take the task: some to look at now, and any others on a walk.
+// narrow finds the rooms on agents that do not object: some to look at now, and any others on a walk.
 func (r *round) narrow(offered *supply, t task) (rooms []*room, rest *walk) {
-	f := sifting{left: r.open(offered.agents, t)}
-	f.dropShort(lacksRoom, offered.free, t.load(false))
-	if f.left.count() <= r.fewRooms {
-		for number := range f.left.numbers() {
-			rooms = append(rooms, offered.on(number))
-		}
-		return rooms, nil
+	f := sifting{left: slices.Clone(offered.agents)}
+	if r.siftAttributes(f, t); f.left.empty() {
+		return nil, nil
+	}
+	admitted := slices.Clone(f.left)
+	r.siftClosed(f, t)
+	if r.scansLeft--; r.scansLeft >= 0 {
+		return offered.among(f.left), nil
+	}
+	if f.dropShort(lacksRoom, offered.free, t.load(false)); f.left.count() <= r.fewRooms {
+		return offered.among(f.left), nil
 	}
 	for a := range r.guards { // which may open later, when the line has ruled them out
 		if f.left.has(a.number) {
@@ -176,7 +181,7 @@ func (r *round) narrow(offered *supply, t task) (rooms []*room, rest *walk) {
 			rooms = append(rooms, offered.on(a.number))
 		}
 	}
-	return rooms, r.shelfFor(t).walk(r.tiers(f.left, t))
+	return rooms, r.shelfFor(t, offered, admitted).walk(r.tiers(f.left, t))
 }
 
 // best is first in the ranking, or nil.
@@ -215,7 +220,7 @@ func (r *round) expectsBetter(f *front, t task, offered *agent) bool {
 			break
 		}
 		for number := range tier.agents.numbers() {
-			if a := r.agents[number]; !r.unused[number].Holds(t.Amounts) || r.objectNow(a, t) != welcome {
+			if a := r.agents[number]; !r.unused[number].Holds(t.Amounts) || !t.tally.admits(a) || !a.hasRoom(t) {
 				tier.agents.remove(number)
 			} else if flaws(a) < worst {
 				return true

@@ -9,6 +9,7 @@
 package matcher
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tender-scheduler/tender/internal/lifecycle"
@@ -117,8 +118,8 @@ type round struct {
 	filled  []*room // by each placement
 	plan    Plan
 
-	shelves             map[taste]*shelf
-	fewRooms, scansLeft int
+	shelves                        map[taste][]*shelf
+	fewRooms, scansLeft, shelfCost int
 
 	resumed    []*contender // the last round's claims
 	claimed    map[LineID]*contender
@@ -130,7 +131,7 @@ func newRound(in Input) *round {
 	r := &round{
 		Input: in, sieve: in.Cluster.sieve(moment{in.Now, in.Policy.MaintenanceHorizon, in.Cordoned}),
 		tallies: map[lifecycle.JobID]*tally{}, claimed: map[LineID]*contender{}, guards: map[*agent]*guard{},
-		shelves: map[taste]*shelf{}, fewRooms: fewRooms, scansLeft: fewScans,
+		shelves: map[taste][]*shelf{}, fewRooms: fewRooms, scansLeft: fewScans, shelfCost: shelfCost,
 		plan: Plan{Claims: Claims{quotas: map[string]aside{}}},
 	}
 	r.rooms, r.plan.Declines = in.Cluster.merge(in.Offers)
@@ -262,6 +263,7 @@ func (r *round) answer(first []*contender) {
 		}
 		r.plan.Claims.rooms = append(r.plan.Claims.rooms, c.claim)
 	}
+	r.plan.Accepts = slices.Grow(r.plan.Accepts, min(r.placed(), len(r.rooms.all)))
 	for i := range r.rooms.all {
 		switch room := &r.rooms.all[i]; {
 		case held[room]:

@@ -1,7 +1,6 @@
 package matcher
 
 import (
-	"slices"
 	"time"
 
 	"github.com/tender-scheduler/tender/internal/resources"
@@ -26,7 +25,7 @@ func (t task) insists() (bits uint) {
 }
 
 // objection is what keeps a task off an agent. Match and Explain judge agents by
-// the same functions.
+// the same sieve.
 type objection struct {
 	kind objectionKind
 	// index is that of a filter, cap, fixed port or preference, or the id of the job that room is kept for.
@@ -64,42 +63,12 @@ type moment struct {
 	cordoned map[string]bool
 }
 
-// objectIdle is what would keep the task off the agent even if nothing ran there.
-func (m moment) objectIdle(a *agent, t task) objection {
-	o := m.object(a, t)
-	if o.kind < lacksFixedPort {
-		return o
-	}
-	for i, port := range t.FixedPorts {
-		if !a.hasPort(t.role, port) {
-			return objection{kind: lacksFixedPort, index: i}
-		}
-	}
-	if name, lacks := a.sizeFor(t.role).lacks(t.Load()); lacks {
-		return objection{kind: tooSmall, resource: name}
-	}
-	return o
+// hasRoom reports whether the books show room for the task now.
+func (a *agent) hasRoom(t task) bool {
+	return a.shareFor(t.role).holds(t.Load()) && !overlap(a.ports, t.FixedPorts) && a.freeFor(t.role).holds(t.load(a.needsExecutor(t.Shape)))
 }
 
-// objectNow goes by the books, where a round goes by offers.
-func (m moment) objectNow(a *agent, t task) objection {
-	o := m.objectIdle(a, t)
-	if o != welcome {
-		return o
-	}
-	if name, lacks := a.shareFor(t.role).lacks(t.Load()); lacks {
-		return objection{kind: heldByOthers, resource: name}
-	}
-	if i := slices.IndexFunc(t.FixedPorts, func(port int32) bool { return slices.Contains(a.ports, port) }); i >= 0 {
-		return objection{kind: portInUse, index: i}
-	}
-	if name, lacks := a.freeFor(t.role).lacks(t.load(a.needsExecutor(t.Shape))); lacks {
-		return objection{kind: lacksRoom, resource: name}
-	}
-	return welcome
-}
-
-// object weighs all but resources.
+// object weighs all but resources, as siftAttributes and siftClosed do for many agents.
 func (m moment) object(a *agent, t task) objection {
 	for i := range t.Filters {
 		if !t.Filters[i].admits(a) {

@@ -33,12 +33,12 @@ func OfferFromProto(o *controlv1.Offer) Offer {
 // room is one agent's offers for one role, and what is left of them.
 type room struct {
 	Accept
-	agent          *agent
-	role           string
-	position       int // in its supply
-	free, reserved resources.Amounts
-	ports          resources.Ports
-	started        []ExecutorKey // in this round
+	agent            *agent
+	role             string
+	number, position int // its agent's, and in its supply
+	free, reserved   resources.Amounts
+	ports            resources.Ports
+	started          []ExecutorKey // in this round
 }
 
 func (r *room) needsExecutor(shape *Shape) bool {
@@ -97,8 +97,17 @@ func (s *supply) on(number int) *room {
 	if s == nil || !s.agents.has(number) {
 		return nil
 	}
-	i, _ := slices.BinarySearchFunc(s.all, number, func(r *room, number int) int { return r.agent.number - number })
+	i, _ := slices.BinarySearchFunc(s.all, number, func(r *room, number int) int { return r.number - number })
 	return s.all[i]
+}
+
+// among is the rooms of some of its agents.
+func (s *supply) among(agents agentSet) []*room {
+	rooms := make([]*room, 0, agents.count())
+	for position := range s.agents.positions(agents) {
+		rooms = append(rooms, s.all[position])
+	}
+	return rooms
 }
 
 func (s *supply) loads(yield func(*agent, Load) bool) {
@@ -121,7 +130,8 @@ func (c *Cluster) merge(offers []Offer) (rooms, []OfferID) {
 		e := &offers[entry.offer()]
 		if a := x.agents[entry.agent()]; r == nil || r.agent != a || r.role != e.Role {
 			rs.all = append(rs.all, room{
-				Accept: Accept{AgentID: a.id, Hostname: a.hostname}, agent: a, role: e.Role, free: e.Amounts, reserved: e.Reserved, ports: e.Ports,
+				Accept: Accept{AgentID: a.id, Hostname: a.hostname}, agent: a, number: a.number, role: e.Role,
+				free: e.Amounts, reserved: e.Reserved, ports: e.Ports,
 			})
 			r = &rs.all[len(rs.all)-1]
 		} else {
@@ -174,5 +184,5 @@ func (rs rooms) file(r *room, x *index) {
 		s.free, rs.byRole[r.role] = x.stockOf(s.loads), s
 	}
 	r.position, s.all, s.most = len(s.all), append(s.all, r), s.most.Max(r.free)
-	s.agents.add(r.agent.number)
+	s.agents.add(r.number)
 }

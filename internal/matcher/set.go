@@ -83,6 +83,21 @@ func (s agentSet) numbers() iter.Seq[int] {
 	}
 }
 
+// positions are where the numbers of a part of s come among its own.
+func (s agentSet) positions(part agentSet) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		before := 0
+		for i, word := range part {
+			for ; word != 0; word &= word - 1 {
+				if lower := word&-word - 1; !yield(before + bits.OnesCount64(s[i]&lower)) {
+					return
+				}
+			}
+			before += bits.OnesCount64(s[i])
+		}
+	}
+}
+
 // cohort is the words of an agentSet that are not zero, so that each hostname can have one.
 type cohort []cohortWord
 

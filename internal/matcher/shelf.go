@@ -1,19 +1,27 @@
 package matcher
 
 import (
+	"slices"
+
 	"github.com/google/btree"
 
 	"github.com/tender-scheduler/tender/internal/resources"
 )
 
+// shelfCost is how many rooms a walk passes in the time that it takes to shelve one.
+const shelfCost = 16
+
 // shelf is a role's rooms in order of merit, for all tasks of one taste. With it a
 // round of many lines or jobs ranks the rooms once, where each would rank them all.
 type shelf struct {
-	sample task // with no preferences and no tasks elsewhere
+	agents agentSet // whose rooms it has
+	sample task     // with no preferences and no tasks elsewhere
 	order  *btree.BTreeG[*candidate]
 	stored []*candidate // by the room's position
 	// seen is how many of the round's placements it shows.
 	seen int
+	// passed counts the rooms on it that walks had no use for.
+	passed int
 }
 
 // taste is all that a room's merit depends on, besides preferences and the job's own tasks.
@@ -23,31 +31,45 @@ type taste struct {
 	scalars  resources.Name // those that it needs, joined
 }
 
-// shelfFor is up to date until the next placement.
-func (r *round) shelfFor(t task) *shelf {
+// shelfFor is up to date until the next placement. Once walks have wasted what a new shelf
+// costs, the agents that the task's constraints admit get one to themselves.
+func (r *round) shelfFor(t task, offered *supply, admitted agentSet) *shelf {
 	key := taste{role: t.role, roomiest: t.roomiest()}
 	for name := range t.Amounts.All() {
 		key.scalars += name + " "
 	}
-	s := r.shelves[key]
-	if s == nil {
-		rooms := r.rooms.byRole[t.role].all
-		s = &shelf{
-			sample: task{Shape: &Shape{Amounts: t.Amounts, Elastic: key.roomiest}}, stored: make([]*candidate, len(rooms)), seen: len(r.filled),
-			order: btree.NewG(8, func(a, b *candidate) bool { return byMerit(a, b) < 0 }),
-		}
-		for _, room := range rooms {
-			s.store(room)
-		}
-		r.shelves[key] = s
+	shelve := func(agents agentSet) *shelf {
+		s := newShelf(t, offered, agents)
+		s.seen, r.shelves[key] = r.placed(), slices.Insert(r.shelves[key], 0, s)
+		return s
+	}
+	i := slices.IndexFunc(r.shelves[key], func(s *shelf) bool { return s.agents.covers(admitted) })
+	if i < 0 {
+		return shelve(offered.agents)
+	}
+	s := r.shelves[key][i]
+	if s.passed > r.shelfCost*len(offered.all) && !admitted.covers(s.agents) {
+		s.passed = 0
+		return shelve(admitted)
 	}
 	for _, room := range r.filled[s.seen:] {
-		if room.role == t.role {
+		if room.role == t.role && s.agents.has(room.number) {
 			s.order.Delete(s.stored[room.position])
 			s.store(room)
 		}
 	}
-	s.seen = len(r.filled)
+	s.seen = r.placed()
+	return s
+}
+
+func newShelf(t task, offered *supply, agents agentSet) *shelf {
+	s := &shelf{
+		agents: agents, sample: task{Shape: &Shape{Amounts: t.Amounts, Elastic: t.roomiest()}}, stored: make([]*candidate, len(offered.all)),
+		order: btree.NewG(8, func(a, b *candidate) bool { return byMerit(a, b) < 0 }),
+	}
+	for _, room := range offered.among(agents) {
+		s.store(room)
+	}
 	return s
 }
 
@@ -59,6 +81,7 @@ func (s *shelf) store(r *room) {
 
 // walk goes along a copy of a shelf, once for each tier.
 type walk struct {
+	shelf *shelf
 	order *btree.BTreeG[*candidate]
 	tiers []tier
 	from  candidate
@@ -66,7 +89,7 @@ type walk struct {
 
 var bestConceivable = candidate{siblings: -1}
 
-func (s *shelf) walk(tiers []tier) *walk { return &walk{s.order.Clone(), tiers, bestConceivable} }
+func (s *shelf) walk(tiers []tier) *walk { return &walk{s, s.order.Clone(), tiers, bestConceivable} }
 
 // next is the best room that is yet to be met, or nil.
 func (w *walk) next(t task) (met *candidate) {
@@ -79,6 +102,8 @@ func (w *walk) next(t task) (met *candidate) {
 			} else if tier.agents.has(c.number) && c.room.holds(t.Shape) {
 				w.from, met, ended = *c, new(*c), false
 				w.from.number, met.flaws = c.number+1, c.flaws|tier.flaws
+			} else {
+				w.shelf.passed++
 			}
 			return ended
 		})

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// sieve judges all agents at once, 64 to a machine word. Its methods give the verdicts
-// of those in objection.go, in the same order.
+// sieve judges all agents at once, 64 to a machine word. An agent's verdict is the first
+// objection that it makes.
 type sieve struct {
 	*index
 	moment
@@ -57,22 +57,14 @@ func (f sifting) dropShort(kind objectionKind, s *stock, need Load) {
 	}
 }
 
-// open is those of the agents where object finds nothing.
-func (s *sieve) open(agents agentSet, t task) agentSet {
-	f := sifting{left: slices.Clone(agents)}
-	s.siftAttributes(f, t)
-	s.siftClosed(f, t)
-	return f.left
-}
-
-// idle is those of the agents where objectIdle finds nothing.
+// idle is those of the agents that would take the task if nothing ran there.
 func (s *sieve) idle(agents agentSet, t task) agentSet {
 	f := sifting{left: slices.Clone(agents)}
 	s.siftIdle(f, t)
 	return f.left
 }
 
-// verdicts groups all agents by what objectNow finds.
+// verdicts groups all agents by their objections. It goes by the books, where a round goes by offers.
 func (s *sieve) verdicts(t task) map[objection]agentSet {
 	f := sifting{slices.Clone(s.all), map[objection]agentSet{}}
 	s.siftIdle(f, t)

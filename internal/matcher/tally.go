@@ -102,6 +102,11 @@ func (t *tally) full(a *agent) (index int, ok bool) {
 	return 0, false
 }
 
+func (t *tally) admits(a *agent) bool {
+	_, full := t.full(a)
+	return !full
+}
+
 // atCap is the agents where one more task would pass the cap.
 func (t *tally) atCap(index int, x *index) agentSet {
 	if t.empty() {
