@@ -62,7 +62,7 @@ func byMerit(a, b *candidate) int {
 
 func appraise(r *room, t task) candidate {
 	c := candidate{
-		room: r, flaws: t.flaws(r.agent), unreserved: !r.reserves(t.Shape), number: r.number,
+		room: r, flaws: t.flaws(r.agent, r.hasGPUs), unreserved: !r.reserves(t.Shape), number: r.number,
 		spare: [3]resources.Milli{r.free.GPUs, r.free.CPUs, r.free.Memory},
 	}
 	if t.Spread {
@@ -78,13 +78,13 @@ func (t task) roomiest() bool { return t.Spread || t.Elastic }
 
 // flaws has a bit for each preference that the agent fails, the first one highest,
 // and below them gpuFlaw.
-func (t task) flaws(a *agent) (bits uint) {
+func (t task) flaws(a *agent, hasGPUs bool) (bits uint) {
 	for i := range t.Preferences {
 		if !t.Preferences[i].admits(a) {
 			bits |= t.flaw(i)
 		}
 	}
-	if t.Amounts.GPUs == 0 && a.size.Amounts.GPUs > 0 {
+	if t.Amounts.GPUs == 0 && hasGPUs {
 		bits |= gpuFlaw
 	}
 	return bits
@@ -203,7 +203,7 @@ func (c *choice) best(t task) *candidate {
 // expectsBetter reports whether a task that has just begun to wait should pass up a
 // poor agent, since the books show room on a better one that Mesos has yet to offer.
 func (r *round) expectsBetter(f *front, t task, offered *agent) bool {
-	flaws := func(a *agent) uint { return f.stain(a)<<(len(t.Preferences)+1) | t.flaws(a) }
+	flaws := func(a *agent) uint { return f.stain(a)<<(len(t.Preferences)+1) | t.flaws(a, r.withGPUs.has(a.number)) }
 	if t.waited >= offerDelay {
 		return false
 	}

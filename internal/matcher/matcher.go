@@ -246,7 +246,7 @@ func (r *round) wakeAt(at time.Time) {
 }
 
 func (r *round) answer(first []*contender) {
-	held := map[*room]bool{}
+	gathering := map[*room]bool{}
 	for _, c := range first {
 		heldSince := c.heldSince
 		if c.heldSince = (time.Time{}); c.agentID == "" {
@@ -256,8 +256,8 @@ func (r *round) answer(first []*contender) {
 		}
 		if a := r.Cluster.agents[c.agentID]; a != nil && a.present {
 			if room := r.rooms.byRole[c.task.role].on(a.number); room != nil {
-				if room.Gathering, held[room] = true, len(room.Placements) == 0; held[room] {
-					c.heldSince = r.hold(room.Offers, heldSince)
+				if gathering[room] = true; len(room.placements) == 0 {
+					c.heldSince = r.hold(room.offers, heldSince)
 				}
 			}
 		}
@@ -266,13 +266,13 @@ func (r *round) answer(first []*contender) {
 	r.plan.Accepts = slices.Grow(r.plan.Accepts, min(r.placed(), len(r.rooms.all)))
 	for i := range r.rooms.all {
 		switch room := &r.rooms.all[i]; {
-		case held[room]:
-		case len(room.Placements) > 0:
-			r.plan.Accepts = append(r.plan.Accepts, room.Accept)
+		case len(room.placements) > 0:
+			r.plan.Accepts = append(r.plan.Accepts, Accept{room.agent.id, room.agent.hostname, room.offers, room.placements, gathering[room]})
+		case gathering[room]:
 		case r.placed() == r.Limit:
-			r.plan.Kept = append(r.plan.Kept, room.Offers...)
+			r.plan.Kept = append(r.plan.Kept, room.offers...)
 		default:
-			r.plan.Declines = append(r.plan.Declines, room.Offers...)
+			r.plan.Declines = append(r.plan.Declines, room.offers...)
 		}
 	}
 }

@@ -32,13 +32,17 @@ func OfferFromProto(o *controlv1.Offer) Offer {
 
 // room is one agent's offers for one role, and what is left of them.
 type room struct {
-	Accept
-	agent            *agent
-	role             string
-	number, position int // its agent's, and in its supply
-	free, reserved   resources.Amounts
-	ports            resources.Ports
-	started          []ExecutorKey // in this round
+	agent *agent
+	// number and hasGPUs are the agent's, here to save a look at it.
+	number         int
+	hasGPUs        bool
+	free, reserved resources.Amounts
+	ports          resources.Ports
+	role           string
+	position       int // in its supply
+	offers         []OfferID
+	placements     []Placement
+	started        []ExecutorKey // in this round
 }
 
 func (r *room) needsExecutor(shape *Shape) bool {
@@ -67,13 +71,15 @@ func (r *room) place(p Placement, spare []int32) resources.Amounts {
 		taken, r.started = taken.Plus(shape.Executor.Amounts), append(r.started, shape.Executor.Key)
 	}
 	r.free, r.reserved = r.free.Minus(taken), r.reserved.Minus(taken)
-	choice := r.ports.Without(shape.FixedPorts)
-	if others := choice.Without(spare); others.Count() >= shape.Ports {
-		choice = others
+	if shape.Ports+len(shape.FixedPorts) > 0 {
+		choice := r.ports.Without(shape.FixedPorts)
+		if others := choice.Without(spare); others.Count() >= shape.Ports {
+			choice = others
+		}
+		p.Ports = append(choice.First(shape.Ports), shape.FixedPorts...)
+		r.ports = r.ports.Without(p.Ports)
 	}
-	p.Ports = append(choice.First(shape.Ports), shape.FixedPorts...)
-	r.ports = r.ports.Without(p.Ports)
-	r.Placements = append(r.Placements, p)
+	r.placements = append(r.placements, p)
 	return taken
 }
 
@@ -130,14 +136,14 @@ func (c *Cluster) merge(offers []Offer) (rooms, []OfferID) {
 		e := &offers[entry.offer()]
 		if a := x.agents[entry.agent()]; r == nil || r.agent != a || r.role != e.Role {
 			rs.all = append(rs.all, room{
-				Accept: Accept{AgentID: a.id, Hostname: a.hostname}, agent: a, number: a.number, role: e.Role,
-				free: e.Amounts, reserved: e.Reserved, ports: e.Ports,
+				agent: a, number: entry.agent(), hasGPUs: x.withGPUs.has(entry.agent()),
+				role: e.Role, free: e.Amounts, reserved: e.Reserved, ports: e.Ports,
 			})
 			r = &rs.all[len(rs.all)-1]
 		} else {
 			r.free, r.reserved, r.ports = r.free.Plus(e.Amounts), r.reserved.Plus(e.Reserved), slices.Concat(r.ports, e.Ports)
 		}
-		ids[i], r.Offers = e.ID, ids[i-len(r.Offers):i+1:i+1]
+		ids[i], r.offers = e.ID, ids[i-len(r.offers):i+1:i+1]
 	}
 	for i := range rs.all {
 		rs.file(&rs.all[i], x)
