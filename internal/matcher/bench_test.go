@@ -72,6 +72,7 @@ func (f *fleet) line(fields string, jobs, tasks int) *matcher.Line {
 }
 
 func (f *fleet) measure(b *testing.B, placements int) {
+	b.Helper()
 	if placed := len(ranked(matcher.Match(f.Input))); placed != placements {
 		b.Fatalf("placed %d tasks, want %d", placed, placements)
 	}
@@ -80,6 +81,7 @@ func (f *fleet) measure(b *testing.B, placements int) {
 
 // repeat reports CPU time too, which counts the collector and not the machine's other work.
 func repeat(b *testing.B, work func()) {
+	b.Helper()
 	spent := func() int64 {
 		var usage syscall.Rusage
 		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {

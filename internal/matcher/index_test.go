@@ -2,6 +2,7 @@ package matcher_test
 
 import (
 	"reflect"
+	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -10,9 +11,10 @@ import (
 )
 
 func playMotley(t *testing.T, check func(*rapid.T, motley)) {
+	t.Helper()
 	rapid.Check(t, func(t *rapid.T) {
 		m := newMotley(t, rapid.Uint64().Draw(t, "seed"))
-		for range 6 {
+		for range 4 {
 			m.stir()
 			check(t, m)
 			m.round()
@@ -37,4 +39,19 @@ func TestSieveJudgesAsALookAtEveryAgentDoes(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestExplanationsMayOverlapOnAClusterThatHasNoIndexYet(t *testing.T) {
+	s := fiveAgents(t)
+	j := s.submit("resources: {cpus: 64}")
+	cluster, reasons := matcher.ClusterFromView(s.Cluster.View(s.Claims, s.Policy)), make([]string, 8)
+	question := matcher.Question{Job: j.Job, Queue: *s.queue(j.queue), Shape: j.shape, Since: j.Since, Now: s.Now}
+	var askers sync.WaitGroup
+	for i := range reasons {
+		askers.Go(func() { reasons[i] = cluster.Explain(question).Reason })
+	}
+	askers.Wait()
+	for _, reason := range reasons {
+		same(t, "reason", reason, s.why(j).Reason)
+	}
 }

@@ -130,6 +130,12 @@ func (s *scene) lines() (lines []matcher.Line) {
 
 // offers are all that is free, for the role of each agent's last portion.
 func (s *scene) offers() (offers []matcher.Offer) {
+	taken := map[string][]*run{}
+	for _, runs := range [][]run{s.running, s.executors} {
+		for i := range runs {
+			taken[runs[i].AgentID] = append(taken[runs[i].AgentID], &runs[i])
+		}
+	}
 	for _, a := range s.agents {
 		o := matcher.Offer{ID: matcher.OfferID(a.GetId()), AgentID: a.GetId()}
 		for _, p := range a.GetPortions() {
@@ -140,10 +146,8 @@ func (s *scene) offers() (offers []matcher.Offer) {
 			}
 		}
 		o.Amounts = o.Amounts.Minus(resources.FromProto(a.GetAllocated().GetAmounts()))
-		for _, r := range slices.Concat(s.running, s.executors) {
-			if r.AgentID == a.GetId() {
-				o.Amounts, o.Reserved, o.Ports = o.Amounts.Minus(r.Amounts), o.Reserved.Minus(r.Amounts), o.Ports.Without(r.Ports)
-			}
+		for _, r := range taken[a.GetId()] {
+			o.Amounts, o.Reserved, o.Ports = o.Amounts.Minus(r.Amounts), o.Reserved.Minus(r.Amounts), o.Ports.Without(r.Ports)
 		}
 		if !s.silent[a.GetId()] {
 			offers = append(offers, o)
