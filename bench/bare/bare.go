@@ -30,7 +30,7 @@ type Scheduler struct {
 	run *run       // nil between jobs
 }
 
-// Subscribe registers a new framework, which is suppressed until it has a job.
+// Subscribe registers a new framework at http://HOST:PORT, suppressed until it has a job.
 // The scheduler outlives ctx, until Close.
 func Subscribe(ctx context.Context, masterURL string) (*Scheduler, error) {
 	subscribe := calls.Subscribe(&mesos.FrameworkInfo{
@@ -77,7 +77,6 @@ func (s *Scheduler) Run(ctx context.Context, job Job) error {
 // Close tears the framework down, which kills its tasks.
 func (s *Scheduler) Close() error {
 	s.mu.Lock()
-	s.master.drain()
 	err := s.master.tearDown()
 	s.mu.Unlock()
 	<-s.done

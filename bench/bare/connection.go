@@ -1,10 +1,12 @@
 package bare
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"sync"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
@@ -31,51 +33,64 @@ var errClosed = errors.New("the scheduler is closed")
 type connection struct {
 	ctx  context.Context
 	fail context.CancelCauseFunc
+	// hangUp closes the sockets, which outlive a failure so that TEARDOWN is answered.
+	hangUp context.CancelFunc
 
 	framework *mesos.FrameworkID
+	streamID  string
 	events    framing.Reader
-	api       *httpcli.Client
+	lines     []*httpcli.Client // one for each sender
 	calls     chan *scheduler.Call
 	unsent    sync.WaitGroup
-	stop      func() // the senders
 }
 
 func connect(ctx context.Context, masterURL string, subscribe *scheduler.Call) (*connection, error) {
-	transport := &http.Transport{MaxIdleConnsPerHost: senders, DisableCompression: true}
-	c := &connection{
-		api:   httpcli.New(httpcli.Endpoint(masterURL+"/api/v1/scheduler"), httpcli.Do(transport.RoundTrip)),
-		calls: make(chan *scheduler.Call, backlog),
-	}
-	c.stop = sync.OnceFunc(func() { close(c.calls) })
-	c.ctx, c.fail = context.WithCancelCause(context.Background())
-	context.AfterFunc(c.ctx, transport.CloseIdleConnections)
-	defer context.AfterFunc(ctx, func() { c.fail(ctx.Err()) })()
-	if err := c.subscribe(subscribe); err != nil {
-		c.fail(err)
+	master, err := url.Parse(masterURL)
+	if err != nil {
 		return nil, err
+	}
+	c := &connection{calls: make(chan *scheduler.Call, backlog)}
+	c.ctx, c.fail = context.WithCancelCause(context.Background())
+	sockets, hangUp := context.WithCancel(context.Background())
+	defer context.AfterFunc(ctx, hangUp)()
+	c.hangUp = sync.OnceFunc(func() { hangUp(); close(c.calls) })
+	if err := c.open(sockets, master, subscribe); err != nil {
+		hangUp()
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	return c, nil
 }
 
-func (c *connection) subscribe(call *scheduler.Call) error {
-	// mesos-go's own handler cannot read an event over 4 MiB.
-	restore := c.api.With(httpcli.HandleResponse(func(res *http.Response, _ client.ResponseClass, err error) (mesos.Response, error) {
-		if err != nil {
-			return nil, err
-		}
-		c.events = recordio.NewReader(res.Body, recordio.MaxMessageSize(maxEventBytes))
-		c.api.With(httpcli.DefaultHeader(streamIDHeader, res.Header.Get(streamIDHeader)))
-		return nil, apierrors.FromResponse(res)
-	}))
-	defer c.api.With(restore)
-	if _, err := c.api.Do(call, httpcli.Context(c.ctx)); err != nil {
+func (c *connection) open(sockets context.Context, master *url.URL, subscribe *scheduler.Call) error {
+	endpoint := httpcli.Endpoint(master.JoinPath("api/v1/scheduler").String())
+	do, err := dial(sockets, master.Host)
+	if err != nil {
+		return err
+	}
+	if _, err := httpcli.New(endpoint, httpcli.Do(do), httpcli.HandleResponse(c.takeStream)).Do(subscribe); err != nil {
 		return err
 	}
 	event, err := c.next()
-	if err == nil {
-		c.framework = event.Subscribed.GetFrameworkID()
+	if err != nil {
+		return err
 	}
-	return err
+	c.framework = event.Subscribed.GetFrameworkID()
+	for range senders {
+		if do, err = dial(sockets, master.Host); err != nil {
+			return err
+		}
+		c.lines = append(c.lines, httpcli.New(endpoint, httpcli.Do(do), httpcli.DefaultHeader(streamIDHeader, c.streamID)))
+	}
+	return nil
+}
+
+// takeStream replaces mesos-go's handler, which cannot read an event over 4 MiB.
+func (c *connection) takeStream(res *http.Response, _ client.ResponseClass, err error) (mesos.Response, error) {
+	if err != nil {
+		return nil, err
+	}
+	c.streamID, c.events = res.Header.Get(streamIDHeader), recordio.NewReader(res.Body, recordio.MaxMessageSize(maxEventBytes))
+	return nil, apierrors.FromResponse(res)
 }
 
 func (c *connection) next() (*scheduler.Event, error) {
@@ -95,8 +110,8 @@ func (c *connection) next() (*scheduler.Event, error) {
 
 // listen hands over events, and sends queued calls, until the connection ends.
 func (c *connection) listen(handle func(*scheduler.Event)) {
-	for range senders {
-		go c.sendQueued()
+	for _, line := range c.lines {
+		go c.sendQueued(line)
 	}
 	for {
 		event, err := c.next()
@@ -119,18 +134,21 @@ func (c *connection) queue(call *scheduler.Call) {
 // drain waits until each queued call has been answered or has failed.
 func (c *connection) drain() { c.unsent.Wait() }
 
-func (c *connection) sendQueued() {
+func (c *connection) sendQueued(line *httpcli.Client) {
 	for call := range c.calls {
-		if err := c.send(c.ctx, call); err != nil {
+		if err := c.send(line, call); err != nil {
 			c.fail(err)
 		}
 		c.unsent.Done()
 	}
 }
 
-func (c *connection) send(ctx context.Context, call *scheduler.Call) error {
+func (c *connection) send(line *httpcli.Client, call *scheduler.Call) error {
+	if err := c.failure(); err != nil {
+		return err
+	}
 	call.FrameworkID = c.framework
-	if _, err := c.api.Send(client.RequestSingleton(call), client.ResponseClassNoData, httpcli.Context(ctx)); err != nil {
+	if _, err := line.Send(client.RequestSingleton(call), client.ResponseClassNoData); err != nil {
 		return fmt.Errorf("%s: %w", call.Type, err)
 	}
 	return nil
@@ -141,11 +159,8 @@ func (c *connection) failure() error { return context.Cause(c.ctx) }
 
 // tearDown ends the framework and the connection.
 func (c *connection) tearDown() error {
-	defer c.stop()
+	c.drain()
+	defer c.hangUp()
 	defer c.fail(errClosed)
-	if err := c.failure(); err != nil {
-		return err
-	}
-	// The master ends the stream, and with it ctx, before it answers.
-	return c.send(context.WithoutCancel(c.ctx), &scheduler.Call{Type: scheduler.Call_TEARDOWN})
+	return c.send(c.lines[0], &scheduler.Call{Type: scheduler.Call_TEARDOWN})
 }
