@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"time"
 
@@ -168,6 +169,9 @@ With a principal and a secret, its master asks every caller for them.`,
 				return fmt.Errorf("making a directory for sandboxes: %w", err)
 			}
 			defer os.RemoveAll(cfg.Dir)
+		}
+		if cfg.Simulate != nil { // It is the stage for a benchmark, and should leave the CPU to others.
+			debug.SetGCPercent(400)
 		}
 		cfg.Logger, cfg.Credentials = log, credentialsOf(broker)
 		a.stdout.printf("The local cluster's master is at http://%s\n", listener.Addr())

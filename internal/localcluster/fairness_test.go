@@ -158,3 +158,29 @@ func TestSharesFollowTasksThroughFaults(t *testing.T) {
 		})
 	}
 }
+
+func TestAFilterReplacesOnlyThoseThatItCovers(t *testing.T) {
+	t.Parallel()
+	clock := new(manualClock)
+	c := startCluster(t, Config{Agents: parseAgents(t, smallAgent), Simulate: new(time.Duration)}, clock)
+	f := c.subscribe()
+	leave := func(task string, wait time.Duration) {
+		t.Helper()
+		f.call(acceptCall(f.nextOffer(), shellTask(task, "true")).With(calls.RefuseSeconds(wait)))
+		f.expect(task, starting, running, finished)
+	}
+	expectFilters := func(want int) {
+		t.Helper()
+		clock.mu.Lock()
+		defer clock.mu.Unlock()
+		if len(clock.alarms) != want {
+			t.Errorf("%d filters are to expire, want %d", len(clock.alarms), want)
+		}
+	}
+	for range 5 {
+		leave("again", time.Minute)
+	}
+	expectFilters(1)
+	leave("shorter", time.Second)
+	expectFilters(2)
+}

@@ -109,7 +109,7 @@ func Open(host Host, dir string, spec Spec) (*Agent, error) {
 		if c.End.Timestamp == nil { // Nobody saw the task end.
 			c.End.Timestamp = wire.Timestamp(host.Loop.Now())
 		}
-		key := TaskKey{c.Framework, c.End.TaskID}
+		key := TaskKey{mesos.FrameworkID(c.Framework), c.End.TaskID}
 		a.tasks[key] = &task{key: key, run: run, phase: ended, state: c.End.GetState(), unacknowledged: []*mesos.TaskStatus{c.End}}
 	}
 	if a.listener, a.info, err = identify(filepath.Join(dir, "identity.json"), spec); err != nil {

@@ -22,12 +22,17 @@ const (
 // written before the task can run, says that it was cut short. The second has
 // its true end. The third has none: that end was acknowledged.
 type checkpoint struct {
-	Run       string            `json:"run"`
-	Framework mesos.FrameworkID `json:"framework_id,omitzero"`
+	Run       string  `json:"run"`
+	Framework plainID `json:"framework_id,omitzero"`
 	// End is written as Packed, in protobuf, which costs a fraction of its JSON.
 	// Earlier releases wrote End itself.
 	End    *mesos.TaskStatus `json:"end,omitempty"`
 	Packed []byte            `json:"packed_end,omitempty"`
+}
+
+// A plainID is an id without mesos-go's slow JSON methods.
+type plainID struct {
+	Value string `json:"value"`
 }
 
 // encode starts with the line break, so a write that was torn spoils no other.
@@ -99,7 +104,7 @@ func openJournal(dir string) (*journal, map[string]checkpoint, error) {
 }
 
 func (j *journal) save(t *task, end mesos.TaskStatus) error {
-	return j.append(checkpoint{Run: t.run, Framework: t.key.Framework, End: &end})
+	return j.append(checkpoint{Run: t.run, Framework: plainID(t.key.Framework), End: &end})
 }
 
 func (j *journal) remove(run string) error {

@@ -223,7 +223,7 @@ func (a *Agent) exited(t *task, how syscall.WaitStatus) {
 }
 
 func (a *Agent) end(t *task, status mesos.TaskStatus) {
-	t.phase = ended
+	t.phase, t.launch.Task = ended, nil // Its input may be large, and the acknowledgement slow.
 	if t.executor != nil {
 		delete(t.executor.tasks, t)
 	}
