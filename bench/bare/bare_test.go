@@ -14,34 +14,34 @@ import (
 	"github.com/tender-scheduler/tender/internal/localcluster"
 )
 
-func check(t testing.TB, err error) {
-	t.Helper()
+func check(tb testing.TB, err error) {
+	tb.Helper()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }
 
 // startCluster gives each agent room for four tasks of job.
-func startCluster(t testing.TB, cfg localcluster.Config) (url string, stop func()) {
-	t.Helper()
+func startCluster(tb testing.TB, cfg localcluster.Config) (url string, stop func()) {
+	tb.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	check(tb, err)
 	agent, err := localcluster.ParseAgent("cpus:4.5;mem:4096")
-	check(t, err)
-	cfg.Dir, cfg.Agents = t.TempDir(), []localcluster.Agent{agent}
+	check(tb, err)
+	cfg.Dir, cfg.Agents = tb.TempDir(), []localcluster.Agent{agent}
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- localcluster.Run(ctx, listener, cfg) }()
-	stop = sync.OnceFunc(func() { cancel(); check(t, <-done) })
-	t.Cleanup(stop)
+	stop = sync.OnceFunc(func() { cancel(); check(tb, <-done) })
+	tb.Cleanup(stop)
 	return "http://" + listener.Addr().String(), stop
 }
 
-func subscribe(t testing.TB, url string) *Scheduler {
-	t.Helper()
-	s, err := Subscribe(t.Context(), url)
-	check(t, err)
-	t.Cleanup(func() { _ = s.Close() }) // Some tests have broken it.
+func subscribe(tb testing.TB, url string) *Scheduler {
+	tb.Helper()
+	s, err := Subscribe(tb.Context(), url)
+	check(tb, err)
+	tb.Cleanup(func() { _ = s.Close() }) // Some tests have broken it.
 	return s
 }
 

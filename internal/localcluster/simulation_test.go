@@ -80,3 +80,20 @@ func TestCopiesFollowTheirOriginal(t *testing.T) {
 		}
 	}
 }
+
+func TestALostSimulatedAgentIsReplaced(t *testing.T) {
+	t.Parallel()
+	clock, faults := new(manualClock), NewFaults()
+	c := startCluster(t, Config{Agents: parseAgents(t, smallAgent), Simulate: new(time.Hour), Faults: faults}, clock)
+	f := c.subscribe()
+	f.launch(shellTask("lost", "true"))
+	old := f.expect("lost", starting, running).AgentID
+	check(t, faults.Lose("agent1"))
+	if end := f.nextStatus("lost"); end.GetState() != mesos.TASK_GONE_BY_OPERATOR {
+		t.Errorf("got %s", summarize(end))
+	}
+	clock.advanceTo(time.Second)
+	if agents := c.agents(); len(agents) != 1 || agents[0].AgentInfo.ID.Equal(old) {
+		t.Errorf("got %v, want one new agent", agents)
+	}
+}
