@@ -20,10 +20,13 @@ import (
 const (
 	attemptsPerTask = 100
 	attemptsPerPage = 5000
+	// searchSpan is how many tasks one page looks through for a state that has no index.
+	searchSpan = 20_000
 )
 
 // ListTasks reads a page of a job's tasks from index first on, in one state if that
-// is specified. It returns the index to go on from, or 0 after the last page.
+// is specified. It returns the index to go on from, or 0 after the last page. A page
+// may be short, or empty, and not the last.
 func (s *Store) ListTasks(
 	ctx context.Context, id lifecycle.JobID, state tenderv1.TaskState, first, size int32,
 ) (tasks []*tenderv1.Task, next int32, err error) {
@@ -36,8 +39,11 @@ func (s *Store) ListTasks(
 		if err != nil {
 			return err
 		}
-		indexes, err := findIndexes(ctx, q, job, state, first, size+1)
-		if err != nil {
+		if err := q.TaskWalkIndexes(ctx); err != nil {
+			return err
+		}
+		var indexes []int32
+		if indexes, next, err = findIndexes(ctx, q, job, state, first, size+1); err != nil {
 			return err
 		}
 		if tasks, err = readTasks(ctx, q, job, indexes[:min(int(size), len(indexes))]); err != nil {
@@ -51,12 +57,16 @@ func (s *Store) ListTasks(
 	return tasks, next, err
 }
 
-func findIndexes(ctx context.Context, q *db.Queries, job sweptJob, state tenderv1.TaskState, first, size int32) ([]int32, error) {
-	var indexes []int32
-	var failure error
+// findIndexes finds up to size tasks. If it stopped searching short of that, it also returns where.
+func findIndexes(
+	ctx context.Context, q *db.Queries, job sweptJob, state tenderv1.TaskState, first, size int32,
+) (indexes []int32, unsearched int32, failure error) {
+	searched := job.Begun
 	add := func(found []int32, err error) { indexes, failure = append(indexes, found...), cmp.Or(failure, err) }
 	live := func(open bool) {
-		add(q.LiveTaskListIndexes(ctx, db.LiveTaskListIndexesParams{JobID: int64(job.ID), First: first, Open: open, PageSize: size}))
+		found, past, err := findLive(ctx, q, job.Job, open, first, size)
+		searched = past
+		add(found, err)
 	}
 	ended := func(end lifecycle.Phase, fromSerial, pastSerial int64) {
 		add(q.AttemptListIndexes(ctx, db.AttemptListIndexesParams{
@@ -66,14 +76,19 @@ func findIndexes(ctx context.Context, q *db.Queries, job sweptJob, state tenderv
 	switch state {
 	case tenderv1.TaskState_TASK_STATE_UNSPECIFIED:
 		if !job.IsPool() {
-			return appendRange(nil, first, job.Policy.Count, size), nil
+			return appendRange(nil, first, job.Policy.Count, size), 0, nil
 		}
 		add(q.WorkerListIndexes(ctx, size, int64(job.ID), first))
 	case tenderv1.TaskState_TASK_STATE_PENDING:
 	case tenderv1.TaskState_TASK_STATE_RUNNING:
-		live(true)
+		if job.Counts.Running > 0 {
+			live(true)
+		}
 	case tenderv1.TaskState_TASK_STATE_SUCCEEDED:
-		ended(lifecycle.Succeeded, 0, math.MaxInt64)
+		if job.Counts.Succeeded > 0 {
+			searched = spanEnd(job.Job, first)
+			add(q.TaskListSucceeded(ctx, db.TaskListSucceededParams{JobID: int64(job.ID), First: first, Past: searched, PageSize: size}))
+		}
 	case tenderv1.TaskState_TASK_STATE_FAILED:
 		ended(lifecycle.Failed, job.retrySerial, math.MaxInt64)
 	case tenderv1.TaskState_TASK_STATE_KILLED:
@@ -86,13 +101,33 @@ func findIndexes(ctx context.Context, q *db.Queries, job sweptJob, state tenderv
 			ended(lifecycle.Killed, 0, job.retrySerial)
 		}
 		slices.Sort(indexes)
-		indexes = indexes[:min(int(size), len(indexes))]
+		within, _ := slices.BinarySearch(indexes, searched)
+		indexes = indexes[:min(int(size), within)]
+	}
+	if searched < job.Begun {
+		return indexes, searched, failure
 	}
 	if state == job.UnbegunState() || state == tenderv1.TaskState_TASK_STATE_UNSPECIFIED {
 		indexes = appendRange(indexes, max(first, job.Begun), job.Policy.Count, size)
 	}
-	return indexes, failure
+	return indexes, 0, failure
 }
+
+// findLive searches from the first live task on, and returns the first one past its span, or else job.Begun.
+func findLive(ctx context.Context, q *db.Queries, job lifecycle.Job, open bool, first, size int32) (indexes []int32, searched int32, err error) {
+	if first, err = q.TaskFirstLive(ctx, int64(job.ID), first, job.Begun); err != nil {
+		return nil, 0, err
+	}
+	past := spanEnd(job, first)
+	indexes, err = q.TaskListLive(ctx, db.TaskListLiveParams{JobID: int64(job.ID), First: first, Past: past, Open: open, PageSize: size})
+	if err != nil || past == job.Begun {
+		return indexes, past, err
+	}
+	searched, err = q.TaskFirstLive(ctx, int64(job.ID), past, job.Begun)
+	return indexes, searched, err
+}
+
+func spanEnd(job lifecycle.Job, first int32) int32 { return first + min(job.Begun-first, searchSpan) }
 
 // appendRange counts from first up to end, until there are size indexes.
 func appendRange(indexes []int32, first, end, size int32) []int32 {
