@@ -27,12 +27,20 @@ func (c *Client) Wait(ctx context.Context, id string) (*tenderv1.Job, error) {
 	if err != nil || job.GetEndedAt() != nil {
 		return job, err
 	}
-	ends := &tenderv1.WatchEventsRequest{JobId: id, Type: []tenderv1.EventType{tenderv1.EventType_EVENT_TYPE_JOB_ENDED}}
+	// Watching from now on spares the server a search of the job's history, which may be long.
+	now, err := c.newestCursor(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if job, err = c.Get(ctx, id); err != nil || job.GetEndedAt() != nil {
+		return job, err
+	}
+	ends := &tenderv1.WatchEventsRequest{JobId: id, After: &now, Type: []tenderv1.EventType{tenderv1.EventType_EVENT_TYPE_JOB_ENDED}}
 	for _, err = range c.Watch(ctx, ends) {
 		if err != nil {
 			break
 		}
-		// That end may be one from before a retry.
+		// Someone may have retried it since.
 		if job, err = c.Get(ctx, id); err != nil || job.GetEndedAt() != nil {
 			return job, err
 		}

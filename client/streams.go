@@ -41,6 +41,24 @@ func (c *Client) Watch(ctx context.Context, req *tenderv1.WatchEventsRequest) it
 	}
 }
 
+// newestCursor is where the log ends now.
+func (c *Client) newestCursor(ctx context.Context) (cursor int64, err error) {
+	resume(ctx, c, resumable[tenderv1.WatchEventsResponse]{
+		open: func(ctx context.Context) (grpc.ServerStreamingClient[tenderv1.WatchEventsResponse], error) {
+			return c.Events.WatchEvents(ctx, &tenderv1.WatchEventsRequest{NewOnly: true, StoredOnly: true})
+		},
+		begun: func(header metadata.MD) (ok bool) {
+			cursor, ok = number(header, "tender-after")
+			return ok
+		},
+		yield: func(_ *tenderv1.WatchEventsResponse, failure error) bool {
+			err = failure
+			return false
+		},
+	})
+	return cursor, err
+}
+
 // ReadLog yields each piece of one attempt's log once, across restarts of the server.
 // An error is the last thing that it yields.
 func (c *Client) ReadLog(ctx context.Context, req *tenderv1.ReadLogRequest) iter.Seq2[*tenderv1.ReadLogResponse, error] {

@@ -6,17 +6,41 @@ import (
 	"strconv"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/tender-scheduler/tender/internal/lineexec"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/shipping"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 )
 
+const (
+	// maxFetches bounds the chunks in memory. The others wait, since a refusal would fail their tasks.
+	maxFetches = 128
+	// chunkTimeout keeps a fetcher that has stalled from holding its place.
+	chunkTimeout = 30 * time.Second
+)
+
+// impatientWriter gives each write chunkTimeout.
+type impatientWriter struct{ http.ResponseWriter }
+
+func (w impatientWriter) Write(chunk []byte) (int, error) {
+	if err := http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(chunkTimeout)); err != nil {
+		return 0, err
+	}
+	return w.ResponseWriter.Write(chunk)
+}
+
 // WithFetching serves agents' fetchers under any host name, and leaves the rest to next.
 // A web page gains nothing by that: it would need an upload's token.
 func WithFetching(next http.Handler, s *store.Store, executor *shipping.Executable, log *slog.Logger) http.Handler {
+	fetches := semaphore.NewWeighted(maxFetches)
 	mux := http.NewServeMux()
 	mux.Handle("/", next)
 	mux.HandleFunc("GET "+shipping.UploadsPath+"{token}/{name}", func(w http.ResponseWriter, r *http.Request) {
+		if fetches.Acquire(r.Context(), 1) != nil {
+			return
+		}
+		defer fetches.Release(1)
 		archive, err := s.FindArchive(r.Context(), r.PathValue("token"))
 		switch {
 		case err != nil:
@@ -27,7 +51,7 @@ func WithFetching(next http.Handler, s *store.Store, executor *shipping.Executab
 			w.Header().Set("Content-Type", "application/gzip")
 			w.Header().Set("Content-Length", strconv.FormatInt(archive.Size, 10))
 			if r.Method == http.MethodGet {
-				err = archive.CopyTo(r.Context(), w) // a short body tells the fetcher of an error
+				err = archive.CopyTo(r.Context(), impatientWriter{w}) // a short body tells the fetcher of an error
 			}
 		}
 		if err != nil && r.Context().Err() == nil {
