@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 )
 
 // Config says where a Rig keeps what outlasts it.
@@ -21,12 +22,12 @@ type Config struct {
 	Warnings io.Writer
 }
 
-// A Rig is the built programs and one Postgres.
+// A Rig is the built programs and one Postgres. It is safe for concurrent use.
 type Rig struct {
 	Config
 	dir      string
 	postgres *postgres
-	sites    int
+	sites    atomic.Int32
 }
 
 // Start builds the programs from the source at hand, and starts Postgres.
@@ -52,8 +53,7 @@ func (r *Rig) Close() error { return errors.Join(r.postgres.stop(), os.RemoveAll
 
 // NewSite makes a Site with an empty database and no program. Its profiles bear the label.
 func (r *Rig) NewSite(ctx context.Context, label string) (*Site, error) {
-	r.sites++
-	s := &Site{rig: r, name: fmt.Sprintf("%03d-%s", r.sites, label), crashed: make(chan error, 1)}
+	s := &Site{rig: r, name: fmt.Sprintf("%03d-%s", r.sites.Add(1), label), crashed: make(chan error, 1)}
 	s.Dir = filepath.Join(r.dir, s.name)
 	if err := os.Mkdir(s.Dir, 0o700); err != nil {
 		return nil, err

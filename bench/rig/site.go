@@ -74,8 +74,7 @@ func (s *Site) Run(ctx context.Context, work func(context.Context) error) error 
 		return err
 	case err := <-s.crashed:
 		cancel()
-		<-done
-		return err
+		return errors.Join(err, <-done)
 	}
 }
 

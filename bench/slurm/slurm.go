@@ -35,13 +35,24 @@ type Cluster struct {
 	controller *rig.Process
 }
 
+// Config describes the node.
+type Config struct {
+	CPUs int
+	// Eager gives it an epilog that does nothing. Slurm then fills a slot as soon as that
+	// has run, and not at its next pass, up to a second later.
+	Eager bool
+}
+
 // Start returns once the node is idle.
-func Start(ctx context.Context, site *rig.Site, cpus int) (*Cluster, error) {
+func Start(ctx context.Context, site *rig.Site, cfg Config) (*Cluster, error) {
 	if err := checkMachine(); err != nil {
 		return nil, err
 	}
 	c := &Cluster{dir: site.Dir}
-	config := strings.NewReplacer("$DIR", c.dir, "$CPUS", strconv.Itoa(cpus)).Replace(settings)
+	config := strings.NewReplacer("$DIR", c.dir, "$CPUS", strconv.Itoa(cfg.CPUs)).Replace(settings)
+	if cfg.Eager {
+		config += "Epilog=/bin/true\n"
+	}
 	if err := os.WriteFile(c.configFile(), []byte(config), 0o600); err != nil {
 		return nil, err
 	}

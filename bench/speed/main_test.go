@@ -7,49 +7,68 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/tender-scheduler/tender/bench/rig"
+	"github.com/tender-scheduler/tender/bench/score"
 	"github.com/tender-scheduler/tender/internal/testkit"
 )
 
-func TestRowsDoTheirWork(t *testing.T) {
+// sizes is some of what each row's table says at the test's scale. Slurm's row needs Slurm.
+var sizes = map[string]string{
+	"tasks":     "| 200 instant tasks on 2 simulated agents |",
+	"queue":     "| 200 jobs through the job-queue alone |",
+	"latency":   "| Submit to start, 99th percentile of 1 ",
+	"processes": "| 4 `true` processes on 64 slots |",
+	"backlog":   "| A matching round, with 2,000 waiting as 200 jobs of 2 shapes |",
+	"matcher":   "| A round of the matcher: 20 agents offered, 160 tasks placed |",
+	"watchers":  "| 60 instant tasks in 2 jobs, each with a watcher",
+	"history":   "| 100 instant tasks, after 2,000 finished tasks |",
+	"memory":    "| Peak memory of the launcher, with 2,000 waiting tasks and 20 agents |",
+	"overload":  "| Peak memory of the job-queue, as 10 clients",
+	"idle":      "| Share of a core for the three services, idle for 20ms with 2 agents |",
+	"stall":     "2,000 tasks, 200 of them to be retried, is killed |",
+	"executors": "| 4 no-op tasks on a shared executor",
+	"map":       "| 200 lines through `tender map`",
+}
+
+func TestTinyRun(t *testing.T) {
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	t.Setenv("TENDER_MESOS_PRINCIPAL", "the caller's own")
-	only := slices.DeleteFunc(names(rows), func(name string) bool { return name == "slurm" })
-	o := options{
-		Config: rig.Config{Bin: t.TempDir(), Warnings: t.Output()},
-		only:   strings.Join(only, ","), plot: filepath.Join(t.TempDir(), "plot.svg"), rounds: 1, scale: 0.002,
-	}
-	var out strings.Builder
-	if err := run(t.Context(), o, &out, t.Output()); err != nil {
-		t.Fatal(err)
-	}
-	for _, want := range []string{
-		"fsync and synchronous_commit on",
-		"| 200 instant tasks on 2 simulated agents |",
-		"| 200 jobs through the job-queue alone |",
-		"| Submit to start, 99th percentile of 1 jobs |",
-		"| 4 `true` processes on 64 slots |",
-		"| A matching round, with 2,000 waiting as 200 jobs of 2 shapes |",
-		"| A round of the matcher: 20 agents offered, 160 tasks placed |",
-		"| 60 instant tasks in 2 jobs, each with a watcher",
-		"| 100 instant tasks, after 2,000 finished tasks |",
-		"| Peak memory of the launcher, with 2,000 waiting tasks and 20 agents |",
-		"| Peak memory of the job-queue, as 10 clients",
-		"| Share of a core for the three services, idle for 20ms with 2 agents |",
-		"2,000 tasks, 200 of them to be retried, is killed |",
-		"| 4 no-op tasks on a shared executor",
-		"| 200 lines through `tender map`",
-		"| queue: River |",
-	} {
-		if !strings.Contains(out.String(), want) {
-			t.Errorf("no %q in:\n%s", want, &out)
+	o := options{Config: rig.Config{Bin: t.TempDir(), Warnings: t.Output()}, rounds: 1, scale: 0.002}
+
+	// No speed is asserted, so the rows can share their waits.
+	t.Run("each row does its work", func(t *testing.T) {
+		shared := testkit.Must(rig.Start(t.Context(), o.Config))
+		defer shared.Close()
+		var all sync.WaitGroup
+		for _, r := range slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.name == "slurm" }) {
+			all.Go(func() {
+				b := &bench{options: o, rig: shared, progress: io.Discard, row: r.name}
+				if err := r.measure(b, t.Context()); err != nil {
+					t.Errorf("%s: %v", r.name, err)
+				} else if table, want := score.Table(b.figures), sizes[r.name]; want == "" || !strings.Contains(table, want) {
+					t.Errorf("%s: no %q in:\n%s", r.name, want, table)
+				}
+			})
 		}
-	}
-	if plot := testkit.Must(os.ReadFile(o.plot)); !strings.Contains(string(plot), ">Instant tasks<") {
-		t.Errorf("the plot lacks a figure:\n%s", plot)
-	}
+		all.Wait()
+	})
+
+	t.Run("the report has figures, costs and a plot", func(t *testing.T) {
+		o.only, o.plot = "queue", filepath.Join(t.TempDir(), "plot.svg")
+		var out strings.Builder
+		if err := run(t.Context(), o, &out, io.Discard); err != nil {
+			t.Fatal(err)
+		}
+		out.Write(testkit.Must(os.ReadFile(o.plot)))
+		for _, want := range []string{"fsync and synchronous_commit on", sizes["queue"], "| queue: River |", ">Jobs through the job-queue<"} {
+			if !strings.Contains(out.String(), want) {
+				t.Errorf("no %q in:\n%s", want, &out)
+			}
+		}
+	})
 }
 
 func TestWrongOutputNamesItsLine(t *testing.T) {

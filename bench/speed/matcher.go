@@ -68,7 +68,7 @@ func timeMatches(agents, placed, repeats int) (float64, error) {
 			ID:    matcher.LineID(i + 1),
 			Queue: matcher.Queue{Name: strconv.Itoa(i % 3), Weight: 1, Role: anyRole, Quota: resources.NoQuota},
 			Shape: matcher.Shape{Amounts: resources.Amounts{CPUs: cpu, Memory: resources.Milli(i+1) * 100 * mebibyte}, Spread: i%2 == 1},
-			Jobs:  []matcher.Waiting{{Job: lifecycle.JobID(i + 1), Tasks: int32(agents * slots / demandLines + 1), Since: in.Now}},
+			Jobs:  []matcher.Waiting{{Job: lifecycle.JobID(i + 1), Tasks: int32(agents*slots/demandLines + 1), Since: in.Now}},
 		})
 	}
 	runtime.GC()

@@ -6,15 +6,10 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/tender-scheduler/tender/bench/rig"
 	"github.com/tender-scheduler/tender/bench/score"
-	"github.com/tender-scheduler/tender/bench/slurm"
 )
-
-// mesosTick is Mesos's default allocation interval.
-const mesosTick = time.Second
 
 // processes has two widths, since few slots measure a round's delay, and many its cost.
 func (b *bench) processes(ctx context.Context) error {
@@ -43,42 +38,4 @@ func xargs(width, tasks int) side[lap] {
 		}
 		return l, err
 	}}
-}
-
-func (b *bench) slurm(ctx context.Context) error {
-	tasks := b.scaled(120)
-	rates, err := b.race(ctx,
-		side[lap]{"Slurm", func(ctx context.Context, site *rig.Site) (lap, error) { return slurmLap(ctx, site, tasks) }},
-		array("Tender, with the tick", rig.Agents{Count: 1, CPUs: slots, Tick: mesosTick}, tasks),
-		array("Tender, without it", oneAgent, tasks),
-	)
-	if err != nil {
-		return err
-	}
-	add := func(offers string, rounds []float64, goal score.AtLeast) {
-		b.add(score.Figure{
-			Name: "Beside Slurm, " + offers, What: fmt.Sprintf("An array of %s `true` on %d slots, %s", score.Count(tasks), slots, offers),
-			Unit: score.PerSecond, Rounds: rounds, Beside: "Slurm", Baseline: rates[0], Goal: goal,
-		})
-	}
-	add("with Mesos's tick", rates[1], 1)
-	add("with no tick", rates[2], 20)
-	return nil
-}
-
-func slurmLap(ctx context.Context, site *rig.Site, tasks int) (lap, error) {
-	cluster, err := slurm.Start(ctx, site, slots)
-	if err != nil {
-		return lap{}, err
-	}
-	l, err := timeLap(ctx, site, tasks, func() error { return cluster.RunArray(ctx, tasks) })
-	if err != nil {
-		return lap{}, err
-	}
-	l.CPU = nil // slurmstepd leaves its parent, so Slurm's cost cannot be read
-	completed, err := cluster.Completed(ctx)
-	if err != nil {
-		return lap{}, err
-	}
-	return l, expect("tasks completed", completed, tasks)
 }

@@ -24,11 +24,10 @@ func (b *bench) executors(ctx context.Context) error {
 
 func (b *bench) mapLines(ctx context.Context) error {
 	lines, sample := b.scaled(100_000), b.scaled(160)
-	agents := rig.Agents{Count: 1, CPUs: slots, Tick: mesosTick}
 	rates, err := b.race(ctx,
-		tiny("a command for each line", agents, sample, commandsLap),
-		tiny("`tender map`", agents, lines, mapLap()),
-		tiny("`tender map --batch 1`", agents, sample, mapLap("--batch", "1")),
+		tiny("a command for each line", withTick, sample, commandsLap),
+		tiny("`tender map`", withTick, lines, mapLap()),
+		tiny("`tender map --batch 1`", withTick, sample, mapLap("--batch", "1")),
 	)
 	if err != nil {
 		return err
