@@ -38,6 +38,14 @@ func (r *replica) holdTable(name string) (release func()) {
 	return func() { same(r.t, "rollback", tx.Rollback(r.ctx), nil) }
 }
 
+// answer gives a REST call's status, Retry-After and body.
+func (r *replica) answer(method, path string, body io.Reader) string {
+	resp, err := http.DefaultClient.Do(testkit.Must(http.NewRequestWithContext(r.ctx, method, "http://"+r.address+path, body)))
+	same(r.t, "error", err, nil)
+	defer resp.Body.Close()
+	return fmt.Sprintf("%d after %s: %s", resp.StatusCode, resp.Header.Get("Retry-After"), testkit.Must(io.ReadAll(resp.Body)))
+}
+
 // flood makes n calls at once, and gives their errors as they return.
 func flood(n int, call func() error) <-chan error {
 	outcomes := make(chan error, n)
@@ -57,12 +65,8 @@ func TestInvariant13CallsPastTheLimitAreRefusedAndControlGoesOn(t *testing.T) {
 	})
 	refused(t, <-outcomes, codes.ResourceExhausted, "limit of 512 calls")
 
-	resp := testkit.Must(http.Get("http://" + r.address + "/v1/queues"))
-	resp.Body.Close()
-	same(t, "REST", []string{resp.Status, resp.Header.Get("Retry-After")}, []string{"429 Too Many Requests", "1"})
-	resp = testkit.Must(http.Get("http://" + r.address + "/readyz"))
-	resp.Body.Close()
-	same(t, "/readyz", resp.StatusCode, http.StatusOK)
+	same(t, "REST", r.answer(http.MethodGet, "/v1/queues", nil)[:3], "429")
+	same(t, "/readyz", r.answer(http.MethodGet, "/readyz", nil)[:3], "200")
 	health := testkit.Must(grpc_health_v1.NewHealthClient(conn).Check(r.ctx, &grpc_health_v1.HealthCheckRequest{}))
 	same(t, "health", health.GetStatus(), grpc_health_v1.HealthCheckResponse_SERVING)
 	testkit.Must(r.control.RenewLease(r.ctx, &controlv1.RenewLeaseRequest{Epoch: r.epoch}))
@@ -135,11 +139,9 @@ func TestInvariant13LargeBodiesShareALimitAndLightOnesPass(t *testing.T) {
 
 	post := func(size int) string {
 		body := io.MultiReader(strings.NewReader("command: " + strings.Repeat("x", size))) // of no declared length
-		resp := testkit.Must(http.Post("http://"+r.address+"/v1/jobs", "application/yaml", body))
-		defer resp.Body.Close()
-		return resp.Status + string(testkit.Must(io.ReadAll(resp.Body)))
+		return r.answer(http.MethodPost, "/v1/jobs", body)
 	}
-	if got := post(10_000); !strings.HasPrefix(got, "429") || !strings.Contains(got, "1 MiB of large bodies") {
+	if got := post(10_000); !strings.HasPrefix(got, "429 after 1:") || !strings.Contains(got, "1 MiB of large bodies") {
 		t.Errorf("a large body got %.200s", got)
 	}
 	same(t, "a light body", post(100)[:3], "200")
