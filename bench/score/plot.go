@@ -14,7 +14,7 @@ const (
 	namesWidth  = 330
 	doubling    = 42
 	doublings   = 4 // to each side of the goal
-	resultWidth = 300
+	resultWidth = 380
 	headHeight  = 92
 	barPitch    = 22
 )
@@ -47,13 +47,13 @@ func Plot(figures []Figure) string {
 	for i, f := range figures {
 		y := headHeight + i*barPitch
 		length := max(1, int(math.Round(min(reach, doubling*math.Abs(math.Log2(f.Goal.margin(f)))))))
-		left, colour := centre-length, "#cf4a22"
+		left, colour, verdict := centre-length, "#cf4a22", "misses"
 		if f.met() {
-			left, colour = centre, "#1668c7"
+			left, colour, verdict = centre, "#1668c7", "meets"
 		}
 		text(plotMargin, y+13, `text-anchor="start"`, f.Name)
 		fmt.Fprintf(&svg, `<rect x="%d" y="%d" width="%d" height="16" fill="%s"/>`+"\n", left, y, length, colour)
-		text(centre+reach+16, y+13, faint, f.result()+"; goal "+f.Goal.words(f.Unit))
+		text(centre+reach+16, y+13, faint, fmt.Sprintf("%s; %s “%s”", f.result(), verdict, f.Goal.words(f.Unit)))
 	}
 	return svg.String() + "</svg>\n"
 }
@@ -62,6 +62,9 @@ func Plot(figures []Figure) string {
 func (f Figure) result() string {
 	if _, absolute := f.Goal.(Under); absolute {
 		return number(f.Value()) + string(f.Unit)
+	}
+	if most, _ := f.Goal.(AtMost); most.OrMore > 0 && f.Ratio() > most.Times {
+		return number(f.Value()-Median(f.Baseline)) + string(f.Unit) + " more"
 	}
 	return number(f.Ratio()) + "×"
 }

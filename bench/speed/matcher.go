@@ -22,6 +22,8 @@ const (
 	growth = 10
 	// demandLines is how many lines the matcher chooses from.
 	demandLines = 10
+	// matchRepeats is how many rounds over the larger cluster make one reading.
+	matchRepeats = 10
 )
 
 func (b *bench) matcher(context.Context) error {
@@ -43,11 +45,11 @@ func (b *bench) matcher(context.Context) error {
 		}
 		for range b.rounds {
 			// The smaller is repeated more, so that both make about as much garbage.
-			baseline, err := timeMatches(few, kind.placed(few), 3*growth)
+			baseline, err := timeMatches(few, kind.placed(few), matchRepeats*growth)
 			if err != nil {
 				return err
 			}
-			round, err := timeMatches(many, kind.placed(many), 3)
+			round, err := timeMatches(many, kind.placed(many), matchRepeats)
 			if err != nil {
 				return err
 			}
