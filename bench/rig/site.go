@@ -114,7 +114,7 @@ func (s *Site) StartJobQueue(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.control, err = dial.Any(control); err != nil {
+	if s.control, err = dial.Peer(control); err != nil {
 		return err
 	}
 	s.Address, s.Control = address, controlv1.NewSchedulingServiceClient(s.control)

@@ -15,7 +15,7 @@ import (
 )
 
 // launcherDepth is how many jobs of each line the launcher reads, until one of them fits.
-const launcherDepth = 4
+const launcherDepth = 1
 
 // A backlog is jobs whose tasks need more cpus than an agent has. Shapes differ in memory.
 type backlog struct{ jobs, tasksEach, shapes int }

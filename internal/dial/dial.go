@@ -21,6 +21,15 @@ const (
 	pingTimeout  = 5 * time.Second
 )
 
+// Window is how much may be on its way on a stream, and on a connection. A window that is
+// not fixed has gRPC measure the line with a ping for nearly every message.
+const Window = 4 << 20
+
+// Peer is Any for one of Tender's services that calls another.
+func Peer(addresses string) (*grpc.ClientConn, error) {
+	return Any(addresses, grpc.WithStaticStreamWindowSize(Window), grpc.WithStaticConnWindowSize(Window))
+}
+
 // Any takes one address, or several with commas between them. It uses one that answers,
 // chosen at random, until that fails.
 func Any(addresses string, options ...grpc.DialOption) (*grpc.ClientConn, error) {

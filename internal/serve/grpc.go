@@ -28,6 +28,8 @@ func NewServer(options ...grpc.ServerOption) *grpc.Server {
 func NewControlServer(options ...grpc.ServerOption) *grpc.Server {
 	return NewServer(append(options,
 		grpc.MaxRecvMsgSize(maxControlBytes),
+		grpc.StaticStreamWindowSize(dial.Window),
+		grpc.StaticConnWindowSize(dial.Window),
 		grpc.ChainUnaryInterceptor(validating.UnaryServerInterceptor(protovalidate.GlobalValidator)),
 		grpc.ChainStreamInterceptor(validating.StreamServerInterceptor(protovalidate.GlobalValidator)),
 	)...)

@@ -92,12 +92,12 @@ func (l *launcher) run(ctx context.Context) {
 // since another launcher may fare better.
 func (l *launcher) takeTurn(ctx context.Context) error {
 	// Each turn connects anew, so that a replica that is up but failing is left behind.
-	queue, err := dial.Any(l.JobQueue)
+	queue, err := dial.Peer(l.JobQueue)
 	if err != nil {
 		return err
 	}
 	defer queue.Close()
-	broker, err := dial.Any(l.OfferBroker)
+	broker, err := dial.Peer(l.OfferBroker)
 	if err != nil {
 		return err
 	}
