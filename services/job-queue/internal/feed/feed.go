@@ -20,7 +20,7 @@ const (
 	// scanTimeout keeps one frozen connection from silencing every watcher.
 	scanTimeout = 30 * time.Second
 
-	restPerEvent = 250 * time.Microsecond
+	restPerEvent = 2 * time.Millisecond
 	longestRest  = 50 * time.Millisecond
 )
 

@@ -121,6 +121,9 @@ func (d *driver) refusal(err error) error {
 		if strings.Contains(message, driverLabel) {
 			return fmt.Errorf("%s: already reached maximum submission size: %d drivers are queued or running", keyMaxDrivers, d.maxDrivers)
 		}
+		if len(status.Convert(err).Details()) > 0 { // it is the server that is full
+			return errors.New(message)
+		}
 		return fmt.Errorf("%s: %s", keyQueue, message)
 	default:
 		return fmt.Errorf("%s; the driver may have been stored, so submit again only with the same %s", message, keyIdempotency)

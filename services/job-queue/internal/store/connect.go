@@ -28,8 +28,8 @@ SET enable_bitmapscan = off`
 const (
 	// planLife keeps a plan that was made for an empty table from outliving that.
 	planLife = time.Second
-	// schedulerConns is one for each place in the lanes, and for demand, the lease and the view.
-	schedulerConns = launcherPlaces + 2 + 3
+	// schedulerConns is one for each place in the lanes, and for demand, the lease, the view and probes.
+	schedulerConns = launcherPlaces + 2 + 4
 )
 
 // openPools keeps the connections of scheduling and of writers apart from those of

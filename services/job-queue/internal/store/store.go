@@ -62,7 +62,7 @@ func (s *Store) Close() {
 }
 
 // Ping checks that the database answers.
-func (s *Store) Ping(ctx context.Context) error { return s.pool.Ping(ctx) }
+func (s *Store) Ping(ctx context.Context) error { return s.scheduler.Ping(ctx) }
 
 // read runs fn on one snapshot.
 func (s *Store) read(ctx context.Context, fn func(*db.Queries) error) error {

@@ -137,45 +137,6 @@ func (q *Queries) LiveTaskListDue(ctx context.Context, now zeronull.Timestamptz,
 	return items, nil
 }
 
-const liveTaskListIndexes = `-- name: LiveTaskListIndexes :many
-SELECT index FROM live_tasks
-WHERE job_id = $1 AND index >= $2 AND (phase = 'open') = $3::boolean
-ORDER BY index
-LIMIT $4
-`
-
-type LiveTaskListIndexesParams struct {
-	JobID    int64
-	First    int32
-	Open     bool
-	PageSize int32
-}
-
-func (q *Queries) LiveTaskListIndexes(ctx context.Context, arg LiveTaskListIndexesParams) ([]int32, error) {
-	rows, err := q.db.Query(ctx, liveTaskListIndexes,
-		arg.JobID,
-		arg.First,
-		arg.Open,
-		arg.PageSize,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []int32
-	for rows.Next() {
-		var index int32
-		if err := rows.Scan(&index); err != nil {
-			return nil, err
-		}
-		items = append(items, index)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const liveTaskListOnHost = `-- name: LiveTaskListOnHost :many
 SELECT job_id, index, phase, failures, free_retries, wake_at, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, evict_at, executor_id, units, release FROM live_tasks WHERE phase = 'open' AND hostname = $1
 `

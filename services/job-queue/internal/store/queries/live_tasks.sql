@@ -55,12 +55,6 @@ LIMIT @page_size;
 -- name: LiveTaskListOnHost :many
 SELECT * FROM live_tasks WHERE phase = 'open' AND hostname = @hostname;
 
--- name: LiveTaskListIndexes :many
-SELECT index FROM live_tasks
-WHERE job_id = @job_id AND index >= @first AND (phase = 'open') = @open::boolean
-ORDER BY index
-LIMIT @page_size;
-
 -- Each item of ports is an array's text, since an array of arrays must be square.
 -- name: LiveTaskPut :exec
 INSERT INTO live_tasks (
