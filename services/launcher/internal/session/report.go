@@ -26,6 +26,9 @@ func (s *Session) report(ctx context.Context, now time.Time) error {
 		return fmt.Errorf("reporting to the job-queue: %w", err)
 	}
 
+	if len(statuses) > 0 {
+		s.restUntil = now.Add(reportInterval)
+	}
 	s.reportAt = now.Add(pollInterval)
 	if due := resp.GetNextDue(); due != nil && due.AsDuration() < pollInterval {
 		s.reportAt = now.Add(due.AsDuration())

@@ -32,6 +32,9 @@ const (
 	maxMessages    = 256
 	// pollInterval stands behind the job-queue's hints, which can be lost.
 	pollInterval = 5 * time.Second
+	// Reports are reportInterval apart, until one in waitingShare of the open attempts waits for one.
+	reportInterval = 25 * time.Millisecond
+	waitingShare   = 4
 )
 
 // Config is what a session works with.
@@ -70,6 +73,8 @@ type Session struct {
 	lookout     lookout
 	// When to report next, even with no status, and when to match. Zero is now.
 	reportAt, matchAt time.Time
+	// restUntil follows a report of statuses.
+	restUntil time.Time
 }
 
 // Roles lists the roles that a subscription needs.
@@ -160,20 +165,33 @@ func (s *Session) Full() bool {
 
 // Hint notes that a user has changed what should run.
 func (s *Session) Hint() {
-	s.reportAt, s.matchAt = time.Time{}, time.Time{}
+	s.reportAt, s.matchAt, s.restUntil = time.Time{}, time.Time{}, time.Time{}
 	s.demand.forget()
 }
 
 // Due is when Step next has work. It may be in the past.
 func (s *Session) Due() time.Time {
 	if len(s.statuses) > 0 {
+		return s.rest()
+	}
+	due := s.lookout.due(slices.MinFunc([]time.Time{s.reportAt, s.matchAt, s.reconciler.due(), s.executors.due()}, time.Time.Compare))
+	return slices.MaxFunc([]time.Time{due, s.rest()}, time.Time.Compare)
+}
+
+// rest is until when statuses may collect. A commit costs as much as dozens of them, and
+// while few of the open attempts wait for one, little room stands idle.
+func (s *Session) rest() time.Time {
+	if s.Full() || len(s.statuses) >= len(s.cluster.Holdings())/waitingShare {
 		return time.Time{}
 	}
-	return s.lookout.due(slices.MinFunc([]time.Time{s.reportAt, s.matchAt, s.reconciler.due(), s.executors.due()}, time.Time.Compare))
+	return s.restUntil
 }
 
 // Step does a bounded share of each kind of work that is due.
 func (s *Session) Step(ctx context.Context, now time.Time) error {
+	if now.Before(s.rest()) {
+		return nil
+	}
 	if len(s.statuses) > 0 || !now.Before(s.reportAt) {
 		if err := s.report(ctx, now); err != nil {
 			return err

@@ -1,0 +1,57 @@
+package session
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/matcher"
+)
+
+func TestStatusesWaitOnlyWhileTheyAreFewAmongTheOpenAttempts(t *testing.T) {
+	for _, tt := range []struct {
+		open, statuses int
+		hinted, waits  bool
+	}{
+		{open: 7, statuses: 1},
+		{open: 100, statuses: 24, waits: true},
+		{open: 100, statuses: 25},
+		{open: 100, statuses: 1, hinted: true},
+		{open: 10 * batchSize, statuses: batchSize - 1, waits: true},
+		{open: 10 * batchSize, statuses: batchSize},
+	} {
+		s := &Session{cluster: matcher.NewCluster(), statuses: make([]*controlv1.Status, tt.statuses), restUntil: start}
+		for task := range tt.open {
+			s.cluster.Hold(fmt.Sprint(task), matcher.Holding{AgentID: "a"})
+		}
+		if tt.hinted {
+			s.Hint()
+		}
+		if waits := s.Due().Equal(start); waits != tt.waits {
+			t.Errorf("%+v: it is due at %v", tt, s.Due())
+		}
+	}
+}
+
+func TestDemandIsKeptUntilAPlacementChangesMoreThanACount(t *testing.T) {
+	for name, tt := range map[string]struct {
+		line matcher.Line
+		kept int // after so many of three tasks are placed
+	}{
+		"new tasks": {matcher.Line{}, 2},
+		"retries":   {matcher.Line{Retry: true}, 0},
+		"units":     {matcher.Line{Shape: matcher.Shape{Elastic: true}}, 0},
+	} {
+		tt.line.Jobs = []matcher.Waiting{{Job: 1, Tasks: 9}, {Job: 2, Tasks: 3}}
+		d := demand{lines: []matcher.Line{tt.line}, expires: start.Add(time.Second)}
+		for placed := 1; placed <= 3; placed++ {
+			d.take(matcher.Placement{Line: &d.lines[0], Job: 2})
+			if kept := start.Before(d.expires); kept != (placed <= tt.kept) {
+				t.Errorf("%s: after %d, kept is %v", name, placed, kept)
+			} else if left := d.lines[0].Jobs[1].Tasks; kept && int(left) != 3-placed {
+				t.Errorf("%s: after %d, %d are left", name, placed, left)
+			}
+		}
+	}
+}
