@@ -32,7 +32,7 @@ func (r *Rig) build(ctx context.Context) (err error) {
 		}
 		args = append(args, "-overlay", overlay)
 	}
-	_, err = Output(exec.CommandContext(ctx, "go", append(args, programs)...))
+	_, err = Output(exec.CommandContext(ctx, "go", append(args, programs, module+"/bench/echo")...))
 	return err
 }
 

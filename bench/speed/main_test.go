@@ -24,12 +24,12 @@ var sizes = map[string]string{
 	"backlog":   "| A matching round, with 2,000 waiting as 200 jobs of 2 shapes |",
 	"matcher":   "| A round of the matcher: 20 agents offered, 160 tasks placed |",
 	"watchers":  "| 60 instant tasks in 2 jobs, each with a watcher",
-	"history":   "| 100 instant tasks, after 2,000 finished tasks |",
+	"history":   "| 60 instant tasks, after 2,000 finished tasks |",
 	"memory":    "| Peak memory of the launcher, with 2,000 waiting tasks and 20 agents |",
 	"overload":  "| Peak memory of the job-queue, as 10 clients",
 	"idle":      "| Share of a core for the three services, idle for 20ms with 2 agents |",
 	"stall":     "2,000 tasks, 200 of them to be retried, is killed |",
-	"executors": "| 4 no-op tasks on a shared executor",
+	"executors": "| 20 no-op tasks on a Go executor, on 256 slots |",
 	"map":       "| 200 lines through `tender map`",
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/tender-scheduler/tender/bench/rig"
@@ -12,18 +13,32 @@ import (
 // tinyCPUs is what tender map gives a task: a slot for each cpu, with room left for the executor.
 const tinyCPUs = "0.95"
 
+// executors has two widths, as processes has.
 func (b *bench) executors(ctx context.Context) error {
-	tasks := b.scaled(2000)
-	what := fmt.Sprintf("%s no-op tasks on a shared executor, on %d slots", score.Count(tasks), slots)
-	return b.duel(ctx,
-		score.Figure{Name: "Tasks on a shared executor", What: what, Goal: score.AtLeast(3)},
-		tiny("a shared executor", oneAgent, tasks, executorLap),
-		tiny("the same as commands", oneAgent, tasks, commandsLap),
-	)
+	for _, size := range []struct{ slots, commands, tasks int }{{slots, 1000, 2000}, {32 * slots, 5000, 10_000}} {
+		agents, on := rig.Agents{Count: 1, CPUs: size.slots}, fmt.Sprintf(", on %d slots", size.slots)
+		commands, tasks := b.scaled(size.commands), b.scaled(size.tasks)
+		sides := []side[lap]{
+			tiny("commands"+on, agents, commands, commandsLap),
+			tiny("a Go executor"+on, agents, tasks, executorLap(fmt.Sprintf("executor: {args: [%q]}", filepath.Join(b.rig.Bin, "echo")))),
+			tiny("Tender's executor around `cat`"+on, agents, tasks, executorLap("executor: {}, args: [cat]")),
+		}
+		rates, err := b.race(ctx, sides...)
+		if err != nil {
+			return err
+		}
+		for i, s := range sides[1:] {
+			b.add(score.Figure{
+				Name: "Tasks on " + strings.ReplaceAll(s.name, "`", ""), What: score.Count(tasks) + " no-op tasks on " + s.name, Unit: score.PerSecond,
+				Rounds: rates[i+1], Beside: score.Count(commands) + " commands", Baseline: rates[0], Goal: score.AtLeast(3),
+			})
+		}
+	}
+	return nil
 }
 
 func (b *bench) mapLines(ctx context.Context) error {
-	lines, sample := b.scaled(100_000), b.scaled(160)
+	lines, sample := b.scaled(100_000), b.scaled(64)
 	rates, err := b.race(ctx,
 		tiny("a command for each line", withTick, sample, commandsLap),
 		tiny("`tender map`", withTick, lines, mapLap()),
@@ -60,18 +75,20 @@ func commandsLap(ctx context.Context, site *rig.Site, count int) (lap, error) {
 	return l, err
 }
 
-func executorLap(ctx context.Context, site *rig.Site, count int) (lap, error) {
-	lines := numbers(count)
-	inputs := strings.Join(strings.Fields(lines), `", "`)
-	id, l, err := jobLap(ctx, site, count, `{executor: {}, args: [cat], inputs: ["`+inputs+`"]}`)
-	if err != nil {
-		return lap{}, err
+func executorLap(fields string) way {
+	return func(ctx context.Context, site *rig.Site, count int) (lap, error) {
+		lines := numbers(count)
+		inputs := strings.Join(strings.Fields(lines), `", "`)
+		id, l, err := jobLap(ctx, site, count, "{"+fields+`, inputs: ["`+inputs+`"]}`)
+		if err != nil {
+			return lap{}, err
+		}
+		results, err := tender(ctx, site, "", "results", id)
+		if err != nil {
+			return lap{}, err
+		}
+		return l, checkEcho(lines, results)
 	}
-	results, err := tender(ctx, site, "", "results", id)
-	if err != nil {
-		return lap{}, err
-	}
-	return l, checkEcho(lines, results)
 }
 
 // jobLap fails unless each task succeeds.

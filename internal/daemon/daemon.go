@@ -27,9 +27,9 @@ const (
 	ClusterAddress     = "127.0.0.1:5050"
 )
 
-// heapFloor spares a busy server with a small heap from collecting garbage all the time.
+// HeapFloor spares a busy server with a small heap from collecting garbage all the time.
 // The bytes are never touched, so they are not resident; as many bytes of garbage are.
-const heapFloor = 32 << 20
+const HeapFloor = 32 << 20
 
 // Serve makes cmd a server that calls run. Call it after defining cmd's flags: it
 // gives each an environment variable.
@@ -53,7 +53,7 @@ func Serve(cmd *cobra.Command, run func(context.Context, *slog.Logger) error) *c
 		return nil
 	}
 	cmd.RunE = func(*cobra.Command, []string) error {
-		defer runtime.KeepAlive(make([]byte, heapFloor))
+		defer runtime.KeepAlive(make([]byte, HeapFloor))
 		return run(cmd.Context(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level})))
 	}
 	return cmd

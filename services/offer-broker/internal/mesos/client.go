@@ -42,7 +42,7 @@ type Client struct {
 	masters     masters
 	credentials Credentials
 	leader      atomic.Pointer[url.URL] // that last answered
-	http        *http.Client
+	http        *http.Transport
 	api         *httpcli.Client // has no endpoint: each call names its server
 	agents      agentBook
 	tails       *semaphore.Weighted
@@ -57,20 +57,17 @@ func NewClient(where string, credentials Credentials) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	web := &http.Client{
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport: &http.Transport{
-			DialContext:           (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
-			ResponseHeaderTimeout: callTimeout,
-			MaxIdleConnsPerHost:   maxCalls,
-			IdleConnTimeout:       time.Minute,
-		},
+	web := &http.Transport{ // which follows no redirect
+		DialContext:           (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+		ResponseHeaderTimeout: callTimeout,
+		MaxIdleConnsPerHost:   maxCalls,
+		IdleConnTimeout:       time.Minute,
 	}
 	return &Client{
 		masters:     masters,
 		credentials: credentials,
 		http:        web,
-		api:         httpcli.New(httpcli.Do(web.Do), httpcli.HandleResponse(openResponse)),
+		api:         httpcli.New(httpcli.Do(web.RoundTrip), httpcli.HandleResponse(openResponse)),
 		tails:       semaphore.NewWeighted(maxTailReads),
 	}, nil
 }
