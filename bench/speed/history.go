@@ -48,7 +48,7 @@ func age(ctx context.Context, site *rig.Site, tasksEach int, agents rig.Agents) 
 	if err := playLauncher(ctx, site, pastJobs*tasksEach, controlv1.MesosState_MESOS_STATE_FINISHED); err != nil {
 		return err
 	}
-	if err := expectSucceeded(ctx, site, pastJobs); err != nil {
+	if err := expectSucceeded(ctx, site, pastJobs*tasksEach); err != nil {
 		return err
 	}
 	if err := site.StartCluster(ctx, agents); err != nil {
