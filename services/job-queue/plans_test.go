@@ -42,7 +42,9 @@ func (r *replica) pagesRead() (pages int64) {
 
 func TestInvariant9RoundsReadFewPagesWhateverTheStatisticsSay(t *testing.T) {
 	const backlog, batch, jobsInARound = 6000, 1000, 50
-	for name, survivors := range map[string]int{"analysed when empty": 0, "analysed with one row in many pages": 1, "and with two": 2} {
+	for name, past := range map[string]struct{ jobs, survivors int }{
+		"analysed when new": {0, 0}, "when emptied": {batch, 0}, "with one row in many pages": {batch, 1},
+	} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t)
 			submit := func(n int) {
@@ -50,12 +52,14 @@ func TestInvariant9RoundsReadFewPagesWhateverTheStatisticsSay(t *testing.T) {
 			}
 			conn := r.connect()
 			for _, table := range []string{"jobs", "job_specs", "demand", "live_tasks", "attempts"} {
-				testkit.Must(conn.Exec(r.ctx, "ALTER TABLE "+table+" SET (autovacuum_enabled = false)"))
+				testkit.Must(conn.Exec(r.ctx, "ALTER TABLE "+table+" SET (autovacuum_enabled = false, vacuum_truncate = false)"))
 			}
-			if survivors > 0 {
-				submit(batch)
-				r.report(r.startFirst(batch - int32(survivors))[survivors:]...)
+			if past.jobs > 0 {
+				submit(past.jobs)
+				r.report(r.startFirst(int32(past.jobs - past.survivors))[past.survivors:]...)
 			}
+			testkit.Must(conn.Exec(r.ctx, `WITH expired AS (DELETE FROM jobs WHERE ended_at IS NOT NULL RETURNING id),
+				specs AS (DELETE FROM job_specs WHERE job_id IN (SELECT id FROM expired)) DELETE FROM attempts`))
 			testkit.Must(conn.Exec(r.ctx, "VACUUM ANALYZE"))
 			for range backlog / batch {
 				submit(batch)

@@ -118,30 +118,37 @@ func (s *Store) GetDemand(ctx context.Context, req *controlv1.GetDemandRequest) 
 }
 
 func readFronts(ctx context.Context, q *db.Queries, rows []db.DemandLinesRow, req *controlv1.GetDemandRequest) ([]*controlv1.Line, error) {
-	if len(rows) == 0 {
-		return nil, nil
-	}
 	depth := func(line int64) int32 { return max(req.GetDepth(), req.GetDepths()[line]) }
-	fronts, err := q.DemandFronts(ctx,
-		each(rows, func(row db.DemandLinesRow) int64 { return row.Line }),
-		each(rows, func(row db.DemandLinesRow) int32 { return depth(row.Line) + 1 }))
-	if err != nil {
-		return nil, err
-	}
 	lines := make([]*controlv1.Line, len(rows))
 	byID := make(map[int64]*controlv1.Line, len(rows))
+	var fronts []db.DemandFrontsRow
+	var deep []int64
 	for i, row := range rows {
 		lines[i] = &controlv1.Line{Id: row.Line, Queue: row.Queue, Retry: row.Retry, Shape: &controlv1.Shape{}}
 		byID[row.Line] = lines[i]
 		if err := proto.Unmarshal(row.Shape, lines[i].Shape); err != nil {
 			return nil, err
 		}
+		if row.More && depth(row.Line) > 1 {
+			deep = append(deep, row.Line)
+		} else {
+			lines[i].More = row.More
+			fronts = append(fronts, db.DemandFrontsRow{Line: row.Line, JobID: row.JobID, Priority: row.Priority, Tasks: row.Tasks, Since: row.Since})
+		}
+	}
+	if len(deep) > 0 {
+		rows, err := q.DemandFronts(ctx, deep, each(deep, func(line int64) int32 { return depth(line) + 1 }))
+		if err != nil {
+			return nil, err
+		}
+		fronts = append(fronts, rows...)
 	}
 	read := map[int64]int32{} // by line: jobs or, of retries, tasks
 	var retries []retrying
 	for _, front := range fronts {
 		line, left := byID[front.Line], depth(front.Line)-read[front.Line]
-		if line.More = left <= 0; line.More {
+		if left <= 0 {
+			line.More = true
 			continue
 		}
 		job := &controlv1.Waiting{JobId: front.JobID, Priority: front.Priority, Tasks: front.Tasks, Since: timestamp(time.Time(front.Since))}

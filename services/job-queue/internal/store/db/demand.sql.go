@@ -76,31 +76,40 @@ type DemandInsertParams struct {
 
 const demandLines = `-- name: DemandLines :many
 WITH RECURSIVE fronts AS (
-    (SELECT line, retry, job_id FROM demand ORDER BY line, priority DESC, job_id LIMIT 1)
+    (
+        SELECT d.job_id, d.retry, d.line, d.priority, d.tasks, d.since, d.queue, lead(d.line) OVER (ORDER BY d.line, d.priority DESC, d.job_id) AS next_line
+        FROM demand AS d WHERE d.line >= -9223372036854775808
+        ORDER BY d.line, d.priority DESC, d.job_id
+        LIMIT 1
+    )
     UNION ALL
-    SELECT next.line, next.retry, next.job_id
-    FROM fronts, LATERAL (
-        SELECT demand.line, demand.retry, demand.job_id FROM demand
-        WHERE demand.line > fronts.line
-        ORDER BY demand.line, demand.priority DESC, demand.job_id
+    SELECT next.job_id, next.retry, next.line, next.priority, next.tasks, next.since, next.queue, next.next_line FROM fronts, LATERAL (
+        SELECT d.job_id, d.retry, d.line, d.priority, d.tasks, d.since, d.queue, lead(d.line) OVER (ORDER BY d.line, d.priority DESC, d.job_id) AS next_line
+        FROM demand AS d WHERE d.line > fronts.line
+        ORDER BY d.line, d.priority DESC, d.job_id
         LIMIT 1
     ) AS next
 )
-SELECT line, retry,
-       (SELECT queue FROM jobs WHERE id = fronts.job_id)::text AS queue,
+SELECT line, retry, job_id, priority, tasks, since, (next_line IS NOT DISTINCT FROM line)::boolean AS more,
+       coalesce(nullif(queue, ''), (SELECT jobs.queue FROM jobs WHERE id = fronts.job_id))::text AS queue,
        (SELECT shape FROM job_specs WHERE job_specs.job_id = fronts.job_id)::bytea AS shape
 FROM fronts
 `
 
 type DemandLinesRow struct {
-	Line  int64
-	Retry bool
-	Queue string
-	Shape []byte
+	Line     int64
+	Retry    bool
+	JobID    int64
+	Priority int32
+	Tasks    int32
+	Since    zeronull.Timestamptz
+	More     bool
+	Queue    string
+	Shape    []byte
 }
 
 // Hops along the index from the front of one line to the next, so it costs the
-// number of lines and not their length.
+// number of lines and not their length. The first condition admits any line, and the index.
 func (q *Queries) DemandLines(ctx context.Context) ([]DemandLinesRow, error) {
 	rows, err := q.db.Query(ctx, demandLines)
 	if err != nil {
@@ -113,6 +122,11 @@ func (q *Queries) DemandLines(ctx context.Context) ([]DemandLinesRow, error) {
 		if err := rows.Scan(
 			&i.Line,
 			&i.Retry,
+			&i.JobID,
+			&i.Priority,
+			&i.Tasks,
+			&i.Since,
+			&i.More,
 			&i.Queue,
 			&i.Shape,
 		); err != nil {

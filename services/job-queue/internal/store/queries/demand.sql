@@ -15,21 +15,25 @@ WHERE ctid = ANY(ARRAY(
 ));
 
 -- Hops along the index from the front of one line to the next, so it costs the
--- number of lines and not their length.
+-- number of lines and not their length. The first condition admits any line, and the index.
 -- name: DemandLines :many
 WITH RECURSIVE fronts AS (
-    (SELECT line, retry, job_id FROM demand ORDER BY line, priority DESC, job_id LIMIT 1)
+    (
+        SELECT d.*, lead(d.line) OVER (ORDER BY d.line, d.priority DESC, d.job_id) AS next_line
+        FROM demand AS d WHERE d.line >= -9223372036854775808
+        ORDER BY d.line, d.priority DESC, d.job_id
+        LIMIT 1
+    )
     UNION ALL
-    SELECT next.line, next.retry, next.job_id
-    FROM fronts, LATERAL (
-        SELECT demand.line, demand.retry, demand.job_id FROM demand
-        WHERE demand.line > fronts.line
-        ORDER BY demand.line, demand.priority DESC, demand.job_id
+    SELECT next.* FROM fronts, LATERAL (
+        SELECT d.*, lead(d.line) OVER (ORDER BY d.line, d.priority DESC, d.job_id) AS next_line
+        FROM demand AS d WHERE d.line > fronts.line
+        ORDER BY d.line, d.priority DESC, d.job_id
         LIMIT 1
     ) AS next
 )
-SELECT line, retry,
-       (SELECT queue FROM jobs WHERE id = fronts.job_id)::text AS queue,
+SELECT line, retry, job_id, priority, tasks, since, (next_line IS NOT DISTINCT FROM line)::boolean AS more,
+       coalesce(nullif(queue, ''), (SELECT jobs.queue FROM jobs WHERE id = fronts.job_id))::text AS queue,
        (SELECT shape FROM job_specs WHERE job_specs.job_id = fronts.job_id)::bytea AS shape
 FROM fronts;
 
