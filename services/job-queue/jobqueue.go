@@ -46,6 +46,7 @@ type Config struct {
 	Spark     SparkConfig
 	Shipping  ShippingConfig
 	Load      LoadConfig
+	Access    AccessConfig
 	// Logger defaults to slog's.
 	Logger *slog.Logger
 }
