@@ -8,6 +8,7 @@ package client
 import (
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -62,12 +63,18 @@ func WithPatience(patience time.Duration) Option {
 	return func(c *Client) { c.patience = patience }
 }
 
+// WithTLS connects with TLS, such as to trust a private authority. An address that begins
+// with https:// needs no option to trust the system's.
+func WithTLS(config *tls.Config) Option {
+	return WithDialOptions(dial.TLS(config.Clone))
+}
+
 // WithDialOptions passes options to gRPC, after the Client's own.
 func WithDialOptions(options ...grpc.DialOption) Option {
 	return func(c *Client) { c.options = append(c.options, options...) }
 }
 
-// New makes a client for host:port, or for several replicas with commas between them.
+// New makes a client for host:port or https://host:port, or for several replicas with commas between them.
 // It connects on first use.
 func New(address string, options ...Option) (*Client, error) {
 	c := &Client{patience: defaultPatience}

@@ -27,27 +27,31 @@ func main() {
 	var cfg jobqueue.Config
 	flags := cmd.Flags()
 	flags.StringVar(&cfg.Database, "database", "", "the Postgres `URL`")
-	listen := flags.String("listen", daemon.JobQueueAddress, "the `address` for gRPC and REST")
-	control := flags.String("control-listen", daemon.ControlAddress, "the `address` for the launcher")
+	flags.String("listen", daemon.JobQueueAddress, "the `address` for gRPC and REST")
+	flags.String("control-listen", daemon.ControlAddress, "the `address` for the launcher")
 	flags.StringVar(&cfg.OfferBroker, "offer-broker", daemon.OfferBrokerAddress, "the offer-broker's `addresses`, to read logs through")
 	flags.StringSliceVar(&cfg.AllowedHosts, "allowed-host", nil, "host `names` that REST answers to, besides localhost and IP addresses")
 	flags.DurationVar(&cfg.Retention, "retention", jobqueue.DefaultRetention, "how long to keep events and ended jobs; 0 is for ever")
 	cfg.Shipping.AddFlags(flags)
 	cfg.Load.AddFlags(flags)
 	sparkListen := cfg.Spark.AddFlags(flags)
+	loadTrust := cfg.Trust.AddFlags(flags)
 
 	daemon.Main(daemon.Serve(cmd, func(ctx context.Context, log *slog.Logger) (err error) {
 		if cfg.Database == "" {
 			return errors.New("--database is required")
 		}
-		if cfg.Listener, err = daemon.Listen(log, "listen", *listen); err != nil {
+		if err := loadTrust(log); err != nil {
 			return err
 		}
-		if cfg.ControlListener, err = daemon.Listen(log, "control-listen", *control); err != nil {
+		if cfg.Listener, err = daemon.Listen(log, flags, "listen", daemon.Users); err != nil {
+			return err
+		}
+		if cfg.ControlListener, err = daemon.Listen(log, flags, "control-listen", daemon.Services); err != nil {
 			return err
 		}
 		if *sparkListen != "" {
-			if cfg.Spark.Listener, err = daemon.Listen(log, "spark-listen", *sparkListen); err != nil {
+			if cfg.Spark.Listener, err = daemon.Listen(log, flags, "spark-listen", daemon.Unguarded); err != nil {
 				return err
 			}
 		}

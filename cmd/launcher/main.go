@@ -22,10 +22,14 @@ func main() {
 	cfg.Policy.AddFlags(flags)
 	flags.StringVar(&cfg.JobQueue, "job-queue", daemon.ControlAddress, "the `addresses` of the job-queue's --control-listen")
 	flags.StringVar(&cfg.OfferBroker, "offer-broker", daemon.OfferBrokerAddress, "the offer-broker's `addresses`")
-	listen := flags.String("listen", daemon.LauncherAddress, "the `address` for probes and metrics")
+	flags.String("listen", daemon.LauncherAddress, "the `address` for probes and metrics")
+	loadTrust := cfg.Trust.AddFlags(flags)
 
 	daemon.Main(daemon.Serve(cmd, func(ctx context.Context, log *slog.Logger) (err error) {
-		if cfg.Listener, err = daemon.Listen(log, "listen", *listen); err != nil {
+		if err := loadTrust(log); err != nil {
+			return err
+		}
+		if cfg.Listener, err = daemon.Listen(log, flags, "listen", daemon.Metrics); err != nil {
 			return err
 		}
 		cfg.Logger = log

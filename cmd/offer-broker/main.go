@@ -22,16 +22,21 @@ func main() {
 	flags := cmd.Flags()
 	flags.StringVar(&cfg.Mesos, "mesos", "", "a Mesos master's `URL`, several with commas, or zk://host:2181/mesos")
 	cfg.AddCredentialFlags(flags)
-	listen := flags.String("listen", daemon.OfferBrokerAddress, "the `address` for the other services and for watchers")
+	flags.String("listen", daemon.OfferBrokerAddress, "the `address` for the other services and for watchers")
 	flags.StringVar(&cfg.FrameworkName, "framework-name", "tender", "Tender's `name` in Mesos")
 	flags.StringVar(&cfg.FrameworkUser, "framework-user", "", "the Unix `user` that tasks run as (default: this process's)")
 	flags.StringVar(&cfg.FrameworkURL, "framework-url", "", "the `URL` that Mesos's pages link Tender to")
+	loadMesosTLS := cfg.AddMesosTLSFlags(flags)
+	loadTrust := cfg.Trust.AddFlags(flags)
 
 	daemon.Main(daemon.Serve(cmd, func(ctx context.Context, log *slog.Logger) (err error) {
 		if cfg.Mesos == "" {
 			return errors.New("--mesos is required")
 		}
-		if cfg.Listener, err = daemon.Listen(log, "listen", *listen); err != nil {
+		if err := errors.Join(loadTrust(log), loadMesosTLS(log)); err != nil {
+			return err
+		}
+		if cfg.Listener, err = daemon.Listen(log, flags, "listen", daemon.Services); err != nil {
 			return err
 		}
 		cfg.Logger = log

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/tender-scheduler/tender/client"
+	"github.com/tender-scheduler/tender/internal/trust"
 )
 
 // The exit codes.
@@ -37,6 +39,7 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr *output
 	server         string
+	caFile         string
 	format         format
 	// fixedCluster is set if the server has a local cluster of this command's own.
 	fixedCluster bool
@@ -124,6 +127,7 @@ var (
 func (a *app) addClientFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.server, "server", "",
 		"the job-queue's `address`, or several with commas (default $TENDER_SERVER, or "+client.DefaultAddress+")")
+	cmd.Flags().StringVar(&a.caFile, "tls-ca", os.Getenv("TENDER_TLS_CA"), "a PEM `file`: call the server with TLS, and trust these certificates [$TENDER_TLS_CA]")
 	cmd.Flags().VarP(&a.format, "output", "o", "table or json")
 	completeFlag(cmd, "output", cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp))
 }
@@ -132,7 +136,7 @@ func (a *app) addClientFlags(cmd *cobra.Command) {
 func (a *app) calling(cmd *cobra.Command, run func(ctx context.Context, c *client.Client, args []string) error) *cobra.Command {
 	a.addClientFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		c, err := client.New(a.address())
+		c, err := a.connect()
 		if err != nil {
 			return err
 		}
@@ -140,6 +144,16 @@ func (a *app) calling(cmd *cobra.Command, run func(ctx context.Context, c *clien
 		return run(cmd.Context(), c, args)
 	}
 	return cmd
+}
+
+func (a *app) connect(options ...client.Option) (*client.Client, error) {
+	authority, err := trust.LoadAuthority(slog.Default(), a.caFile)
+	if err != nil {
+		return nil, fmt.Errorf("--tls-ca: %w", err)
+	} else if authority != nil {
+		options = append(options, client.WithTLS(trust.Client{Authority: authority}.Config()))
+	}
+	return client.New(a.address(), options...)
 }
 
 // address also takes the URL that REST is called at.

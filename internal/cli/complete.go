@@ -18,7 +18,7 @@ func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc
 // fromServer completes with what list returns, and with nothing if the server is away.
 func (a *app) fromServer(list func(context.Context, *client.Client) []cobra.Completion) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		c, err := client.New(a.address(), client.WithPatience(0))
+		c, err := a.connect(client.WithPatience(0))
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}

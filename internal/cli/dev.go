@@ -101,7 +101,7 @@ Tasks run on this machine, as you.`,
 	cfg := localstack.Config{Launcher: launcher.Config{Policy: new(launcher.DefaultPolicy)}}
 	cfg.Launcher.Policy.AddFlags(cmd.Flags())
 	cmd.Flags().StringVar(&cfg.Dir, "data", "", "keep jobs and sandboxes in this `directory` (default: keep nothing)")
-	listen := cmd.Flags().String("listen", daemon.JobQueueAddress, "the `address` for gRPC and REST")
+	cmd.Flags().String("listen", daemon.JobQueueAddress, "the `address` for gRPC and REST")
 	cmd.Flags().StringSliceVar(&cfg.JobQueue.AllowedHosts, "allowed-host", nil, "host `names` that REST answers to, besides localhost and IP addresses")
 	cmd.Flags().DurationVar(&cfg.JobQueue.Retention, "retention", jobqueue.DefaultRetention, "how long to keep events and ended jobs; 0 is for ever")
 	cfg.JobQueue.Shipping.AddFlags(cmd.Flags())
@@ -116,11 +116,11 @@ Tasks run on this machine, as you.`,
 		} else if min(cfg.JobQueue.Retention, flags.cluster.AllocationInterval) < 0 {
 			return usageError("--retention and --allocation-interval must not be negative")
 		}
-		if cfg.JobQueue.Listener, err = daemon.Listen(log, "listen", *listen); err != nil {
+		if cfg.JobQueue.Listener, err = daemon.Listen(log, cmd.Flags(), "listen", daemon.Users); err != nil {
 			return err
 		}
 		if *sparkListen != "" {
-			if cfg.JobQueue.Spark.Listener, err = daemon.Listen(log, "spark-listen", *sparkListen); err != nil {
+			if cfg.JobQueue.Spark.Listener, err = daemon.Listen(log, cmd.Flags(), "spark-listen", daemon.Unguarded); err != nil {
 				return err
 			}
 		}
@@ -153,14 +153,14 @@ With a principal and a secret, its master asks every caller for them.`,
 	}
 	var cfg localcluster.Config
 	cmd.Flags().StringVar(&cfg.Dir, "data", "", "keep sandboxes in this `directory` (default: keep nothing)")
-	listen := cmd.Flags().String("listen", daemon.ClusterAddress, "the master's `address`")
+	cmd.Flags().String("listen", daemon.ClusterAddress, "the master's `address`")
 	addClusterFlags(cmd, &cfg, "")
 	var broker offerbroker.Config
 	broker.AddCredentialFlags(cmd.Flags())
 	cmd.MarkFlagsRequiredTogether("mesos-principal", "mesos-secret-file")
 
 	return daemon.Serve(cmd, func(ctx context.Context, log *slog.Logger) error {
-		listener, err := daemon.Listen(log, "listen", *listen)
+		listener, err := daemon.Listen(log, cmd.Flags(), "listen", daemon.Master)
 		if err != nil {
 			return err
 		}

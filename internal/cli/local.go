@@ -52,9 +52,10 @@ func (s *serverChoice) call(ctx context.Context, sources []source, use func(*cli
 			return err
 		}
 		defer func() { err = errors.Join(err, tender.Stop()) }()
+		a.caFile = ""
 		a.server, a.fixedCluster = tender.Address, s.stack.broker.Mesos == ""
 	}
-	c, err := client.New(a.address())
+	c, err := a.connect()
 	if err != nil {
 		return err
 	}

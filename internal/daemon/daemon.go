@@ -4,10 +4,8 @@ package daemon
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"os/signal"
 	"runtime"
@@ -36,6 +34,7 @@ const HeapFloor = 32 << 20
 func Serve(cmd *cobra.Command, run func(context.Context, *slog.Logger) error) *cobra.Command {
 	var level slog.Level
 	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "the least severe `level` to log: debug, info, warn or error")
+	cmd.Flags().Bool("insecure", false, "listen beyond loopback even with no authentication")
 	var flags []*pflag.Flag
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		flag.Usage += " [$" + envName(flag) + "]"
@@ -82,19 +81,4 @@ func Interruptible() context.Context {
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, stop)
 	return ctx
-}
-
-// Listen opens the address of a flag, and warns if other machines can reach it.
-func Listen(log *slog.Logger, flag, address string) (net.Listener, error) {
-	listener, err := net.Listen("tcp", address)
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%s is in use: stop what listens there, or choose another --%s", address, flag)
-	} else if err != nil {
-		return nil, fmt.Errorf("--%s: %w", flag, err)
-	}
-	log.Info("listening", flag, listener.Addr())
-	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
-		log.Warn("this address is not loopback, and whoever reaches it is trusted", flag, listener.Addr())
-	}
-	return listener, nil
 }

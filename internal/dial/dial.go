@@ -13,6 +13,8 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/resolver"
 	"google.golang.org/grpc/resolver/manual"
+
+	"github.com/tender-scheduler/tender/internal/trust"
 )
 
 // A quiet connection is pinged, to notice a peer that has frozen or vanished.
@@ -26,12 +28,12 @@ const (
 const Window = 4 << 20
 
 // Peer is Any for one of Tender's services that calls another.
-func Peer(addresses string) (*grpc.ClientConn, error) {
-	return Any(addresses, grpc.WithStaticStreamWindowSize(Window), grpc.WithStaticConnWindowSize(Window))
+func Peer(addresses string, options ...grpc.DialOption) (*grpc.ClientConn, error) {
+	return Any(addresses, append(options, grpc.WithStaticStreamWindowSize(Window), grpc.WithStaticConnWindowSize(Window))...)
 }
 
 // Any takes one address, or several with commas between them. It uses one that answers,
-// chosen at random, until that fails.
+// chosen at random, until that fails. If one begins with https://, all get TLS.
 func Any(addresses string, options ...grpc.DialOption) (*grpc.ClientConn, error) {
 	own := []grpc.DialOption{
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
@@ -43,6 +45,10 @@ func Any(addresses string, options ...grpc.DialOption) (*grpc.ClientConn, error)
 			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
 			MinConnectTimeout: 5 * time.Second,
 		}),
+	}
+	if strings.Contains(addresses, "https://") {
+		addresses = strings.NewReplacer("https://", "", "/", "").Replace(addresses)
+		own = append(own, TLS(trust.Client{}.Config))
 	}
 	if replicas := strings.Split(addresses, ","); len(replicas) > 1 {
 		var state resolver.State

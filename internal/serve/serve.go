@@ -4,6 +4,7 @@ package serve
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"net/http"
@@ -15,6 +16,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
+
+	"github.com/tender-scheduler/tender/internal/trust"
 )
 
 const (
@@ -31,6 +34,12 @@ type Server struct {
 	HTTP http.Handler
 	// Ready says which peer is away, if one is.
 	Ready func(context.Context) error
+	// Trust gives the port TLS, and guards /metrics. For GRPC, see Demand.
+	Trust trust.Service
+	// PlainPrefix begins the paths that a TLS port serves in plain text too, besides the probes.
+	PlainPrefix string
+	// Pipe is a listener in memory, which needs no TLS. It may be nil.
+	Pipe net.Listener
 }
 
 // Run serves until ctx ends. It then closes every connection, so that clients get
@@ -38,32 +47,63 @@ type Server struct {
 //
 // gRPC gets the HTTP/2 connections for itself: behind net/http it would have no
 // flow control.
-func (s Server) Run(ctx context.Context, listeners ...net.Listener) error {
+func (s Server) Run(ctx context.Context, listener net.Listener) error {
 	grpc_health_v1.RegisterHealthServer(s.GRPC, health{ready: s.ready})
 	reflection.Register(s.GRPC)
-	web := &http.Server{Handler: s.handler(), ReadHeaderTimeout: greetingTimeout, IdleTimeout: time.Minute, MaxHeaderBytes: maxHeaderBytes}
+	handler := s.handler()
+	full, plain := newSite(s.GRPC, handler), newSite(s.plainGRPC(), s.plainHTTP(handler))
 
 	group, failed := errgroup.WithContext(ctx)
-	for _, listener := range listeners {
-		mux := cmux.New(listener)
-		mux.SetReadTimeout(greetingTimeout)
-		forGRPC, forWeb := mux.Match(cmux.HTTP2()), mux.Match(cmux.Any())
-		group.Go(mux.Serve)
-		group.Go(func() error { return s.GRPC.Serve(forGRPC) })
-		group.Go(func() error { return web.Serve(forWeb) })
+	mux := newMux(listener)
+	if s.Trust.Identity == nil {
+		full.serve(group, mux)
+	} else {
+		full.serve(group, newMux(tls.NewListener(mux.Match(cmux.TLS()), s.tlsConfig())))
+		plain.serve(group, mux)
+	}
+	if s.Pipe != nil {
+		full.serve(group, newMux(s.Pipe))
 	}
 	<-failed.Done()
-	web.Close()
-	s.GRPC.Stop()
+	full.stop()
+	plain.stop()
 	if err := group.Wait(); ctx.Err() == nil {
 		return err
 	}
 	return nil
 }
 
+// site is the two servers that share a port's connections.
+type site struct {
+	grpc *grpc.Server
+	web  *http.Server
+}
+
+func newSite(server *grpc.Server, handler http.Handler) site {
+	return site{server, &http.Server{Handler: handler, ReadHeaderTimeout: greetingTimeout, IdleTimeout: time.Minute, MaxHeaderBytes: maxHeaderBytes}}
+}
+
+func newMux(listener net.Listener) cmux.CMux {
+	mux := cmux.New(listener)
+	mux.SetReadTimeout(greetingTimeout)
+	return mux
+}
+
+func (s site) serve(group *errgroup.Group, mux cmux.CMux) {
+	forGRPC, forWeb := mux.Match(cmux.HTTP2()), mux.Match(cmux.Any())
+	group.Go(mux.Serve)
+	group.Go(func() error { return s.grpc.Serve(forGRPC) })
+	group.Go(func() error { return s.web.Serve(forWeb) })
+}
+
+func (s site) stop() {
+	s.web.Close()
+	s.grpc.Stop()
+}
+
 func (s Server) handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.Handler())
+	mux.Handle("GET /metrics", guardMetrics(s.Trust, promhttp.Handler()))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		if err := s.ready(r.Context()); err != nil {

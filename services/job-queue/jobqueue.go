@@ -19,6 +19,7 @@ import (
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/dial"
 	"github.com/tender-scheduler/tender/internal/serve"
+	"github.com/tender-scheduler/tender/internal/trust"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/admission"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/api"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/control"
@@ -47,6 +48,8 @@ type Config struct {
 	Shipping  ShippingConfig
 	Load      LoadConfig
 	Access    AccessConfig
+	// Trust is its TLS and its tokens.
+	Trust trust.Service
 	// Logger defaults to slog's.
 	Logger *slog.Logger
 }
@@ -64,7 +67,7 @@ func Run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	source, err := cfg.Shipping.source(cfg.Listener.Addr())
+	source, err := cfg.Shipping.source(cfg.Listener.Addr(), cfg.Trust.Identity != nil)
 	if err != nil {
 		return err
 	}
@@ -78,7 +81,7 @@ func Run(ctx context.Context, cfg Config) error {
 
 	var broker controlv1.BrokerServiceClient
 	if cfg.OfferBroker != "" {
-		conn, err := dial.Any(cfg.OfferBroker)
+		conn, err := dial.Any(cfg.OfferBroker, dial.As(cfg.Trust)...)
 		if err != nil {
 			return err
 		}
@@ -113,7 +116,8 @@ func Run(ctx context.Context, cfg Config) error {
 		dispatcher := spark.NewDispatcher(settings, conn)
 		group.Go(func() error { declareSparkQueues(ctx, dispatcher); return nil })
 		group.Go(func() error {
-			return serve.Server{GRPC: serve.NewServer(), HTTP: dispatcher, Ready: db.ready}.Run(ctx, cfg.Spark.Listener)
+			probes := serve.NewServer(serve.Demand(cfg.Trust.Tokens))
+			return serve.Server{GRPC: probes, HTTP: dispatcher, Ready: db.ready, Trust: cfg.Trust, PlainPrefix: "/v1"}.Run(ctx, cfg.Spark.Listener)
 		})
 	} else if cfg.Spark.PropertiesFile != "" || len(cfg.Spark.Conf) > 0 {
 		db.log.Warn("Spark properties have no effect without --spark-listen")
@@ -124,10 +128,11 @@ func Run(ctx context.Context, cfg Config) error {
 	group.Go(func() error { db.expire(ctx, cfg.Retention); return nil })
 	group.Go(func() error {
 		web := api.WithFetching(rest, s, source.Executor, db.log)
-		return serve.Server{GRPC: public, HTTP: web, Ready: db.ready}.Run(ctx, cfg.Listener, pipe)
+		return serve.Server{GRPC: public, HTTP: web, Ready: db.ready, Trust: cfg.Trust, PlainPrefix: plainFetching(source), Pipe: pipe}.Run(ctx, cfg.Listener)
 	})
 	group.Go(func() error {
-		return serve.Server{GRPC: control.NewServer(s, db.interceptors()...), Ready: db.ready}.Run(ctx, cfg.ControlListener)
+		server := control.NewServer(s, append(db.interceptors(), serve.Demand(cfg.Trust.Tokens))...)
+		return serve.Server{GRPC: server, Ready: db.ready, Trust: cfg.Trust}.Run(ctx, cfg.ControlListener)
 	})
 	return group.Wait()
 }

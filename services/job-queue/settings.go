@@ -46,8 +46,8 @@ func (c ShippingConfig) maxUpload() (resources.Milli, error) {
 }
 
 // source opens the executor, which the caller must close.
-func (c ShippingConfig) source(listening net.Addr) (source shipping.Source, err error) {
-	if source.URL, err = advertised(c.Advertise, listening); err != nil {
+func (c ShippingConfig) source(listening net.Addr, secure bool) (source shipping.Source, err error) {
+	if source.URL, err = advertised(c.Advertise, listening, secure); err != nil {
 		return source, fmt.Errorf("--advertise: %w", err)
 	}
 	if source.Executor, err = shipping.OpenExecutable(c.ExecutorBinary); err != nil {
@@ -56,13 +56,25 @@ func (c ShippingConfig) source(listening net.Addr) (source shipping.Source, err 
 	return source, nil
 }
 
-func advertised(given string, listening net.Addr) (string, error) {
+// plainFetching is what agents that were told to use plain text may ask a TLS port for.
+func plainFetching(source shipping.Source) (prefix string) {
+	if strings.HasPrefix(source.URL, "http://") {
+		return shipping.Prefix
+	}
+	return ""
+}
+
+func advertised(given string, listening net.Addr, secure bool) (string, error) {
 	if given == "" {
+		scheme := "http://"
+		if secure {
+			scheme = "https://"
+		}
 		if tcp, ok := listening.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
 			host, err := os.Hostname()
-			return "http://" + net.JoinHostPort(host, strconv.Itoa(tcp.Port)), err
+			return scheme + net.JoinHostPort(host, strconv.Itoa(tcp.Port)), err
 		}
-		return "http://" + listening.String(), nil
+		return scheme + listening.String(), nil
 	}
 	u, err := url.Parse(given)
 	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || u.User != nil || strings.ContainsAny(given, "?#'\\") {

@@ -21,6 +21,7 @@ import (
 	"github.com/tender-scheduler/tender/internal/backoff"
 	"github.com/tender-scheduler/tender/internal/dial"
 	"github.com/tender-scheduler/tender/internal/serve"
+	"github.com/tender-scheduler/tender/internal/trust"
 	"github.com/tender-scheduler/tender/services/launcher/internal/session"
 )
 
@@ -36,6 +37,8 @@ type Config struct {
 	Listener net.Listener
 	// Policy defaults to DefaultPolicy.
 	Policy *Policy
+	// Trust is its TLS and its tokens.
+	Trust trust.Service
 	// Logger defaults to slog's.
 	Logger *slog.Logger
 }
@@ -51,7 +54,8 @@ func Run(ctx context.Context, cfg Config) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { l.run(ctx); return nil })
 	group.Go(func() error {
-		return serve.Server{GRPC: serve.NewServer(), Ready: func(context.Context) error { return *l.trouble.Load() }}.Run(ctx, cfg.Listener)
+		ready := func(context.Context) error { return *l.trouble.Load() }
+		return serve.Server{GRPC: serve.NewServer(serve.Demand(cfg.Trust.Tokens)), Ready: ready, Trust: cfg.Trust}.Run(ctx, cfg.Listener)
 	})
 	return group.Wait()
 }
@@ -92,12 +96,12 @@ func (l *launcher) run(ctx context.Context) {
 // since another launcher may fare better.
 func (l *launcher) takeTurn(ctx context.Context) error {
 	// Each turn connects anew, so that a replica that is up but failing is left behind.
-	queue, err := dial.Peer(l.JobQueue)
+	queue, err := dial.Peer(l.JobQueue, dial.As(l.Trust)...)
 	if err != nil {
 		return err
 	}
 	defer queue.Close()
-	broker, err := dial.Peer(l.OfferBroker)
+	broker, err := dial.Peer(l.OfferBroker, dial.As(l.Trust)...)
 	if err != nil {
 		return err
 	}

@@ -2,12 +2,16 @@ package offerbroker
 
 import (
 	"errors"
+	"fmt"
+	"log/slog"
 	"os"
 	"strings"
 
 	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/tender-scheduler/tender/internal/trust"
 )
 
 // AddCredentialFlags defines the flags that set Principal and Secret. The secret comes
@@ -18,6 +22,22 @@ func (c *Config) AddCredentialFlags(flags *pflag.FlagSet) {
 		c.Secret, err = readSecret(name)
 		return err
 	})
+}
+
+// AddMesosTLSFlags defines the flags for MesosTLS, and returns what reads their files into it.
+func (c *Config) AddMesosTLSFlags(flags *pflag.FlagSet) (load func(*slog.Logger) error) {
+	ca := flags.String("mesos-ca", "", "a PEM `file`: call masters and agents with TLS, and trust these certificates")
+	cert := flags.String("mesos-cert", "", "a PEM `file`: the certificate to present to masters and agents")
+	key := flags.String("mesos-key", "", "a PEM `file`: the key of --mesos-cert")
+	return func(log *slog.Logger) (err error) {
+		if c.MesosTLS.Authority, err = trust.LoadAuthority(log, *ca); err != nil {
+			return fmt.Errorf("--mesos-ca: %w", err)
+		}
+		if c.MesosTLS.Identity, err = trust.LoadIdentity(log, *cert, *key); err != nil {
+			return fmt.Errorf("--mesos-cert and --mesos-key: %w", err)
+		}
+		return nil
+	}
 }
 
 func readSecret(name string) (string, error) {

@@ -12,6 +12,7 @@ import (
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/serve"
+	"github.com/tender-scheduler/tender/internal/trust"
 	"github.com/tender-scheduler/tender/services/offer-broker/internal/mesos"
 	"github.com/tender-scheduler/tender/services/offer-broker/internal/relay"
 )
@@ -31,13 +32,17 @@ type Config struct {
 	FrameworkUser string
 	// FrameworkURL is linked from Mesos's own pages. It may be empty.
 	FrameworkURL string
+	// MesosTLS, unless it is zero, is how the masters and the agents are called.
+	MesosTLS trust.Client
+	// Trust is its TLS and its tokens.
+	Trust trust.Service
 	// Logger defaults to slog's.
 	Logger *slog.Logger
 }
 
 // Run serves until ctx ends.
 func Run(ctx context.Context, cfg Config) error {
-	client, err := mesos.NewClient(cfg.Mesos, mesos.Credentials{Principal: cfg.Principal, Secret: cfg.Secret})
+	client, err := mesos.NewClient(cfg.Mesos, mesos.Credentials{Principal: cfg.Principal, Secret: cfg.Secret, TLS: cfg.MesosTLS})
 	if err != nil {
 		return err
 	}
@@ -51,7 +56,7 @@ func Run(ctx context.Context, cfg Config) error {
 		framework.User = self.Username
 	}
 	service := relay.New(client, framework, cmp.Or(cfg.Logger, slog.Default()))
-	server := serve.NewControlServer()
+	server := serve.NewControlServer(serve.Demand(cfg.Trust.Tokens))
 	controlv1.RegisterBrokerServiceServer(server, service)
-	return serve.Server{GRPC: server, Ready: service.Ready}.Run(ctx, cfg.Listener)
+	return serve.Server{GRPC: server, Ready: service.Ready, Trust: cfg.Trust}.Run(ctx, cfg.Listener)
 }

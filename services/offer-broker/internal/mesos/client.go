@@ -4,11 +4,13 @@ package mesos
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +24,8 @@ import (
 	"github.com/mesos/mesos-go/api/v1/lib/master/calls"
 	"github.com/mesos/mesos-go/api/v1/lib/recordio"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/tender-scheduler/tender/internal/trust"
 )
 
 const (
@@ -57,8 +61,18 @@ func NewClient(where string, credentials Credentials) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	if credentials.TLS != (trust.Client{}) {
+		if strings.Contains(strings.ToLower(where), "http://") {
+			return nil, errors.New("--mesos-ca and --mesos-cert are for TLS, but a master's URL begins with http://")
+		}
+		masters = overTLS{masters}
+	}
+	dialer := &net.Dialer{Timeout: 5 * time.Second}
 	web := &http.Transport{ // which follows no redirect
-		DialContext:           (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+		DialContext: dialer.DialContext,
+		DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			return (&tls.Dialer{NetDialer: dialer, Config: credentials.TLS.Config()}).DialContext(ctx, network, address)
+		},
 		ResponseHeaderTimeout: callTimeout,
 		MaxIdleConnsPerHost:   maxCalls,
 		IdleConnTimeout:       time.Minute,
@@ -108,7 +122,7 @@ func (c *Client) sendToLeader(ctx context.Context, path string, call encoding.Ma
 // nextHop is where to send a call that master did not act on, if that is sure.
 func (c *Client) nextHop(ctx context.Context, master url.URL, failure error) (next url.URL, ok bool) {
 	if redirect, ok := errors.AsType[redirectError](failure); ok {
-		master.Host = redirect.host
+		master.Host = redirect.host // never its scheme, which could bare the credentials
 		return master, true
 	}
 	if netErr, ok := errors.AsType[*net.OpError](failure); !ok || netErr.Op != "dial" {

@@ -5,11 +5,17 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+
+	"github.com/tender-scheduler/tender/internal/trust"
 )
 
 // Credentials say who Tender is. Without a secret, the principal is only a name for
 // Mesos's ACLs.
-type Credentials struct{ Principal, Secret string }
+type Credentials struct {
+	Principal, Secret string
+	// TLS, unless it is zero, rules out plain text.
+	TLS trust.Client
+}
 
 func (c Credentials) check() error {
 	switch {

@@ -52,3 +52,14 @@ func (l *masterList) candidate(context.Context) (url.URL, error) {
 func (l *masterList) scheme() string { return l.urls[0].Scheme }
 
 func (*masterList) address(leader url.URL) string { return leader.Host }
+
+// overTLS is for masters whose addresses, such as ZooKeeper's, name no scheme.
+type overTLS struct{ masters }
+
+func (o overTLS) candidate(ctx context.Context) (url.URL, error) {
+	master, err := o.masters.candidate(ctx)
+	master.Scheme = o.scheme()
+	return master, err
+}
+
+func (overTLS) scheme() string { return "https" }

@@ -1,0 +1,72 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/pflag"
+)
+
+// Guard names the flags of which any one makes a listener authenticate its callers.
+type Guard []string
+
+// The guards of Tender's listeners.
+var (
+	Users    = Guard{"access-file", "oidc-issuer"}
+	Services = Guard{"service-token-file"}
+	Metrics  = Guard{"service-token-file", "metrics-token-file"}
+	Master   = Guard{"mesos-principal"}
+	// Unguarded is for spark-submit, which cannot authenticate.
+	Unguarded Guard
+)
+
+// Listen opens the address that a flag of a Serve command holds, unless that would let
+// in strangers from other machines.
+func Listen(log *slog.Logger, flags *pflag.FlagSet, flag string, guard Guard) (net.Listener, error) {
+	value := func(name string) string {
+		if f := flags.Lookup(name); f != nil {
+			return f.Value.String()
+		}
+		return ""
+	}
+	address, err := net.ResolveTCPAddr("tcp", value(flag))
+	if err != nil {
+		return nil, fmt.Errorf("--%s: %w", flag, err)
+	}
+	warning, err := guard.judge(address.IP, value)
+	if err != nil {
+		return nil, fmt.Errorf("--%s %s %w", flag, value(flag), err)
+	}
+	listener, err := net.ListenTCP("tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%s is in use: stop what listens there, or choose another --%s", value(flag), flag)
+	} else if err != nil {
+		return nil, fmt.Errorf("--%s: %w", flag, err)
+	}
+	log.Info("listening", flag, listener.Addr())
+	if warning != "" {
+		log.Warn(warning, flag, listener.Addr())
+	}
+	return listener, nil
+}
+
+// judge decides whether to listen on ip, given the flags' values.
+func (g Guard) judge(ip net.IP, value func(flag string) string) (warning string, refusal error) {
+	guarded := slices.ContainsFunc(g, func(flag string) bool { return value(flag) != "" })
+	switch {
+	case ip.IsLoopback(), guarded && value("tls-cert") != "":
+		return "", nil
+	case guarded:
+		return "this address is not loopback and has no TLS, so credentials cross the network in plain text", nil
+	case len(g) == 0 || value("insecure") == "true":
+		return "this address is not loopback, and whoever reaches it is trusted", nil
+	default:
+		return "", fmt.Errorf("is not loopback and has no authentication: add --%s, or add --insecure to trust whoever reaches it",
+			strings.Join(g, " or --"))
+	}
+}

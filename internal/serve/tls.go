@@ -1,0 +1,46 @@
+package serve
+
+import (
+	"crypto/tls"
+	"net/http"
+	"path"
+	"strings"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/status"
+)
+
+const useTLS = "this port speaks TLS: call it with https://, or with --tls-ca"
+
+func (s Server) tlsConfig() *tls.Config {
+	return &tls.Config{
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.Trust.Identity.Certificate(), nil },
+		// The server's order decides. Browsers and curl offer both and get HTTP/1.1, which
+		// leaves HTTP/2 to gRPC's clients, who offer nothing else.
+		NextProtos: []string{"http/1.1", "h2"},
+	}
+}
+
+// plainGRPC answers plain text on a TLS port: the kubelet's gRPC probe has no TLS, and
+// any other caller learns what is wrong.
+func (s Server) plainGRPC() *grpc.Server {
+	server := NewServer(grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error {
+		return status.Error(codes.Unauthenticated, useTLS)
+	}))
+	grpc_health_v1.RegisterHealthServer(server, health{ready: s.ready})
+	return server
+}
+
+// plainHTTP is plainGRPC for HTTP.
+func (s Server) plainHTTP(all http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked := path.Clean(r.URL.Path)
+		if asked == "/healthz" || asked == "/readyz" || (s.PlainPrefix != "" && strings.HasPrefix(asked, s.PlainPrefix)) {
+			all.ServeHTTP(w, r)
+			return
+		}
+		http.Error(w, useTLS, http.StatusBadRequest)
+	})
+}

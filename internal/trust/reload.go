@@ -1,0 +1,45 @@
+// Package trust holds the certificates and tokens by which Tender's services know each
+// other, and follows their files as they change.
+package trust
+
+import (
+	"log/slog"
+	"sync"
+	"time"
+)
+
+// freshFor is how long what was read is used before its files are read again.
+const freshFor = time.Second
+
+// reloaded is the last good value that read gave. Reading by name on use, with no
+// watch, also follows the symbolic link that Kubernetes swaps.
+type reloaded[T any] struct {
+	read func() (T, error)
+	log  *slog.Logger
+
+	mu      sync.Mutex
+	value   T
+	readAt  time.Time
+	failing bool
+}
+
+func (r *reloaded[T]) start(log *slog.Logger, read func() (T, error)) (err error) {
+	r.read, r.log, r.readAt = read, log, time.Now()
+	r.value, err = read()
+	return err
+}
+
+func (r *reloaded[T]) get() T {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.readAt) >= freshFor {
+		value, err := r.read()
+		if err == nil {
+			r.value = value
+		} else if !r.failing {
+			r.log.Warn("keeping what was last read", "error", err)
+		}
+		r.readAt, r.failing = time.Now(), err != nil
+	}
+	return r.value
+}
