@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -98,7 +99,17 @@ func (g giant) kill(ctx context.Context, site *rig.Site, id string) error {
 	if err != nil {
 		return err
 	}
-	return expect("tasks were killed", int(job.GetCounts().GetKilled()), g.tasks)
+	// The counts change at once, and the work is in the rows that follow.
+	conn, err := pgx.Connect(ctx, site.Database)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	err = rig.Await(ctx, func() (swept bool, err error) {
+		err = conn.QueryRow(ctx, "SELECT NOT EXISTS (SELECT FROM sweeps)").Scan(&swept)
+		return swept, err
+	})
+	return errors.Join(err, expect("tasks were killed", int(job.GetCounts().GetKilled()), g.tasks))
 }
 
 // longestJob runs one small job after another, until a disturbance is over and for at least a span.

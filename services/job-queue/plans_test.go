@@ -71,6 +71,9 @@ func TestInvariant9RoundsReadFewPagesWhateverTheStatisticsSay(t *testing.T) {
 
 			before := r.pagesRead()
 			r.report(r.startFirst(jobsInARound)...)
+			for range jobsInARound / 10 {
+				testkit.Must(r.Jobs.SubmitJob(r.ctx, &tenderv1.SubmitJobRequest{Spec: spec("labels: {few: x}"), Limit: &tenderv1.LabelLimit{Label: "few", MaxJobs: 99}}))
+			}
 			pages := (r.pagesRead() - before) / jobsInARound
 			if pages > 100 { // it takes about 80
 				t.Errorf("a job took %d pages", pages)

@@ -12,7 +12,7 @@ import (
 )
 
 // maxReads is how many of users' reads run at once. The others wait here, and not for a
-// connection, where the lease's renewal and the writer would have to wait behind them.
+// connection, which leaves one for the feed of events and for uploads.
 const maxReads = 3
 
 // reads lines up users' reads of the store.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -37,12 +38,21 @@ func (w *writer) openDesk(ctx context.Context, all []*submission) (d *desk, err 
 	}
 	for _, s := range all {
 		if _, counted := d.labelled[s.Limit.GetLabel()]; s.Limit != nil && !counted {
-			if d.labelled[s.Limit.GetLabel()], err = w.JobCountLiveWithLabel(ctx, s.Limit.GetLabel()); err != nil {
+			if d.labelled[s.Limit.GetLabel()], err = w.countLabelled(ctx, s.Limit.GetLabel()); err != nil {
 				return nil, err
 			}
 		}
 	}
 	return d, nil
+}
+
+// countLabelled needs the labels' index, which only a bitmap scan can read.
+func (w *writer) countLabelled(ctx context.Context, label string) (int64, error) {
+	if err := w.WriterAllowBitmaps(ctx, true); err != nil {
+		return 0, err
+	}
+	live, err := w.JobCountLiveWithLabel(ctx, label)
+	return live, errors.Join(err, w.WriterAllowBitmaps(ctx, false))
 }
 
 func (w *writer) storedByKey(ctx context.Context, all []*submission) (map[jobKey]*submission, error) {
@@ -55,19 +65,28 @@ func (w *writer) storedByKey(ctx context.Context, all []*submission) (map[jobKey
 	if err != nil || len(rows) == 0 {
 		return stored, err
 	}
-	jobs, err := readJobs(ctx, w.Queries, each(rows, func(row db.JobSpecListByKeyRow) int64 { return row.JobID }))
+	jobs, err := w.JobListByID(ctx, each(rows, func(row db.JobSpecListByKeyRow) int64 { return row.JobID }))
 	if err != nil {
 		return nil, err
 	}
+	for _, job := range jobs {
+		w.jobs[job.ID] = job
+	}
 	specs := make(map[int64]*tenderv1.JobSpec, len(rows))
-	for i, row := range rows {
+	for _, row := range rows {
+		job, kept := w.jobs[row.JobID]
+		if !kept {
+			return nil, errOvertaken
+		}
 		var spec tenderv1.JobSpec
 		if err := proto.Unmarshal(row.Spec, &spec); err != nil {
 			return nil, err
 		}
 		// A later release may have defaults for fields that the first job lacks.
 		specs[row.JobID] = jobspec.WithDefaults(&spec)
-		stored[jobKey{row.Owner, row.IdempotencyKey}] = &submission{Submission: Submission{Spec: specs[row.JobID]}, id: row.JobID, job: jobs[i]}
+		stored[jobKey{row.Owner, row.IdempotencyKey}] = &submission{
+			Submission: Submission{Spec: specs[row.JobID]}, id: row.JobID, job: describeRow(job, ownedSpec{row.Owner, &spec}),
+		}
 	}
 	return stored, w.joinSecrets(ctx, specs)
 }

@@ -28,7 +28,7 @@ SET enable_bitmapscan = off`
 const (
 	// planLife keeps a plan that was made for an empty table from outliving that.
 	planLife = time.Second
-	// schedulerConns is one for each place in the lanes, and for demand, the lease, the view and probes.
+	// schedulerConns is one for each place in the lanes, and for demand, the lease, the view and probes or evictions.
 	schedulerConns = launcherPlaces + 2 + 4
 )
 

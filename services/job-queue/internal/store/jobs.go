@@ -105,19 +105,6 @@ func readJob(ctx context.Context, q *db.Queries, id lifecycle.JobID) (*described
 	return jobs[0], nil
 }
 
-// readJobs reads jobs that exist, in the order of ids.
-func readJobs(ctx context.Context, q *db.Queries, ids []int64) ([]*described, error) {
-	rows, err := q.JobListByID(ctx, ids)
-	if err != nil {
-		return nil, err
-	}
-	byID := make(map[int64]db.Job, len(rows))
-	for _, row := range rows {
-		byID[row.ID] = row
-	}
-	return describe(ctx, q, each(ids, func(id int64) db.Job { return byID[id] }))
-}
-
 // described is a job on its way to a user. Its message says why it waits only after explain.
 type described struct {
 	row     db.Job

@@ -139,7 +139,7 @@ func nextDue(agenda db.AgendaGetRow) *durationpb.Duration {
 // ListOpenAttempts passes the attempts that have not ended to send, a page at a time.
 func (s *Store) ListOpenAttempts(ctx context.Context, send func([]*controlv1.OpenAttempt) error) error {
 	for after := (db.LiveTask{}); ; {
-		rows, err := db.New(s.pool).LiveTaskListOpen(ctx, after.JobID, after.Index, openAttemptsPerPage)
+		rows, err := db.New(s.scheduler).LiveTaskListOpen(ctx, after.JobID, after.Index, openAttemptsPerPage)
 		if err != nil || len(rows) == 0 {
 			return err
 		}

@@ -79,7 +79,7 @@ func (s *Store) evictStalled(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	timer := time.AfterFunc(stallLimit/4, func() {
 		for ticks := time.Tick(stallLimit / 4); ctx.Err() == nil; <-ticks {
-			_ = db.New(s.pool).WriterEvict(ctx, []int64{writersTurn, intake}, stallLimit) // the next tick tries again
+			_ = db.New(s.scheduler).WriterEvict(ctx, []int64{writersTurn, intake}, stallLimit) // the next tick tries again
 		}
 	})
 	return func() { timer.Stop(); cancel() }

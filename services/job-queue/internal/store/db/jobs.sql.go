@@ -11,8 +11,8 @@ import (
 )
 
 const jobCountLiveWithLabel = `-- name: JobCountLiveWithLabel :one
-SELECT count(*) FROM jobs JOIN job_specs ON job_specs.job_id = jobs.id
-WHERE ended_at IS NULL AND labels <> '{}' AND labels ? $1::text
+SELECT count(*) FROM job_specs
+WHERE labels <> '{}' AND labels ? $1::text AND (SELECT ended_at IS NULL FROM jobs WHERE id = job_specs.job_id)
 `
 
 func (q *Queries) JobCountLiveWithLabel(ctx context.Context, label string) (int64, error) {

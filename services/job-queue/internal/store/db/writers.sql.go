@@ -10,6 +10,15 @@ import (
 	"time"
 )
 
+const writerAllowBitmaps = `-- name: WriterAllowBitmaps :exec
+SELECT set_config('enable_bitmapscan', CASE WHEN $1::boolean THEN 'on' ELSE 'off' END, true)
+`
+
+func (q *Queries) WriterAllowBitmaps(ctx context.Context, allow bool) error {
+	_, err := q.db.Exec(ctx, writerAllowBitmaps, allow)
+	return err
+}
+
 const writerEvict = `-- name: WriterEvict :exec
 SELECT pg_terminate_backend(locks.pid)
 FROM pg_catalog.pg_locks AS locks JOIN pg_catalog.pg_stat_activity AS activity ON activity.pid = locks.pid

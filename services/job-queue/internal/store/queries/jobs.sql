@@ -68,5 +68,5 @@ WITH job AS (UPDATE jobs SET priority = @priority WHERE id = @id)
 UPDATE demand SET priority = @priority WHERE job_id = @id;
 
 -- name: JobCountLiveWithLabel :one
-SELECT count(*) FROM jobs JOIN job_specs ON job_specs.job_id = jobs.id
-WHERE ended_at IS NULL AND labels <> '{}' AND labels ? @label::text;
+SELECT count(*) FROM job_specs
+WHERE labels <> '{}' AND labels ? @label::text AND (SELECT ended_at IS NULL FROM jobs WHERE id = job_specs.job_id);

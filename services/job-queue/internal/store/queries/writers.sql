@@ -16,3 +16,6 @@ WHERE locks.locktype = 'advisory' AND locks.objid::bigint = ANY(@keys::bigint[])
 
 -- name: WriterNotify :exec
 SELECT pg_notify(@channel::text, '');
+
+-- name: WriterAllowBitmaps :exec
+SELECT set_config('enable_bitmapscan', CASE WHEN @allow::boolean THEN 'on' ELSE 'off' END, true);
