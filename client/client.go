@@ -47,9 +47,11 @@ type Client struct {
 	Executors tenderv1.ExecutorServiceClient
 	Pools     tenderv1.PoolServiceClient
 	Uploads   tenderv1.UploadServiceClient
+	Access    tenderv1.AccessServiceClient
 
 	conn     *grpc.ClientConn
 	options  []grpc.DialOption
+	token    token
 	patience time.Duration
 	answered atomic.Bool
 }
@@ -82,6 +84,9 @@ func New(address string, options ...Option) (*Client, error) {
 	for _, option := range options {
 		option(c)
 	}
+	if err := c.useToken(address); err != nil {
+		return nil, err
+	}
 	var err error
 	if c.conn, err = dial.Any(address, c.options...); err != nil {
 		return nil, err
@@ -93,6 +98,7 @@ func New(address string, options ...Option) (*Client, error) {
 	c.Framework = tenderv1.NewFrameworkServiceClient(c.conn)
 	c.Executors = tenderv1.NewExecutorServiceClient(c.conn)
 	c.Pools = tenderv1.NewPoolServiceClient(c.conn)
+	c.Access = tenderv1.NewAccessServiceClient(c.conn)
 	c.Uploads = tenderv1.NewUploadServiceClient(c.conn)
 	return c, nil
 }

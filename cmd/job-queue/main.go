@@ -34,6 +34,7 @@ func main() {
 	flags.DurationVar(&cfg.Retention, "retention", jobqueue.DefaultRetention, "how long to keep events and ended jobs; 0 is for ever")
 	cfg.Shipping.AddFlags(flags)
 	cfg.Load.AddFlags(flags)
+	cfg.Access.AddFlags(flags)
 	sparkListen := cfg.Spark.AddFlags(flags)
 	loadTrust := cfg.Trust.AddFlags(flags)
 

@@ -40,6 +40,7 @@ type app struct {
 	stdout, stderr *output
 	server         string
 	caFile         string
+	login          login
 	format         format
 	// fixedCluster is set if the server has a local cluster of this command's own.
 	fixedCluster bool
@@ -95,7 +96,7 @@ func (a *app) rootCommand() *cobra.Command {
 	group("Jobs", a.runCommand(), a.submitCommand(), a.listCommand(), a.statusCommand(), a.tasksCommand(), a.whyCommand(),
 		a.waitCommand(), a.logsCommand(), a.priorityCommand(), a.killCommand(), a.retryCommand(), a.eventsCommand())
 	group("Small tasks and workers", a.mapCommand(), a.resultsCommand(), a.messageCommand(), a.poolCommand())
-	group("Administration", a.queueCommand(), a.agentsCommand(), a.frameworkCommand())
+	group("Administration", a.queueCommand(), a.agentsCommand(), a.frameworkCommand(), a.whoamiCommand(), a.tokenCommand())
 	group("On one machine", a.devCommand(), a.clusterCommand())
 	return root
 }
@@ -128,6 +129,7 @@ func (a *app) addClientFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.server, "server", "",
 		"the job-queue's `address`, or several with commas (default $TENDER_SERVER, or "+client.DefaultAddress+")")
 	cmd.Flags().StringVar(&a.caFile, "tls-ca", os.Getenv("TENDER_TLS_CA"), "a PEM `file`: call the server with TLS, and trust these certificates [$TENDER_TLS_CA]")
+	a.login.addFlags(cmd.Flags())
 	cmd.Flags().VarP(&a.format, "output", "o", "table or json")
 	completeFlag(cmd, "output", cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp))
 }
@@ -173,6 +175,8 @@ func (a *app) complain(err error) {
 				"or run a job without one: tender run --local -- echo hello", a.address())
 		} else if s.Code() == codes.Unavailable {
 			text = fmt.Sprintf("the server at %s is unavailable: %s", a.address(), text)
+		} else if s.Code() == codes.Unauthenticated {
+			text = a.login.explain(text)
 		}
 	}
 	a.stderr.printf("tender: %s\n", visibleLines(text))

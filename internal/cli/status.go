@@ -76,6 +76,7 @@ func (a *app) jobFacts(job *tenderv1.Job) [][]string {
 	facts := slices.DeleteFunc([][]string{
 		{"Job", title(job)},
 		{"Submission", job.GetSubmissionId()},
+		{"Owner", ownerWords(job)},
 		{"State", state},
 		{"Pool", poolWords(spec.GetPool())},
 		{"Tasks", tally(job.GetCounts())},

@@ -63,6 +63,10 @@ func Run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
+	guard, err := cfg.Access.guard(cfg.Spark.Listener != nil)
+	if err != nil {
+		return err
+	}
 	maxUpload, err := cfg.Shipping.maxUpload()
 	if err != nil {
 		return err
@@ -88,7 +92,7 @@ func Run(ctx context.Context, cfg Config) error {
 		defer conn.Close()
 		broker = controlv1.NewBrokerServiceClient(conn)
 	}
-	public := api.NewServer(s, broker, maxUpload, db.interceptors()...)
+	public := api.NewServer(s, guard, broker, maxUpload, db.interceptors()...)
 
 	// REST and Spark reach the gRPC server through memory.
 	pipe := bufconn.Listen(pipeBytes)
@@ -113,7 +117,7 @@ func Run(ctx context.Context, cfg Config) error {
 		if err != nil {
 			return err
 		}
-		dispatcher := spark.NewDispatcher(settings, conn)
+		dispatcher := spark.NewDispatcher(settings, guard.AsSpark(conn), guard.AsAdmin(conn))
 		group.Go(func() error { declareSparkQueues(ctx, dispatcher); return nil })
 		group.Go(func() error {
 			probes := serve.NewServer(serve.Demand(cfg.Trust.Tokens))
@@ -122,12 +126,13 @@ func Run(ctx context.Context, cfg Config) error {
 	} else if cfg.Spark.PropertiesFile != "" || len(cfg.Spark.Conf) > 0 {
 		db.log.Warn("Spark properties have no effect without --spark-listen")
 	}
+	group.Go(func() error { guard.Run(ctx, db.log); return nil })
 	group.Go(func() error { db.maintain(ctx); return nil })
 	group.Go(func() error { db.enforceLeases(ctx); return nil })
 	group.Go(func() error { db.sweep(ctx); return nil })
 	group.Go(func() error { db.expire(ctx, cfg.Retention); return nil })
 	group.Go(func() error {
-		web := api.WithFetching(rest, s, source.Executor, db.log)
+		web := api.WithFetching(guard.Wrap(rest), s, source.Executor, db.log)
 		return serve.Server{GRPC: public, HTTP: web, Ready: db.ready, Trust: cfg.Trust, PlainPrefix: plainFetching(source), Pipe: pipe}.Run(ctx, cfg.Listener)
 	})
 	group.Go(func() error {

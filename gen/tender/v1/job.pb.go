@@ -470,7 +470,10 @@ type Job struct {
 	Warnings []string `protobuf:"bytes,12,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// For a Spark driver: the id that spark-submit knows it by. Every call takes it in
 	// place of `id`.
-	SubmissionId  string `protobuf:"bytes,13,opt,name=submission_id,json=submissionId,proto3" json:"submission_id,omitempty"`
+	SubmissionId string `protobuf:"bytes,13,opt,name=submission_id,json=submissionId,proto3" json:"submission_id,omitempty"`
+	// The job is another user's, so its spec lacks what it runs, and its attempts lack
+	// their `reason` and `stderr_tail`.
+	Redacted      bool `protobuf:"varint,14,opt,name=redacted,proto3" json:"redacted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -594,6 +597,13 @@ func (x *Job) GetSubmissionId() string {
 		return x.SubmissionId
 	}
 	return ""
+}
+
+func (x *Job) GetRedacted() bool {
+	if x != nil {
+		return x.Redacted
+	}
+	return false
 }
 
 // A job's tasks by state.
@@ -917,7 +927,7 @@ var File_tender_v1_job_proto protoreflect.FileDescriptor
 
 const file_tender_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x13tender/v1/job.proto\x12\ttender.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14tender/v1/spec.proto\"\xaa\x04\n" +
+	"\x13tender/v1/job.proto\x12\ttender.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14tender/v1/spec.proto\"\xc6\x04\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12&\n" +
@@ -936,7 +946,8 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"\n" +
 	"wait_cause\x18\v \x01(\x0e2\x14.tender.v1.WaitCauseR\twaitCause\x12\x1a\n" +
 	"\bwarnings\x18\f \x03(\tR\bwarnings\x12#\n" +
-	"\rsubmission_id\x18\r \x01(\tR\fsubmissionId\"\x8e\x01\n" +
+	"\rsubmission_id\x18\r \x01(\tR\fsubmissionId\x12\x1a\n" +
+	"\bredacted\x18\x0e \x01(\bR\bredacted\"\x8e\x01\n" +
 	"\n" +
 	"TaskCounts\x12\x18\n" +
 	"\apending\x18\x01 \x01(\x05R\apending\x12\x18\n" +

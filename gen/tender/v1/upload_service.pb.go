@@ -78,7 +78,7 @@ func (UploadKind) EnumDescriptor() ([]byte, []int) {
 // Stored bytes.
 type Upload struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A hash of its content.
+	// A hash of its content, then a mark of its owner if users are authenticated.
 	Id   string     `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Kind UploadKind `protobuf:"varint,2,opt,name=kind,proto3,enum=tender.v1.UploadKind" json:"kind,omitempty"`
 	// In bytes.

@@ -18,6 +18,7 @@ import (
 	"github.com/tender-scheduler/tender/internal/resources"
 	"github.com/tender-scheduler/tender/internal/serve"
 	"github.com/tender-scheduler/tender/internal/validation"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/access"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/admission"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/feed"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/spark"
@@ -39,10 +40,10 @@ type streams struct {
 }
 
 // NewServer makes the gRPC server. Without a broker, it reads no sandboxes. maxUpload is in MiB.
-func NewServer(s *store.Store, broker controlv1.BrokerServiceClient, maxUpload resources.Milli, options ...grpc.ServerOption) *grpc.Server {
+func NewServer(s *store.Store, guard *access.Guard, broker controlv1.BrokerServiceClient, maxUpload resources.Milli, options ...grpc.ServerOption) *grpc.Server {
 	reads := newReads()
 	server := admission.NewServer(func(admitting ...grpc.ServerOption) *grpc.Server {
-		return serve.NewServer(append(slices.Concat(admitting, options),
+		return serve.NewServer(append(slices.Concat(admitting, guard.Interceptors(), options),
 			grpc.MaxRecvMsgSize(validation.MaxRequestBytes),
 			grpc.ChainUnaryInterceptor(validateUnary, reads.intercept),
 		)...)
@@ -51,7 +52,8 @@ func NewServer(s *store.Store, broker controlv1.BrokerServiceClient, maxUpload r
 	jobs := &jobService{store: s, broker: broker, streams: streams}
 	agents := &wake.Recent{Read: s.AgentsDigest, MaxAge: agentInterval / 2}
 	newestMessage := &wake.Recent{Read: s.NewestMessage, MaxAge: messageInterval / 2}
-	checked := validatingRegistrar{server}
+	checked := validatingRegistrar{guard.Registrar(server, reads.findJob(s))}
+	tenderv1.RegisterAccessServiceServer(checked, accessService{})
 	tenderv1.RegisterJobServiceServer(checked, jobs)
 	tenderv1.RegisterPoolServiceServer(checked, &poolService{store: s, jobs: jobs, streams: streams, agents: agents})
 	tenderv1.RegisterQueueServiceServer(checked, &queueService{store: s})

@@ -11,11 +11,9 @@ import (
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
 	"github.com/tender-scheduler/tender/internal/validation"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/access"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 )
-
-// anonymous owns the jobs of callers who are not authenticated.
-const anonymous = "anonymous"
 
 type jobService struct {
 	tenderv1.UnimplementedJobServiceServer
@@ -25,7 +23,7 @@ type jobService struct {
 }
 
 func (s *jobService) SubmitJob(ctx context.Context, req *tenderv1.SubmitJobRequest) (*tenderv1.SubmitJobResponse, error) {
-	jobs, err := s.store.Submit(ctx, anonymous, req.GetRequestId(), []store.Submission{{Spec: req.GetSpec(), Path: "spec", Limit: req.GetLimit()}})
+	jobs, err := s.store.Submit(ctx, access.CallerOf(ctx).Name, req.GetRequestId(), []store.Submission{{Spec: req.GetSpec(), Path: "spec", Limit: req.GetLimit()}})
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +35,7 @@ func (s *jobService) BatchSubmitJobs(ctx context.Context, req *tenderv1.BatchSub
 	for i, spec := range req.GetSpecs() {
 		submissions[i] = store.Submission{Spec: spec, Path: validation.Index("specs", i)}
 	}
-	jobs, err := s.store.Submit(ctx, anonymous, req.GetRequestId(), submissions)
+	jobs, err := s.store.Submit(ctx, access.CallerOf(ctx).Name, req.GetRequestId(), submissions)
 	return &tenderv1.BatchSubmitJobsResponse{Jobs: jobs}, err
 }
 

@@ -20,8 +20,14 @@ type reads struct{ free *semaphore.Weighted }
 
 func newReads() reads { return reads{semaphore.NewWeighted(maxReads)} }
 
+// turnKey marks the context of a call that has its turn. To wait for a second could deadlock.
+type turnKey struct{}
+
 // inLine calls read when its turn has come. That must not wait for a client.
 func inLine[T any](ctx context.Context, r reads, read func() (T, error)) (none T, err error) {
+	if ctx.Value(turnKey{}) != nil {
+		return read()
+	}
 	if err := r.free.Acquire(ctx, 1); err != nil {
 		return none, err
 	}
@@ -33,7 +39,7 @@ func inLine[T any](ctx context.Context, r reads, read func() (T, error)) (none T
 func (r reads) intercept(ctx context.Context, req any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
 	for _, verb := range []string{"Get", "List", "Explain"} {
 		if strings.HasPrefix(path.Base(info.FullMethod), verb) {
-			return inLine(ctx, r, func() (any, error) { return handler(ctx, req) })
+			return inLine(ctx, r, func() (any, error) { return handler(context.WithValue(ctx, turnKey{}, true), req) })
 		}
 	}
 	return handler(ctx, req)

@@ -40,6 +40,7 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string) (http.H
 		runtime.WithErrorHandler(replyError),
 	)
 	err := errors.Join(
+		tenderv1.RegisterAccessServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterJobServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterPoolServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterQueueServiceHandler(ctx, mux, conn),

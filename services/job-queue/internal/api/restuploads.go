@@ -18,7 +18,9 @@ const pieceBytes = 256 << 10
 
 // putArchive streams a request's body to PutUpload. The gateway could only take JSON.
 func putArchive(r *http.Request, uploads tenderv1.UploadServiceClient) (*tenderv1.Upload, error) {
-	ctx, cancel := context.WithCancel(metadata.AppendToOutgoingContext(r.Context(), sizeHeader, strconv.FormatInt(r.ContentLength, 10)))
+	ctx, cancel := context.WithCancel(metadata.NewOutgoingContext(r.Context(), metadata.MD{
+		sizeHeader: {strconv.FormatInt(r.ContentLength, 10)}, "authorization": r.Header.Values("Authorization"),
+	}))
 	defer cancel()
 	stream, err := uploads.PutUpload(ctx)
 	if err != nil {

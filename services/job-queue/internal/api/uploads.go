@@ -16,6 +16,7 @@ import (
 	"github.com/tender-scheduler/tender/internal/archive"
 	"github.com/tender-scheduler/tender/internal/resources"
 	"github.com/tender-scheduler/tender/internal/validation"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/access"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 )
 
@@ -34,7 +35,7 @@ type uploadService struct {
 }
 
 func (s *uploadService) GetUpload(ctx context.Context, req *tenderv1.GetUploadRequest) (*tenderv1.GetUploadResponse, error) {
-	upload, err := s.store.GetUpload(ctx, req.GetId())
+	upload, err := s.store.GetUpload(ctx, access.CallerOf(ctx).UploadID(req.GetId()))
 	return &tenderv1.GetUploadResponse{Upload: upload}, err
 }
 
@@ -71,7 +72,7 @@ func (s *uploadService) PutUpload(stream uploadStream) error {
 	if err != nil {
 		return err
 	}
-	upload, err := arrival.Finish(ctx, hasLinks)
+	upload, err := arrival.Finish(ctx, access.CallerOf(ctx).UploadMark(), hasLinks)
 	if err != nil {
 		return err
 	}

@@ -28,9 +28,10 @@ type Dispatcher struct {
 	declared  bool
 }
 
-// NewDispatcher calls Tender's API on conn, so drivers pass the same checks as other jobs.
-func NewDispatcher(settings *Settings, conn grpc.ClientConnInterface) *Dispatcher {
-	return &Dispatcher{settings: settings, jobs: tenderv1.NewJobServiceClient(conn), queues: tenderv1.NewQueueServiceClient(conn)}
+// NewDispatcher calls Tender's API as user, so drivers pass the same checks as other jobs. Only
+// the settings' queues are declared as admin.
+func NewDispatcher(settings *Settings, user, admin grpc.ClientConnInterface) *Dispatcher {
+	return &Dispatcher{settings: settings, jobs: tenderv1.NewJobServiceClient(user), queues: tenderv1.NewQueueServiceClient(admin)}
 }
 
 // DeclareQueues creates the settings' queues, or gives them their priority and role.
@@ -90,12 +91,16 @@ func (d *Dispatcher) repeat(ctx context.Context, driver *driver) (response, bool
 	if fingerprint == "" {
 		return response{}, false
 	}
-	earlier, _ := d.jobs.ListJobs(ctx, &tenderv1.ListJobsRequest{Label: []string{repeatLabel + "=" + fingerprint}, PageSize: 1})
-	if len(earlier.GetJobs()) == 0 {
+	earlier, _ := d.jobs.ListJobs(ctx, &tenderv1.ListJobsRequest{Label: []string{repeatLabel + "=" + fingerprint}})
+	// Any user can copy a label, but not a key.
+	i := slices.IndexFunc(earlier.GetJobs(), func(job *tenderv1.Job) bool {
+		return job.GetSpec().GetIdempotencyKey() == driver.spec.GetIdempotencyKey()
+	})
+	if i < 0 {
 		return response{}, false
 	}
 	driver.notes = append(driver.notes, "no new driver was made, since "+keyIdempotency+" names this one")
-	return driver.created(earlier.GetJobs()[0]), true
+	return driver.created(earlier.GetJobs()[i]), true
 }
 
 func (d *driver) created(job *tenderv1.Job) response {
@@ -115,6 +120,8 @@ func (d *driver) refusal(err error) error {
 		}
 		d.blame(problems)
 		return cmp.Or(d.err(), plain(err))
+	case codes.PermissionDenied:
+		return plain(err)
 	case codes.AlreadyExists:
 		return fmt.Errorf("%s: an earlier driver has this key, and another application, arguments or properties", keyIdempotency)
 	case codes.ResourceExhausted:

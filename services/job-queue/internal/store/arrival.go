@@ -83,12 +83,12 @@ func (a *Arrival) flush(ctx context.Context) error {
 	})
 }
 
-// Finish gives the upload its id, or returns the one that has that id already.
-func (a *Arrival) Finish(ctx context.Context, hasLinks bool) (*tenderv1.Upload, error) {
+// Finish gives the upload its id, which ends with mark, or returns the one that has that id already.
+func (a *Arrival) Finish(ctx context.Context, mark string, hasLinks bool) (*tenderv1.Upload, error) {
 	if err := a.flush(ctx); err != nil {
 		return nil, err
 	}
-	for id := hex.EncodeToString(a.hash.Sum(nil)); ; {
+	for id := hex.EncodeToString(a.hash.Sum(nil)) + mark; ; {
 		if twin, err := a.store.GetUpload(ctx, id); status.Code(err) != codes.NotFound {
 			return twin, err
 		}

@@ -2,10 +2,12 @@ package store
 
 import (
 	"context"
+	"errors"
 	"encoding/json"
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -143,4 +145,13 @@ func describeRow(row db.Job, stored ownedSpec) *described {
 
 func jobMessages(jobs []*described) []*tenderv1.Job {
 	return each(jobs, func(job *described) *tenderv1.Job { return job.message })
+}
+
+// JobOwner reads whose a job is, and its queue, without its spec.
+func (s *Store) JobOwner(ctx context.Context, id lifecycle.JobID) (owner, queue string, err error) {
+	row, err := db.New(s.pool).JobOwnerGet(ctx, int64(id))
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = NoSuchJob(id.String())
+	}
+	return row.Owner, row.Queue, err
 }

@@ -227,6 +227,22 @@ func (q *Queries) JobNoteRetry(ctx context.Context, requestID string, iD int64) 
 	return err
 }
 
+const jobOwnerGet = `-- name: JobOwnerGet :one
+SELECT s.owner, j.queue FROM job_specs AS s JOIN jobs AS j ON j.id = s.job_id WHERE s.job_id = $1
+`
+
+type JobOwnerGetRow struct {
+	Owner string
+	Queue string
+}
+
+func (q *Queries) JobOwnerGet(ctx context.Context, id int64) (JobOwnerGetRow, error) {
+	row := q.db.QueryRow(ctx, jobOwnerGet, id)
+	var i JobOwnerGetRow
+	err := row.Scan(&i.Owner, &i.Queue)
+	return i, err
+}
+
 const jobSetPriority = `-- name: JobSetPriority :exec
 WITH job AS (UPDATE jobs SET priority = $1 WHERE id = $2)
 UPDATE demand SET priority = $1 WHERE job_id = $2

@@ -70,3 +70,6 @@ UPDATE demand SET priority = @priority WHERE job_id = @id;
 -- name: JobCountLiveWithLabel :one
 SELECT count(*) FROM job_specs
 WHERE labels <> '{}' AND labels ? @label::text AND (SELECT ended_at IS NULL FROM jobs WHERE id = job_specs.job_id);
+
+-- name: JobOwnerGet :one
+SELECT s.owner, j.queue FROM job_specs AS s JOIN jobs AS j ON j.id = s.job_id WHERE s.job_id = @id;

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tender-scheduler/tender/client"
+)
+
+// login is how a command proves who runs it. No flag takes the token itself, since
+// anyone on the machine can read a command line.
+type login struct {
+	tokenFile string
+	plaintext bool
+}
+
+func (l *login) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&l.tokenFile, "token-file", "", "a `file` that holds your token (default: the token in $TENDER_TOKEN)")
+	flags.BoolVar(&l.plaintext, "plaintext-token", false, "send the token without TLS even beyond loopback (or set $TENDER_PLAINTEXT_TOKEN to true)")
+}
+
+func (l *login) token() (string, error) {
+	if l.tokenFile == "" {
+		return strings.TrimSpace(os.Getenv("TENDER_TOKEN")), nil
+	}
+	data, err := os.ReadFile(l.tokenFile)
+	if err != nil {
+		return "", fmt.Errorf("--token-file: %w", err)
+	}
+	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))
+	if token == "" {
+		return "", fmt.Errorf("--token-file: %s is empty", l.tokenFile)
+	}
+	return token, nil
+}
+
+func (l *login) options() ([]client.Option, error) {
+	token, err := l.token()
+	options := []client.Option{client.WithToken(token)}
+	if allowed, _ := strconv.ParseBool(os.Getenv("TENDER_PLAINTEXT_TOKEN")); allowed || l.plaintext {
+		options = append(options, client.WithPlaintextToken())
+	}
+	return options, err
+}
+
+// explain restates an UNAUTHENTICATED in terms of the command line.
+func (l *login) explain(refusal string) string {
+	if token, _ := l.token(); token == "" {
+		return "the server needs a token: put yours in TENDER_TOKEN, or in a file for --token-file"
+	} else if strings.Contains(refusal, "no TLS") {
+		return refusal + ".\nUse --server https://HOST:PORT, or --plaintext-token if the network is encrypted by other means."
+	}
+	return refusal
+}
+
+func (a *app) connect(options ...client.Option) (*client.Client, error) {
+	login, err := a.login.options()
+	if err != nil {
+		return nil, err
+	}
+	return client.New(a.address(), append(login, options...)...)
+}

@@ -1,0 +1,63 @@
+package access
+
+import (
+	"context"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+)
+
+// maxKnownJobs bounds what a stream of events remembers of owners.
+const maxKnownJobs = 256
+
+// FindJob looks a job up by an id as a request gives it.
+type FindJob func(ctx context.Context, id string) (Job, error)
+
+// call fetches what the rules and redaction need to know, for one call that has been let in.
+type call struct {
+	caller Caller
+	method string
+	find   FindJob
+
+	jobID string          // the one that the request names
+	owned map[string]bool // by job id
+}
+
+func (c *call) judge(ctx context.Context, req proto.Message) (err error) {
+	if err := ctx.Err(); err != nil || c.caller.Role == admin {
+		return err
+	}
+	if named, ok := req.(interface{ GetId() string }); ok {
+		c.jobID = named.GetId()
+	}
+	var job Job
+	if ruleFor(c.method, req).needsJob() {
+		if job, err = c.find(ctx, c.jobID); err != nil {
+			return err
+		}
+	}
+	return decide(c.caller, c.method, req, job)
+}
+
+// show returns the reply as the caller may see it. It leaves the original, which watchers share.
+func (c *call) show(ctx context.Context, reply proto.Message) (_ proto.Message, failure error) {
+	if c.caller.Role == admin || rules[c.method] != viewers {
+		return reply, nil
+	}
+	if c.owned == nil || len(c.owned) >= maxKnownJobs {
+		c.owned = map[string]bool{}
+	}
+	reply = proto.Clone(reply)
+	redact(reply, c.caller.Name, c.jobID, func(id string) bool {
+		if _, known := c.owned[id]; !known {
+			job, err := c.find(ctx, id)
+			if err != nil && status.Code(err) != codes.NotFound { // an event can outlast its job
+				failure = err
+			}
+			c.owned[id] = err == nil && job.Owner == c.caller.Name
+		}
+		return c.owned[id]
+	})
+	return reply, failure
+}

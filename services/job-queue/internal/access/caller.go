@@ -1,0 +1,49 @@
+// Package access decides who a caller of the public API is, and what that user may do and see.
+//
+// A Guard finds the user of a call's token in the access file. The method's rule then
+// decides, first by the user's role and, once the request is read, by the job or the specs
+// that it names. Last, what belongs to other users is taken out of the reply.
+package access
+
+import (
+	"context"
+	"slices"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+)
+
+// The roles. Each may do all that the one before it may.
+const (
+	viewer    = tenderv1.AccessRole_ACCESS_ROLE_VIEWER
+	submitter = tenderv1.AccessRole_ACCESS_ROLE_SUBMITTER
+	admin     = tenderv1.AccessRole_ACCESS_ROLE_ADMIN
+)
+
+const (
+	// anonymous is everyone while users are not authenticated, and nobody once they are.
+	anonymous  = "anonymous"
+	everyQueue = "*"
+)
+
+// Caller is a user, with what the access file grants.
+type Caller struct {
+	Name   string
+	Role   tenderv1.AccessRole
+	Queues []string
+}
+
+func (c Caller) submitsTo(queue string) bool {
+	return c.Role == admin || c.Role == submitter && (slices.Contains(c.Queues, queue) || slices.Contains(c.Queues, everyQueue))
+}
+
+func (c Caller) equal(other Caller) bool {
+	return c.Name == other.Name && c.Role == other.Role && slices.Equal(c.Queues, other.Queues)
+}
+
+type callerKey struct{}
+
+// CallerOf returns the user of a call that a Guard has let in.
+func CallerOf(ctx context.Context) Caller {
+	caller, _ := ctx.Value(callerKey{}).(Caller)
+	return caller
+}

@@ -1,0 +1,197 @@
+package access
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+const reloadInterval = time.Second
+
+var (
+	errNoToken      = unauthenticated("this server needs a token, as the header Authorization: Bearer TOKEN or as the password of HTTP Basic")
+	errUnknownToken = unauthenticated("the token is not known: it may be mistyped or revoked")
+	errExpired      = unauthenticated("the token has expired")
+)
+
+func unauthenticated(message string) error { return status.Error(codes.Unauthenticated, message) }
+
+// Settings are a Guard's. Without a File it takes everyone for an admin.
+type Settings struct {
+	File             string
+	Issuer, Audience string
+	// SparkIdentity is the user that AsSpark acts as.
+	SparkIdentity string
+	// RateLimit is in calls a second for each user. Zero is no limit.
+	RateLimit int
+}
+
+// Guard is the one check in front of the public API.
+type Guard struct {
+	settings Settings
+	issuer   *issuer // may be nil
+	limit    rateLimit
+	policy   atomic.Pointer[policy]
+	loaded   []byte // the file behind policy
+	// These tokens never leave the process.
+	sparkToken, ownToken string
+}
+
+// NewGuard reads the access file. It does not wait for the issuer.
+func NewGuard(settings Settings) (*Guard, error) {
+	g := &Guard{
+		settings: settings, sparkToken: rand.Text(), ownToken: rand.Text(),
+		limit: rateLimit{perSecond: settings.RateLimit, buckets: map[string]*rate.Limiter{}},
+	}
+	if g.open() {
+		return g, nil
+	}
+	if _, err := g.reload(); err != nil {
+		return nil, fmt.Errorf("--access-file: %w", err)
+	}
+	if name := settings.SparkIdentity; name != "" && g.policy.Load().users[name].Role < submitter {
+		return nil, fmt.Errorf("--spark-identity: the access file has no submitter or admin %q", name)
+	}
+	if settings.Issuer != "" {
+		var err error
+		if g.issuer, err = newIssuer(settings.Issuer, settings.Audience); err != nil {
+			return nil, fmt.Errorf("--oidc-issuer: %w", err)
+		}
+	}
+	return g, nil
+}
+
+func (g *Guard) open() bool { return g.settings.File == "" }
+
+// Run finds the issuer and follows the access file, until ctx ends.
+func (g *Guard) Run(ctx context.Context, log *slog.Logger) {
+	if g.open() {
+		return
+	}
+	var discovery sync.WaitGroup
+	defer discovery.Wait()
+	if g.issuer != nil {
+		discovery.Go(func() { g.issuer.discover(ctx, log) })
+	}
+	for ticks, complaint := time.Tick(reloadInterval), ""; ; {
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
+		}
+		switch changed, err := g.reload(); {
+		case err == nil && (changed || complaint != ""):
+			complaint = ""
+			log.Info("read the access file again")
+		case err != nil && err.Error() != complaint:
+			complaint = err.Error()
+			log.Error("cannot use the access file; its last good version still holds", "error", err)
+		}
+	}
+}
+
+func (g *Guard) reload() (changed bool, err error) {
+	data, err := os.ReadFile(g.settings.File)
+	if err != nil || (g.loaded != nil && bytes.Equal(data, g.loaded)) {
+		return false, err
+	}
+	next, err := parsePolicy(data)
+	if err != nil {
+		return false, err
+	}
+	if g.loaded = data; g.policy.Load() == nil {
+		g.policy.Store(next)
+	} else {
+		close(g.policy.Swap(next).replaced)
+	}
+	return true, nil
+}
+
+// proof is whom a token stands for.
+type proof struct {
+	name   string
+	groups []string
+	expiry time.Time // zero is never
+}
+
+// session is a caller, for as long as the policy holds and the token lasts.
+type session struct {
+	Caller
+	policy *policy
+	expiry time.Time
+}
+
+// authenticate takes the values of the Authorization header.
+func (g *Guard) authenticate(ctx context.Context, authorization []string) (session, error) {
+	p, token := g.policy.Load(), tokenOf(authorization)
+	sum := sha256.Sum256([]byte(token))
+	who := proof{name: p.holderOf(sum)}
+	switch {
+	case token == "":
+		return session{}, errNoToken
+	case who.name != "":
+	case sum == sha256.Sum256([]byte(g.ownToken)):
+		return session{Caller: Caller{Name: "the job-queue", Role: admin}, policy: p}, nil
+	case sum == sha256.Sum256([]byte(g.sparkToken)):
+		who.name = g.settings.SparkIdentity
+	case g.issuer != nil && strings.Count(token, ".") == 2:
+		var err error
+		if who, err = g.issuer.verify(ctx, token, p.claims); err != nil {
+			return session{}, err
+		}
+	default:
+		return session{}, errUnknownToken
+	}
+	caller, err := p.callerFor(who.name, who.groups)
+	return session{caller, p, who.expiry}, err
+}
+
+// tokenOf is empty unless there is exactly one.
+func tokenOf(authorization []string) string {
+	if len(authorization) != 1 {
+		return ""
+	}
+	if scheme, token, _ := strings.Cut(authorization[0], " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	_, password, _ := (&http.Request{Header: http.Header{"Authorization": authorization}}).BasicAuth()
+	return password
+}
+
+// outlive returns once a session has ended, and says why, or once ctx has.
+func (g *Guard) outlive(ctx context.Context, s session, authorization []string) error {
+	var expired <-chan time.Time
+	if !s.expiry.IsZero() {
+		expired = time.After(time.Until(s.expiry))
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-expired:
+			return errExpired
+		case <-s.policy.replaced:
+		}
+		next, err := g.authenticate(ctx, authorization)
+		if err != nil {
+			return err
+		}
+		if !next.equal(s.Caller) { // clients resume after this code, and are judged anew
+			return status.Error(codes.Unavailable, "your access has changed: call again")
+		}
+		s = next
+	}
+}

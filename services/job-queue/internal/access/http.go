@@ -1,0 +1,42 @@
+package access
+
+import (
+	"net/http"
+
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
+)
+
+// Wrap lets only users through to next. That reads what it shows through the gRPC server,
+// with the request's Authorization header, and so under the rules.
+func (g *Guard) Wrap(next http.Handler) http.Handler {
+	if g.open() {
+		return next
+	}
+	// A browser adds its password to whatever request a page makes.
+	origins := new(http.CrossOriginProtection)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := origins.Check(r); err != nil {
+			refuse(w, status.New(codes.PermissionDenied, err.Error()))
+		} else if _, err := g.authenticate(r.Context(), r.Header.Values("Authorization")); err != nil {
+			refuse(w, status.Convert(err))
+		} else {
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// refuse answers as REST does.
+func refuse(w http.ResponseWriter, refusal *status.Status) {
+	if refusal.Code() == codes.Unauthenticated {
+		w.Header().Add("WWW-Authenticate", `Basic realm="Tender: your token is the password"`)
+		w.Header().Add("WWW-Authenticate", `Bearer realm="Tender"`)
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(runtime.HTTPStatusFromCode(refusal.Code()))
+	body, _ := protojson.MarshalOptions{EmitDefaultValues: true}.Marshal(refusal.Proto()) // it holds only Tender's own text
+	_, _ = w.Write(body)                                                                  // the client has gone
+}

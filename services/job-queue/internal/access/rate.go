@@ -1,0 +1,50 @@
+package access
+
+import (
+	"maps"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/durationpb"
+)
+
+// burstSeconds is how many seconds' worth of calls a user may make at once.
+const burstSeconds = 2
+
+// rateLimit has a bucket for each user who has called in the last few seconds.
+type rateLimit struct {
+	perSecond int
+
+	mu      sync.Mutex
+	buckets map[string]*rate.Limiter
+	sweptAt time.Time
+}
+
+func (l *rateLimit) take(user string, now time.Time) error {
+	if l.perSecond == 0 || l.allow(user, now) {
+		return nil
+	}
+	refusal := status.Newf(codes.ResourceExhausted, "%s is over the limit of %d calls a second: try again", user, l.perSecond)
+	if detailed, err := refusal.WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(time.Second)}); err == nil {
+		refusal = detailed
+	}
+	return refusal.Err()
+}
+
+func (l *rateLimit) allow(user string, now time.Time) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if now.Sub(l.sweptAt) > burstSeconds*time.Second {
+		l.sweptAt = now
+		// A full bucket is as good as a new one.
+		maps.DeleteFunc(l.buckets, func(_ string, b *rate.Limiter) bool { return b.TokensAt(now) >= float64(b.Burst()) })
+	}
+	if l.buckets[user] == nil {
+		l.buckets[user] = rate.NewLimiter(rate.Limit(l.perSecond), burstSeconds*l.perSecond)
+	}
+	return l.buckets[user].AllowN(now, 1)
+}

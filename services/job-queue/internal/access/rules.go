@@ -1,0 +1,178 @@
+package access
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/reflection/grpc_reflection_v1"
+	"google.golang.org/grpc/reflection/grpc_reflection_v1alpha"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/jobspec"
+)
+
+// rule says who may call a method. An admin may call any that has one.
+type rule int
+
+const (
+	// anyone needs no token.
+	anyone rule = iota + 1
+	// viewers are all users. Their replies are redacted.
+	viewers
+	// submitters name only their own queues and uploads, and nothing that is an admin's to choose.
+	submitters
+	// owner is the owner of the job that the request names.
+	owner
+	// submittingOwner is its owner, for as long as that user may submit to its queue.
+	submittingOwner
+	admins
+)
+
+// rules is by method. One that is not here is refused.
+var rules = map[string]rule{
+	grpc_health_v1.Health_Check_FullMethodName: anyone,
+	grpc_health_v1.Health_List_FullMethodName:  viewers,
+	grpc_health_v1.Health_Watch_FullMethodName: viewers,
+
+	grpc_reflection_v1.ServerReflection_ServerReflectionInfo_FullMethodName:      viewers,
+	grpc_reflection_v1alpha.ServerReflection_ServerReflectionInfo_FullMethodName: viewers,
+
+	tenderv1.AccessService_GetCaller_FullMethodName:  viewers,
+	tenderv1.EventService_WatchEvents_FullMethodName: viewers,
+
+	tenderv1.JobService_SubmitJob_FullMethodName:       submitters,
+	tenderv1.JobService_BatchSubmitJobs_FullMethodName: submitters,
+	tenderv1.JobService_GetJob_FullMethodName:          viewers,
+	tenderv1.JobService_ListJobs_FullMethodName:        viewers,
+	tenderv1.JobService_ExplainJob_FullMethodName:      viewers,
+	tenderv1.JobService_ListTasks_FullMethodName:       viewers,
+	tenderv1.JobService_GetAttempt_FullMethodName:      viewers,
+	tenderv1.JobService_ReadLog_FullMethodName:         owner,
+	tenderv1.JobService_KillJob_FullMethodName:         owner,
+	tenderv1.JobService_RetryJob_FullMethodName:        submittingOwner,
+	tenderv1.JobService_SetJobPriority_FullMethodName:  submittingOwner,
+
+	tenderv1.ExecutorService_GetResult_FullMethodName:     owner,
+	tenderv1.ExecutorService_ReadResults_FullMethodName:   owner,
+	tenderv1.ExecutorService_WatchMessages_FullMethodName: owner,
+	tenderv1.ExecutorService_SendMessage_FullMethodName:   submittingOwner,
+
+	tenderv1.PoolService_CreatePool_FullMethodName:    submitters,
+	tenderv1.PoolService_GetPool_FullMethodName:       viewers,
+	tenderv1.PoolService_ListPools_FullMethodName:     viewers,
+	tenderv1.PoolService_ListWorkers_FullMethodName:   viewers,
+	tenderv1.PoolService_WatchPool_FullMethodName:     viewers, // but see ruleFor
+	tenderv1.PoolService_DeletePool_FullMethodName:    owner,
+	tenderv1.PoolService_ResizePool_FullMethodName:    submittingOwner,
+	tenderv1.PoolService_ReleaseWorker_FullMethodName: submittingOwner,
+	tenderv1.PoolService_RenewPool_FullMethodName:     submittingOwner,
+
+	tenderv1.UploadService_PutUpload_FullMethodName: submitters,
+	tenderv1.UploadService_GetUpload_FullMethodName: submitters,
+
+	tenderv1.QueueService_GetQueue_FullMethodName:    viewers,
+	tenderv1.QueueService_ListQueues_FullMethodName:  viewers,
+	tenderv1.QueueService_PutQueue_FullMethodName:    admins,
+	tenderv1.QueueService_DeleteQueue_FullMethodName: admins,
+
+	tenderv1.AgentService_ListAgents_FullMethodName:    viewers,
+	tenderv1.AgentService_CordonAgent_FullMethodName:   admins,
+	tenderv1.AgentService_DrainAgent_FullMethodName:    admins,
+	tenderv1.AgentService_UncordonAgent_FullMethodName: admins,
+
+	tenderv1.FrameworkService_GetFramework_FullMethodName:   viewers,
+	tenderv1.FrameworkService_ResetFramework_FullMethodName: admins,
+}
+
+// Job is what the rules know of a job.
+type Job struct{ Owner, Queue string }
+
+func ruleFor(method string, req proto.Message) rule {
+	if watch, ok := req.(*tenderv1.WatchPoolRequest); ok && watch.GetRenew() {
+		return rules[tenderv1.PoolService_RenewPool_FullMethodName]
+	}
+	return rules[method]
+}
+
+func (r rule) needsJob() bool { return r == owner || r == submittingOwner }
+
+func denied(format string, args ...any) error {
+	return status.Errorf(codes.PermissionDenied, format, args...)
+}
+
+// decideByRole refuses what can be refused before the request is read.
+func decideByRole(c Caller, method string) error {
+	switch r := rules[method]; {
+	case r == 0:
+		return denied("%s has no rule of access, so nobody may call it", method)
+	case r == admins && c.Role != admin:
+		return denied("only an admin may call %s, and %s is not one", path.Base(method), c.Name)
+	case r == submitters && c.Role < submitter:
+		return denied("only a submitter or an admin may call %s, and %s is a viewer", path.Base(method), c.Name)
+	}
+	return nil
+}
+
+// decide judges a request. job is the one that it names, if its rule needs that.
+func decide(c Caller, method string, req proto.Message, job Job) error {
+	if err := decideByRole(c, method); err != nil || c.Role == admin {
+		return err
+	}
+	switch r := ruleFor(method, req); {
+	case r.needsJob() && job.Owner != c.Name:
+		return denied("the job belongs to %s: only its owner or an admin may do this, and you are %s", job.Owner, c.Name)
+	case r == submittingOwner:
+		return decideQueue(c, job.Queue)
+	}
+	var specs []*tenderv1.JobSpec
+	switch req := req.(type) {
+	case *tenderv1.GetUploadRequest:
+		return decideUpload(c, c.UploadID(req.GetId()))
+	case interface{ GetSpec() *tenderv1.JobSpec }:
+		specs = append(specs, req.GetSpec())
+	case interface{ GetSpecs() []*tenderv1.JobSpec }:
+		specs = req.GetSpecs()
+	}
+	for _, spec := range specs {
+		if err := decideSpec(c, spec); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func decideQueue(c Caller, queue string) error {
+	if c.submitsTo(queue) {
+		return nil
+	}
+	return denied("%s may not submit to queue %q; the queues granted are: %s", c.Name, queue, cmp.Or(strings.Join(c.Queues, ", "), "none"))
+}
+
+// decideUpload answers alike whether or not the upload exists.
+func decideUpload(c Caller, id string) error {
+	if id == "" || strings.HasSuffix(id, c.UploadMark()) {
+		return nil
+	}
+	return denied("upload %.128q is not one of %s's: give the id that uploading it returned", id, c.Name)
+}
+
+func decideSpec(c Caller, spec *tenderv1.JobSpec) error {
+	if err := decideQueue(c, cmp.Or(spec.GetQueue(), jobspec.DefaultQueue)); err != nil {
+		return err
+	}
+	if choice := privileged(spec); choice != "" {
+		return denied("only an admin may choose %s, and %s is not one", choice, c.Name)
+	}
+	for _, id := range append(slices.Clip(spec.GetUploads()), spec.GetInputUpload()) {
+		if err := decideUpload(c, id); err != nil {
+			return err
+		}
+	}
+	return nil
+}

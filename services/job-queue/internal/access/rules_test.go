@@ -1,0 +1,80 @@
+package access
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/testkit"
+	"github.com/tender-scheduler/tender/internal/yamlproto"
+)
+
+// expect wants no error if cause is empty.
+func expect(t *testing.T, what string, err error, cause string) {
+	t.Helper()
+	if (err == nil) != (cause == "") || (err != nil && !strings.Contains(err.Error(), cause)) {
+		t.Errorf("%s: got %v, want %q", what, err, cause)
+	}
+}
+
+func TestWhatASubmitterMayChoose(t *testing.T) {
+	ada := Caller{"ada", submitter, []string{"default"}}
+	for fields, cause := range map[string]string{
+		"": "",
+		"container: {image: i, volumes: [{container_path: /tmp}], networks: [{name: bridge}]}, secrets: [{file: /key, value: v}]": "",
+		"container: {volumes: [{container_path: scratch}]}, secrets: [{file: key, value: v}]":                                     "",
+		"queue: film":       `may not submit to queue "film"`,
+		"user: root":        "the Unix user",
+		"input_upload: abc": "not one of ada's",
+		"container: {image: i, parameters: [{key: privileged}]}":              "Docker parameters",
+		"container: {image: i, volumes: [{container_path: a, host_path: b}]}": "a host volume",
+		"container: {volumes: [{container_path: /etc}]}":                      "outside the sandbox",
+		"container: {image: i, networks: [{name: 'container:db'}]}":           "another container's network",
+		"secrets: [{env: A, reference: prod}]":                                "the agents' store",
+		"secrets: [{file: a/../../b, value: v}]":                              "outside the sandbox",
+	} {
+		spec := &tenderv1.JobSpec{}
+		testkit.Must(0, testkit.Must(yamlproto.Parse([]byte("{" + fields + "}")))[0].Unmarshal(spec))
+		batch := &tenderv1.BatchSubmitJobsRequest{Specs: []*tenderv1.JobSpec{{}, spec}}
+		expect(t, fields, decide(ada, tenderv1.JobService_SubmitJob_FullMethodName, &tenderv1.SubmitJobRequest{Spec: spec}, Job{}), cause)
+		expect(t, fields, decide(ada, tenderv1.PoolService_CreatePool_FullMethodName, &tenderv1.CreatePoolRequest{Spec: spec}, Job{}), cause)
+		expect(t, fields, decide(ada, tenderv1.JobService_BatchSubmitJobs_FullMethodName, batch, Job{}), cause)
+		expect(t, fields, decide(Caller{Role: admin}, tenderv1.JobService_BatchSubmitJobs_FullMethodName, batch, Job{}), "")
+	}
+}
+
+func TestAnOwnerWhoLostTheQueueMayKillButNotRetry(t *testing.T) {
+	ada, job := Caller{Name: "ada", Role: viewer}, Job{"ada", "default"}
+	expect(t, "kill", decide(ada, tenderv1.JobService_KillJob_FullMethodName, &tenderv1.KillJobRequest{}, job), "")
+	expect(t, "retry", decide(ada, tenderv1.JobService_RetryJob_FullMethodName, &tenderv1.RetryJobRequest{}, job), "may not submit")
+}
+
+func TestOnlyAnAdminOrAnOwnerChangesAnything(t *testing.T) {
+	for method := range rules {
+		name := method[strings.LastIndex(method, "/")+1:]
+		reads := false
+		for _, verb := range []string{"Get", "List", "Watch", "Explain", "Check", "ServerReflection"} {
+			reads = reads || strings.HasPrefix(name, verb)
+		}
+		if !reads && decide(Caller{Name: "vic", Role: viewer}, method, nil, Job{Owner: "ada"}) == nil {
+			t.Errorf("a viewer may call %s", method)
+		}
+	}
+	expect(t, "an unknown method", decideByRole(Caller{Role: admin}, "/tender.v1.JobService/New"), "has no rule")
+}
+
+func TestTheRateLimitRefillsAndForgetsIdleUsers(t *testing.T) {
+	limit, now := rateLimit{perSecond: 1, buckets: map[string]*rate.Limiter{}}, time.Unix(1000, 0)
+	for _, cause := range []string{"", "", "over the limit of 1 calls a second"} {
+		expect(t, "a burst", limit.take("ada", now), cause)
+	}
+	expect(t, "another user", limit.take("bob", now), "")
+	expect(t, "a second later", limit.take("ada", now.Add(time.Second)), "")
+	expect(t, "a minute later", limit.take("cyd", now.Add(time.Minute)), "")
+	if len(limit.buckets) != 1 {
+		t.Errorf("%d buckets are kept", len(limit.buckets))
+	}
+}
