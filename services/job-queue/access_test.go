@@ -196,6 +196,7 @@ func TestOtherUsersSeeOnlyAJobsOutline(t *testing.T) {
 	failure.Message, failure.StderrTail = "hush", "hush"
 	g.report(failure)
 	ada.kill(id)
+	ada.submit("pool: {workers: 1}, env: {A: hush}") // only live pools are listed
 	for _, path := range []string{
 		"jobs", "jobs/ID", "jobs/ID/why", "jobs/ID/tasks", "jobs/ID/tasks/0/attempts/1", "events?stored_only=true", "pools", "pools/ID", "pools/ID/events?after=0",
 	} {

@@ -50,21 +50,21 @@ func who(t *testing.T, g *Guard, token string) error {
 
 func TestABadFileIsRefusedWithoutQuotingIt(t *testing.T) {
 	for file, cause := range map[string]string{
-		"":                                     "no users",
-		"users: hush":                          "line 1",
-		"users:\n- {name: a, hush}":            "line 2",
-		"users: *hush":                         "expected YAML",
-		adasFile + "---\n" + adasFile:          "more than one",
-		"users: [{name: a, role: hush}]":       "users[0]: the role must be",
-		"users: [{name: a, role: submitter}]":  "needs queues",
-		"users: [{name: Anonymous}]":           "reserved",
-		"users: [{name: 'hush:a'}]":            "the name must be",
-		"users: [{name: a, tokens: [hush]}]":   "at least 20",
-		"users: [{name: 'oidc:a', tokens: [hush]}]":                "come from the issuer",
-		"users: [{name: a, tokens: ['sha256:hush']}]":              "64 hexadecimal",
-		"groups: [{name: a, role: viewer, queues: [q]}]":           "only a submitter",
-		adasFile + "- {name: ada, role: viewer}":                   "name is given twice",
-		adasFile + "- {name: bob, tokens: [" + adasToken + "]}":    "users[1]: tokens[0]: it is given twice",
+		"":                                                      "no users",
+		"users: hush":                                           "line 1",
+		"users:\n- {name: a, hush}":                             "line 2",
+		"users: *hush":                                          "expected YAML",
+		adasFile + "---\n" + adasFile:                           "more than one",
+		"users: [{name: a, role: hush}]":                        "users[0]: the role must be",
+		"users: [{name: a, role: submitter}]":                   "needs queues",
+		"users: [{name: Anonymous}]":                            "reserved",
+		"users: [{name: 'hush:a'}]":                             "the name must be",
+		"users: [{name: a, tokens: [hush]}]":                    "at least 20",
+		"users: [{name: 'oidc:a', tokens: [hush]}]":             "come from the issuer",
+		"users: [{name: a, tokens: ['sha256:hush']}]":           "64 hexadecimal",
+		"groups: [{name: a, role: viewer, queues: [q]}]":        "only a submitter",
+		adasFile + "- {name: ada, role: viewer}":                "name is given twice",
+		adasFile + "- {name: bob, tokens: [" + adasToken + "]}": "users[1]: tokens[0]: it is given twice",
 	} {
 		_, err := parsePolicy([]byte(file))
 		if expect(t, file, err, cause); strings.Contains(fmt.Sprint(err), "hush") {
@@ -122,14 +122,14 @@ groups: [{name: film, role: submitter, queues: [film]}, {name: ops, role: admin}
 	testkit.Eventually(t, func() error { _, err := g.authenticate(t.Context(), []string{"Bearer " + eve}); return err })
 
 	for claims, want := range map[string]string{
-		`"sub": "eve", "groups": ["staff", "film"]`:     "{oidc:eve ACCESS_ROLE_SUBMITTER [film own]}",
-		`"sub": "eve", "groups": "ops"`:                 "{oidc:eve ACCESS_ROLE_ADMIN []}",
-		`"sub": "ada"`:                                  `gives "oidc:ada" no role`,
-		`"sub": "anonymous", "groups": ["staff"]`:       "{oidc:anonymous ACCESS_ROLE_VIEWER []}",
-		`"sub": "a\nb", "groups": ["ops"]`:              "no usable name",
-		`"groups": ["ops"]`:                             "no usable name",
-		`"sub": "eve", "exp": 1`:                        "has expired",
-		`"sub": "eve", "aud": "another"`:                "signed for the audience",
+		`"sub": "eve", "groups": ["staff", "film"]`:    "{oidc:eve ACCESS_ROLE_SUBMITTER [film own]}",
+		`"sub": "eve", "groups": "ops"`:                "{oidc:eve ACCESS_ROLE_ADMIN []}",
+		`"sub": "ada"`:                                 `gives "oidc:ada" no role`,
+		`"sub": "anonymous", "groups": ["staff"]`:      "{oidc:anonymous ACCESS_ROLE_VIEWER []}",
+		`"sub": "a\nb", "groups": ["ops"]`:             "no usable name",
+		`"groups": ["ops"]`:                            "no usable name",
+		`"sub": "eve", "exp": 1`:                       "has expired",
+		`"sub": "eve", "aud": "another"`:               "signed for the audience",
 		`"sub": "eve", "iss": "https://other.example"`: "signed for the audience",
 	} {
 		expect(t, claims, who(t, g, sign(key, claims)), want)

@@ -1,7 +1,10 @@
 package access
 
 import (
+	"maps"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -38,6 +41,27 @@ func privileged(spec *tenderv1.JobSpec) string {
 		}
 		if coversHost(secret.GetFile()) {
 			return "a secret's file outside the sandbox without an image (secrets.file)"
+		}
+	}
+	if variable := steeringVariable(spec); variable != "" && container.GetImage() != "" {
+		return "the variable " + variable + " with an image (set it in the command instead)"
+	}
+	return ""
+}
+
+// steering matches the variables that decide what Mesos's own executor loads and runs. That
+// gets a task's variables, and with an image it runs outside the container, as the agent's user.
+var steering = regexp.MustCompile(`^((LD|DOCKER|MESOS|LIBPROCESS|GLOG|OPENSSL|SASL)_.*|PATH|HOME|BASH_ENV|GCONV_PATH)$`)
+
+func steeringVariable(spec *tenderv1.JobSpec) string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(spec.GetEnv())), maps.Keys(spec.GetExecutor().GetEnv()))
+	for _, secret := range spec.GetSecrets() {
+		names = append(names, secret.GetEnv())
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		if steering.MatchString(name) && name != "MESOS_NATIVE_JAVA_LIBRARY" { // Spark sends this, and only a JVM reads it
+			return name
 		}
 	}
 	return ""
