@@ -155,7 +155,11 @@ func (a *app) connect(options ...client.Option) (*client.Client, error) {
 	} else if authority != nil {
 		options = append(options, client.WithTLS(trust.Client{Authority: authority}.Config()))
 	}
-	return client.New(a.address(), options...)
+	login, err := a.login.options()
+	if err != nil {
+		return nil, err
+	}
+	return client.New(a.address(), append(options, login...)...)
 }
 
 // address also takes the URL that REST is called at.

@@ -56,11 +56,3 @@ func (l *login) explain(refusal string) string {
 	}
 	return refusal
 }
-
-func (a *app) connect(options ...client.Option) (*client.Client, error) {
-	login, err := a.login.options()
-	if err != nil {
-		return nil, err
-	}
-	return client.New(a.address(), append(login, options...)...)
-}
