@@ -106,6 +106,7 @@ Tasks run on this machine, as you.`,
 	cmd.Flags().DurationVar(&cfg.JobQueue.Retention, "retention", jobqueue.DefaultRetention, "how long to keep events and ended jobs; 0 is for ever")
 	cfg.JobQueue.Shipping.AddFlags(cmd.Flags())
 	cfg.JobQueue.Load.AddFlags(cmd.Flags())
+	cfg.JobQueue.Access.AddFlags(cmd.Flags())
 	sparkListen := cfg.JobQueue.Spark.AddFlags(cmd.Flags())
 	cmd.Flag("spark-master").Usage = "the `URL` of Spark drivers' master (default: " + jobqueue.SparkLocalMaster + ", or with --mesos that cluster)"
 	flags := addStackFlags(cmd, "")
