@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"google.golang.org/grpc"
@@ -50,7 +51,9 @@ func TestAJobRunsWithTLSAndTokens(t *testing.T) {
 	launch := func(flags ...string) *process {
 		return secured(append([]string{"launcher", "--job-queue", queue.address("control-listen"), "--offer-broker", broker.address("listen")}, flags...)...)
 	}
+	foreign := secured("offer-broker", "--mesos", master.URL, "--service-token-file", other.Token)
 	for cause, flag := range map[string]string{
+		"is not in the server's":     "--offer-broker=" + foreign.address("listen"),
 		"the service token is wrong": "--service-token-file=" + other.Token,
 		"needs the service token":    "--service-token-file=",
 		"unknown authority":          "--tls-ca=" + other.CA,
@@ -59,7 +62,8 @@ func TestAJobRunsWithTLSAndTokens(t *testing.T) {
 		misled := launch(flag)
 		awaitProbe(t, misled, cause)
 		misled.await(cause)
-		misled.kill()
+		misled.signal(syscall.SIGTERM)
+		misled.wait()
 	}
 	launcher := launch()
 	awaitProbe(t, launcher, "ok")
@@ -86,6 +90,7 @@ func TestAJobRunsWithTLSAndTokens(t *testing.T) {
 
 // openMethods has the insider list a port's methods, and the stranger call each.
 func openMethods(t *testing.T, address string, insider, stranger trust.Service) (open []string) {
+	t.Helper()
 	ctx := testkit.Context(t)
 	inside, outside := testkit.Must(dial.Any(address, dial.As(insider)...)), testkit.Must(dial.Any(address, dial.As(stranger)...))
 	defer inside.Close()
@@ -110,11 +115,11 @@ func TestServersRefuseToListenOpenly(t *testing.T) {
 	t.Parallel()
 	// No machine has this address, so not even a broken check could bind it.
 	for line, remedy := range map[string]string{
-		"job-queue --database x --listen":                                  "--access-file or --oidc-issuer",
+		"job-queue --database x --listen":                                  "--access-file",
 		"job-queue --database x --listen " + anyPort + " --control-listen": "--service-token-file",
 		"offer-broker --mesos x --listen":                                  "--service-token-file",
 		"launcher --listen":                                                "--service-token-file or --metrics-token-file",
-		"tender dev --listen":                                              "--access-file or --oidc-issuer",
+		"tender dev --listen":                                              "--access-file",
 		"tender cluster --listen":                                          "--mesos-principal",
 	} {
 		server := spawn(t, append(strings.Fields(line), "192.0.2.1:0")...)

@@ -17,7 +17,7 @@ type Guard []string
 
 // The guards of Tender's listeners.
 var (
-	Users    = Guard{"access-file", "oidc-issuer"}
+	Users    = Guard{"access-file"} // which --oidc-issuer needs too
 	Services = Guard{"service-token-file"}
 	Metrics  = Guard{"service-token-file", "metrics-token-file"}
 	Master   = Guard{"mesos-principal"}

@@ -17,13 +17,13 @@ func TestOnlyLoopbackGoesUnguarded(t *testing.T) {
 	}{
 		{Users, "127.0.0.1", nil, "", ""},
 		{Services, "::1", nil, "", ""},
-		{Users, "", nil, "", "add --access-file or --oidc-issuer, or add --insecure"},
+		{Users, "", nil, "", "add --access-file, or add --insecure"},
 		{Users, "0.0.0.0", flags{"service-token-file": "f", "tls-cert": "f", "insecure": "false"}, "", "--access-file"},
 		{Services, "::", flags{"access-file": "f", "metrics-token-file": "f"}, "", "add --service-token-file, or"},
 		{Master, "10.0.0.1", nil, "", "--mesos-principal"},
 		{Metrics, "10.0.0.1", nil, "", "--metrics-token-file"},
 		{Metrics, "10.0.0.1", flags{"metrics-token-file": "f", "tls-cert": "f"}, "", ""},
-		{Users, "10.0.0.1", flags{"oidc-issuer": "u"}, "plain text", ""},
+		{Users, "10.0.0.1", flags{"access-file": "f"}, "plain text", ""},
 		{Users, "10.0.0.1", flags{"insecure": "true"}, "is trusted", ""},
 		{Unguarded, "10.0.0.1", nil, "is trusted", ""},
 	} {

@@ -27,6 +27,7 @@ func In(dir string) Files {
 
 // New makes files that share nothing with any others.
 func New(tb testing.TB) Files {
+	tb.Helper()
 	f := In(tb.TempDir())
 	caKey, key := testkit.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), testkit.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	end := time.Now().Add(24 * time.Hour)
