@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [zookeeper, spark]
+  build-tags: [zookeeper, spark, promtool]
 linters:
   default: standard
   enable:

@@ -3,7 +3,7 @@
 TOOLS := $(CURDIR)/.bin
 GENERATED := gen services/job-queue/internal/store/db
 
-.PHONY: build test test-zookeeper test-spark chaos bench bench-traces bench-executors lint generate record-release check-generated
+.PHONY: build test test-zookeeper test-spark test-monitoring chaos bench bench-traces bench-executors lint generate record-release check-generated
 
 build:
 	go build -o bin/ ./cmd/...
@@ -19,6 +19,11 @@ test-zookeeper:
 test-spark: .bin/spark.stamp
 	PATH=$(TOOLS)/spark/bin:$$PATH go test -race -count=1 -tags spark -run RealSpark ./e2e
 
+test-monitoring: .bin/promtool
+	$(TOOLS)/promtool check rules deploy/monitoring/alerts.yaml
+	$(TOOLS)/promtool test rules deploy/monitoring/alerts_test.yaml
+	PATH=$(TOOLS):$$PATH go test -race -count=1 -tags promtool -run Promtool ./e2e
+
 chaos:
 	go test -count=1 -timeout 60m -run TestChaos -v ./e2e -chaos.faults 200 -chaos.tasks 10000
 
@@ -32,7 +37,7 @@ bench-executors:
 	go run ./bench/speed -only executors,map
 
 lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
-	go vet -tags zookeeper,spark ./...
+	go vet -tags zookeeper,spark,promtool ./...
 	GOOS=darwin go vet ./cmd/...
 	go mod tidy -diff
 	go -C bench mod tidy -diff
@@ -60,6 +65,12 @@ check-generated: generate
 	@command -v micromamba >/dev/null || { echo "Spark is installed with micromamba, which is not on the PATH."; exit 1; }
 	micromamba create --yes --quiet --prefix $(TOOLS)/spark --override-channels --channel conda-forge pyspark=3.5.5 openjdk=17
 	@touch $@
+
+# Unpacked and not installed, since Debian's package would start a server.
+.bin/promtool:
+	mkdir -p $(TOOLS)/prometheus
+	cd $(TOOLS)/prometheus && apt-get download prometheus && dpkg-deb --extract prometheus_*.deb . && mv usr/bin/promtool ..
+	rm -r $(TOOLS)/prometheus
 
 .bin/%.stamp: tools/%/go.mod
 	cd tools/$* && GOWORK=off GOBIN=$(TOOLS) go install tool

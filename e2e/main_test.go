@@ -57,7 +57,9 @@ func build() error {
 
 // environment is the test's own, without the settings of a Tender that it runs beside.
 func environment() []string {
-	env := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "TENDER_") })
+	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "TENDER_") || strings.HasPrefix(variable, "OTEL_")
+	})
 	return append(env, raceOptions)
 }
 

@@ -35,6 +35,8 @@ func Serve(cmd *cobra.Command, run func(context.Context, *slog.Logger) error) *c
 	var level slog.Level
 	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "the least severe `level` to log: debug, info, warn or error")
 	cmd.Flags().Bool("insecure", false, "listen beyond loopback even with no authentication")
+	var format logFormat
+	cmd.Flags().TextVar(&format, "log-format", textLogs, "the `format` of the log: text or json")
 	var flags []*pflag.Flag
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		flag.Usage += " [$" + envName(flag) + "]"
@@ -53,7 +55,7 @@ func Serve(cmd *cobra.Command, run func(context.Context, *slog.Logger) error) *c
 	}
 	cmd.RunE = func(*cobra.Command, []string) error {
 		defer runtime.KeepAlive(make([]byte, HeapFloor))
-		return run(cmd.Context(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level})))
+		return run(cmd.Context(), format.logger(cmd.ErrOrStderr(), level))
 	}
 	return cmd
 }

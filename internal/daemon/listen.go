@@ -48,9 +48,9 @@ func Listen(log *slog.Logger, flags *pflag.FlagSet, flag string, guard Guard) (n
 	} else if err != nil {
 		return nil, fmt.Errorf("--%s: %w", flag, err)
 	}
-	log.Info("listening", flag, listener.Addr())
+	log.Info("listening", flag, listener.Addr().String())
 	if warning != "" {
-		log.Warn(warning, flag, listener.Addr())
+		log.Warn(warning, flag, listener.Addr().String())
 	}
 	return listener, nil
 }

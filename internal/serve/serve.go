@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/soheilhy/cmux"
 	"golang.org/x/sync/errgroup"
@@ -40,6 +41,8 @@ type Server struct {
 	PlainPrefix string
 	// Pipe is a listener in memory, which needs no TLS. It may be nil.
 	Pipe net.Listener
+	// Metrics is the service's registry.
+	Metrics prometheus.Gatherer
 }
 
 // Run serves until ctx ends. It then closes every connection, so that clients get
@@ -103,7 +106,7 @@ func (s site) stop() {
 
 func (s Server) handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", guardMetrics(s.Trust, promhttp.Handler()))
+	mux.Handle("GET /metrics", guardMetrics(s.Trust, promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{})))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		if err := s.ready(r.Context()); err != nil {

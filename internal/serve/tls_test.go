@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/tender-scheduler/tender/internal/dial"
@@ -24,7 +25,8 @@ func TestATLSPortServesEveryKindOfClient(t *testing.T) {
 	}
 	testkit.Background(t, func(ctx context.Context) error {
 		return serve.Server{
-			GRPC: serve.NewServer(), HTTP: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}),
+			Metrics: prometheus.NewRegistry(),
+			GRPC:    serve.NewServer(), HTTP: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}),
 			Ready: func(context.Context) error { return nil }, Trust: service, PlainPrefix: "/fetch/",
 		}.Run(ctx, listener)
 	})

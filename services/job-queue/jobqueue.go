@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"math"
 	"net"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,11 +19,14 @@ import (
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/dial"
+	"github.com/tender-scheduler/tender/internal/metrics"
 	"github.com/tender-scheduler/tender/internal/serve"
+	"github.com/tender-scheduler/tender/internal/tracing"
 	"github.com/tender-scheduler/tender/internal/trust"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/admission"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/api"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/control"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/monitor"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/spark"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 )
@@ -76,23 +80,33 @@ func Run(ctx context.Context, cfg Config) error {
 		return err
 	}
 	defer source.Executor.Close()
-	s, err := store.Open(ctx, cfg.Database, store.Settings{Load: unit, Source: source})
+	log := cmp.Or(cfg.Logger, slog.Default())
+	tracer, err := tracing.Open(ctx, "job-queue", log)
+	if err != nil {
+		return err
+	}
+	defer tracer.Close()
+	watcher := monitor.New(log)
+	s, err := store.Open(ctx, cfg.Database, store.Settings{Load: unit, Source: source, Observe: watcher.Observe})
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	db := &database{store: s, log: cmp.Or(cfg.Logger, slog.Default())}
+	db := &database{store: s, log: log}
+	registry := metrics.NewRegistry()
+	registry.MustRegister(watcher.Collector(s))
+	observing, limits := append(metrics.Calls(registry), tracer.ServerOptions()...), admission.NewLimits(registry)
 
 	var broker controlv1.BrokerServiceClient
 	if cfg.OfferBroker != "" {
-		conn, err := dial.Any(cfg.OfferBroker, dial.As(cfg.Trust)...)
+		conn, err := dial.Any(cfg.OfferBroker, append(dial.As(cfg.Trust), tracer.DialOptions()...)...)
 		if err != nil {
 			return err
 		}
 		defer conn.Close()
 		broker = controlv1.NewBrokerServiceClient(conn)
 	}
-	public := api.NewServer(s, guard, broker, maxUpload, db.interceptors()...)
+	public := api.NewServer(s, guard, broker, maxUpload, limits, observing, db.interceptors()...)
 
 	// REST and Spark reach the gRPC server through memory.
 	pipe := bufconn.Listen(pipeBytes)
@@ -106,7 +120,7 @@ func Run(ctx context.Context, cfg Config) error {
 		return err
 	}
 	defer conn.Close()
-	rest, err := api.NewREST(ctx, conn, cfg.AllowedHosts)
+	rest, err := api.NewREST(ctx, conn, cfg.AllowedHosts, limits)
 	if err != nil {
 		return err
 	}
@@ -121,7 +135,7 @@ func Run(ctx context.Context, cfg Config) error {
 		group.Go(func() error { declareSparkQueues(ctx, dispatcher); return nil })
 		group.Go(func() error {
 			probes := serve.NewServer(serve.Demand(cfg.Trust.Tokens))
-			return serve.Server{GRPC: probes, HTTP: dispatcher, Ready: db.ready, Trust: cfg.Trust, PlainPrefix: "/v1"}.Run(ctx, cfg.Spark.Listener)
+			return serve.Server{GRPC: probes, HTTP: dispatcher, Ready: db.ready, Metrics: registry, Trust: cfg.Trust, PlainPrefix: "/v1"}.Run(ctx, cfg.Spark.Listener)
 		})
 	} else if cfg.Spark.PropertiesFile != "" || len(cfg.Spark.Conf) > 0 {
 		db.log.Warn("Spark properties have no effect without --spark-listen")
@@ -133,11 +147,11 @@ func Run(ctx context.Context, cfg Config) error {
 	group.Go(func() error { db.expire(ctx, cfg.Retention); return nil })
 	group.Go(func() error {
 		web := api.WithFetching(guard.Wrap(rest), s, source.Executor, db.log)
-		return serve.Server{GRPC: public, HTTP: web, Ready: db.ready, Trust: cfg.Trust, PlainPrefix: plainFetching(source), Pipe: pipe}.Run(ctx, cfg.Listener)
+		return serve.Server{GRPC: public, HTTP: web, Ready: db.ready, Metrics: registry, Trust: cfg.Trust, PlainPrefix: plainFetching(source), Pipe: pipe}.Run(ctx, cfg.Listener)
 	})
 	group.Go(func() error {
-		server := control.NewServer(s, append(db.interceptors(), serve.Demand(cfg.Trust.Tokens))...)
-		return serve.Server{GRPC: server, Ready: db.ready, Trust: cfg.Trust}.Run(ctx, cfg.ControlListener)
+		server := control.NewServer(s, append(slices.Concat(observing, db.interceptors()), serve.Demand(cfg.Trust.Tokens))...)
+		return serve.Server{GRPC: server, Ready: db.ready, Metrics: registry, Trust: cfg.Trust}.Run(ctx, cfg.ControlListener)
 	})
 	return group.Wait()
 }

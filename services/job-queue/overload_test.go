@@ -66,6 +66,7 @@ func TestInvariant13CallsPastTheLimitAreRefusedAndControlGoesOn(t *testing.T) {
 	refused(t, <-outcomes, codes.ResourceExhausted, "limit of 512 calls")
 
 	same(t, "REST", r.answer(http.MethodGet, "/v1/queues", nil)[:3], "429")
+	same(t, "refusals", r.metric(`tender_overload_refusals_total{limit="calls"}`), 2)
 	same(t, "/readyz", r.answer(http.MethodGet, "/readyz", nil)[:3], "200")
 	health := testkit.Must(grpc_health_v1.NewHealthClient(conn).Check(r.ctx, &grpc_health_v1.HealthCheckRequest{}))
 	same(t, "health", health.GetStatus(), grpc_health_v1.HealthCheckResponse_SERVING)

@@ -20,7 +20,9 @@ import (
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/backoff"
 	"github.com/tender-scheduler/tender/internal/dial"
+	"github.com/tender-scheduler/tender/internal/metrics"
 	"github.com/tender-scheduler/tender/internal/serve"
+	"github.com/tender-scheduler/tender/internal/tracing"
 	"github.com/tender-scheduler/tender/internal/trust"
 	"github.com/tender-scheduler/tender/services/launcher/internal/session"
 )
@@ -50,12 +52,19 @@ func Run(ctx context.Context, cfg Config) error {
 		return err
 	}
 	l := &launcher{Config: cfg, holder: rand.Text(), log: cmp.Or(cfg.Logger, slog.Default())}
+	var err error
+	if l.tracer, err = tracing.Open(ctx, "launcher", l.log); err != nil {
+		return err
+	}
+	defer l.tracer.Close()
+	registry := metrics.NewRegistry()
+	l.meters = newMeters(registry)
 	l.trouble.Store(new(errors.New("starting")))
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { l.run(ctx); return nil })
 	group.Go(func() error {
 		ready := func(context.Context) error { return *l.trouble.Load() }
-		return serve.Server{GRPC: serve.NewServer(serve.Demand(cfg.Trust.Tokens)), Ready: ready, Trust: cfg.Trust}.Run(ctx, cfg.Listener)
+		return serve.Server{GRPC: serve.NewServer(serve.Demand(cfg.Trust.Tokens)), Ready: ready, Metrics: registry, Trust: cfg.Trust}.Run(ctx, cfg.Listener)
 	})
 	return group.Wait()
 }
@@ -67,6 +76,8 @@ type launcher struct {
 	queue  controlv1.SchedulingServiceClient
 	broker controlv1.BrokerServiceClient
 	log    *slog.Logger
+	meters meters
+	tracer tracing.Tracer
 	// trouble points to nil while the launcher is subscribed or standing by.
 	trouble atomic.Pointer[error]
 }
@@ -96,12 +107,12 @@ func (l *launcher) run(ctx context.Context) {
 // since another launcher may fare better.
 func (l *launcher) takeTurn(ctx context.Context) error {
 	// Each turn connects anew, so that a replica that is up but failing is left behind.
-	queue, err := dial.Peer(l.JobQueue, dial.As(l.Trust)...)
+	queue, err := dial.Peer(l.JobQueue, l.dialOptions(queuePeer)...)
 	if err != nil {
 		return err
 	}
 	defer queue.Close()
-	broker, err := dial.Peer(l.OfferBroker, dial.As(l.Trust)...)
+	broker, err := dial.Peer(l.OfferBroker, l.dialOptions(brokerPeer)...)
 	if err != nil {
 		return err
 	}
@@ -112,6 +123,8 @@ func (l *launcher) takeTurn(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("asking the job-queue for the lease: %w", err)
 	}
+	l.meters.leading.Set(1)
+	defer l.meters.leading.Set(0)
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
@@ -132,6 +145,7 @@ func (l *launcher) acquire(ctx context.Context) (*controlv1.AcquireLeaseResponse
 		if status.Code(err) != codes.FailedPrecondition {
 			return lease, err
 		}
+		l.meters.peers.DeleteLabelValues(string(brokerPeer)) // which a standby does not call
 		if last := *l.trouble.Swap(new(error)); last != nil {
 			l.log.Info("standing by: another launcher holds the lease")
 		}

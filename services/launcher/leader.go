@@ -32,6 +32,8 @@ type leader struct {
 	hints      chan struct{}
 	surveys    chan survey
 	group      *errgroup.Group
+	// traceParent is the present round's. A stream has no headers for each message.
+	traceParent string
 }
 
 // survey is the master's list of agents, or why there is none.
@@ -134,6 +136,7 @@ func (l *leader) subscribe(ctx context.Context) (*session.Session, error) {
 			l.group.Go(func() error { l.surveys <- l.survey(ctx); return nil })
 		},
 		Send: func(calls *controlv1.Calls) error {
+			calls.TraceParent = l.traceParent
 			err := stream.Send(&controlv1.SubscribeRequest{Request: &controlv1.SubscribeRequest_Calls{Calls: calls}})
 			if errors.Is(err, io.EOF) {
 				return nil // the stream has ended, and receiveEvents returns why
@@ -202,10 +205,7 @@ func (l *leader) drive(ctx context.Context, s *session.Session) error {
 			<-l.hints
 			s.Hint()
 		}
-		step, cancel := context.WithTimeout(ctx, stepTimeout)
-		err := s.Step(step, time.Now())
-		cancel()
-		if err != nil {
+		if err := l.step(ctx, s); err != nil {
 			return err
 		}
 	}

@@ -9,9 +9,12 @@ import (
 	"log/slog"
 	"net"
 	"os/user"
+	"slices"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/metrics"
 	"github.com/tender-scheduler/tender/internal/serve"
+	"github.com/tender-scheduler/tender/internal/tracing"
 	"github.com/tender-scheduler/tender/internal/trust"
 	"github.com/tender-scheduler/tender/services/offer-broker/internal/mesos"
 	"github.com/tender-scheduler/tender/services/offer-broker/internal/relay"
@@ -55,8 +58,15 @@ func Run(ctx context.Context, cfg Config) error {
 		}
 		framework.User = self.Username
 	}
-	service := relay.New(client, framework, cmp.Or(cfg.Logger, slog.Default()))
-	server := serve.NewControlServer(serve.Demand(cfg.Trust.Tokens))
+	log := cmp.Or(cfg.Logger, slog.Default())
+	tracer, err := tracing.Open(ctx, "offer-broker", log)
+	if err != nil {
+		return err
+	}
+	defer tracer.Close()
+	registry := metrics.NewRegistry()
+	service := relay.New(client, framework, log, registry, tracer)
+	server := serve.NewControlServer(append(slices.Concat(metrics.Calls(registry), tracer.ServerOptions()), serve.Demand(cfg.Trust.Tokens))...)
 	controlv1.RegisterBrokerServiceServer(server, service)
-	return serve.Server{GRPC: server, Ready: service.Ready, Trust: cfg.Trust}.Run(ctx, cfg.Listener)
+	return serve.Server{GRPC: server, Ready: service.Ready, Metrics: registry, Trust: cfg.Trust}.Run(ctx, cfg.Listener)
 }

@@ -3,8 +3,10 @@ package offerbroker_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -36,7 +38,10 @@ func startCluster(t *testing.T, cfg localcluster.Config, agents ...string) (addr
 
 func startBroker(t *testing.T, cfg offerbroker.Config) controlv1.BrokerServiceClient {
 	t.Helper()
-	cfg.Listener, cfg.Logger = testkit.Listen(t), testkit.Logger(t)
+	if cfg.Listener == nil {
+		cfg.Listener = testkit.Listen(t)
+	}
+	cfg.Logger = testkit.Logger(t)
 	testkit.Background(t, func(ctx context.Context) error { return offerbroker.Run(ctx, cfg) })
 	conn := testkit.Must(dial.Any(cfg.Listener.Addr().String()))
 	t.Cleanup(func() { conn.Close() })
@@ -202,12 +207,19 @@ func TestMissedHeartbeatsEndTheSubscription(t *testing.T) {
 
 func TestTaskOnARescindedOfferIsDropped(t *testing.T) {
 	master := startCluster(t, localcluster.Config{OfferTimeout: 50 * time.Millisecond})
-	sub := subscribe(t, startBroker(t, offerbroker.Config{Mesos: master}), 1)
+	listener := testkit.Listen(t)
+	sub := subscribe(t, startBroker(t, offerbroker.Config{Mesos: master, Listener: listener}), 1)
 	offer := sub.revive(t)
 	sub.await(t, func(e *controlv1.MesosEvent) bool { return e.GetRescind().GetOfferId() == offer.GetId() })
 	sub.send(t, launch(offer, 0.1, "true"))
 	if st := sub.outcome(t); st.GetReason() != controlv1.MesosReason_MESOS_REASON_INVALID_OFFERS {
 		t.Errorf("ended with %v", st)
+	}
+
+	resp := testkit.Must(http.Get("http://" + listener.Addr().String() + "/metrics"))
+	defer resp.Body.Close()
+	if text := testkit.Must(io.ReadAll(resp.Body)); !regexp.MustCompile(`outcome="rescinded"} [1-9]\d*\n.*outcome="used"} 0`).Match(text) {
+		t.Errorf("the offer does not count as rescinded alone:\n%s", text)
 	}
 }
 

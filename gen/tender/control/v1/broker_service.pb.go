@@ -189,7 +189,9 @@ type Calls struct {
 	Refuse   *durationpb.Duration `protobuf:"bytes,9,opt,name=refuse,proto3" json:"refuse,omitempty"`
 	Messages []*FrameworkMessage  `protobuf:"bytes,10,rep,name=messages,proto3" json:"messages,omitempty"`
 	// Executors to end. No later launch may name one.
-	Shutdowns     []*ExecutorRef `protobuf:"bytes,11,rep,name=shutdowns,proto3" json:"shutdowns,omitempty"`
+	Shutdowns []*ExecutorRef `protobuf:"bytes,11,rep,name=shutdowns,proto3" json:"shutdowns,omitempty"`
+	// The W3C `traceparent` of the round that made these calls, if it is traced.
+	TraceParent   string `protobuf:"bytes,12,opt,name=trace_parent,json=traceParent,proto3" json:"trace_parent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -299,6 +301,13 @@ func (x *Calls) GetShutdowns() []*ExecutorRef {
 		return x.Shutdowns
 	}
 	return nil
+}
+
+func (x *Calls) GetTraceParent() string {
+	if x != nil {
+		return x.TraceParent
+	}
+	return ""
 }
 
 // Names a shared executor.
@@ -1893,7 +1902,7 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x04Open\x12)\n" +
 	"\fframework_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\vframeworkId\x12\x1d\n" +
 	"\x05epoch\x18\x02 \x01(\x03B\a\xbaH\x04\"\x02(\x01R\x05epoch\x12\x1e\n" +
-	"\x05roles\x18\x03 \x03(\tB\b\xbaH\x05\x92\x01\x02\b\x01R\x05roles\"\xa1\x04\n" +
+	"\x05roles\x18\x03 \x03(\tB\b\xbaH\x05\x92\x01\x02\b\x01R\x05roles\"\xc4\x04\n" +
 	"\x05Calls\x12\x1a\n" +
 	"\bsuppress\x18\x01 \x03(\tR\bsuppress\x123\n" +
 	"\aaccepts\x18\x02 \x03(\v2\x19.tender.control.v1.AcceptR\aaccepts\x12\x1a\n" +
@@ -1908,7 +1917,8 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x06refuse\x18\t \x01(\v2\x19.google.protobuf.DurationR\x06refuse\x12?\n" +
 	"\bmessages\x18\n" +
 	" \x03(\v2#.tender.control.v1.FrameworkMessageR\bmessages\x12<\n" +
-	"\tshutdowns\x18\v \x03(\v2\x1e.tender.control.v1.ExecutorRefR\tshutdowns\"I\n" +
+	"\tshutdowns\x18\v \x03(\v2\x1e.tender.control.v1.ExecutorRefR\tshutdowns\x12!\n" +
+	"\ftrace_parent\x18\f \x01(\tR\vtraceParent\"I\n" +
 	"\vExecutorRef\x12\x1f\n" +
 	"\vexecutor_id\x18\x01 \x01(\tR\n" +
 	"executorId\x12\x19\n" +

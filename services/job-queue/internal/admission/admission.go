@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/semaphore"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
@@ -44,23 +46,39 @@ type limit struct {
 	free *semaphore.Weighted
 	// refusal differs from a full queue's by its RetryInfo.
 	refusal error
+	refused prometheus.Counter
 }
 
-// newLimit takes what is limited in words, such as "16 uploads".
-func newLimit(size int64, words string) *limit {
+// Limits makes a replica's limits, and counts what they refuse.
+type Limits struct{ refusals *prometheus.CounterVec }
+
+// NewLimits registers the count of refusals.
+func NewLimits(registry prometheus.Registerer) Limits {
+	return Limits{promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "tender_overload_refusals_total", Help: "Calls refused because this replica was at a limit.",
+	}, []string{"limit"})}
+}
+
+// newLimit takes its label, and what is limited in words, such as "16 uploads".
+func (l Limits) newLimit(label string, size int64, words string) *limit {
 	refusal := status.Newf(codes.ResourceExhausted, "the job-queue is at its limit of %s at once: try again", words)
 	if detailed, err := refusal.WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(retryAfter)}); err == nil {
 		refusal = detailed
 	}
-	return &limit{size, semaphore.NewWeighted(size), refusal.Err()}
+	return &limit{size, semaphore.NewWeighted(size), refusal.Err(), l.refusals.WithLabelValues(label)}
 }
 
-func countOf(size int64, things string) *limit {
-	return newLimit(size, fmt.Sprintf("%d %s", size, things))
+func (l Limits) countOf(label string, size int64, things string) *limit {
+	return l.newLimit(label, size, fmt.Sprintf("%d %s", size, things))
 }
 
-func bytesOf(size int64, things string) *limit {
-	return newLimit(size, fmt.Sprintf("%d MiB of %s", size>>20, things))
+func (l Limits) bytesOf(label string, size int64, things string) *limit {
+	return l.newLimit(label, size, fmt.Sprintf("%d MiB of %s", size>>20, things))
+}
+
+func (l *limit) refuse() error {
+	l.refused.Inc()
+	return l.refusal
 }
 
 // await takes a share, or all if that is less. It waits in line for as long as patience.
@@ -70,7 +88,7 @@ func (l *limit) await(ctx context.Context, share int64, patience time.Duration) 
 		wait, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
 		if l.free.Acquire(wait, share) != nil {
-			return nil, l.refusal
+			return nil, l.refuse()
 		}
 	}
 	return func() { l.free.Release(share) }, nil

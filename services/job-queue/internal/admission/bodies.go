@@ -14,8 +14,8 @@ const lightBodyBytes = 4 << 10
 type Bodies struct{ count, bytes *limit }
 
 // NewBodies makes the limits of one replica.
-func NewBodies() *Bodies {
-	return &Bodies{countOf(MaxCalls, "calls"), bytesOf(maxBodyBytes, "large bodies")}
+func NewBodies(limits Limits) *Bodies {
+	return &Bodies{limits.countOf("calls", MaxCalls, "calls"), limits.bytesOf("body_bytes", maxBodyBytes, "large bodies")}
 }
 
 // Admit finds room for r's body, and reads no more of it than tells a light one from a
@@ -25,7 +25,7 @@ func (b *Bodies) Admit(w http.ResponseWriter, r *http.Request) (release func(), 
 		return func() {}, nil
 	}
 	if !b.count.free.TryAcquire(1) {
-		return nil, b.count.refusal
+		return nil, b.count.refuse()
 	}
 	// The server lifts the deadline at the body's end. Without one, a sender could keep its room for ever.
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(arrivalTimeout))

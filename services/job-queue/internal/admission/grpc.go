@@ -43,14 +43,14 @@ type Server struct {
 }
 
 // NewServer calls build with the options that admission needs.
-func NewServer(build func(...grpc.ServerOption) *grpc.Server) *Server {
-	arriving := countOf(8, "requests being read")
+func NewServer(limits Limits, build func(...grpc.ServerOption) *grpc.Server) *Server {
+	arriving := limits.countOf("arriving_requests", 8, "requests being read")
 	s := &Server{
-		calls:    kind{inFlight: countOf(MaxCalls, "calls"), arriving: arriving},
-		batches:  kind{inFlight: countOf(MaxBatches, "batches"), arriving: countOf(4, "batches being read"), patience: roomTimeout},
-		streams:  kind{inFlight: countOf(MaxStreams, "streams"), arriving: arriving},
-		uploads:  kind{inFlight: countOf(MaxUploads, "uploads")},
-		requests: bytesOf(maxRequestBytes, "large requests"),
+		calls:    kind{inFlight: limits.countOf("calls", MaxCalls, "calls"), arriving: arriving},
+		batches:  kind{inFlight: limits.countOf("batches", MaxBatches, "batches"), arriving: limits.countOf("arriving_batches", 4, "batches being read"), patience: roomTimeout},
+		streams:  kind{inFlight: limits.countOf("streams", MaxStreams, "streams"), arriving: arriving},
+		uploads:  kind{inFlight: limits.countOf("uploads", MaxUploads, "uploads")},
+		requests: limits.bytesOf("request_bytes", maxRequestBytes, "large requests"),
 		kinds:    map[string]kind{},
 	}
 	s.Server = build(
@@ -101,7 +101,7 @@ func (s *Server) admit(ctx context.Context, info *tap.Info) (context.Context, er
 		k = s.calls
 	}
 	if !k.inFlight.free.TryAcquire(1) {
-		return ctx, k.inFlight.refusal
+		return ctx, k.inFlight.refuse()
 	}
 	call, abort := context.WithCancel(ctx)
 	context.AfterFunc(ctx, func() { abort(); k.inFlight.free.Release(1) })

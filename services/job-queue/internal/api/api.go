@@ -40,10 +40,13 @@ type streams struct {
 }
 
 // NewServer makes the gRPC server. Without a broker, it reads no sandboxes. maxUpload is in MiB.
-func NewServer(s *store.Store, guard *access.Guard, broker controlv1.BrokerServiceClient, maxUpload resources.Milli, options ...grpc.ServerOption) *grpc.Server {
+// The observing options also see the calls that guard refuses.
+func NewServer(s *store.Store, guard *access.Guard, broker controlv1.BrokerServiceClient, maxUpload resources.Milli,
+	limits admission.Limits, observing []grpc.ServerOption, options ...grpc.ServerOption,
+) *grpc.Server {
 	reads := newReads()
-	server := admission.NewServer(func(admitting ...grpc.ServerOption) *grpc.Server {
-		return serve.NewServer(append(slices.Concat(admitting, guard.Interceptors(), options),
+	server := admission.NewServer(limits, func(admitting ...grpc.ServerOption) *grpc.Server {
+		return serve.NewServer(append(slices.Concat(admitting, observing, guard.Interceptors(), options),
 			grpc.MaxRecvMsgSize(validation.MaxRequestBytes),
 			grpc.ChainUnaryInterceptor(validateUnary, reads.intercept),
 		)...)

@@ -25,6 +25,7 @@ import (
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/hostguard"
+	"github.com/tender-scheduler/tender/internal/tracing"
 	"github.com/tender-scheduler/tender/internal/validation"
 	"github.com/tender-scheduler/tender/internal/yamlproto"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/admission"
@@ -32,12 +33,13 @@ import (
 
 // NewREST translates REST to gRPC calls on conn, so both pass the same checks. It
 // answers to IP addresses, localhost and hosts.
-func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string) (http.Handler, error) {
+func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string, limits admission.Limits) (http.Handler, error) {
 	codec := &bodyCodec{runtime.JSONPb{MarshalOptions: protojson.MarshalOptions{EmitDefaultValues: true}}}
 	mux := runtime.NewServeMux(
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, codec),
 		runtime.WithForwardResponseOption(beginWatch),
 		runtime.WithErrorHandler(replyError),
+		runtime.WithIncomingHeaderMatcher(forwardHeader),
 	)
 	err := errors.Join(
 		tenderv1.RegisterAccessServiceHandler(ctx, mux, conn),
@@ -50,7 +52,7 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string) (http.H
 		tenderv1.RegisterExecutorServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterUploadServiceHandler(ctx, mux, conn),
 	)
-	bodies := admission.NewBodies()
+	bodies := admission.NewBodies(limits)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		if err := hostguard.Check(r, hosts); err != nil {
@@ -162,4 +164,12 @@ func messageAt(target any) proto.Message {
 	field := reflect.ValueOf(target).Elem()
 	field.Set(reflect.New(field.Type().Elem()))
 	return field.Interface().(proto.Message)
+}
+
+// forwardHeader lets a call continue its caller's trace.
+func forwardHeader(name string) (string, bool) {
+	if strings.EqualFold(name, tracing.Header) {
+		return tracing.Header, true
+	}
+	return runtime.DefaultHeaderMatcher(name)
 }

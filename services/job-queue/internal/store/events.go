@@ -21,6 +21,7 @@ func (w *writer) saveEvents(ctx context.Context, c lifecycle.Changes) (err error
 	if len(c.Events) == 0 {
 		return nil
 	}
+	w.events = append(w.events, c.Events...)
 	n := len(c.Events)
 	p := db.EventInsertParams{
 		Now: zeronull.Timestamptz(w.now), Cursor: make([]int64, n),

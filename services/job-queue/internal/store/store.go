@@ -19,10 +19,12 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/wake"
 )
 
-// Settings is what a replica adds to the specs that pass through it.
+// Settings is what a replica adds to the specs that pass through it, and who watches.
 type Settings struct {
 	Load   load.Unit
 	Source shipping.Source
+	// Observe, if set, hears each event that this replica commits. It must be quick.
+	Observe func(Committed)
 }
 
 // Store is one replica's connection to the database.

@@ -12,7 +12,7 @@ import (
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/jobspec"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
-	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+	"github.com/tender-scheduler/tender/internal/tracing"
 )
 
 // A group takes no more applications once it has this many specs.
@@ -72,7 +72,9 @@ func (s *Store) Submit(ctx context.Context, owner, requestID string, submissions
 	if a.err != nil {
 		return nil, a.err
 	}
-	return each(a.all, func(s *submission) *tenderv1.Job { return s.job.message }), nil
+	jobs := each(a.all, func(s *submission) *tenderv1.Job { return s.job.message })
+	tracing.NameJobs(ctx, jobs, (*tenderv1.Job).GetId)
+	return jobs, nil
 }
 
 func keyOf(s Submission, requestID string) string {
@@ -105,8 +107,8 @@ func (s *Store) decide(ctx context.Context, group []*application) {
 	ctx, cancel := untilAllAbandon(ctx, group)
 	defer cancel()
 	var jobs []*described
-	err := transact(ctx, s.scheduler, beginWriting, func(q *db.Queries) (err error) {
-		jobs, err = s.takeIn(ctx, newWriter(q), group)
+	w, err := s.commit(ctx, func(w *writer) (err error) {
+		jobs, err = s.takeIn(ctx, w, group)
 		return err
 	})
 	s.submitters.leave()
@@ -114,6 +116,7 @@ func (s *Store) decide(ctx context.Context, group []*application) {
 		err = errOvertaken
 	}
 	if err == nil {
+		s.tell(w)
 		s.explainCommitted(ctx, jobs)
 	}
 	for _, a := range group {

@@ -51,14 +51,17 @@ func (s *Store) writeBy(ctx context.Context, l lane, fn, lock func(*writer) erro
 	if err := l.enter(ctx); err != nil {
 		return err
 	}
-	defer l.leave()
-	return transact(ctx, s.scheduler, beginWriting, func(q *db.Queries) error {
-		w := newWriter(q)
+	w, err := s.commit(ctx, func(w *writer) error {
 		if err := lock(w); err != nil {
 			return err
 		}
 		return fn(w)
 	})
+	l.leave()
+	if err == nil {
+		s.tell(w)
+	}
+	return err
 }
 
 // await takes locks in order, and then tells w the time and the end of the log.

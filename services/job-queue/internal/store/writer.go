@@ -20,6 +20,7 @@ type writer struct {
 	now    time.Time // by the database's clock
 	newest int64     // the cursor of the log's last event
 	jobs   map[int64]db.Job
+	events []*lifecycle.Event // that it has saved
 }
 
 func newWriter(q *db.Queries) *writer { return &writer{Queries: q, jobs: map[int64]db.Job{}} }

@@ -31,6 +31,7 @@ var ErrRolesChanged = errors.New("a queue has a new role")
 
 // schedule answers the offers at hand, and asks for more if they were not enough.
 func (s *Session) schedule(ctx context.Context, now time.Time) error {
+	s.round.Matched = true
 	plan, err := s.match(ctx, now)
 	if err != nil {
 		return err
@@ -154,6 +155,7 @@ func (s *Session) assign(ctx context.Context, accepts []matcher.Accept, now time
 	for _, assignment := range resp.GetAssignments() {
 		p := placements[assignment.GetPlacement()]
 		s.demand.take(p.Placement)
+		s.round.Placed = append(s.round.Placed, p.Job)
 		s.launch(p, assignment, resp.GetSpecs()[int64(p.Job)], now)
 	}
 	if len(resp.GetAssignments()) < len(placements) {

@@ -71,6 +71,7 @@ type Session struct {
 	reconciler  reconciler
 	strays      strays
 	lookout     lookout
+	round       Round // of the present Step
 	// When to report next, even with no status, and when to match. Zero is now.
 	reportAt, matchAt time.Time
 	// restUntil follows a report of statuses.
@@ -187,9 +188,25 @@ func (s *Session) rest() time.Time {
 	return s.restUntil
 }
 
+// Resting reports whether Step would only let statuses collect.
+func (s *Session) Resting(now time.Time) bool { return now.Before(s.rest()) }
+
+// Round is what a Step did about offers.
+type Round struct {
+	Matched bool
+	// Placed has the job of each attempt that was committed.
+	Placed []lifecycle.JobID
+}
+
 // Step does a bounded share of each kind of work that is due.
-func (s *Session) Step(ctx context.Context, now time.Time) error {
-	if now.Before(s.rest()) {
+func (s *Session) Step(ctx context.Context, now time.Time) (Round, error) {
+	s.round = Round{}
+	err := s.step(ctx, now)
+	return s.round, err
+}
+
+func (s *Session) step(ctx context.Context, now time.Time) error {
+	if s.Resting(now) {
 		return nil
 	}
 	if len(s.statuses) > 0 || !now.Before(s.reportAt) {

@@ -110,7 +110,7 @@ func (t *turn) lead() (err error) {
 	}, t.time())
 	for err == nil {
 		if err = t.await(s); err == nil {
-			err = s.Step(ctx, t.time())
+			_, err = s.Step(ctx, t.time())
 		}
 	}
 	return err

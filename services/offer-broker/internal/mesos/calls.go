@@ -3,21 +3,35 @@ package mesos
 import (
 	"context"
 	"fmt"
+	"time"
 
 	mesosv1 "github.com/mesos/mesos-go/api/v1/lib"
 	"github.com/mesos/mesos-go/api/v1/lib/httpcli"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler/calls"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/sync/errgroup"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/tracing"
 )
 
 // Do makes a batch's calls, each once. After an error, what Mesos got is unknown,
 // and the subscription must be closed.
 func (s *Subscription) Do(batch *controlv1.Calls) error {
 	for _, stage := range s.stages(batch) {
-		if err := s.callAll(stage); err != nil {
+		if len(stage) == 0 {
+			continue
+		}
+		// A span for each call would be a thousand for a round.
+		_, span := s.tracer.Continue(s.ctx, batch.GetTraceParent(), "mesos", trace.WithSpanKind(trace.SpanKindClient))
+		if span.IsRecording() {
+			span.SetName("mesos " + stage[0].GetType().String())
+			span.SetAttributes(attribute.Int("tender.mesos.calls", len(stage)))
+		}
+		err := s.callAll(stage)
+		if tracing.End(span, err); err != nil {
 			return err
 		}
 	}
@@ -53,11 +67,11 @@ func (s *Subscription) stages(batch *controlv1.Calls) [][]*scheduler.Call {
 	}
 	refuse := calls.RefuseSeconds(batch.GetRefuse().AsDuration())
 	for _, accept := range batch.GetAccepts() {
-		ids, offered := s.answer(accept.GetOfferIds())
+		ids, offered := s.answer(accept.GetOfferIds(), s.meters.used)
 		launch := calls.OpLaunch(s.launcher.taskInfos(accept, offered)...)
 		answers = append(answers, calls.Accept(calls.OfferOperations{launch}.WithOffers(ids...)).With(refuse))
 	}
-	if ids, _ := s.answer(batch.GetDeclines()); len(ids) > 0 {
+	if ids, _ := s.answer(batch.GetDeclines(), s.meters.declined); len(ids) > 0 {
 		answers = append(answers, calls.Decline(ids...).With(refuse))
 	}
 	if roles := batch.GetRevive(); len(roles) > 0 {
@@ -106,7 +120,9 @@ func (s *Subscription) call(ctx context.Context, call *scheduler.Call) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	call.FrameworkID = &mesosv1.FrameworkID{Value: s.Subscribed.GetFrameworkId()}
+	began := time.Now()
 	resp, err := s.client.send(ctx, s.master, schedulerPath, call, httpcli.Header(streamIDHeader, s.streamID))
+	s.meters.called(call.GetType(), time.Since(began), err)
 	if err != nil {
 		s.client.doubtLeader(ctx)
 		return fmt.Errorf("master %s: %v: %w", s.master.Host, call.GetType(), err)

@@ -13,8 +13,10 @@ import (
 	"github.com/mesos/mesos-go/api/v1/lib/httpcli"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler/calls"
+	"github.com/prometheus/client_golang/prometheus"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/tracing"
 )
 
 const (
@@ -60,6 +62,8 @@ type Subscription struct {
 	Subscribed *controlv1.Subscribed
 
 	client   *Client
+	meters   *Meters
+	tracer   tracing.Tracer
 	master   url.URL
 	streamID string
 	launcher launcher
@@ -73,10 +77,10 @@ type Subscription struct {
 }
 
 // Subscribe opens a subscription that lasts until ctx ends, or Close.
-func (c *Client) Subscribe(ctx context.Context, framework Framework, open *controlv1.Open) (*Subscription, error) {
+func (c *Client) Subscribe(ctx context.Context, framework Framework, open *controlv1.Open, meters *Meters, tracer tracing.Tracer) (*Subscription, error) {
 	call := calls.Subscribe(framework.info(open, c.credentials.Principal))
 	call.Subscribe.SuppressedRoles = open.GetRoles()
-	s := &Subscription{client: c, silence: callTimeout, offers: map[string][]mesosv1.Resource{}}
+	s := &Subscription{client: c, meters: meters, tracer: tracer, silence: callTimeout, offers: map[string][]mesosv1.Resource{}}
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	var err error
 	if s.events, s.master, err = c.sendToLeader(s.ctx, schedulerPath, call); err != nil {
@@ -102,6 +106,8 @@ func (c *Client) Subscribe(ctx context.Context, framework Framework, open *contr
 	}
 	s.launcher = launcher{open.GetFrameworkId(), c.masters.address(s.master), executors{}}
 	c.agents.forget()
+	meters.subscriptions.Inc()
+	context.AfterFunc(s.ctx, meters.subscriptions.Dec)
 	return s, nil
 }
 
@@ -162,20 +168,29 @@ func (s *Subscription) track(event *scheduler.Event) {
 	defer s.mu.Unlock()
 	for _, offer := range event.GetOffers().GetOffers() {
 		s.offers[offer.ID.Value] = offer.Resources
+		s.meters.received.Inc()
 	}
 	if rescind := event.GetRescind(); rescind != nil {
-		delete(s.offers, rescind.OfferID.Value)
+		s.settle(rescind.OfferID.Value, s.meters.rescinded)
+	}
+}
+
+// settle forgets an offer, and counts its outcome unless it has had one.
+func (s *Subscription) settle(offerID string, outcome prometheus.Counter) {
+	if _, open := s.offers[offerID]; open {
+		delete(s.offers, offerID)
+		outcome.Inc()
 	}
 }
 
 // answer forgets offers, and returns what those not rescinded held.
-func (s *Subscription) answer(offerIDs []string) (ids []mesosv1.OfferID, offered []mesosv1.Resource) {
+func (s *Subscription) answer(offerIDs []string, outcome prometheus.Counter) (ids []mesosv1.OfferID, offered []mesosv1.Resource) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, id := range offerIDs {
 		ids = append(ids, mesosv1.OfferID{Value: id})
 		offered = append(offered, s.offers[id]...)
-		delete(s.offers, id)
+		s.settle(id, outcome)
 	}
 	return ids, offered
 }

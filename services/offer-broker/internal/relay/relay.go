@@ -8,16 +8,23 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/metrics"
+	"github.com/tender-scheduler/tender/internal/tracing"
 	"github.com/tender-scheduler/tender/services/offer-broker/internal/mesos"
 )
 
 // readBytes is the most that an agent gives at once.
 const readBytes = 64 << 10
+
+// pingTimeout is well within the 10 s that Prometheus gives a scrape.
+const pingTimeout = 2 * time.Second
 
 // Relay is the BrokerService.
 type Relay struct {
@@ -25,6 +32,8 @@ type Relay struct {
 	client    *mesos.Client
 	framework mesos.Framework
 	log       *slog.Logger
+	meters    *mesos.Meters
+	tracer    tracing.Tracer
 
 	mu      sync.Mutex
 	epochs  map[string]int64 // the highest seen, by framework id
@@ -32,8 +41,15 @@ type Relay struct {
 }
 
 // New makes a relay that is not subscribed.
-func New(client *mesos.Client, framework mesos.Framework, log *slog.Logger) *Relay {
-	return &Relay{client: client, framework: framework, log: log, epochs: map[string]int64{}}
+func New(client *mesos.Client, framework mesos.Framework, log *slog.Logger, registry prometheus.Registerer, tracer tracing.Tracer) *Relay {
+	registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "tender_mesos_up", Help: "Whether this broker could reach a master for this scrape.",
+	}, func() float64 {
+		ctx, cancel := context.WithTimeout(context.Background(), pingTimeout)
+		defer cancel()
+		return metrics.Bool(client.Ping(ctx) == nil)
+	}))
+	return &Relay{client: client, framework: framework, log: log, meters: mesos.NewMeters(registry), tracer: tracer, epochs: map[string]int64{}}
 }
 
 // Ready checks that a launcher could subscribe. It needs no subscription, or no

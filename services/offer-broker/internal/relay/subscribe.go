@@ -48,7 +48,7 @@ func (r *Relay) Subscribe(stream launcherStream) error {
 	}
 	context.AfterFunc(ctx, func() { r.dismiss(t) })
 
-	sub, err := r.client.Subscribe(ctx, r.framework, open)
+	sub, err := r.client.Subscribe(ctx, r.framework, open, r.meters, r.tracer)
 	if err != nil {
 		return asStatus(err)
 	}

@@ -1,0 +1,134 @@
+# Prometheus rules for one installation of Tender. docs/monitoring.md says what to do about each.
+groups:
+  - name: tender
+    rules:
+      - alert: TenderServiceDown
+        expr: |
+          label_replace(absent(tender_postgres_up), "service", "job-queue", "", "")
+          or label_replace(absent(tender_launcher_leading), "service", "launcher", "", "")
+          or label_replace(absent(tender_mesos_up), "service", "offer-broker", "", "")
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "No {{ $labels.service }} is being scraped."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tenderservicedown
+
+      - alert: TenderPostgresUnreachable
+        expr: tender_postgres_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Job-queue {{ $labels.instance }} cannot read Postgres."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tenderpostgresunreachable
+
+      - alert: TenderMesosUnreachable
+        expr: tender_mesos_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Offer-broker {{ $labels.instance }} cannot reach a Mesos master."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tendermesosunreachable
+
+      - alert: TenderNotScheduling
+        expr: max(tender_framework_state{state="disconnected"}) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "No launcher is subscribed to Mesos."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tendernotscheduling
+
+      - alert: TenderFrameworkRemoved
+        expr: max(tender_framework_state{state="removed"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "Mesos has removed Tender's framework."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tenderframeworkremoved
+
+      - alert: TenderLeaseFlapping
+        expr: max(delta(tender_lease_epoch[10m])) > 10
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Launchers keep losing the lease or the subscription."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tenderleaseflapping
+
+      - alert: TenderLauncherCutOff
+        expr: tender_launcher_peer_up == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Launcher {{ $labels.instance }} cannot reach the {{ $labels.peer }}."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tenderlaunchercutoff
+
+      - alert: TenderQueueStalled
+        expr: |
+          max by (queue) (tender_queue_oldest_wait_seconds) > 3600
+          unless max by (queue) (tender_queue_paused) == 1
+          unless sum by (queue) (increase(tender_attempts_assigned_total[30m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Queue {{ $labels.queue }} has waited an hour, and starts nothing."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tenderqueuestalled
+
+      - alert: TenderQueueNearlyFull
+        expr: max by (queue) (tender_queue_waiting_tasks / (tender_queue_max_waiting_tasks > 0)) > 0.9
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Queue {{ $labels.queue }} is about to refuse submissions."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tenderqueuenearlyfull
+
+      - alert: TenderAttemptsLost
+        expr: |
+          sum(rate(tender_attempts_ended_total{outcome=~"lost|dropped"}[10m]))
+          / sum(rate(tender_attempts_ended_total[10m])) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The cluster loses over a tenth of the attempts."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tenderattemptslost
+
+      - alert: TenderAttemptsFailing
+        expr: |
+          sum by (queue) (increase(tender_attempts_ended_total{outcome!~"succeeded|killed|lost|dropped"}[10m])) > 20
+          > sum by (queue) (increase(tender_attempts_ended_total{outcome="succeeded"}[10m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Most attempts in queue {{ $labels.queue }} fail."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tenderattemptsfailing
+
+      - alert: TenderLaunchesSlow
+        expr: histogram_quantile(0.9, sum by (queue, le) (rate(tender_attempt_launch_seconds_bucket[10m]))) > 60
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Attempts in queue {{ $labels.queue }} take over a minute to start."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tenderlaunchesslow
+
+      - alert: TenderRoundsSlow
+        expr: histogram_quantile(0.9, sum by (le) (rate(tender_round_duration_seconds_bucket[5m]))) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Scheduling rounds take over a second."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tenderroundsslow
+
+      - alert: TenderCallsFailing
+        expr: |
+          sum by (instance) (rate(tender_calls_total{code=~"Internal|Unknown|Unavailable|DataLoss"}[5m]))
+          / sum by (instance) (rate(tender_calls_total[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} fails over 5% of its calls."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tendercallsfailing
+
+      - alert: TenderOverloaded
+        expr: sum by (limit) (rate(tender_overload_refusals_total[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The job-queue keeps refusing calls at its limit of {{ $labels.limit }}."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tenderoverloaded

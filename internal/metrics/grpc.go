@@ -1,0 +1,59 @@
+package metrics
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/connectivity"
+	"google.golang.org/grpc/status"
+)
+
+// Calls has servers count their calls. Only a method that exists reaches an interceptor,
+// so callers cannot add labels.
+func Calls(registry prometheus.Registerer) []grpc.ServerOption {
+	calls := promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "tender_calls_total", Help: "Calls and streams that have ended, by gRPC method and status code.",
+	}, []string{"method", "code"})
+	durations := promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{
+		Name: "tender_call_duration_seconds", Help: "Time to answer a call that is not a stream.", Buckets: CallBuckets,
+	}, []string{"method"})
+	count := func(method string, err error) {
+		s, ok := status.FromError(err)
+		if !ok {
+			s = status.FromContextError(err)
+		}
+		calls.WithLabelValues(method, s.Code().String()).Inc()
+	}
+	return []grpc.ServerOption{
+		grpc.ChainUnaryInterceptor(func(ctx context.Context, req any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+			began, method := time.Now(), strings.TrimPrefix(info.FullMethod, "/")
+			resp, err := handler(ctx, req)
+			durations.WithLabelValues(method).Observe(time.Since(began).Seconds())
+			count(method, err)
+			return resp, err
+		}),
+		grpc.ChainStreamInterceptor(func(srv any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+			err := handler(srv, stream)
+			count(strings.TrimPrefix(info.FullMethod, "/"), err)
+			return err
+		}),
+	}
+}
+
+// Connected has a client note, with each call, whether it has a connection to its server.
+func Connected(note func(bool)) []grpc.DialOption {
+	return []grpc.DialOption{
+		grpc.WithChainUnaryInterceptor(func(ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+			defer func() { note(conn.GetState() == connectivity.Ready) }()
+			return invoke(ctx, method, req, reply, conn, options...)
+		}),
+		grpc.WithChainStreamInterceptor(func(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
+			defer func() { note(conn.GetState() == connectivity.Ready) }()
+			return open(ctx, desc, conn, method, options...)
+		}),
+	}
+}

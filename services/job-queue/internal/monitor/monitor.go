@@ -1,0 +1,126 @@
+// Package monitor turns what the job-queue stores into metrics and lines of its log.
+//
+// Gauges are read from Postgres at each scrape, so all replicas give the same. Counters
+// and histograms have what this replica committed, so the replicas' add up.
+package monitor
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/singleflight"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/metrics"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
+)
+
+// censusTimeout is well within the 10 s that Prometheus gives a scrape.
+const censusTimeout = 5 * time.Second
+
+var (
+	postgresUp     = prometheus.NewDesc("tender_postgres_up", "Whether this replica could read Postgres for this scrape.", nil, nil)
+	leaseEpoch     = prometheus.NewDesc("tender_lease_epoch", "The lease's epoch, which grows with each launcher session.", nil, nil)
+	frameworkState = prometheus.NewDesc("tender_framework_state", "1 for the state of Tender's framework in Mesos, and 0 for the others.", []string{"state"}, nil)
+
+	waitingTasks  = queueDesc("tender_queue_waiting_tasks", "Tasks that are pending, retries included.")
+	runningTasks  = queueDesc("tender_queue_running_tasks", "Tasks that have an open attempt.")
+	retryingTasks = queueDesc("tender_queue_retrying_tasks", "Waiting tasks that have had an attempt.")
+	maxWaiting    = queueDesc("tender_queue_max_waiting_tasks", "The queue's max_pending, or 0 if it has none.")
+	oldestWait    = queueDesc("tender_queue_oldest_wait_seconds", "The longest that a job has had a task that could start.")
+	paused        = queueDesc("tender_queue_paused", "Whether the queue is paused.")
+
+	frameworkStates = words[tenderv1.FrameworkState](tenderv1.FrameworkState_name, "FRAMEWORK_STATE_")
+)
+
+func queueDesc(name, help string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, []string{"queue"}, nil)
+}
+
+// Monitor watches one replica.
+type Monitor struct {
+	tally   *tally
+	journal *journal
+}
+
+// New makes a monitor that logs to log.
+func New(log *slog.Logger) *Monitor {
+	return &Monitor{newTally(), &journal{log: log, budgets: map[string]*budget{}}}
+}
+
+// Observe takes an event that has been committed.
+func (m *Monitor) Observe(event store.Committed) {
+	m.tally.count(event)
+	m.journal.note(event)
+}
+
+// Collector gives the monitor's counts, and a census of the store.
+func (m *Monitor) Collector(s *store.Store) prometheus.Collector {
+	return &collector{Monitor: m, store: s}
+}
+
+type collector struct {
+	*Monitor
+	store *store.Store
+	// scrapes that overlap share a census, so that they take one connection.
+	scrapes singleflight.Group
+}
+
+func (c *collector) Describe(descs chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{postgresUp, leaseEpoch, frameworkState, waitingTasks, runningTasks, retryingTasks, maxWaiting, oldestWait, paused} {
+		descs <- desc
+	}
+	for _, vector := range c.tally.vectors() {
+		vector.Describe(descs)
+	}
+}
+
+func (c *collector) Collect(out chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	shared, err, _ := c.scrapes.Do("", func() (any, error) { return c.takeCensus() })
+	gauge(postgresUp, metrics.Bool(err == nil))
+	for _, vector := range c.tally.vectors() {
+		vector.Collect(out)
+	}
+	if err != nil {
+		return
+	}
+	census := shared.(store.Census)
+	gauge(leaseEpoch, float64(census.Framework.GetEpoch()))
+	for state, word := range frameworkStates {
+		gauge(frameworkState, metrics.Bool(state == census.Framework.GetState()), word)
+	}
+	for name, queue := range census.Queues {
+		gauge(waitingTasks, float64(queue.Pending), name)
+		gauge(runningTasks, float64(queue.Running), name)
+		gauge(retryingTasks, float64(queue.Retrying), name)
+		gauge(maxWaiting, float64(queue.MaxPending), name)
+		gauge(oldestWait, queue.OldestWait.Seconds(), name)
+		gauge(paused, metrics.Bool(queue.Paused), name)
+	}
+}
+
+// takeCensus also starts new queues' series at zero, and drops those of deleted ones.
+func (c *collector) takeCensus() (store.Census, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), censusTimeout)
+	defer cancel()
+	known := c.tally.names() // beforehand, or a queue newer than the census would look deleted
+	census, err := c.store.TakeCensus(ctx)
+	if err != nil {
+		c.journal.log.Warn("cannot read Postgres for metrics", "error", err)
+		return census, err
+	}
+	for _, name := range known {
+		if census.Queues[name] == nil {
+			c.tally.forget(name)
+		}
+	}
+	for name := range census.Queues {
+		c.tally.of(name)
+	}
+	return census, nil
+}

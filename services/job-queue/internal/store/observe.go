@@ -1,0 +1,38 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/tender-scheduler/tender/internal/lifecycle"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
+)
+
+// Committed is an event that this replica has stored.
+type Committed struct {
+	*lifecycle.Event
+	Queue string
+	// SubmittedAt is its job's.
+	SubmittedAt time.Time
+}
+
+// commit runs fn in a transaction, and returns the writer for tell, which is called once
+// the lane is free.
+func (s *Store) commit(ctx context.Context, fn func(*writer) error) (w *writer, err error) {
+	err = transact(ctx, s.scheduler, beginWriting, func(q *db.Queries) error {
+		w = newWriter(q)
+		return fn(w)
+	})
+	return w, err
+}
+
+// tell gives the observer the events of a writer that has committed.
+func (s *Store) tell(w *writer) {
+	if s.settings.Observe == nil {
+		return
+	}
+	for _, event := range w.events {
+		job := w.jobs[int64(event.Job.ID)]
+		s.settings.Observe(Committed{event, job.Queue, time.Time(job.SubmittedAt)})
+	}
+}
