@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [zookeeper, spark, promtool]
+  build-tags: [zookeeper, spark, promtool, browser]
 linters:
   default: standard
   enable:

@@ -3,7 +3,7 @@
 TOOLS := $(CURDIR)/.bin
 GENERATED := gen services/job-queue/internal/store/db
 
-.PHONY: build test test-zookeeper test-spark test-monitoring chaos bench bench-traces bench-executors lint generate record-release check-generated
+.PHONY: build test test-zookeeper test-spark test-monitoring test-ui chaos bench bench-traces bench-executors lint generate record-release check-generated
 
 build:
 	go build -o bin/ ./cmd/...
@@ -24,6 +24,10 @@ test-monitoring: .bin/promtool
 	$(TOOLS)/promtool test rules deploy/monitoring/alerts_test.yaml
 	PATH=$(TOOLS):$$PATH go test -race -count=1 -tags promtool -run Promtool ./e2e
 
+# The web UI, in headless Chromium.
+test-ui:
+	go test -race -count=1 -tags browser ./services/job-queue/internal/ui
+
 chaos:
 	go test -count=1 -timeout 60m -run TestChaos -v ./e2e -chaos.faults 200 -chaos.tasks 10000
 
@@ -37,7 +41,7 @@ bench-executors:
 	go run ./bench/speed -only executors,map
 
 lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
-	go vet -tags zookeeper,spark,promtool ./...
+	go vet -tags zookeeper,spark,promtool,browser ./...
 	GOOS=darwin go vet ./cmd/...
 	go mod tidy -diff
 	go -C bench mod tidy -diff

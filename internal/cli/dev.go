@@ -135,6 +135,7 @@ Tasks run on this machine, as you.`,
 			server = " --server " + stack.Address
 		}
 		a.stdout.printf("Tender is ready at %s. Try: tender run%s -- echo hello\n", stack.Address, server)
+		a.stdout.printf("Its web UI is at %s\n", stack.UI)
 		select {
 		case <-ctx.Done():
 		case <-stack.Failed():

@@ -39,8 +39,8 @@ type Config struct {
 
 // Stack is a running Tender.
 type Stack struct {
-	// Address serves the API, and Mesos is the master's URL.
-	Address, Mesos string
+	// Address serves the API. UI is the web UI's URL, and Mesos the master's.
+	Address, UI, Mesos string
 
 	log    *slog.Logger
 	stops  []func() error // in the order of starting
@@ -99,8 +99,9 @@ func (s *Stack) start(ctx context.Context, cfg Config) (err error) {
 		s.run("cluster", &cfg.Cluster.Logger, func(ctx context.Context) error { return localcluster.Run(ctx, master, cfg.Cluster) })
 	}
 	s.Address, s.Mesos = cfg.JobQueue.Listener.Addr().String(), cfg.OfferBroker.Mesos
+	s.UI = "http://" + s.Address + "/ui/"
 
-	cfg.OfferBroker.Listener = broker
+	cfg.OfferBroker.Listener, cfg.OfferBroker.FrameworkURL = broker, cmp.Or(cfg.OfferBroker.FrameworkURL, s.UI)
 	s.run("offer-broker", &cfg.OfferBroker.Logger, func(ctx context.Context) error { return offerbroker.Run(ctx, cfg.OfferBroker) })
 	cfg.JobQueue.OfferBroker = broker.Addr().String()
 	s.run("job-queue", &cfg.JobQueue.Logger, func(ctx context.Context) error { return jobqueue.Run(ctx, cfg.JobQueue) })

@@ -29,6 +29,7 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/monitor"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/spark"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/ui"
 )
 
 // DefaultRetention is how long Mesos keeps sandboxes by default.
@@ -135,7 +136,8 @@ func Run(ctx context.Context, cfg Config) error {
 		group.Go(func() error { declareSparkQueues(ctx, dispatcher); return nil })
 		group.Go(func() error {
 			probes := serve.NewServer(serve.Demand(cfg.Trust.Tokens))
-			return serve.Server{GRPC: probes, HTTP: dispatcher, Ready: db.ready, Metrics: registry, Trust: cfg.Trust, PlainPrefix: "/v1"}.Run(ctx, cfg.Spark.Listener)
+			web := ui.WithSparkRoot(dispatcher, cfg.Listener.Addr())
+			return serve.Server{GRPC: probes, HTTP: web, Ready: db.ready, Metrics: registry, Trust: cfg.Trust, PlainPrefix: "/v1"}.Run(ctx, cfg.Spark.Listener)
 		})
 	} else if cfg.Spark.PropertiesFile != "" || len(cfg.Spark.Conf) > 0 {
 		db.log.Warn("Spark properties have no effect without --spark-listen")
@@ -144,9 +146,10 @@ func Run(ctx context.Context, cfg Config) error {
 	group.Go(func() error { db.maintain(ctx); return nil })
 	group.Go(func() error { db.enforceLeases(ctx); return nil })
 	group.Go(func() error { db.sweep(ctx); return nil })
+	group.Go(func() error { db.sampleUsage(ctx); return nil })
 	group.Go(func() error { db.expire(ctx, cfg.Retention); return nil })
 	group.Go(func() error {
-		web := api.WithFetching(guard.Wrap(rest), s, source.Executor, db.log)
+		web := api.WithFetching(guard.Wrap(ui.WithPages(rest, cfg.AllowedHosts)), s, source.Executor, db.log)
 		return serve.Server{GRPC: public, HTTP: web, Ready: db.ready, Metrics: registry, Trust: cfg.Trust, PlainPrefix: plainFetching(source), Pipe: pipe}.Run(ctx, cfg.Listener)
 	})
 	group.Go(func() error {

@@ -131,7 +131,7 @@ func (l *leader) subscribe(ctx context.Context) (*session.Session, error) {
 	cluster := l.survey(ctx)
 	return session.Open(setup, session.Config{
 		Queue: l.queue, Epoch: l.lease.GetEpoch(), Roles: roles, Policy: matcher.Policy(*l.Policy), Log: l.log,
-		Agents: cluster.agents, AgentsErr: cluster.err,
+		Agents: cluster.agents, AgentsErr: cluster.err, Subscribed: first,
 		Survey: func() {
 			l.group.Go(func() error { l.surveys <- l.survey(ctx); return nil })
 		},

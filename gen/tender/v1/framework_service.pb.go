@@ -84,7 +84,11 @@ type Framework struct {
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	State FrameworkState         `protobuf:"varint,2,opt,name=state,proto3,enum=tender.v1.FrameworkState" json:"state,omitempty"`
 	// The number of the launcher's lease. It only grows.
-	Epoch         int64 `protobuf:"varint,3,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Epoch int64 `protobuf:"varint,3,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// The leading master's address, while the framework is subscribed.
+	Master string `protobuf:"bytes,4,opt,name=master,proto3" json:"master,omitempty"`
+	// That master's version.
+	MesosVersion  string `protobuf:"bytes,5,opt,name=mesos_version,json=mesosVersion,proto3" json:"mesos_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -138,6 +142,20 @@ func (x *Framework) GetEpoch() int64 {
 		return x.Epoch
 	}
 	return 0
+}
+
+func (x *Framework) GetMaster() string {
+	if x != nil {
+		return x.Master
+	}
+	return ""
+}
+
+func (x *Framework) GetMesosVersion() string {
+	if x != nil {
+		return x.MesosVersion
+	}
+	return ""
 }
 
 // The request of GetFramework.
@@ -327,11 +345,13 @@ var File_tender_v1_framework_service_proto protoreflect.FileDescriptor
 
 const file_tender_v1_framework_service_proto_rawDesc = "" +
 	"\n" +
-	"!tender/v1/framework_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\"b\n" +
+	"!tender/v1/framework_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\"\x9f\x01\n" +
 	"\tFramework\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12/\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x19.tender.v1.FrameworkStateR\x05state\x12\x14\n" +
-	"\x05epoch\x18\x03 \x01(\x03R\x05epoch\"\x15\n" +
+	"\x05epoch\x18\x03 \x01(\x03R\x05epoch\x12\x16\n" +
+	"\x06master\x18\x04 \x01(\tR\x06master\x12#\n" +
+	"\rmesos_version\x18\x05 \x01(\tR\fmesosVersion\"\x15\n" +
 	"\x13GetFrameworkRequest\"J\n" +
 	"\x14GetFrameworkResponse\x122\n" +
 	"\tframework\x18\x01 \x01(\v2\x14.tender.v1.FrameworkR\tframework\"/\n" +

@@ -1031,7 +1031,9 @@ type ListTasksRequest struct {
 	// Default: 100. A page holds at most 1,000 tasks and about 3 MiB.
 	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The `next_page_token` of the page before.
-	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only tasks from this index on.
+	First         int32 `protobuf:"varint,5,opt,name=first,proto3" json:"first,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1092,6 +1094,13 @@ func (x *ListTasksRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *ListTasksRequest) GetFirst() int32 {
+	if x != nil {
+		return x.First
+	}
+	return 0
 }
 
 // The response of ListTasks.
@@ -1269,7 +1278,9 @@ type ReadLogRequest struct {
 	Offset int64 `protobuf:"varint,5,opt,name=offset,proto3" json:"offset,omitempty"`
 	// Wait for the attempt to start, and keep reading until it ends. NOT_FOUND if
 	// the task ends without that attempt.
-	Follow        bool `protobuf:"varint,6,opt,name=follow,proto3" json:"follow,omitempty"`
+	Follow bool `protobuf:"varint,6,opt,name=follow,proto3" json:"follow,omitempty"`
+	// Start no earlier than this many bytes before the file's present end. Default: no limit.
+	LastBytes     int64 `protobuf:"varint,7,opt,name=last_bytes,json=lastBytes,proto3" json:"last_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1344,6 +1355,13 @@ func (x *ReadLogRequest) GetFollow() bool {
 		return x.Follow
 	}
 	return false
+}
+
+func (x *ReadLogRequest) GetLastBytes() int64 {
+	if x != nil {
+		return x.LastBytes
+	}
+	return 0
 }
 
 // A piece of a log.
@@ -1472,13 +1490,14 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"AgentGroup\x12\x18\n" +
 	"\averdict\x18\x01 \x01(\tR\averdict\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x1c\n" +
-	"\thostnames\x18\x03 \x03(\tR\thostnames\"\xa5\x01\n" +
+	"\thostnames\x18\x03 \x03(\tR\thostnames\"\xc4\x01\n" +
 	"\x10ListTasksRequest\x12\x16\n" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x124\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x14.tender.v1.TaskStateB\b\xbaH\x05\x82\x01\x02\x10\x01R\x05state\x12$\n" +
 	"\tpage_size\x18\x03 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x04 \x01(\tR\tpageToken\"b\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\x12\x1d\n" +
+	"\x05first\x18\x05 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\x05first\"b\n" +
 	"\x11ListTasksResponse\x12%\n" +
 	"\x05tasks\x18\x01 \x03(\v2\x0f.tender.v1.TaskR\x05tasks\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"k\n" +
@@ -1487,14 +1506,16 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\x05index\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\x05index\x12\x1f\n" +
 	"\x06number\x18\x03 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\x06number\"B\n" +
 	"\x12GetAttemptResponse\x12,\n" +
-	"\aattempt\x18\x01 \x01(\v2\x12.tender.v1.AttemptR\aattempt\"\xdb\x01\n" +
+	"\aattempt\x18\x01 \x01(\v2\x12.tender.v1.AttemptR\aattempt\"\x83\x02\n" +
 	"\x0eReadLogRequest\x12\x16\n" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12\x1d\n" +
 	"\x05index\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\x05index\x12!\n" +
 	"\aattempt\x18\x03 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\aattempt\x126\n" +
 	"\x06stream\x18\x04 \x01(\x0e2\x14.tender.v1.LogStreamB\b\xbaH\x05\x82\x01\x02\x10\x01R\x06stream\x12\x1f\n" +
 	"\x06offset\x18\x05 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\x06offset\x12\x16\n" +
-	"\x06follow\x18\x06 \x01(\bR\x06follow\"Z\n" +
+	"\x06follow\x18\x06 \x01(\bR\x06follow\x12&\n" +
+	"\n" +
+	"last_bytes\x18\a \x01(\x03B\a\xbaH\x04\"\x02(\x00R\tlastBytes\"Z\n" +
 	"\x0fReadLogResponse\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x1b\n" +

@@ -33,7 +33,9 @@ type View struct {
 	// How near maintenance must be to keep tasks off an agent.
 	MaintenanceHorizon *durationpb.Duration `protobuf:"bytes,4,opt,name=maintenance_horizon,json=maintenanceHorizon,proto3" json:"maintenance_horizon,omitempty"`
 	// By queue.
-	Asides        map[string]*Aside `protobuf:"bytes,5,rep,name=asides,proto3" json:"asides,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Asides map[string]*Aside `protobuf:"bytes,5,rep,name=asides,proto3" json:"asides,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The subscription that the view was made under.
+	Subscribed    *Subscribed `protobuf:"bytes,6,opt,name=subscribed,proto3" json:"subscribed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -99,6 +101,13 @@ func (x *View) GetMaintenanceHorizon() *durationpb.Duration {
 func (x *View) GetAsides() map[string]*Aside {
 	if x != nil {
 		return x.Asides
+	}
+	return nil
+}
+
+func (x *View) GetSubscribed() *Subscribed {
+	if x != nil {
+		return x.Subscribed
 	}
 	return nil
 }
@@ -328,7 +337,7 @@ var File_tender_control_v1_view_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_view_proto_rawDesc = "" +
 	"\n" +
-	"\x1ctender/control/v1/view.proto\x12\x11tender.control.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&tender/control/v1/broker_service.proto\x1a\x1dtender/control/v1/shape.proto\"\xec\x03\n" +
+	"\x1ctender/control/v1/view.proto\x12\x11tender.control.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&tender/control/v1/broker_service.proto\x1a\x1dtender/control/v1/shape.proto\"\xab\x04\n" +
 	"\x04View\x124\n" +
 	"\x06agents\x18\x01 \x03(\v2\x1c.tender.control.v1.AgentViewR\x06agents\x12;\n" +
 	"\x06queues\x18\x02 \x03(\v2#.tender.control.v1.View.QueuesEntryR\x06queues\x12<\n" +
@@ -336,7 +345,10 @@ const file_tender_control_v1_view_proto_rawDesc = "" +
 	"gatherings\x18\x03 \x03(\v2\x1c.tender.control.v1.GatheringR\n" +
 	"gatherings\x12J\n" +
 	"\x13maintenance_horizon\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x12maintenanceHorizon\x12;\n" +
-	"\x06asides\x18\x05 \x03(\v2#.tender.control.v1.View.AsidesEntryR\x06asides\x1aU\n" +
+	"\x06asides\x18\x05 \x03(\v2#.tender.control.v1.View.AsidesEntryR\x06asides\x12=\n" +
+	"\n" +
+	"subscribed\x18\x06 \x01(\v2\x1d.tender.control.v1.SubscribedR\n" +
+	"subscribed\x1aU\n" +
 	"\vQueuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
 	"\x05value\x18\x02 \x01(\v2\x1a.tender.control.v1.AmountsR\x05value:\x028\x01\x1aS\n" +
@@ -387,10 +399,11 @@ var file_tender_control_v1_view_proto_goTypes = []any{
 	nil,                           // 5: tender.control.v1.View.AsidesEntry
 	nil,                           // 6: tender.control.v1.AgentView.CappedJobsEntry
 	(*durationpb.Duration)(nil),   // 7: google.protobuf.Duration
-	(*Agent)(nil),                 // 8: tender.control.v1.Agent
-	(*Load)(nil),                  // 9: tender.control.v1.Load
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
-	(*Amounts)(nil),               // 11: tender.control.v1.Amounts
+	(*Subscribed)(nil),            // 8: tender.control.v1.Subscribed
+	(*Agent)(nil),                 // 9: tender.control.v1.Agent
+	(*Load)(nil),                  // 10: tender.control.v1.Load
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(*Amounts)(nil),               // 12: tender.control.v1.Amounts
 }
 var file_tender_control_v1_view_proto_depIdxs = []int32{
 	1,  // 0: tender.control.v1.View.agents:type_name -> tender.control.v1.AgentView
@@ -398,20 +411,21 @@ var file_tender_control_v1_view_proto_depIdxs = []int32{
 	2,  // 2: tender.control.v1.View.gatherings:type_name -> tender.control.v1.Gathering
 	7,  // 3: tender.control.v1.View.maintenance_horizon:type_name -> google.protobuf.Duration
 	5,  // 4: tender.control.v1.View.asides:type_name -> tender.control.v1.View.AsidesEntry
-	8,  // 5: tender.control.v1.AgentView.agent:type_name -> tender.control.v1.Agent
-	9,  // 6: tender.control.v1.AgentView.used:type_name -> tender.control.v1.Load
-	9,  // 7: tender.control.v1.AgentView.others:type_name -> tender.control.v1.Load
-	10, // 8: tender.control.v1.AgentView.rests_until:type_name -> google.protobuf.Timestamp
-	6,  // 9: tender.control.v1.AgentView.capped_jobs:type_name -> tender.control.v1.AgentView.CappedJobsEntry
-	10, // 10: tender.control.v1.Gathering.ready_by:type_name -> google.protobuf.Timestamp
-	11, // 11: tender.control.v1.Aside.amounts:type_name -> tender.control.v1.Amounts
-	11, // 12: tender.control.v1.View.QueuesEntry.value:type_name -> tender.control.v1.Amounts
-	3,  // 13: tender.control.v1.View.AsidesEntry.value:type_name -> tender.control.v1.Aside
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	8,  // 5: tender.control.v1.View.subscribed:type_name -> tender.control.v1.Subscribed
+	9,  // 6: tender.control.v1.AgentView.agent:type_name -> tender.control.v1.Agent
+	10, // 7: tender.control.v1.AgentView.used:type_name -> tender.control.v1.Load
+	10, // 8: tender.control.v1.AgentView.others:type_name -> tender.control.v1.Load
+	11, // 9: tender.control.v1.AgentView.rests_until:type_name -> google.protobuf.Timestamp
+	6,  // 10: tender.control.v1.AgentView.capped_jobs:type_name -> tender.control.v1.AgentView.CappedJobsEntry
+	11, // 11: tender.control.v1.Gathering.ready_by:type_name -> google.protobuf.Timestamp
+	12, // 12: tender.control.v1.Aside.amounts:type_name -> tender.control.v1.Amounts
+	12, // 13: tender.control.v1.View.QueuesEntry.value:type_name -> tender.control.v1.Amounts
+	3,  // 14: tender.control.v1.View.AsidesEntry.value:type_name -> tender.control.v1.Aside
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_view_proto_init() }

@@ -86,6 +86,9 @@ var rules = map[string]rule{
 	tenderv1.AgentService_DrainAgent_FullMethodName:    admins,
 	tenderv1.AgentService_UncordonAgent_FullMethodName: admins,
 
+	tenderv1.UsageService_GetUsage_FullMethodName:        viewers,
+	tenderv1.UsageService_GetUsageHistory_FullMethodName: viewers,
+
 	tenderv1.FrameworkService_GetFramework_FullMethodName:   viewers,
 	tenderv1.FrameworkService_ResetFramework_FullMethodName: admins,
 }

@@ -64,6 +64,7 @@ func NewServer(s *store.Store, guard *access.Guard, broker controlv1.BrokerServi
 	tenderv1.RegisterEventServiceServer(checked, &eventService{store: s, streams: streams})
 	tenderv1.RegisterFrameworkServiceServer(checked, &frameworkService{store: s})
 	tenderv1.RegisterExecutorServiceServer(checked, &executorService{store: s, streams: streams, newestMessage: newestMessage})
+	tenderv1.RegisterUsageServiceServer(checked, &usageService{store: s})
 	tenderv1.RegisterUploadServiceServer(checked, &uploadService{store: s, maxSize: maxUpload})
 	return server.Server
 }

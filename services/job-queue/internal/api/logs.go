@@ -49,6 +49,11 @@ func (s *jobService) ReadLog(req *tenderv1.ReadLogRequest, stream logStream) err
 	if err := stream.SetHeader(metadata.Pairs(attemptHeader, strconv.Itoa(int(attempt.GetNumber())))); err != nil {
 		return err
 	}
+	if req.GetLastBytes() > 0 && s.broker != nil {
+		// If this read fails, the next one says why.
+		chunk, _ := s.broker.ReadFile(ctx, file)
+		file.Offset = max(file.Offset, chunk.GetSize()-req.GetLastBytes())
+	}
 	for {
 		// The attempt was read before the file, so if it has ended the file is whole.
 		err := s.sendRest(file, stream)

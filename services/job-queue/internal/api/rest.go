@@ -50,6 +50,7 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string, limits 
 		tenderv1.RegisterEventServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterFrameworkServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterExecutorServiceHandler(ctx, mux, conn),
+		tenderv1.RegisterUsageServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterUploadServiceHandler(ctx, mux, conn),
 	)
 	bodies := admission.NewBodies(limits)

@@ -1,5 +1,5 @@
-// Package roster shows the launcher's view and the cordons as the API's agents. It
-// does no I/O and reads no clock.
+// Package roster shows the launcher's view and the cordons as the API's agents and usage.
+// It does no I/O and reads no clock.
 package roster
 
 import (
@@ -103,13 +103,9 @@ func state(agent *tenderv1.Agent, inactive bool, now time.Time) tenderv1.AgentSt
 }
 
 func size(portions ...*controlv1.Portion) *tenderv1.Quantities {
-	var amounts resources.Amounts
-	ports := 0
-	for _, portion := range portions {
-		amounts = amounts.Plus(resources.FromProto(portion.GetAmounts()))
-		ports += resources.PortsFromProto(portion.GetPorts()).Count()
-	}
-	return Quantities(amounts, int32(ports))
+	var sum load
+	sum.addPortions(portions)
+	return sum.quantities()
 }
 
 // Quantities shows amounts and a number of ports as the API does.

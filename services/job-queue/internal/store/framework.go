@@ -14,9 +14,17 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
 
-// GetFramework reads the current framework.
-func (s *Store) GetFramework(ctx context.Context) (*tenderv1.Framework, error) {
-	return readFramework(ctx, db.New(s.pool))
+// GetFramework reads the current framework, and its master.
+func (s *Store) GetFramework(ctx context.Context) (framework *tenderv1.Framework, err error) {
+	err = s.read(ctx, func(q *db.Queries) error {
+		if framework, err = readFramework(ctx, q); err != nil || framework.GetState() != tenderv1.FrameworkState_FRAMEWORK_STATE_SUBSCRIBED {
+			return err
+		}
+		view, err := s.views.read(ctx, q)
+		framework.Master, framework.MesosVersion = view.GetSubscribed().GetMaster(), view.GetSubscribed().GetVersion()
+		return err
+	})
+	return framework, err
 }
 
 func readFramework(ctx context.Context, q *db.Queries) (*tenderv1.Framework, error) {

@@ -59,7 +59,11 @@ func (s *Store) GetQueue(ctx context.Context, name string) (*tenderv1.Queue, err
 
 // ListQueues reads all queues, by name.
 func (s *Store) ListQueues(ctx context.Context) ([]*tenderv1.Queue, error) {
-	rows, err := db.New(s.pool).QueueList(ctx)
+	return listQueues(ctx, db.New(s.pool))
+}
+
+func listQueues(ctx context.Context, q *db.Queries) ([]*tenderv1.Queue, error) {
+	rows, err := q.QueueList(ctx)
 	if err != nil {
 		return nil, err
 	}

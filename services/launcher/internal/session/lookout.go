@@ -81,7 +81,9 @@ func (s *Session) publish(ctx context.Context, now time.Time) error {
 		return nil // or every job would be told that there are no agents
 	}
 	s.lookout.publishAt = now.Add(max(viewInterval, time.Duration(s.cluster.Size())*viewIntervalPerAgent))
-	_, err := s.Queue.PutView(ctx, &controlv1.PutViewRequest{Epoch: s.Epoch, View: s.cluster.View(s.claims, s.Policy)})
+	view := s.cluster.View(s.claims, s.Policy)
+	view.Subscribed = s.Subscribed
+	_, err := s.Queue.PutView(ctx, &controlv1.PutViewRequest{Epoch: s.Epoch, View: view})
 	if err != nil && status.Code(err) != codes.Unimplemented { // as from an older job-queue
 		return fmt.Errorf("giving the job-queue the view: %w", err)
 	}

@@ -43,6 +43,8 @@ type Config struct {
 	// Send passes calls to Mesos, where they arrive in order.
 	Send  func(*controlv1.Calls) error
 	Epoch int64
+	// Subscribed is how Mesos answered the subscription.
+	Subscribed *controlv1.Subscribed
 	// Roles are those of the subscription, which starts with all suppressed.
 	Roles []string
 	// Agents are those known when the subscription began, unless there is an AgentsErr.

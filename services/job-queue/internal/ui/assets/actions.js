@@ -1,0 +1,53 @@
+// Kill and retry, each behind a question.
+
+import {post} from './api.js';
+import {h, patch} from './dom.js';
+import {explain, jobState, notice} from './parts.js';
+import {counted} from './words.js';
+
+function ask({verb, question, detail, act}, {signal, refresh}) {
+  const problem = h('div', {role: 'alert'});
+  const confirm = async () => {
+    try {
+      await act();
+      dialog.close();
+      refresh();
+    } catch (error) {
+      patch(problem, notice(explain(error)));
+    }
+  };
+  const dialog = h('dialog', {'aria-labelledby': 'question'}, h('h2', {id: 'question'}, question), h('p', {}, detail), problem,
+    h('div', {class: 'tools pager'},
+      h('button', {autofocus: true, onclick: () => dialog.close()}, 'Cancel'),
+      h('button', {class: `primary ${verb.toLowerCase()}`, onclick: confirm}, verb)));
+  dialog.onclose = () => dialog.remove();
+  signal.addEventListener('abort', () => dialog.close());
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
+function kill({id, counts}) {
+  return {
+    verb: 'Kill', question: `Kill job ${id}?`, act: () => post(`/v1/jobs/${id}:kill`),
+    detail: `This ends ${counted(counts.running, 'running task')} and ${counted(counts.pending, 'pending task')}.`,
+  };
+}
+
+function retry({id, counts, stopCause}) {
+  // One id for the question, so that a second press retries nothing twice.
+  const body = {killed: stopCause === 'STOP_CAUSE_KILLED', requestId: crypto.getRandomValues(new Uint32Array(4)).join('-')};
+  return {
+    verb: 'Retry', question: `Retry job ${id}?`, act: () => post(`/v1/jobs/${id}:retry`, body),
+    detail: `This runs ${counted(counts.failed + counts.killed, 'task')} again. Those that succeeded stay as they are.`,
+  };
+}
+
+// The buttons are never disabled outright, which would drop the focus.
+export function actions(job, page) {
+  const stopping = jobState(job) === 'stopping';
+  const button = (id, text, possible, action) =>
+    h('button', {id, 'aria-disabled': !possible && 'true', onclick: () => possible && ask(action(job), page)}, text);
+  return h('div', {class: 'tools'},
+    button('retry', 'Retry…', !stopping && !job.spec.pool && job.counts.failed + job.counts.killed > 0, retry),
+    button('kill', 'Kill…', !stopping && !job.endedAt, kill));
+}

@@ -1,0 +1,53 @@
+// Draws samples over time.
+
+import {h, svg} from './dom.js';
+import {clock} from './words.js';
+
+const [width, height, left, right, top, bottom] = [560, 190, 46, 8, 10, 24];
+
+// ceiling is a round number, at least most, that divides by four into round numbers.
+function ceiling(most) {
+  const unit = 10 ** Math.floor(Math.log10(Math.max(most, 4) / 4));
+  return 4 * unit * [1, 2, 3, 5, 10].find(multiple => 4 * unit * multiple >= most);
+}
+
+// runs splits samples where some are missing, so that no line crosses an outage.
+function runs(samples, step) {
+  const found = [];
+  samples.forEach((sample, i) => {
+    if (i === 0 || Date.parse(sample.time) - Date.parse(samples[i - 1].time) > 2.5 * step) found.push([]);
+    found.at(-1).push(sample);
+  });
+  return found;
+}
+
+// chart takes series as {name, value(sample)}, of which the first is filled. Times are in milliseconds.
+export function chart({samples, span, step}, series, format, most) {
+  const end = Date.parse(samples.at(-1).time);
+  const peak = line => Math.max(...samples.map(line.value));
+  const roof = most ?? ceiling(Math.max(...series.map(peak)));
+  const x = at => Math.max(left, width - right - (width - left - right) * (end - at) / span).toFixed(1);
+  const y = value => (height - bottom - (height - top - bottom) * Math.min(value / roof, 1)).toFixed(1);
+  const quarters = [0, 0.25, 0.5, 0.75, 1];
+  const summary = series.map(line => `${line.name}: ${format(line.value(samples.at(-1)))} now, at most ${format(peak(line))}`);
+
+  const draw = (line, i) => runs(samples, step).map(run => {
+    const xs = run.map(sample => x(Date.parse(sample.time)));
+    const points = run.map((sample, j) => `${xs[j]},${y(line.value(sample))}`).join(' ');
+    return [
+      i === 0 && svg('polygon', {class: 'area', points: `${xs[0]},${y(0)} ${points} ${xs.at(-1)},${y(0)}`}),
+      svg('polyline', {class: `line line${i}`, points: `${points} ${points.split(' ').at(-1)}`}),
+    ];
+  });
+  return h('figure', {},
+    svg('svg', {class: 'chart', viewBox: `0 0 ${width} ${height}`, role: 'img', 'aria-label': summary.join('. ')},
+      quarters.map(part => [
+        svg('line', {class: 'rule', x1: left, x2: width - right, y1: y(part * roof), y2: y(part * roof)}),
+        svg('text', {x: left - 8, y: y(part * roof), dy: 4, 'text-anchor': 'end'}, format(part * roof)),
+        svg('text', {x: x(end - part * span), y: height - 4, 'text-anchor': part ? 'middle' : 'end'}, part ? clock(end - part * span, 'short') : 'now'),
+      ]),
+      series.map(draw)),
+    h('figcaption', {}, series.map((line, i) => h('span', {},
+      svg('svg', {width: 24, height: 8, 'aria-hidden': 'true'}, svg('line', {class: `line line${i}`, x1: 1, x2: 23, y1: 4, y2: 4})),
+      line.name, h('b', {}, format(line.value(samples.at(-1))))))));
+}

@@ -1,0 +1,68 @@
+// A window on a job's tasks. Its cost does not depend on the job's size.
+
+import {get} from './api.js';
+import {h} from './dom.js';
+import {card, choices, empty, mark, marks, quiet, step, taskCount, taskStates} from './parts.js';
+import {capital, counted, number, word} from './words.js';
+
+const windowSize = 200;
+// A filtered page may be empty and not the last. This many look through a million tasks.
+const maxSearches = 50;
+
+export async function readWindow(id, state, first) {
+  let page = {tasks: []}, searches = 0;
+  do page = await get(`/v1/jobs/${id}/tasks`, {state, first, pageSize: windowSize, pageToken: page.nextPageToken});
+  while (!page.tasks.length && page.nextPageToken && ++searches < maxSearches);
+  return {state, first, tasks: page.tasks, more: Boolean(page.nextPageToken)};
+}
+
+function move(event) {
+  const cells = [...event.currentTarget.children];
+  const at = cells.indexOf(event.target);
+  const columns = cells.filter(cell => cell.offsetTop === cells[0].offsetTop).length;
+  const to = {ArrowLeft: at - 1, ArrowRight: at + 1, ArrowUp: at - columns, ArrowDown: at + columns, Home: 0, End: cells.length - 1}[event.key];
+  if (to === undefined || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  if (!cells[to]) return;
+  [event.target.tabIndex, cells[to].tabIndex] = [-1, 0];
+  cells[to].focus();
+}
+
+// The grid is one stop for Tab, and the arrows move within it.
+function cells(tasks, chosen, {here, go}) {
+  const focused = Number(document.activeElement.closest('.grid > *')?.dataset.key);
+  const stop = [focused, chosen, tasks[0].index].find(index => tasks.some(task => task.index === index));
+  return h('div', {class: 'grid', role: 'listbox', 'aria-label': 'Tasks', onkeydown: move}, tasks.map(({index, state, attempts}) => {
+    const label = `Task ${index}: ${word(state)}, ${counted(attempts.at(-1)?.number ?? 0, 'attempt')}`;
+    return h('button', {
+      class: `${word(state)}${attempts.length > 1 ? ' retried' : ''}`, role: 'option', 'data-key': index, title: label, 'aria-label': label,
+      'aria-selected': String(index === chosen), tabindex: index === stop ? 0 : -1, onclick: () => go(here({task: index, attempt: ''})),
+    }, marks[word(state)]);
+  }));
+}
+
+function jumpForm(count, {here, go}) {
+  const onsubmit = event => {
+    event.preventDefault();
+    const task = event.target.elements.task.valueAsNumber;
+    go(here({task, first: task - task % windowSize, state: '', attempt: ''}));
+  };
+  return h('form', {class: 'tools', onsubmit},
+    h('label', {}, 'Go to task', h('input', {name: 'task', type: 'number', required: true, min: 0, max: count - 1})), h('button', {}, 'Go'));
+}
+
+export function grid(job, {state, first, tasks, more}, chosen, page) {
+  const count = taskCount(job);
+  const from = (index, filter = state) => page.here({state: filter, first: index || '', task: '', attempt: ''});
+  const filter = name => [[h('span', {class: name}, mark(name)), `${capital(name)} `, h('b', {}, number(job.counts[name]))], from(0, name), state === name];
+  const none = more ? 'None among the next million tasks.' : `No ${state ?? ''} tasks${first ? ` from ${number(first)} on` : ''}.`;
+  return card('Tasks', choices('Tasks shown', [[['All ', h('b', {}, number(count))], from(0, ''), !state], ...taskStates.map(filter)]),
+    tasks.length ? cells(tasks, chosen, page) : empty(none),
+    h('div', {class: 'tools pager'},
+      quiet(tasks.length > 0 && `Tasks ${number(tasks[0].index)} to ${number(tasks.at(-1).index)}. A filled corner marks a retry.`),
+      (more || first > 0) && [
+        jumpForm(count, page),
+        step(state ? 'First' : 'Previous', from(state ? 0 : Math.max(0, first - windowSize)), first > 0),
+        step('Next', from((tasks.at(-1)?.index ?? first + 999_999) + 1), more),
+      ]));
+}

@@ -1,0 +1,80 @@
+import {actions} from './actions.js';
+import {address, get} from './api.js';
+import {h} from './dom.js';
+import {grid, readWindow} from './grid.js';
+import {jobName} from './jobs.js';
+import {Log} from './log.js';
+import {badge, card, facts, heading, jobState, link, notice, progress, quiet, table, time} from './parts.js';
+import {attempts, logCard} from './task.js';
+import {timeline} from './timeline.js';
+import {capital, counted, elapsed, number} from './words.js';
+
+const stopCauses = {STOP_CAUSE_MAX_FAILURES: 'It reached max_failures', STOP_CAUSE_LEASE_EXPIRED: 'Its lease ran out'};
+
+// pruned drops the fields that the API fills with their zero.
+function pruned(value) {
+  if (typeof value !== 'object') return value;
+  if (Array.isArray(value)) return value.map(pruned);
+  const isSet = field => typeof field === 'object' ? Object.keys(field).length > 0 : field && !/^[A-Z]+_UNSPECIFIED$/.test(field);
+  return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, name === 'env' || name === 'labels' ? field : pruned(field)])
+    .filter(([, field]) => isSet(field)));
+}
+
+function summary(job) {
+  const {queue, priority, resources = {}, labels} = job.spec;
+  const needs = [counted(resources.cpus, 'cpu'), resources.memory, resources.gpus && counted(resources.gpus, 'gpu')];
+  return h('section', {class: 'card summary', 'aria-label': 'Summary'}, facts({
+    Id: job.id, 'Submission id': job.submissionId && h('code', {}, job.submissionId),
+    Queue: link(address('/ui/jobs', {queue}), queue), Owner: h('bdi', {}, job.owner), Priority: String(priority),
+    'Each task': needs.filter(Boolean).join(', '), Submitted: time(job.submittedAt),
+    'Ran for': job.startedAt && elapsed(job.startedAt, job.endedAt), Ended: job.endedAt && time(job.endedAt), Stopped: stopCauses[job.stopCause],
+    Labels: Object.keys(labels).length > 0 && Object.entries(labels).map(([key, value]) =>
+      h('a', {class: 'label', href: address('/ui/jobs', {label: `${key}=${value}`})}, h('bdi', {}, `${key}=${value}`))),
+  }), progress(job));
+}
+
+function why(job, agents) {
+  return card('Why it waits', quiet(`${counted(job.counts.pending, 'task')} pending`), h('p', {class: 'lead'}, job.waitReason),
+    agents.length > 0 && h('details', {}, h('summary', {}, 'Agent by agent'), table([
+      {title: 'Agents', numeric: true, cell: group => number(group.count)},
+      {title: 'Verdict', cell: group => capital(group.verdict)},
+      {title: 'Such as', cell: group => group.hostnames.join(', ')},
+    ], agents, group => group.verdict)));
+}
+
+export function jobPage(page) {
+  let log, chosen;
+
+  // The URL's task, or else the one that was shown, so that the choice does not jump about.
+  async function readTask(id, asked, tasks) {
+    const find = index => tasks.find(task => task.index === index);
+    if (asked === null) return find(chosen) ?? tasks[0];
+    return find(Number(asked)) ?? (await get(`/v1/jobs/${id}/tasks`, {first: asked, pageSize: 1})).tasks.find(task => task.index === Number(asked));
+  }
+
+  async function readLog(id, task, attempt, stream) {
+    const path = `/v1/jobs/${id}/tasks/${task.index}/log`;
+    if (log?.path !== path || log.attempt !== attempt.number || log.stream !== stream) log = new Log(path, attempt.number, stream);
+    await log.catchUp(Boolean(attempt.endedAt));
+  }
+
+  return async query => {
+    const [{job, agents}, shown] = await Promise.all([
+      get(`/v1/jobs/${page.id}/why`), readWindow(page.id, query.get('state'), Number(query.get('first'))),
+    ]);
+    const task = await readTask(job.id, query.get('task'), shown.tasks);
+    chosen = task?.index;
+    const attempt = task?.attempts.find(({number}) => number === Number(query.get('attempt'))) ?? task?.attempts.at(-1);
+    if (attempt) await readLog(job.id, task, attempt, query.get('stream') ?? 'stdout');
+    return {title: jobName(job), rest: job.endedAt ? 5000 : 1000, content: [
+      heading(h('bdi', {}, jobName(job)), h('span', {id: 'state', role: 'status'}, badge(jobState(job))), actions(job, page)),
+      job.warnings.map(warning => notice(capital(warning))),
+      summary(job),
+      job.waitReason && why(job, agents),
+      grid(job, shown, chosen, page),
+      task && h('div', {class: 'pair', 'data-key': 'task'}, timeline(shown.tasks, chosen, page), attempts(task, attempt, page)),
+      attempt && logCard(log, task, page),
+      h('details', {class: 'card'}, h('summary', {}, 'Spec'), h('pre', {}, JSON.stringify(pruned(job.spec), null, 2))),
+    ]};
+  };
+}

@@ -1,0 +1,75 @@
+// The pieces that pages share.
+
+import {h, svg} from './dom.js';
+import {capital, moment, number, word} from './words.js';
+
+export const taskStates = ['succeeded', 'failed', 'killed', 'running', 'pending'];
+
+// Each state has a shape as well as a colour.
+export const marks = {
+  succeeded: '✓', failed: '✕', killed: '■', running: '▶', pending: '·', queued: '○', starting: '▷', stopping: '□',
+  lost: '?', unreachable: '?', subscribed: '✓', disconnected: '!', removed: '✕', paused: '‖',
+};
+
+export const mark = state => h('span', {class: 'mark', 'aria-hidden': 'true'}, marks[state]);
+
+export const badge = state => h('span', {class: `badge ${state}`}, mark(state), capital(state));
+
+export const jobState = job => !job.endedAt && job.stopCause !== 'STOP_CAUSE_UNSPECIFIED' ? 'stopping' : word(job.state);
+
+export const link = (href, ...children) => h('a', {href}, children);
+
+// step is a link that keeps its place, and the focus, while it leads nowhere.
+export const step = (text, href, leads) => h('a', {class: 'button', href, 'aria-disabled': !leads && 'true'}, text);
+
+export const time = at => at ? h('time', {datetime: at, title: at}, moment(at)) : '–';
+
+export const quiet = (...children) => h('span', {class: 'quiet'}, children);
+
+export const empty = (...children) => h('p', {class: 'empty'}, children);
+
+export const notice = (...children) => h('p', {class: 'notice'}, children);
+
+export const heading = (title, ...beside) => h('div', {class: 'heading'}, h('h1', {}, title), beside);
+
+export const card = (title, tools, ...children) => h('section', {class: 'card', 'data-key': title, 'aria-label': title},
+  h('header', {}, h('h2', {}, title), h('div', {class: 'tools'}, tools)), children);
+
+// facts leaves out the names that have no value.
+export const facts = values => h('dl', {class: 'facts'}, Object.entries(values).filter(([, value]) => value)
+  .map(([name, value]) => h('div', {'data-key': name}, h('dt', {}, name), h('dd', {}, value))));
+
+// table takes columns as {title, cell(row), numeric}.
+export function table(columns, rows, key) {
+  const align = column => column.numeric && 'numeric';
+  return h('div', {class: 'scroll'}, h('table', {},
+    h('thead', {}, h('tr', {}, columns.map(column => h('th', {scope: 'col', class: align(column)}, column.title)))),
+    h('tbody', {}, rows.map(row => h('tr', {'data-key': key(row)}, columns.map(column => h('td', {class: align(column)}, column.cell(row))))))));
+}
+
+// choices is a row of links, as [text, href, chosen].
+export const choices = (label, options) => h('nav', {class: 'choices', 'aria-label': label},
+  options.map(([text, href, chosen]) => h('a', {href, 'aria-current': chosen && 'true'}, text)));
+
+// bar draws parts, as [class, fraction], end to end, with a tick at target.
+export function bar(label, parts, target) {
+  let x = 0;
+  return svg('svg', {class: 'bar', role: 'img', 'aria-label': label},
+    parts.map(([kind, part]) => {
+      const rect = svg('rect', {class: kind, x: `${100 * x}%`, width: `${100 * part}%`, height: '100%'});
+      x += part;
+      return rect;
+    }),
+    target > 0 && svg('rect', {class: 'target', x: `${Math.min(100 * target, 99)}%`, width: 3, height: '100%'}));
+}
+
+export const taskCount = job => taskStates.reduce((sum, state) => sum + job.counts[state], 0);
+
+export const progress = job => bar(
+  taskStates.map(state => `${number(job.counts[state])} ${state}`).join(', '),
+  taskStates.filter(state => state !== 'pending').map(state => [state, job.counts[state] / (taskCount(job) || 1)]));
+
+export function explain(error) {
+  const lead = {401: 'Reload the page to sign in', 403: 'You do not have access to this', 404: 'Not found'}[error.status];
+  return lead ? `${lead}: ${error.message}` : capital(error.message);
+}

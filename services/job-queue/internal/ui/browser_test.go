@@ -1,0 +1,163 @@
+//go:build browser
+
+package ui_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/tender-scheduler/tender/internal/localcluster"
+	"github.com/tender-scheduler/tender/internal/localdb/dbtest"
+	"github.com/tender-scheduler/tender/internal/localstack"
+	"github.com/tender-scheduler/tender/internal/testkit"
+	jobqueue "github.com/tender-scheduler/tender/services/job-queue"
+)
+
+func TestMain(m *testing.M) { os.Exit(dbtest.Main(m)) }
+
+// user has a browser, and a whole Tender of their own. A script's error, or a breach of
+// the page's policy, fails the test.
+type user struct {
+	t      *testing.T
+	tab    context.Context
+	stack  *localstack.Stack
+	origin string
+}
+
+func start(t *testing.T) *user {
+	t.Helper()
+	cfg := localstack.Config{
+		Dir: t.TempDir(), Logger: testkit.Logger(t),
+		JobQueue: jobqueue.Config{Database: dbtest.New(t)},
+		Cluster:  localcluster.Config{Agents: []localcluster.Agent{testkit.Must(localcluster.ParseAgent("cpus:4;mem:4096"))}},
+	}
+	stack := testkit.Must(localstack.Start(t.Context(), cfg))
+	t.Cleanup(func() {
+		if err := stack.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	chromium, closeChromium := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.NoSandbox, chromedp.WindowSize(1280, 900),
+		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
+	tab, closeTab := chromedp.NewContext(chromium)
+	var reading sync.WaitGroup
+	t.Cleanup(func() { closeTab(); closeChromium(); reading.Wait() })
+	if err := chromedp.Do(tab); err != nil {
+		t.Fatalf("cannot start Chromium: %v", err)
+	}
+	console := chromedp.Console(tab)
+	reading.Go(func() {
+		for message, err := range console {
+			if err == nil && !strings.Contains(message.Text, "Failed to load resource") {
+				t.Errorf("the browser says: %s", message.Text)
+			}
+		}
+	})
+	return &user{t: t, tab: tab, stack: stack, origin: "http://" + stack.Address}
+}
+
+// behind puts a proxy before Tender, which answers with the status that refuse gives unless that is 0.
+func (u *user) behind(refuse func(*http.Request) int) {
+	tender := httputil.NewSingleHostReverseProxy(testkit.Must(url.Parse(u.origin)))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if status := refuse(r); status != 0 {
+			http.Error(w, http.StatusText(status), status)
+		} else {
+			tender.ServeHTTP(w, r)
+		}
+	}))
+	u.t.Cleanup(proxy.Close)
+	u.origin = proxy.URL
+}
+
+func (u *user) call(method, path, body string) {
+	u.t.Helper()
+	request := testkit.Must(http.NewRequestWithContext(u.t.Context(), method, "http://"+u.stack.Address+path, strings.NewReader(body)))
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		u.t.Fatal(err)
+	}
+	defer reply.Body.Close()
+	if reply.StatusCode != http.StatusOK {
+		u.t.Fatalf("%s %s: %s", method, path, testkit.Must(io.ReadAll(reply.Body)))
+	}
+}
+
+func (u *user) submit(format string, texts ...string) {
+	u.t.Helper()
+	for _, text := range texts {
+		format = strings.Replace(format, "TEXT", quoted(text), 1)
+	}
+	u.call(http.MethodPost, "/v1/jobs", "{"+format+"}")
+}
+
+func quoted(text string) string { return string(testkit.Must(json.Marshal(text))) }
+
+func (u *user) do(actions ...chromedp.Action[chromedp.Void]) {
+	u.t.Helper()
+	if err := chromedp.Do(u.tab, actions...); err != nil {
+		u.t.Fatal(err)
+	}
+}
+
+func (u *user) open(path string) {
+	u.t.Helper()
+	u.do(chromedp.Navigate(u.origin + path))
+}
+
+func (u *user) press(keys string) {
+	u.t.Helper()
+	u.do(chromedp.KeyEvent(keys))
+}
+
+func (u *user) value(script string) string {
+	u.t.Helper()
+	text, err := chromedp.Run(u.tab, chromedp.Evaluate[string]("String("+script+")"))
+	if err != nil {
+		u.t.Fatalf("%s: %v", script, err)
+	}
+	return text
+}
+
+func (u *user) await(condition string) {
+	u.t.Helper()
+	testkit.Eventually(u.t, func() error {
+		if u.value(condition) != "true" {
+			return fmt.Errorf("not %s, on this page:\n%.3000s", condition, u.value("document.body.innerText"))
+		}
+		return nil
+	})
+}
+
+// sees waits until an element has a text.
+func (u *user) sees(selector, text string) {
+	u.t.Helper()
+	u.await(fmt.Sprintf("[...document.querySelectorAll(%s)].some(e => e.textContent.includes(%s))", quoted(selector), quoted(text)))
+}
+
+// tabTo presses Tab until an element has the focus, and checks that this shows.
+func (u *user) tabTo(selector string) {
+	u.t.Helper()
+	u.sees(selector, "")
+	for presses := 0; u.value("document.activeElement.matches("+quoted(selector)+")") != "true"; presses++ {
+		if presses == 100 {
+			u.t.Fatalf("Tab does not reach %s", selector)
+		}
+		u.press("\t")
+	}
+	u.await("getComputedStyle(document.activeElement).outlineStyle === 'solid'")
+}

@@ -1,0 +1,180 @@
+//go:build browser
+
+package ui_test
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+)
+
+func touch(t *testing.T, name string) {
+	t.Helper()
+	if err := os.WriteFile(name, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestOverviewAndQueuesFollowTheCluster(t *testing.T) {
+	u := start(t)
+	u.open("/")
+	u.sees("main", "There are no jobs yet")
+	u.sees("[aria-label=Framework]", strings.TrimPrefix(u.stack.Mesos, "http://"))
+	u.call(http.MethodPut, "/v1/queues/film", "quota: {cpus: 2}")
+	u.submit("queue: film, command: sleep 600, count: 5")
+	u.sees("[aria-label=Backlog] figcaption", "Pending tasks3")
+	u.sees("[aria-label='Use of the cluster'] figcaption", "CPUs50%")
+
+	u.tabTo("a[href='/ui/queues']")
+	u.press(kb.Enter)
+	u.sees("h1", "Queues")
+	u.sees("tr[data-key=film]", "50% · fair 100%")
+	u.sees("tr[data-key=film]", "2 of 2 cpus")
+	u.open("/ui/jobs/1")
+	u.sees("[aria-label='Why it waits']", "queue film is at its quota of 2 cpus")
+
+	u.tabTo("#theme")
+	u.press("d")
+	u.open("/ui/api")
+	u.sees(".entry summary", "/v1/jobs/{id}:kill")
+	u.sees("#Job", "Who submitted it.")
+	u.await("[...document.querySelectorAll('a[href^=\"#\"]')].every(a => document.getElementById(a.hash.slice(1)))")
+	u.await("getComputedStyle(document.documentElement).colorScheme === 'dark'")
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	const markup = `<img src=x onerror="document.title='run'"></pre><script>document.title='run'</script>`
+	u := start(t)
+	u.submit(`name: TEXT, labels: {TEXT: "a&b=c"}, env: {SAID: TEXT}, command: TEXT`,
+		markup+"\u202e", "<b>", markup, `printf '%s\n\033[31mred\033[0m\007\377é' "$SAID"`)
+	u.open("/ui/jobs/1")
+	u.sees("h1", markup+`\u202e`)
+	u.sees(".log", markup+"\nred\\u0007\ufffdé")
+	u.await("!document.querySelector('main img, main script')")
+	u.tabTo("a.label")
+	u.press(kb.Enter)
+	u.sees("tr[data-key='1']", markup)
+	u.await("document.querySelector('input[name=label]').value === '<b>=a&b=c' && !document.querySelector('main img, main script')")
+	u.open("/ui/jobs/%3Cimg%20src=x%3E")
+	u.sees(".notice", "<img src=x>")
+}
+
+func TestLogsGrowAndOnlyTheirEndIsRead(t *testing.T) {
+	u := start(t)
+	gate := filepath.Join(t.TempDir(), "gate")
+	u.submit("command: TEXT", fmt.Sprintf("echo early; echo aside >&2; until [ -e %s ]; do sleep 0.05; done; seq 1000000", gate))
+	u.open("/ui/jobs/1")
+	u.sees(".log", "early")
+	touch(t, gate)
+	u.sees(".log", "999999\n1000000\n")
+	u.sees("[aria-label=Log]", "This is the end of the log")
+	u.sees("#state", "Succeeded")
+	u.open("/ui/jobs/1")
+	u.sees(".log", "999999\n1000000\n")
+	u.await("performance.getEntriesByType('resource').every(r => r.decodedBodySize < 500000)")
+	u.tabTo("a[href*='stream=stderr']")
+	u.press(kb.Enter)
+	u.sees(".log", "aside")
+}
+
+func TestKillAndRetryByKeyboard(t *testing.T) {
+	u := start(t)
+	gate := filepath.Join(t.TempDir(), "gate")
+	u.submit("count: 2, command: TEXT", fmt.Sprintf("[ -e %s ] || { echo waiting; sleep 600; }", gate))
+	u.open("/ui/jobs")
+	u.tabTo("a[href='/ui/jobs/1']")
+	u.submit("name: later, command: 'true'")
+	u.sees("tbody", "later")
+	u.press(kb.Enter) // the new row has not moved the focus
+	u.sees(".log", "waiting")
+
+	u.tabTo("#kill")
+	u.press(kb.Enter)
+	u.sees("dialog", "Kill job 1?")
+	u.press(kb.Escape)
+	u.await("!document.querySelector('dialog') && document.activeElement.id === 'kill'")
+	u.sees("#state", "Running")
+	u.press(kb.Enter + kb.Tab + kb.Enter)
+	u.sees("#state", "Killed")
+
+	touch(t, gate)
+	u.tabTo("#retry")
+	u.press(kb.Enter + kb.Tab + kb.Enter)
+	u.sees("#state", "Succeeded")
+	u.await("document.querySelectorAll('.timeline a[data-key=\"0\"] g').length === 2")
+	u.tabTo("a[aria-label='Log of attempt 1']")
+	u.press(kb.Enter)
+	u.sees(".log", "waiting")
+}
+
+func TestJobsAreFilteredAndPagedInTheURL(t *testing.T) {
+	u := start(t)
+	u.call(http.MethodPut, "/v1/queues/held", "paused: true")
+	u.call(http.MethodPost, "/v1/jobs:batchSubmit", "specs: ["+strings.Repeat("{queue: held, command: x, labels: {team: film}},", 51)+"]")
+	u.submit("queue: held, command: x")
+	u.open("/ui/jobs")
+	u.tabTo("input[name=label]")
+	u.press("team=film" + kb.Enter)
+	u.await("location.search === '?label=team%3Dfilm' && document.querySelector('tbody tr').dataset.key === '51' && document.activeElement.name === 'label'")
+	u.tabTo("a[href*='page=']")
+	u.press(kb.Enter)
+	u.await("document.querySelectorAll('tbody tr').length === 1")
+	u.value("history.go(-2)")
+	u.await("document.querySelector('tbody tr').dataset.key === '52' && document.querySelector('input[name=label]').value === ''")
+	u.open("/ui/jobs?state=failed")
+	u.sees("main", "No job matches")
+}
+
+func TestAMillionTasksCostAWindow(t *testing.T) {
+	u := start(t)
+	u.submit("count: 1000000, command: 'true'")
+	u.open("/ui/jobs/1")
+	u.sees(".grid .succeeded", "✓")
+	u.tabTo("input[name=task]")
+	u.press("999998" + kb.Enter)
+	u.sees("[aria-label=Tasks]", "Tasks 999,800 to 999,999")
+	u.tabTo(".grid > *")
+	u.press(kb.ArrowRight + kb.Enter)
+	u.sees("[aria-label=Attempts]", "Task 999,999")
+	u.press(kb.Home + kb.ArrowDown + kb.ArrowUp)
+	u.await("document.activeElement.ariaLabel === 'Task 999800: pending, 0 attempts'")
+	u.call(http.MethodPost, "/v1/jobs/1:kill", "")
+	u.await("document.activeElement.ariaLabel === 'Task 999800: killed, 0 attempts'")
+	u.await("document.querySelectorAll('*').length < 1000")
+	u.await("performance.getEntriesByType('resource').filter(r => r.name.includes('/v1/')).length < 20 + 4 * performance.now() / 1000")
+}
+
+func TestRefusalsAndOutagesAreExplained(t *testing.T) {
+	u := start(t)
+	var away atomic.Bool
+	u.behind(func(r *http.Request) int {
+		switch {
+		case away.Load():
+			return http.StatusServiceUnavailable
+		case r.Method == http.MethodPost || strings.HasSuffix(r.URL.Path, "/log"):
+			return http.StatusForbidden
+		default:
+			return 0
+		}
+	})
+	u.submit("command: sleep 600")
+	u.open("/ui/jobs/1")
+	u.sees("[aria-label=Log] .notice", "You do not have access to this")
+	u.tabTo("#kill")
+	u.press(kb.Enter + kb.Tab + kb.Enter)
+	u.sees("dialog .notice", "You do not have access to this")
+
+	away.Store(true)
+	u.sees("#trouble", "may be out of date")
+	u.sees("#state", "Running")
+	u.call(http.MethodPost, "/v1/jobs/1:kill", "")
+	away.Store(false)
+	u.sees("#state", "Killed")
+	u.await("!document.querySelector('#trouble *')")
+}

@@ -1,0 +1,30 @@
+package jobqueue
+
+import (
+	"context"
+	"time"
+
+	"github.com/tender-scheduler/tender/internal/backoff"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
+)
+
+// sampleUsage keeps the usage's history, from when the schema is there until ctx ends.
+func (d *database) sampleUsage(ctx context.Context) {
+	for pause := (backoff.Backoff{Max: 2 * time.Second}); !d.migrated.Load(); {
+		if !pause.Wait(ctx) {
+			return
+		}
+	}
+	for ticks := time.Tick(store.UsageInterval); ; {
+		call, cancel := context.WithTimeout(ctx, store.UsageInterval)
+		if err := d.store.SampleUsage(call); err != nil && ctx.Err() == nil {
+			d.log.Warn("cannot sample the usage", "error", err)
+		}
+		cancel()
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
