@@ -33,7 +33,7 @@ type owner struct {
 }
 
 func (o *owner) run(ctx context.Context, server string) (err error) {
-	if o.tender, err = client.New(server); err != nil {
+	if o.tender, err = client.New(server, client.WithToken(os.Getenv("TENDER_TOKEN"))); err != nil {
 		return err
 	}
 	defer o.tender.Close()

@@ -173,13 +173,14 @@ func (a *app) complain(err error) {
 	text := err.Error()
 	if s, ok := status.FromError(err); ok {
 		text = s.Message()
-		if s.Code() == codes.Unavailable && strings.Contains(text, "connection refused") {
+		switch {
+		case s.Code() == codes.Unavailable && strings.Contains(text, "connection refused"):
 			text = fmt.Sprintf("no Tender server answers at %s.\n"+
 				"Start one with 'tender dev', name another with --server or TENDER_SERVER,\n"+
 				"or run a job without one: tender run --local -- echo hello", a.address())
-		} else if s.Code() == codes.Unavailable {
+		case s.Code() == codes.Unavailable:
 			text = fmt.Sprintf("the server at %s is unavailable: %s", a.address(), text)
-		} else if s.Code() == codes.Unauthenticated {
+		case s.Code() == codes.Unauthenticated:
 			text = a.login.explain(text)
 		}
 	}

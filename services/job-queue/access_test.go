@@ -83,7 +83,7 @@ func (g guarded) by(user string) context.Context {
 }
 
 // browse sends a user's token as a browser does.
-func (g guarded) browse(user, method, path, body string, headers ...string) (*http.Response, string) {
+func (g guarded) browse(user, method, path, body string, headers ...string) (http.Response, string) {
 	req := testkit.Must(http.NewRequestWithContext(g.ctx, method, "http://"+g.address+path, strings.NewReader(body)))
 	if user != "" {
 		req.SetBasicAuth("", tokenOf(user))
@@ -93,7 +93,7 @@ func (g guarded) browse(user, method, path, body string, headers ...string) (*ht
 	}
 	resp := testkit.Must(http.DefaultClient.Do(req))
 	defer resp.Body.Close()
-	return resp, string(testkit.Must(io.ReadAll(resp.Body)))
+	return *resp, string(testkit.Must(io.ReadAll(resp.Body)))
 }
 
 // methods is all that the server says it has.

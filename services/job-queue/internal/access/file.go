@@ -101,7 +101,7 @@ func (p *policy) addUser(user entry) error {
 	case strings.EqualFold(user.Name, anonymous):
 		return errors.New("the name anonymous is reserved")
 	case !external && !localName.MatchString(user.Name):
-		return errors.New("the name must be 1 to 128 letters, digits, '.', '_', '@' or '-', or begin with " + oidcPrefix)
+		return fmt.Errorf("the name must be 1 to 128 letters, digits, '.', '_', '@' or '-', or begin with %q", oidcPrefix)
 	}
 	for i, text := range user.Tokens {
 		sum, err := parseToken(text)

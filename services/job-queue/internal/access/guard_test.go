@@ -41,6 +41,7 @@ func runGuard(t *testing.T, file string, settings Settings, log *slog.Logger) *G
 
 // who is the token's caller, or the refusal.
 func who(t *testing.T, g *Guard, token string) error {
+	t.Helper()
 	s, err := g.authenticate(t.Context(), []string{"bearer " + token})
 	if err != nil {
 		return err

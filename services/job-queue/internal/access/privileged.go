@@ -2,7 +2,6 @@ package access
 
 import (
 	"maps"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,21 +13,17 @@ import (
 // can do on an agent. It is empty if there is none.
 func privileged(spec *tenderv1.JobSpec) string {
 	container := spec.GetContainer()
-	// Mesos mounts as root. Without an image, that could cover a file such as /etc/sudoers.
-	coversHost := func(path string) bool { return container.GetImage() == "" && path != "" && !filepath.IsLocal(path) }
 	if spec.GetUser() != "" {
 		return "the Unix user (user)"
 	}
 	if len(container.GetParameters()) > 0 {
 		return "Docker parameters (container.parameters)"
 	}
-	for _, volume := range container.GetVolumes() {
-		if volume.GetHostPath() != "" { // one in the sandbox could be a link
-			return "a host volume (container.volumes.host_path)"
-		}
-		if coversHost(volume.GetContainerPath()) {
-			return "a volume outside the sandbox without an image (container.volumes.container_path)"
-		}
+	if len(container.GetVolumes()) > 0 { // even one in the sandbox, where a fetched archive can put a link to /
+		return "a host volume or any other (container.volumes)"
+	}
+	if strings.HasPrefix(container.GetImage(), "-") {
+		return "an image whose name Docker would read as a parameter (container.image)"
 	}
 	for _, network := range container.GetNetworks() {
 		if strings.Contains(network.GetName(), ":") {
@@ -39,8 +34,8 @@ func privileged(spec *tenderv1.JobSpec) string {
 		if secret.GetReference() != "" { // the resolver knows nothing of Tender's users
 			return "a secret from the agents' store (secrets.reference)"
 		}
-		if coversHost(secret.GetFile()) {
-			return "a secret's file outside the sandbox without an image (secrets.file)"
+		if secret.GetFile() != "" && container.GetImage() == "" { // Mesos mounts it as root, and could cover /etc/sudoers
+			return "a secret's file without an image (secrets.file; env needs no admin)"
 		}
 	}
 	if variable := steeringVariable(spec); variable != "" && container.GetImage() != "" {

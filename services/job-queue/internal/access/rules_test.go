@@ -24,20 +24,21 @@ func TestWhatASubmitterMayChoose(t *testing.T) {
 	ada := Caller{"ada", submitter, []string{"default"}}
 	for fields, cause := range map[string]string{
 		"": "",
-		"container: {image: i, volumes: [{container_path: /tmp}], networks: [{name: bridge}]}, secrets: [{file: /key, value: v}]": "",
-		"container: {volumes: [{container_path: scratch}]}, secrets: [{file: key, value: v}]":                                     "",
-		"queue: film":       `may not submit to queue "film"`,
-		"env: {PATH: /bin}": "",
+		"container: {image: i, networks: [{name: bridge}]}, secrets: [{file: /key, value: v}]": "",
+		"secrets: [{env: A, value: v}]":                           "",
+		"container: {image: --privileged}":                        "read as a parameter",
+		"queue: film":                                             `may not submit to queue "film"`,
+		"env: {PATH: /bin}":                                       "",
 		"container: {image: i}, env: {A: b, LD_PRELOAD: a.so}":    "the variable LD_PRELOAD",
 		"container: {image: i}, secrets: [{env: PATH, value: v}]": "the variable PATH",
 		"user: root":        "the Unix user",
 		"input_upload: abc": "not one of ada's",
 		"container: {image: i, parameters: [{key: privileged}]}":              "Docker parameters",
 		"container: {image: i, volumes: [{container_path: a, host_path: b}]}": "a host volume",
-		"container: {volumes: [{container_path: /etc}]}":                      "outside the sandbox",
+		"container: {image: i, volumes: [{container_path: /tmp}]}":            "or any other",
 		"container: {image: i, networks: [{name: 'container:db'}]}":           "another container's network",
 		"secrets: [{env: A, reference: prod}]":                                "the agents' store",
-		"secrets: [{file: a/../../b, value: v}]":                              "outside the sandbox",
+		"secrets: [{file: key, value: v}]":                                    "without an image",
 	} {
 		spec := &tenderv1.JobSpec{}
 		testkit.Must(0, testkit.Must(yamlproto.Parse([]byte("{" + fields + "}")))[0].Unmarshal(spec))
