@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/tender-scheduler/tender/client"
+	"github.com/tender-scheduler/tender/internal/daemon"
 	"github.com/tender-scheduler/tender/internal/trust"
 )
 
@@ -82,6 +83,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Example: `  tender run --local -- echo hello    # try it, with nothing to set up
   tender dev                          # keep a Tender running on this machine
   tender submit job.yaml`,
+		Version:          daemon.Version(),
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
@@ -98,6 +100,7 @@ func (a *app) rootCommand() *cobra.Command {
 	group("Small tasks and workers", a.mapCommand(), a.resultsCommand(), a.messageCommand(), a.poolCommand())
 	group("Administration", a.queueCommand(), a.agentsCommand(), a.frameworkCommand(), a.whoamiCommand(), a.tokenCommand())
 	group("On one machine", a.devCommand(), a.clusterCommand())
+	root.AddCommand(a.versionCommand())
 	return root
 }
 

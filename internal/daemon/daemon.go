@@ -66,6 +66,7 @@ func envName(flag *pflag.Flag) string {
 
 // Main runs a command as the program, and exits if it fails.
 func Main(cmd *cobra.Command) {
+	cmd.Version = Version()
 	cmd.SilenceUsage, cmd.SilenceErrors = true, true
 	if err := cmd.ExecuteContext(Interruptible()); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", cmd.Name(), err)
