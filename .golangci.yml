@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [zookeeper, spark, promtool, browser]
+  build-tags: [zookeeper, spark, promtool, browser, kubernetes]
 linters:
   default: standard
   enable:

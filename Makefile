@@ -3,10 +3,22 @@
 TOOLS := $(CURDIR)/.bin
 GENERATED := gen services/job-queue/internal/store/db
 
-.PHONY: build test test-zookeeper test-spark test-monitoring test-ui chaos bench bench-traces bench-executors lint generate record-release check-generated
+.PHONY: build release image test test-zookeeper test-spark test-monitoring test-ui test-kubernetes chaos bench bench-traces bench-executors lint generate record-release check-generated
 
 build:
 	go build -o bin/ ./cmd/...
+
+# Archives and checksums in dist/. RELEASE_FLAGS=--snapshot takes a commit that has no tag.
+release: .bin/goreleaser.stamp
+	$(TOOLS)/goreleaser/bin/goreleaser release --clean $(RELEASE_FLAGS)
+
+IMAGE ?= tender:dev
+BUILDER ?= docker
+
+# GOARCH chooses another architecture than this machine's.
+image:
+	CGO_ENABLED=0 GOOS=linux go build -trimpath -buildvcs=true -ldflags '-s -w' -o bin/image/ ./cmd/...
+	$(BUILDER) build --platform linux/$$(go env GOARCH) --file Containerfile --tag $(IMAGE) bin/image
 
 # Uncached, since Go cannot see that e2e depends on the binaries that it builds.
 test:
@@ -28,6 +40,10 @@ test-monitoring: .bin/promtool
 test-ui:
 	go test -race -count=1 -tags browser ./services/job-queue/internal/ui
 
+# The manifests on a real API server, and the services as the manifests start them.
+test-kubernetes: .bin/kubernetes.stamp
+	PATH=$(TOOLS)/kubernetes/bin:$$PATH go test -race -count=1 -tags kubernetes -run Kubernetes ./e2e
+
 chaos:
 	go test -count=1 -timeout 60m -run TestChaos -v ./e2e -chaos.faults 200 -chaos.tasks 10000
 
@@ -41,7 +57,7 @@ bench-executors:
 	go run ./bench/speed -only executors,map
 
 lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
-	go vet -tags zookeeper,spark,promtool,browser ./...
+	go vet -tags zookeeper,spark,promtool,browser,kubernetes ./...
 	GOOS=darwin go vet ./cmd/...
 	go mod tidy -diff
 	go -C bench mod tidy -diff
@@ -75,6 +91,19 @@ check-generated: generate
 	mkdir -p $(TOOLS)/prometheus
 	cd $(TOOLS)/prometheus && apt-get download prometheus && dpkg-deb --extract prometheus_*.deb . && mv usr/bin/promtool ..
 	rm -r $(TOOLS)/prometheus
+
+.bin/kubernetes.stamp:
+	$(call conda,kubernetes,kubernetes-server=1.34 kubernetes-client=1.34 etcd=3.4)
+
+.bin/goreleaser.stamp:
+	$(call conda,goreleaser,goreleaser=2.11)
+
+# Installs packages of conda-forge under .bin/NAME: $(call conda,NAME,PACKAGES).
+define conda
+@command -v micromamba >/dev/null || { echo "This needs micromamba, to install $(1), and it is not on the PATH."; exit 1; }
+micromamba create --yes --quiet --prefix $(TOOLS)/$(1) --override-channels --channel conda-forge $(2)
+@touch $@
+endef
 
 .bin/%.stamp: tools/%/go.mod
 	cd tools/$* && GOWORK=off GOBIN=$(TOOLS) go install tool
