@@ -18,7 +18,8 @@ import (
 )
 
 func (p *process) scrape() string {
-	resp := testkit.Must(http.Get("http://" + p.address("listen") + "/metrics"))
+	resp, err := http.Get("http://" + p.address("listen") + "/metrics")
+	same(p.t, "scraping", err, nil)
 	defer resp.Body.Close()
 	return string(testkit.Must(io.ReadAll(resp.Body)))
 }

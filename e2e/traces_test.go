@@ -97,7 +97,9 @@ func TestTracesCrossTheServices(t *testing.T) {
 	req := testkit.Must(http.NewRequest(http.MethodPost, "http://"+s.queue.address("listen")+"/v1/jobs:batchSubmit", strings.NewReader(`{"specs": [`+specs+`]}`)))
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("Traceparent", "00-"+callersTrace+"-0123456789abcdef-01")
-	testkit.Must(http.DefaultClient.Do(req)).Body.Close()
+	resp, err := http.DefaultClient.Do(req)
+	same(t, "submitting", err, nil)
+	resp.Body.Close()
 	batch := c.await(t, "tender-job-queue", "tender.v1.JobService/BatchSubmitJobs", func(span *tracev1.Span) bool {
 		return hex.EncodeToString(span.GetTraceId()) == callersTrace
 	})

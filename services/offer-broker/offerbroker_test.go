@@ -216,7 +216,10 @@ func TestTaskOnARescindedOfferIsDropped(t *testing.T) {
 		t.Errorf("ended with %v", st)
 	}
 
-	resp := testkit.Must(http.Get("http://" + listener.Addr().String() + "/metrics"))
+	resp, err := http.Get("http://" + listener.Addr().String() + "/metrics")
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer resp.Body.Close()
 	if text := testkit.Must(io.ReadAll(resp.Body)); !regexp.MustCompile(`outcome="rescinded"} [1-9]\d*\n.*outcome="used"} 0`).Match(text) {
 		t.Errorf("the offer does not count as rescinded alone:\n%s", text)
