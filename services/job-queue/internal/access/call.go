@@ -48,7 +48,15 @@ func (c *call) show(ctx context.Context, reply proto.Message) (_ proto.Message, 
 	if c.owned == nil || len(c.owned) >= maxKnownJobs {
 		c.owned = map[string]bool{}
 	}
-	reply = proto.Clone(reply)
+	// A clone would keep what the feed has left undecoded, and so hide that from redact.
+	encoded, err := proto.Marshal(reply)
+	if err != nil {
+		return nil, err
+	}
+	reply = reply.ProtoReflect().New().Interface()
+	if err := (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(encoded, reply); err != nil {
+		return nil, err
+	}
 	redact(reply, c.caller.Name, c.jobID, func(id string) bool {
 		if _, known := c.owned[id]; !known {
 			job, err := c.find(ctx, id)
