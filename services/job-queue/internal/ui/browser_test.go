@@ -14,6 +14,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -36,11 +37,20 @@ type user struct {
 	origin string
 }
 
+// adminToken goes with the test's own calls.
+const adminToken = "the-token-of-the-admin"
+
 func start(t *testing.T) *user {
 	t.Helper()
+	return startWith(t, jobqueue.Config{})
+}
+
+func startWith(t *testing.T, queue jobqueue.Config) *user {
+	t.Helper()
+	queue.Database = dbtest.New(t)
 	cfg := localstack.Config{
 		Dir: t.TempDir(), Logger: testkit.Logger(t),
-		JobQueue: jobqueue.Config{Database: dbtest.New(t)},
+		JobQueue: queue,
 		Cluster:  localcluster.Config{Agents: []localcluster.Agent{testkit.Must(localcluster.ParseAgent("cpus:4;mem:4096"))}},
 	}
 	stack := testkit.Must(localstack.Start(t.Context(), cfg))
@@ -70,12 +80,12 @@ func start(t *testing.T) *user {
 	return &user{t: t, tab: tab, stack: stack, origin: "http://" + stack.Address}
 }
 
-// behind puts a proxy before Tender, which answers with the status that refuse gives unless that is 0.
-func (u *user) behind(refuse func(*http.Request) int) {
+// behindProxy has the browser use a proxy, which fails while away is set.
+func (u *user) behindProxy(away *atomic.Bool) {
 	tender := httputil.NewSingleHostReverseProxy(testkit.Must(url.Parse(u.origin)))
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if status := refuse(r); status != 0 {
-			http.Error(w, http.StatusText(status), status)
+		if away.Load() {
+			http.Error(w, "no replica is ready", http.StatusServiceUnavailable)
 		} else {
 			tender.ServeHTTP(w, r)
 		}
@@ -86,7 +96,8 @@ func (u *user) behind(refuse func(*http.Request) int) {
 
 func (u *user) call(method, path, body string) {
 	u.t.Helper()
-	request := testkit.Must(http.NewRequestWithContext(u.t.Context(), method, "http://"+u.stack.Address+path, strings.NewReader(body)))
+	request := testkit.Must(http.NewRequestWithContext(u.t.Context(), method, testkit.Must(testkit.Must(url.Parse(u.stack.UI)).Parse(path)).String(), strings.NewReader(body)))
+	request.Header.Set("Authorization", "Bearer "+adminToken)
 	reply, err := http.DefaultClient.Do(request)
 	if err != nil {
 		u.t.Fatal(err)

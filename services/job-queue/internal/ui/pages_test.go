@@ -12,14 +12,10 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
-)
 
-func touch(t *testing.T, name string) {
-	t.Helper()
-	if err := os.WriteFile(name, nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/tender-scheduler/tender/internal/testkit"
+	jobqueue "github.com/tender-scheduler/tender/services/job-queue"
+)
 
 func TestOverviewAndQueuesFollowTheCluster(t *testing.T) {
 	u := start(t)
@@ -71,7 +67,7 @@ func TestLogsGrowAndOnlyTheirEndIsRead(t *testing.T) {
 	u.submit("command: TEXT", fmt.Sprintf("echo early; echo aside >&2; until [ -e %s ]; do sleep 0.05; done; seq 1000000", gate))
 	u.open("/ui/jobs/1")
 	u.sees(".log", "early")
-	touch(t, gate)
+	testkit.Must(0, os.WriteFile(gate, nil, 0o600))
 	u.sees(".log", "999999\n1000000\n")
 	u.sees("[aria-label=Log]", "This is the end of the log")
 	u.sees("#state", "Succeeded")
@@ -103,7 +99,7 @@ func TestKillAndRetryByKeyboard(t *testing.T) {
 	u.press(kb.Enter + kb.Tab + kb.Enter)
 	u.sees("#state", "Killed")
 
-	touch(t, gate)
+	testkit.Must(0, os.WriteFile(gate, nil, 0o600))
 	u.tabTo("#retry")
 	u.press(kb.Enter + kb.Tab + kb.Enter)
 	u.sees("#state", "Succeeded")
@@ -150,26 +146,49 @@ func TestAMillionTasksCostAWindow(t *testing.T) {
 	u.await("performance.getEntriesByType('resource').filter(r => r.name.includes('/v1/')).length < 20 + 4 * performance.now() / 1000")
 }
 
-func TestRefusalsAndOutagesAreExplained(t *testing.T) {
-	u := start(t)
-	var away atomic.Bool
-	u.behind(func(r *http.Request) int {
-		switch {
-		case away.Load():
-			return http.StatusServiceUnavailable
-		case r.Method == http.MethodPost || strings.HasSuffix(r.URL.Path, "/log"):
-			return http.StatusForbidden
-		default:
-			return 0
-		}
-	})
-	u.submit("command: sleep 600")
-	u.open("/ui/jobs/1")
+func TestAViewerIsRefusedPolitely(t *testing.T) {
+	const token = "the-token-of-the-viewer"
+	file := filepath.Join(t.TempDir(), "access.yaml")
+	users := fmt.Sprintf("users: [{name: root, role: admin, tokens: [%s]}, {name: vic, role: viewer, tokens: [%s]}]", adminToken, token)
+	testkit.Must(0, os.WriteFile(file, []byte(users), 0o600))
+	u := startWith(t, jobqueue.Config{Access: jobqueue.AccessConfig{File: file}})
+	u.origin = "http://vic:" + token + "@" + u.stack.Address
+	u.submit("command: echo private; sleep 600")
+	u.open("/ui/")
+	u.tabTo("a[href='/ui/jobs/1']")
+	u.press(kb.Enter)
 	u.sees("[aria-label=Log] .notice", "You do not have access to this")
+	u.sees("details .notice", "This is an outline")
 	u.tabTo("#kill")
 	u.press(kb.Enter + kb.Tab + kb.Enter)
 	u.sees("dialog .notice", "You do not have access to this")
+	u.await("!document.body.textContent.includes('private')")
+}
 
+func TestTheSparkListenerLeadsToItsDrivers(t *testing.T) {
+	spark := testkit.Listen(t)
+	u := startWith(t, jobqueue.Config{Spark: jobqueue.SparkConfig{Listener: spark}})
+	u.origin = "http://" + spark.Addr().String()
+	u.submit("command: 'true'")
+	u.call(http.MethodPost, u.origin+"/v1/submissions/create", `{"action": "CreateSubmissionRequest", "clientSparkVersion": "3.5.5",
+		"appResource": "local:///pi.jar", "mainClass": "Pi", "appArgs": [], "environmentVariables": {},
+		"sparkProperties": {"spark.app.name": "pi", "spark.mesos.executor.home": "/nowhere"}}`)
+	u.open("/")
+	u.sees("tbody code", "driver-")
+	u.await("document.querySelectorAll('tbody tr').length === 1")
+	id := u.value("document.querySelector('tbody code').textContent")
+	u.tabTo("input[name=id]")
+	u.press(id + kb.Enter)
+	u.sees("[aria-label=Summary]", "Submission id"+id)
+}
+
+func TestAPageOutlastsAnOutage(t *testing.T) {
+	u := start(t)
+	var away atomic.Bool
+	u.behindProxy(&away)
+	u.submit("command: sleep 600")
+	u.open("/ui/jobs/1")
+	u.sees("#state", "Running")
 	away.Store(true)
 	u.sees("#trouble", "may be out of date")
 	u.sees("#state", "Running")

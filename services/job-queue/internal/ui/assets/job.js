@@ -74,7 +74,9 @@ export function jobPage(page) {
       grid(job, shown, chosen, page),
       task && h('div', {class: 'pair', 'data-key': 'task'}, timeline(shown.tasks, chosen, page), attempts(task, attempt, page)),
       attempt && logCard(log, task, page),
-      h('details', {class: 'card'}, h('summary', {}, 'Spec'), h('pre', {}, JSON.stringify(pruned(job.spec), null, 2))),
+      h('details', {class: 'card'}, h('summary', {}, 'Spec'),
+        job.redacted && notice('This is an outline. Only the job’s owner and admins see its command, environment and files.'),
+        h('pre', {}, JSON.stringify(pruned(job.spec), null, 2))),
     ]};
   };
 }

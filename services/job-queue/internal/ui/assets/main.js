@@ -15,7 +15,8 @@ const trouble = document.getElementById('trouble');
 const pages = {'': overviewPage, queues: queuesPage, jobs: jobsPage, api: referencePage};
 let shown;
 
-// A page is given what it may do, and returns an async function that gives {title, content, rest}.
+// A page is given what it may do, and returns an async function that gives its title, its
+// content, the time to rest, and what to do after it is drawn.
 function open() {
   shown?.leave.abort();
   const leave = new AbortController();
@@ -29,7 +30,7 @@ function open() {
     id, go, signal: leave.signal, refresh: () => refresh(),
     here: changes => address(path, {...Object.fromEntries(new URLSearchParams(location.search)), ...changes}),
   });
-  let drawn; // the query that the content is for
+  let drawn = false;
   const refresh = live(leave.signal, async () => {
     const query = location.search;
     const {title, content, rest, after} = await load(new URLSearchParams(query));
@@ -38,12 +39,13 @@ function open() {
     patch(trouble);
     patch(main, content);
     after?.();
-    drawn = query;
+    drawn = true;
     return rest;
   }, error => {
-    if (error.passing && drawn !== undefined) {
+    if (error.passing && drawn) {
       patch(trouble, notice(explain(error), ' What you see may be out of date. Trying again…'));
     } else {
+      drawn = false;
       main.replaceChildren(heading('This page cannot be shown'), notice(explain(error)), link('/ui/jobs', 'See all jobs'));
     }
   });

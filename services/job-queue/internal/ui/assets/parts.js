@@ -71,5 +71,5 @@ export const progress = job => bar(
 
 export function explain(error) {
   const lead = {401: 'Reload the page to sign in', 403: 'You do not have access to this', 404: 'Not found'}[error.status];
-  return lead ? `${lead}: ${error.message}` : capital(error.message);
+  return (lead ? `${lead}: ${error.message}` : capital(error.message)).replace(/\.?$/, '.');
 }

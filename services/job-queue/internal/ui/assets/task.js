@@ -9,7 +9,7 @@ export function attempts(task, chosen, {here}) {
     task.attempts.length ? table([
       {title: 'No.', cell: ({number}) =>
         h('a', {href: here({task: task.index, attempt: number}), 'aria-label': `Log of attempt ${number}`, 'aria-current': number === chosen.number && 'true'}, `#${number}`)},
-      {title: 'State', cell: attempt => [badge(word(attempt.state)), attempt.reason && h('div', {class: 'quiet reason'}, attempt.reason)]},
+      {title: 'State', cell: attempt => [badge(word(attempt.state)), h('div', {class: 'quiet reason'}, attempt.reason)]},
       {title: 'Agent', cell: attempt => attempt.hostname},
       {title: 'Assigned', numeric: true, cell: attempt => time(attempt.assignedAt)},
       {title: 'Ran for', numeric: true, cell: attempt => elapsed(attempt.startedAt, attempt.endedAt)},
