@@ -91,7 +91,8 @@ func (g guarded) browse(user, method, path, body string, headers ...string) (htt
 	for i := 0; i < len(headers); i += 2 {
 		req.Header.Set(headers[i], headers[i+1])
 	}
-	resp := testkit.Must(http.DefaultClient.Do(req))
+	resp, err := http.DefaultClient.Do(req)
+	same(g.t, path, err, nil)
 	defer resp.Body.Close()
 	return *resp, string(testkit.Must(io.ReadAll(resp.Body)))
 }

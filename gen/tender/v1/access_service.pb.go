@@ -141,6 +141,7 @@ func (x *Caller) GetQueues() []string {
 	return nil
 }
 
+// The request of GetCaller.
 type GetCallerRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -177,6 +178,7 @@ func (*GetCallerRequest) Descriptor() ([]byte, []int) {
 	return file_tender_v1_access_service_proto_rawDescGZIP(), []int{1}
 }
 
+// The response of GetCaller.
 type GetCallerResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Caller        *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
