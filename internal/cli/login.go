@@ -49,7 +49,7 @@ func (l *login) options() ([]client.Option, error) {
 
 // explain restates an UNAUTHENTICATED in terms of the command line.
 func (l *login) explain(refusal string) string {
-	if token, _ := l.token(); token == "" {
+	if token, _ := l.token(); token == "" && strings.Contains(refusal, "needs a token") {
 		return "the server needs a token: put yours in TENDER_TOKEN, or in a file for --token-file"
 	} else if strings.Contains(refusal, "no TLS") {
 		return refusal + ".\nUse --server https://HOST:PORT, or --plaintext-token if the network is encrypted by other means."

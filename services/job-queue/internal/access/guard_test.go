@@ -147,7 +147,12 @@ groups: [{name: film, role: submitter, queues: [film]}, {name: ops, role: admin}
 
 	up.Store(false)
 	expect(t, "a known key while the issuer is away", who(t, g, eve), "{oidc:eve ")
-	expect(t, "an unknown one", who(t, g, sign(otherKey, `"sub": "eve"`)), "cannot reach its OIDC issuer")
+	testkit.Eventually(t, func() error { // the library may still hand out its last fetch
+		if err := who(t, g, sign(otherKey, `"sub": "eve"`)); !errors.Is(err, errIssuerAway) {
+			return fmt.Errorf("an unknown key: %w", err)
+		}
+		return nil
+	})
 }
 
 func TestAnEmailIsANameOnlyOnceVerified(t *testing.T) {
