@@ -223,7 +223,7 @@ func TestInvariant9AMillionTasksAreStoredAsOneIs(t *testing.T) {
 	r := start(t)
 	conn := r.connect()
 	rows := func() (n int64) {
-		tables := testkit.Must(conn.Query(r.ctx, "SELECT quote_ident(tablename) FROM pg_tables WHERE schemaname = 'public'"))
+		tables := testkit.Must(conn.Query(r.ctx, "SELECT quote_ident(tablename) FROM pg_tables WHERE schemaname = 'public' AND tablename <> 'usage_samples'")) // which the clock fills
 		for _, table := range testkit.Must(pgx.CollectRows(tables, pgx.RowTo[string])) {
 			n += testkit.Must(conn.Exec(r.ctx, "SELECT FROM "+table)).RowsAffected()
 		}
