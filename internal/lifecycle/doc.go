@@ -1,7 +1,7 @@
 // Package lifecycle is the state machine of jobs, tasks and attempts. It does no
 // I/O and reads no clock.
 //
-// Every change is one call of [Step]. A [Batch] strings steps together for one
+// Every change is one [Transition]. A [Batch] strings steps together for one
 // transaction. Its caller
 //
 //  1. loads the jobs and live tasks that the facts are about,

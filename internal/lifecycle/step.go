@@ -47,13 +47,7 @@ type Transition struct {
 	now    time.Time
 }
 
-// Step applies a fact. A fact that is repeated or out of date changes nothing.
-func Step(state State, fact Fact, now time.Time) Transition {
-	t := Transition{State: state, now: now}
-	t.step(fact)
-	return t
-}
-
+// step applies a fact. A fact that is repeated or out of date changes nothing.
 func (t *Transition) step(fact Fact) {
 	fact.apply(t)
 	if t.Job.Ended() && t.Job.EndedAt.IsZero() {
