@@ -27,9 +27,11 @@ func (a *app) frameworkCommand() *cobra.Command {
 		if a.format == formatJSON {
 			return a.stdout.json(framework)
 		}
-		a.stdout.table(nil, [][]string{
-			{"Framework", framework.GetId()}, {"State", word(framework.GetState())}, {"Epoch", fmt.Sprint(framework.GetEpoch())},
-		})
+		facts := [][]string{{"Framework", framework.GetId()}, {"State", word(framework.GetState())}, {"Epoch", fmt.Sprint(framework.GetEpoch())}}
+		if master := framework.GetMaster(); master != "" {
+			facts = append(facts, []string{"Master", master + after(", Mesos ", framework.GetMesosVersion())})
+		}
+		a.stdout.table(nil, facts)
 		return nil
 	})
 }

@@ -28,7 +28,7 @@ func (a *app) killCommand() *cobra.Command {
 			switch resp, err := c.Jobs.KillJob(ctx, &tenderv1.KillJobRequest{Id: id}); {
 			case err == nil:
 				jobs = append(jobs, resp.GetJob())
-			case status.Code(err) == codes.NotFound: // one wrong id should not spare the rest
+			case status.Code(err) == codes.NotFound, status.Code(err) == codes.PermissionDenied: // one wrong id should not spare the rest
 				a.complain(err)
 				failed = errReported
 			default:

@@ -66,11 +66,14 @@ func loadWords(s spec) string {
 	return decimal(s.GetLoad())
 }
 
-func executorWords(s spec) string {
-	executor, kind := s.GetExecutor(), "the command"
-	if executor == nil {
+func executorWords(job *tenderv1.Job) string {
+	executor, kind := job.GetSpec().GetExecutor(), "the command"
+	switch {
+	case executor == nil:
 		return ""
-	} else if jobspec.UsesLineExecutor(s) {
+	case job.GetRedacted(): // the rest is left out, and would read as Tender's own with no idle time
+		return resourcesOf(executor.GetResources())
+	case jobspec.UsesLineExecutor(job.GetSpec()):
 		kind = "Tender's own"
 	}
 	return fmt.Sprintf("%s; %s; leaves after %v idle", kind, resourcesOf(executor.GetResources()), executor.GetIdleTimeout().AsDuration())

@@ -85,7 +85,7 @@ func (a *app) jobFacts(job *tenderv1.Job) [][]string {
 		{"Command", fmt.Sprintf("%.200s", commandOf(spec))},
 		{"Resources", resourcesOf(spec.GetResources())},
 		{"Load", loadWords(spec)},
-		{"Executor", executorWords(spec)},
+		{"Executor", executorWords(job)},
 		{"Uploads", strings.Join(spec.GetUploads(), ", ")},
 		{"Constraints", listed(spec.GetConstraints(), "; ", constraintWords)},
 		{"Preferences", listed(spec.GetPreferences(), "; ", preferenceWords)},
