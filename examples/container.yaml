@@ -1,4 +1,5 @@
 # Two web servers in Docker, on different agents if there is room. It needs a real Mesos cluster.
+# Where users are authenticated, only an admin may submit its volumes and parameters.
 name: previews
 count: 2
 args: [python3, -m, http.server, "8000", --directory, /frames]
