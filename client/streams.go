@@ -107,11 +107,12 @@ func resume[Response any](ctx context.Context, c *Client, r resumable[Response])
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	for outage := c.newOutage(); ; {
-		err := r.drain(ctx, outage)
+		token, _ := c.token.current(ctx) // the call reports a failure
+		begun, err := r.drain(ctx, outage)
 		if err == nil {
 			return
 		}
-		if !outage.endure(ctx, err) {
+		if expired := begun && c.token.replaced(ctx, token, err); !expired && !outage.endure(ctx, err) {
 			r.yield(nil, err)
 			return
 		}
@@ -119,23 +120,24 @@ func resume[Response any](ctx context.Context, c *Client, r resumable[Response])
 }
 
 // drain returns nil when the stream has ended, or its reader has had enough.
-func (r resumable[Response]) drain(ctx context.Context, outage *outage) error {
+func (r resumable[Response]) drain(ctx context.Context, outage *outage) (begun bool, _ error) {
 	stream, err := r.open(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
-	if header, _ := stream.Header(); r.begun(header) { // Recv has the error, if any
+	header, _ := stream.Header() // Recv has the error, if any
+	if begun = r.begun(header); begun {
 		outage.over()
 	}
 	for {
 		resp, err := stream.Recv()
 		if errors.Is(err, io.EOF) {
-			return nil
+			return begun, nil
 		} else if err != nil {
-			return err
+			return begun, err
 		}
 		if !r.yield(resp, nil) {
-			return nil
+			return begun, nil
 		}
 	}
 }

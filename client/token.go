@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -16,7 +17,14 @@ import (
 // WithToken sends a bearer token with every call, unless it is empty. Without TLS it is sent
 // only to a loopback address: calls to any other fail as UNAUTHENTICATED.
 func WithToken(token string) Option {
-	return func(c *Client) { c.token.text = token }
+	return func(c *Client) { c.token.text, c.token.source = token, nil }
+}
+
+// WithTokenSource is WithToken for a token that gets replaced, as an OIDC issuer's does. Each
+// call asks source, and a stream that outlasts its token is resumed with the next. An error
+// fails the call as UNAUTHENTICATED.
+func WithTokenSource(source func(context.Context) (string, error)) Option {
+	return func(c *Client) { c.token.source = source }
 }
 
 // WithPlaintextToken lets the token go to any address without TLS, for a network that
@@ -28,19 +36,44 @@ func WithPlaintextToken() Option {
 // token is gRPC's credentials for each call.
 type token struct {
 	text      string
+	source    func(context.Context) (string, error) // in place of text, unless nil
 	plaintext bool
 }
 
 func (c *Client) useToken(addresses string) error {
-	if c.token.text == "" {
+	if c.token.source == nil && c.token.text == "" {
 		return nil
 	}
-	if strings.ContainsFunc(c.token.text, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return errors.New("a token must be one word of ASCII characters")
+	if err := checkToken(c.token.text); err != nil {
+		return err
 	}
 	c.token.plaintext = c.token.plaintext || allLoopback(addresses)
 	c.options = append(c.options, grpc.WithPerRPCCredentials(c.token))
 	return nil
+}
+
+func checkToken(text string) error {
+	if strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return errors.New("a token must be one word of ASCII characters")
+	}
+	return nil
+}
+
+func (t token) current(ctx context.Context) (string, error) {
+	if t.source == nil {
+		return t.text, nil
+	}
+	text, err := t.source(ctx)
+	return text, cmp.Or(err, checkToken(text))
+}
+
+// replaced reports whether a call that began with the token old, and failed with err, has a new one to try.
+func (t token) replaced(ctx context.Context, old string, err error) bool {
+	if status.Code(err) != codes.Unauthenticated {
+		return false
+	}
+	text, err := t.current(ctx)
+	return err == nil && text != old
 }
 
 func allLoopback(addresses string) bool {
@@ -58,7 +91,11 @@ func (t token) GetRequestMetadata(ctx context.Context, _ ...string) (map[string]
 	if !t.plaintext && credentials.CheckSecurityLevel(call.AuthInfo, credentials.PrivacyAndIntegrity) != nil {
 		return nil, status.Error(codes.Unauthenticated, "the token was not sent, since the connection has no TLS and the server is not on loopback")
 	}
-	return map[string]string{"authorization": "Bearer " + t.text}, nil
+	text, err := t.current(ctx)
+	if err != nil {
+		return nil, status.Error(codes.Unauthenticated, err.Error())
+	}
+	return map[string]string{"authorization": "Bearer " + text}, nil
 }
 
 // RequireTransportSecurity leaves that to GetRequestMetadata, which knows the exceptions.

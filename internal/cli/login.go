@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/pflag"
 
@@ -34,6 +36,8 @@ func (l *login) token() (string, error) {
 	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))
 	if token == "" {
 		return "", fmt.Errorf("--token-file: %s is empty", l.tokenFile)
+	} else if len(strings.Fields(token)) > 1 {
+		return "", fmt.Errorf("--token-file: %s holds more than a token", l.tokenFile)
 	}
 	return token, nil
 }
@@ -41,10 +45,25 @@ func (l *login) token() (string, error) {
 func (l *login) options() ([]client.Option, error) {
 	token, err := l.token()
 	options := []client.Option{client.WithToken(token)}
+	if file, err := os.Stat(l.tokenFile); err == nil && file.Mode().IsRegular() { // a pipe can be read only once
+		options = append(options, client.WithTokenSource(l.follow(token)))
+	}
 	if allowed, _ := strconv.ParseBool(os.Getenv("TENDER_PLAINTEXT_TOKEN")); allowed || l.plaintext {
 		options = append(options, client.WithPlaintextToken())
 	}
 	return options, err
+}
+
+// follow reads the file for each call. While that is being rewritten, the last token holds.
+func (l *login) follow(first string) func(context.Context) (string, error) {
+	var last atomic.Pointer[string]
+	last.Store(&first)
+	return func(context.Context) (string, error) {
+		if token, err := l.token(); err == nil {
+			last.Store(&token)
+		}
+		return *last.Load(), nil
+	}
 }
 
 // explain restates an UNAUTHENTICATED in terms of the command line.
