@@ -65,6 +65,15 @@ func TestStandbyTakesOverFromALeaderThatEnds(t *testing.T) {
 	same(t, "attempts", f.attempts(job.id), 1)
 }
 
+func TestAStandbyIsReadyOnlyIfItCouldTakeOver(t *testing.T) {
+	s := open(t)
+	broker := spawn(t, "offer-broker", "--mesos", s.tap.URL, "--listen", anyPort)
+	standby := spawn(t, "launcher", "--job-queue", s.queue.address("control-listen"), "--offer-broker", broker.address("listen"), "--listen", anyPort)
+	awaitProbe(t, standby, "ok")
+	broker.signal(syscall.SIGTERM)
+	awaitProbe(t, standby, "standing by, but no offer-broker answers")
+}
+
 func TestPausedLeaderWakesDeposed(t *testing.T) {
 	f := openFleet(t)
 	job := f.startSleeper("")

@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/status"
 )
@@ -44,12 +45,13 @@ func Calls(registry prometheus.Registerer) []grpc.ServerOption {
 	}
 }
 
-// Connected has a client note, with each call, whether it has a connection to its server.
+// Connected has a client note, with each call, whether it has a connection to a server that lets it in.
 func Connected(note func(bool)) []grpc.DialOption {
 	return []grpc.DialOption{
 		grpc.WithChainUnaryInterceptor(func(ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
-			defer func() { note(conn.GetState() == connectivity.Ready) }()
-			return invoke(ctx, method, req, reply, conn, options...)
+			err := invoke(ctx, method, req, reply, conn, options...)
+			note(conn.GetState() == connectivity.Ready && status.Code(err) != codes.Unauthenticated)
+			return err
 		}),
 		grpc.WithChainStreamInterceptor(func(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
 			defer func() { note(conn.GetState() == connectivity.Ready) }()

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
@@ -58,13 +59,12 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	defer l.tracer.Close()
 	registry := metrics.NewRegistry()
-	l.meters = newMeters(registry)
+	l.meters = newMeters(registry, &l.leading)
 	l.trouble.Store(new(errors.New("starting")))
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { l.run(ctx); return nil })
 	group.Go(func() error {
-		ready := func(context.Context) error { return *l.trouble.Load() }
-		return serve.Server{GRPC: serve.NewServer(serve.Demand(cfg.Trust.Tokens)), Ready: ready, Metrics: registry, Trust: cfg.Trust}.Run(ctx, cfg.Listener)
+		return serve.Server{GRPC: serve.NewServer(serve.Demand(cfg.Trust.Tokens)), Ready: l.ready, Metrics: registry, Trust: cfg.Trust}.Run(ctx, cfg.Listener)
 	})
 	return group.Wait()
 }
@@ -80,6 +80,24 @@ type launcher struct {
 	tracer tracing.Tracer
 	// trouble points to nil while the launcher is subscribed or standing by.
 	trouble atomic.Pointer[error]
+	leading atomic.Bool
+}
+
+// ready has a standby show that it could take over, so that a rollout stops at one that could not.
+func (l *launcher) ready(ctx context.Context) error {
+	if err := *l.trouble.Load(); err != nil || l.leading.Load() {
+		return err
+	}
+	// A connection of its own, since one that is kept could lead to a dead replica at the takeover.
+	broker, err := dial.Peer(l.OfferBroker, dial.As(l.Trust)...)
+	if err != nil {
+		return err
+	}
+	defer broker.Close()
+	if _, err := grpc_health_v1.NewHealthClient(broker).Check(ctx, &grpc_health_v1.HealthCheckRequest{}); err != nil {
+		return fmt.Errorf("standing by, but no offer-broker answers: %w", err)
+	}
+	return nil
 }
 
 func (l *launcher) run(ctx context.Context) {
@@ -123,8 +141,8 @@ func (l *launcher) takeTurn(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("asking the job-queue for the lease: %w", err)
 	}
-	l.meters.leading.Set(1)
-	defer l.meters.leading.Set(0)
+	l.leading.Store(true)
+	defer l.leading.Store(false)
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()

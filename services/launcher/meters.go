@@ -3,6 +3,7 @@ package launcher
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -27,15 +28,15 @@ const (
 
 // meters are a launcher's metrics.
 type meters struct {
-	leading prometheus.Gauge
-	peers   *prometheus.GaugeVec
-	rounds  prometheus.Histogram
+	peers  *prometheus.GaugeVec
+	rounds prometheus.Histogram
 }
 
-func newMeters(registry prometheus.Registerer) meters {
+func newMeters(registry prometheus.Registerer, leading *atomic.Bool) meters {
 	with := promauto.With(registry)
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "tender_launcher_leading", Help: "Whether this launcher holds the lease."},
+		func() float64 { return metrics.Bool(leading.Load()) })
 	return meters{
-		leading: with.NewGauge(prometheus.GaugeOpts{Name: "tender_launcher_leading", Help: "Whether this launcher holds the lease."}),
 		peers: with.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "tender_launcher_peer_up", Help: "Whether this launcher had a connection to a peer at its last call.",
 		}, []string{"peer"}),
