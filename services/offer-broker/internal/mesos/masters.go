@@ -26,9 +26,13 @@ func parseMasters(where string) (masters, error) {
 		return parseZooKeeper(rest)
 	}
 	var list masterList
+	unsaid := "http://"
+	if strings.Contains(where, "https://") { // the secret must not go to the others in plain text
+		unsaid = "https://"
+	}
 	for text := range strings.SplitSeq(where, ",") {
 		if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
-			text = "http://" + text
+			text = unsaid + text
 		}
 		u, err := url.Parse(text)
 		if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || u.User != nil {
