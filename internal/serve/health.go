@@ -3,19 +3,21 @@ package serve
 import (
 	"context"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/health/grpc_health_v1"
 )
 
-// health gives gRPC clients the answer of /readyz.
-type health struct {
-	grpc_health_v1.UnimplementedHealthServer
-	ready func(context.Context) error
-}
-
-func (h health) Check(ctx context.Context, _ *grpc_health_v1.HealthCheckRequest) (*grpc_health_v1.HealthCheckResponse, error) {
-	state := grpc_health_v1.HealthCheckResponse_NOT_SERVING
-	if h.ready(ctx) == nil {
-		state = grpc_health_v1.HealthCheckResponse_SERVING
+// registerProbe gives gRPC clients the answer of /readyz. Anyone may ask, so it never reads
+// the request, which could be large or slow, and the rest of the health service is left out.
+func registerProbe(server *grpc.Server, ready func(context.Context) error) {
+	check := func(_ any, ctx context.Context, _ func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+		state := grpc_health_v1.HealthCheckResponse_NOT_SERVING
+		if ready(ctx) == nil {
+			state = grpc_health_v1.HealthCheckResponse_SERVING
+		}
+		return &grpc_health_v1.HealthCheckResponse{Status: state}, nil
 	}
-	return &grpc_health_v1.HealthCheckResponse{Status: state}, nil
+	health := grpc_health_v1.Health_ServiceDesc
+	health.Methods, health.Streams = []grpc.MethodDesc{{MethodName: "Check", Handler: check}}, nil
+	server.RegisterService(&health, nil)
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/soheilhy/cmux"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
 
 	"github.com/tender-scheduler/tender/internal/trust"
@@ -37,6 +37,8 @@ type Server struct {
 	Ready func(context.Context) error
 	// Trust gives the port TLS, and guards /metrics. For GRPC, see Demand.
 	Trust trust.Service
+	// Users lets only users through. Unless it is nil, /metrics is theirs too, and no stranger's.
+	Users func(http.Handler) http.Handler
 	// PlainPrefix begins the paths that a TLS port serves in plain text too, besides the probes.
 	PlainPrefix string
 	// Pipe is a listener in memory, which needs no TLS. It may be nil.
@@ -51,7 +53,8 @@ type Server struct {
 // gRPC gets the HTTP/2 connections for itself: behind net/http it would have no
 // flow control.
 func (s Server) Run(ctx context.Context, listener net.Listener) error {
-	grpc_health_v1.RegisterHealthServer(s.GRPC, health{ready: s.ready})
+	s.Ready = shared(s.Ready)
+	registerProbe(s.GRPC, s.Ready)
 	reflection.Register(s.GRPC)
 	handler := s.handler()
 	full, plain := newSite(s.GRPC, handler), newSite(s.plainGRPC(), s.plainHTTP(handler))
@@ -106,10 +109,10 @@ func (s site) stop() {
 
 func (s Server) handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", guardMetrics(s.Trust, promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{})))
+	mux.Handle("GET /metrics", s.guardMetrics(promhttp.HandlerFor(prometheus.Gatherers{s.Metrics, trustMetrics(s.Trust)}, promhttp.HandlerOpts{})))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
-		if err := s.ready(r.Context()); err != nil {
+		if err := s.Ready(r.Context()); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
@@ -121,8 +124,15 @@ func (s Server) handler() http.Handler {
 	return mux
 }
 
-func (s Server) ready(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	return s.Ready(ctx)
+// shared has the probes that arrive together share one check, since anyone may send them.
+func shared(ready func(context.Context) error) func(context.Context) error {
+	var checks singleflight.Group
+	return func(ctx context.Context) error {
+		_, err, _ := checks.Do("", func() (any, error) {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
+			defer cancel()
+			return nil, ready(ctx)
+		})
+		return err
+	}
 }

@@ -8,7 +8,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 )
 
@@ -29,7 +28,7 @@ func (s Server) plainGRPC() *grpc.Server {
 	server := NewServer(grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error {
 		return status.Error(codes.Unauthenticated, useTLS)
 	}))
-	grpc_health_v1.RegisterHealthServer(server, health{ready: s.ready})
+	registerProbe(server, s.Ready)
 	return server
 }
 

@@ -2,7 +2,11 @@ package serve_test
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -62,6 +66,28 @@ func TestATLSPortServesEveryKindOfClient(t *testing.T) {
 			t.Errorf("%+v: %s", c, resp.Status)
 		}
 	}
+	scrape := func() string {
+		req := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, "https://"+address+"/metrics", nil))
+		req.Header.Set("Authorization", service.Tokens.Authorization())
+		resp, err := web.RoundTrip(req)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer resp.Body.Close()
+		return string(testkit.Must(io.ReadAll(resp.Body)))
+	}
+	expiry := fmt.Sprintf("\ntender_certificate_expiry_timestamp_seconds %g\n", float64(service.Identity.Certificate().Leaf.NotAfter.Unix()))
+	if page := scrape(); !strings.Contains(page, expiry) || !strings.Contains(page, "\ntender_credentials_ok 1\n") {
+		t.Errorf("the metrics are %s", page)
+	}
+	trusttest.Write(t, files.Token, "short")
+	testkit.Eventually(t, func() error {
+		if page := scrape(); !strings.Contains(page, "\ntender_credentials_ok 0\n") {
+			return errors.New(page)
+		}
+		return nil
+	})
+
 	for _, caller := range []trust.Service{service, {}} {
 		conn := testkit.Must(dial.Any(address+","+address, dial.As(caller)...))
 		if _, err := grpc_health_v1.NewHealthClient(conn).Check(t.Context(), &grpc_health_v1.HealthCheckRequest{}); err != nil {

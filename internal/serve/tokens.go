@@ -2,7 +2,6 @@ package serve
 
 import (
 	"context"
-	"net/http"
 	"slices"
 
 	"google.golang.org/grpc"
@@ -30,19 +29,5 @@ func Demand(tokens *trust.Tokens) grpc.ServerOption {
 		default:
 			return ctx, status.Error(codes.Unauthenticated, "the service token is wrong: the first line of the caller's --service-token-file is not in the server's")
 		}
-	})
-}
-
-func guardMetrics(service trust.Service, metrics http.Handler) http.Handler {
-	if service.Tokens == nil && service.MetricsTokens == nil {
-		return metrics
-	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if given := r.Header.Get("Authorization"); !service.MetricsTokens.Accept(given) && !service.Tokens.Accept(given) {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			http.Error(w, "/metrics needs a bearer token from --metrics-token-file or --service-token-file", http.StatusUnauthorized)
-			return
-		}
-		metrics.ServeHTTP(w, r)
 	})
 }

@@ -30,6 +30,17 @@ func (r *reloaded[T]) start(log *slog.Logger, read func() (T, error)) (err error
 }
 
 func (r *reloaded[T]) get() T {
+	value, _ := r.look()
+	return value
+}
+
+// current reports whether get gives what the files hold now.
+func (r *reloaded[T]) current() bool {
+	_, current := r.look()
+	return current
+}
+
+func (r *reloaded[T]) look() (value T, current bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if time.Since(r.readAt) >= freshFor {
@@ -41,5 +52,5 @@ func (r *reloaded[T]) get() T {
 		}
 		r.readAt, r.failing = time.Now(), err != nil
 	}
-	return r.value
+	return r.value, !r.failing
 }

@@ -19,6 +19,12 @@ type Service struct {
 	MetricsTokens *Tokens
 }
 
+// Current is false while a file cannot be used, and what was last read stands in for it.
+func (s *Service) Current() bool {
+	return (s.Identity == nil || s.Identity.pair.current()) && (s.Authority == nil || s.Authority.pool.current()) &&
+		(s.Tokens == nil || s.Tokens.list.current()) && (s.MetricsTokens == nil || s.MetricsTokens.list.current())
+}
+
 // AddFlags defines the flags for s, and returns what reads their files into it.
 func (s *Service) AddFlags(flags *pflag.FlagSet) (load func(*slog.Logger) error) {
 	cert := flags.String("tls-cert", "", "a PEM `file`: the certificate for TLS on every listener")
