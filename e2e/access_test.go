@@ -38,7 +38,10 @@ func TestUsersWorkWithTheirTokens(t *testing.T) {
 		{"tender run --token-file DIR/ada --env A=hush -- printenv A", "hush", 0},
 		{"tender map --token-file DIR/ada --inputs DIR/lines -- sed -u s/^/hello/", "helloworld", 0},
 		{"tender status 1 --token-file DIR/vic", `Owner +ada \(what it runs`, 0},
-		{"tender logs 1 --token-file DIR/vic", "the job belongs to ada", 1},
+		{"tender list --mine --token-file DIR/ada", `printenv A\s+ada`, 0},
+		{"tender list --owner ada --token-file DIR/vic", `1/1.*ada`, 0},
+		{"tender logs 1 --token-file DIR/vic", "job 1 belongs to ada", 1},
+		{"tender kill 1 --token-file DIR/ada", "", 0},
 		{"tender submit --token-file DIR/vic -- true", "vic is a viewer", 1},
 	} {
 		words := strings.Fields("TENDER_SERVER=" + server + " " + step.line)
@@ -49,4 +52,15 @@ func TestUsersWorkWithTheirTokens(t *testing.T) {
 		p.await(step.output)
 		same(t, "the exit code of "+step.line, p.wait(), step.code)
 	}
+	dev.await(`msg=change .*user=ada call=KillJob job=1`)
+
+	// A watcher goes on with the token that its file holds when the old one ends.
+	watcher := spawn(t, "tender", "events", "--server", server, "--token-file", dir+"/vic")
+	watcher.await("submitted")
+	const nextToken = "the-next-token-of-the-viewer"
+	trusttest.Write(t, dir+"/vic", nextToken)
+	trusttest.Write(t, dir+"/access.yaml", "users: [{name: vic, role: admin, tokens: ["+nextToken+"]}]")
+	dev.await("read the access file again")
+	same(t, "submitting", spawn(t, "tender", "submit", "--server", server, "--token-file", dir+"/vic", "--", "true").wait(), 0)
+	watcher.await(`job 3`)
 }

@@ -130,11 +130,14 @@ Tasks run on this machine, as you.`,
 		if err != nil {
 			return err
 		}
-		server := ""
+		options := ""
 		if stack.Address != daemon.JobQueueAddress {
-			server = " --server " + stack.Address
+			options = " --server " + stack.Address
 		}
-		a.stdout.printf("Tender is ready at %s. Try: tender run%s -- echo hello\n", stack.Address, server)
+		if cfg.JobQueue.Access.Enabled() {
+			options += " --token-file FILE"
+		}
+		a.stdout.printf("Tender is ready at %s. Try: tender run%s -- echo hello\n", stack.Address, options)
 		a.stdout.printf("Its web UI is at %s\n", stack.UI)
 		select {
 		case <-ctx.Done():

@@ -23,6 +23,7 @@ func (a *app) listCommand() *cobra.Command {
 		Aliases: []string{"ls"},
 		Short:   "List jobs, newest first",
 		Example: `  tender list
+  tender list --mine
   tender list --state failed --label team=film`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -31,10 +32,20 @@ func (a *app) listCommand() *cobra.Command {
 	cmd.Flags().StringVarP(&req.Queue, "queue", "q", "", "only jobs of this `queue`")
 	addEnumFlag(cmd, "state", "only jobs in this `state`", func(v tenderv1.JobState) { req.State = v })
 	cmd.Flags().StringArrayVarP(&req.Label, "label", "l", nil, "only jobs with this label, as `KEY[=VALUE]`; repeatable")
+	cmd.Flags().StringVar(&req.Owner, "owner", "", "only jobs of this `user`")
+	mine := cmd.Flags().Bool("mine", false, "only your own jobs")
+	cmd.MarkFlagsMutuallyExclusive("owner", "mine")
 	limit := cmd.Flags().Uint("limit", 100, "the most jobs to list; 0 is all")
 	completeFlag(cmd, "queue", a.completeQueues())
 
 	return a.calling(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+		if *mine {
+			resp, err := c.Access.GetCaller(ctx, &tenderv1.GetCallerRequest{})
+			if err != nil {
+				return err
+			}
+			req.Owner = resp.GetCaller().GetName()
+		}
 		req.PageSize = pageFor(*limit)
 		jobs, more, err := collect(c.ListJobs(ctx, &req), *limit)
 		if err != nil {
@@ -43,17 +54,21 @@ func (a *app) listCommand() *cobra.Command {
 		if more {
 			defer a.stderr.printf("There are more jobs. --limit 0 lists all.\n")
 		}
+		columns := []string{"id", "state", "queue", "succeeded", "submitted", "took", "name"}
+		if slices.ContainsFunc(jobs, func(job *tenderv1.Job) bool { return ownerWords(job) != "" }) {
+			columns = append(columns, "owner")
+		}
 		var rows [][]string
 		err = a.printJobs(jobs, func(job *tenderv1.Job) {
 			rows = append(rows, []string{
 				job.GetId(), stateOf(job), job.GetSpec().GetQueue(),
 				succeededOf(job),
 				a.stdout.time(job.GetSubmittedAt()), took(job.GetStartedAt(), job.GetEndedAt()),
-				nameOf(job),
-			})
+				nameOf(job), job.GetOwner(),
+			}[:len(columns)])
 		})
 		if a.format == formatTable {
-			a.stdout.table([]string{"id", "state", "queue", "succeeded", "submitted", "took", "name"}, rows)
+			a.stdout.table(columns, rows)
 		}
 		return err
 	})

@@ -18,7 +18,7 @@ import (
 // host other than an IP address, localhost or one of hosts.
 func Check(r *http.Request, hosts []string) error {
 	if host := (&url.URL{Host: r.Host}).Hostname(); !trusted(host, hosts) {
-		return fmt.Errorf("this server does not answer to the host name %q", host)
+		return fmt.Errorf("this server does not answer to the host name %q: use its IP address, or give a job-queue that name as --allowed-host", host)
 	}
 	return new(http.CrossOriginProtection).Check(r)
 }

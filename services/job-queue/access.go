@@ -2,7 +2,9 @@ package jobqueue
 
 import (
 	"errors"
+	"log/slog"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/pflag"
 
 	"github.com/tender-scheduler/tender/services/job-queue/internal/access"
@@ -34,7 +36,7 @@ func (c *AccessConfig) AddFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&c.RateLimit, "rate-limit", defaultRateLimit, "how many `calls` a second each authenticated user may make; 0 is no limit")
 }
 
-func (c AccessConfig) guard(servesSpark bool) (*access.Guard, error) {
+func (c AccessConfig) guard(servesSpark bool, log *slog.Logger, registry prometheus.Registerer) (*access.Guard, error) {
 	switch {
 	case c.RateLimit < 0 || c.RateLimit > 1e9:
 		return nil, errors.New("--rate-limit must be from 0 to 1000000000")
@@ -47,5 +49,5 @@ func (c AccessConfig) guard(servesSpark bool) (*access.Guard, error) {
 	}
 	return access.NewGuard(access.Settings{
 		File: c.File, Issuer: c.OIDCIssuer, Audience: c.OIDCAudience, SparkIdentity: c.SparkIdentity, RateLimit: c.RateLimit,
-	})
+	}, log, registry)
 }

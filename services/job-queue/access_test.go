@@ -9,21 +9,12 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
-	"google.golang.org/genproto/googleapis/api/annotations"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/reflection/grpc_reflection_v1"
-	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
-	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/tender-scheduler/tender/client"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -97,98 +88,6 @@ func (g guarded) browse(user, method, path, body string, headers ...string) (htt
 	return *resp, string(testkit.Must(io.ReadAll(resp.Body)))
 }
 
-// methods is all that the server says it has.
-func (g guarded) methods() map[string]protoreflect.MethodDescriptor {
-	stream := testkit.Must(grpc_reflection_v1.NewServerReflectionClient(g.conn()).ServerReflectionInfo(g.by("vic")))
-	testkit.Must(0, stream.Send(&grpc_reflection_v1.ServerReflectionRequest{MessageRequest: &grpc_reflection_v1.ServerReflectionRequest_ListServices{}}))
-	all := map[string]protoreflect.MethodDescriptor{}
-	for _, service := range testkit.Must(stream.Recv()).GetListServicesResponse().GetService() {
-		methods := testkit.Must(protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(service.GetName()))).(protoreflect.ServiceDescriptor).Methods()
-		for i := range methods.Len() {
-			all["/"+service.GetName()+"/"+string(methods.Get(i).Name())] = methods.Get(i)
-		}
-	}
-	if len(all) < 40 {
-		g.t.Fatalf("the server lists only %d methods", len(all))
-	}
-	return all
-}
-
-// invoke makes a call of any kind, and returns how its first reply went.
-func invoke(ctx context.Context, conn *grpc.ClientConn, method string, req proto.Message) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stream := testkit.Must(conn.NewStream(ctx, &grpc.StreamDesc{ServerStreams: true}, method))
-	_ = stream.SendMsg(req) // the reply says why not
-	return stream.RecvMsg(&emptypb.Empty{})
-}
-
-func TestNoMethodOrRouteIsOpenButTheProbesAndFetching(t *testing.T) {
-	g := startGuarded(t, jobqueue.Config{})
-	conn := g.conn()
-	g.as("root").submit("") // so that a watcher has an event
-	routes := []string{"POST /v1/uploads", "GET /", "GET /ui/", "GET /openapi.json", "GET /fetch/", "GET /fetch/uploads/../../v1/jobs", "GET /debug/pprof/"}
-	for name, method := range g.methods() {
-		if name == grpc_health_v1.Health_Check_FullMethodName {
-			same(t, "the probe", status.Code(invoke(g.ctx, conn, name, &emptypb.Empty{})), codes.OK)
-			continue
-		}
-		same(t, name+" without a token", status.Code(invoke(g.ctx, conn, name, &emptypb.Empty{})), codes.Unauthenticated)
-		same(t, name+" with a wrong token", status.Code(invoke(g.by("nobody"), conn, name, &emptypb.Empty{})), codes.Unauthenticated)
-		if err := invoke(g.by("root"), conn, name, &emptypb.Empty{}); status.Code(err) == codes.PermissionDenied {
-			t.Errorf("%s is refused to an admin: %v", name, err)
-		}
-		rule := proto.GetExtension(method.Options(), annotations.E_Http).(*annotations.HttpRule)
-		for verb, path := range map[string]string{"GET": rule.GetGet(), "POST": rule.GetPost(), "PUT": rule.GetPut(), "DELETE": rule.GetDelete(), "PATCH": rule.GetPatch()} {
-			if path != "" {
-				routes = append(routes, verb+" "+regexp.MustCompile(`{.*?}`).ReplaceAllString(path, "1"))
-			}
-		}
-	}
-	for _, route := range routes {
-		verb, path, _ := strings.Cut(route, " ")
-		for _, user := range []string{"", "nobody"} {
-			resp, _ := g.browse(user, verb, path, "")
-			same(t, route, fmt.Sprintf("%d %.5s", resp.StatusCode, resp.Header.Get("WWW-Authenticate")), "401 Basic")
-		}
-	}
-	for path, want := range map[string]int{"/healthz": 200, "/readyz": 200, "/fetch/uploads/guess/x.tar.gz": 404} {
-		resp, _ := g.browse("", "GET", path, "")
-		same(t, path, resp.StatusCode, want)
-	}
-}
-
-func TestOnlyItsOwnerOrAnAdminActsOnAJob(t *testing.T) {
-	g := startGuarded(t, jobqueue.Config{})
-	conn, ada := g.conn(), g.as("ada")
-	id := ada.submit("pool: {workers: 1, lease: 1h}")
-	same(t, "the owner", ada.job(id).GetOwner(), "ada")
-	g.assign(id, 1)
-	requests := map[string]string{
-		"ReadLog": "", "KillJob": "", "RetryJob": "", "SetJobPriority": "priority: 1", "GetResult": "", "ReadResults": "", "SendMessage": "",
-		"WatchMessages": "", "ResizePool": "workers: 2", "ReleaseWorker": "worker: w", "RenewPool": "", "DeletePool": "", "WatchPool": "renew: true",
-	}
-	for name, method := range g.methods() {
-		fields, listed := requests[string(method.Name())]
-		if !listed {
-			continue
-		}
-		delete(requests, string(method.Name()))
-		req := fill(testkit.Must(protoregistry.GlobalTypes.FindMessageByName(method.Input().FullName())).New().Interface(), "id: '"+id+"', "+fields)
-		for _, user := range []string{"bob", "vic"} {
-			refused(t, invoke(g.by(user), conn, name, req), codes.PermissionDenied, "the job belongs to ada")
-		}
-		for _, user := range []string{"ada", "root"} {
-			if err := invoke(g.by(user), conn, name, req); status.Code(err) == codes.PermissionDenied {
-				t.Errorf("%s is refused to %s: %v", name, user, err)
-			}
-		}
-	}
-	same(t, "the methods not tried", len(requests), 0)
-	_, err := ada.Queues.PutQueue(g.ctx, &tenderv1.PutQueueRequest{Queue: &tenderv1.Queue{Name: "film"}})
-	refused(t, err, codes.PermissionDenied, "only an admin")
-}
-
 func TestOtherUsersSeeOnlyAJobsOutline(t *testing.T) {
 	g := startGuarded(t, jobqueue.Config{})
 	ada := g.as("ada")
@@ -212,6 +111,16 @@ func TestOtherUsersSeeOnlyAJobsOutline(t *testing.T) {
 	if g.as("bob").submit("idempotency_key: hush") == id {
 		t.Fatal("bob found ada's job by its key")
 	}
+}
+
+func TestJobsAreListedByOwner(t *testing.T) {
+	g := startGuarded(t, jobqueue.Config{})
+	ada, bob := g.as("ada"), g.as("bob")
+	first, bobs, second := ada.submit("labels: {team: film}"), bob.submit("labels: {team: film}"), ada.submit("")
+	same(t, "ada's", bob.list(&tenderv1.ListJobsRequest{Owner: "ada", PageSize: 1}), []string{second, first})
+	same(t, "bob's", bob.list(&tenderv1.ListJobsRequest{Owner: "bob"}), []string{bobs})
+	same(t, "with a label", bob.list(&tenderv1.ListJobsRequest{Owner: "ada", Label: []string{"team"}}), []string{first})
+	same(t, "nobody's", bob.list(&tenderv1.ListJobsRequest{Owner: "vic"}), nil)
 }
 
 func TestUsersShareNoUploads(t *testing.T) {
@@ -274,6 +183,24 @@ func TestEachUserHasARateLimit(t *testing.T) {
 	g.as("bob").submit("")
 }
 
+func TestRefusalsAndABrokenFileShowInTheMetrics(t *testing.T) {
+	g := startGuarded(t, jobqueue.Config{})
+	id := g.as("ada").submit("")
+	g.browse("nobody", "GET", "/v1/jobs", "")
+	g.browse("vic", "POST", "/v1/jobs", "command: x")
+	g.browse("bob", "POST", "/v1/jobs/"+id+":kill", "")
+	g.grant("users: [")
+	testkit.Eventually(t, func() error {
+		_, page := g.browse("vic", "GET", "/metrics", "")
+		for _, line := range []string{`refusals_total{cause="unauthenticated"} 1`, `refusals_total{cause="denied"} 2`, "file_ok 0"} {
+			if !strings.Contains(page, "\ntender_access_"+line+"\n") {
+				return fmt.Errorf("there is no %s", line)
+			}
+		}
+		return nil
+	})
+}
+
 func TestAnonymousJobsAreAnAdminsOnceUsersAreAuthenticated(t *testing.T) {
 	open := join(t, dbtest.New(t))
 	open.awaitReady()
@@ -286,11 +213,13 @@ func TestAnonymousJobsAreAnAdminsOnceUsersAreAuthenticated(t *testing.T) {
 }
 
 func TestSparkActsAsItsIdentity(t *testing.T) {
-	spark := jobqueue.SparkConfig{Listener: testkit.Listen(t), Conf: []string{"spark.home=/opt/spark", "spark.mesos.dispatcher.queue.urgent=2"}}
+	spark := jobqueue.SparkConfig{Listener: testkit.Listen(t), Conf: []string{"spark.home=/opt/spark", "spark.mesos.dispatcher.queue.urgent=2", "spark.mesos.maxDrivers=1"}}
 	g := startGuarded(t, jobqueue.Config{Spark: spark, Access: jobqueue.AccessConfig{SparkIdentity: "ada"}})
 	d := dispatcher{g.as("root"), "http://" + spark.Listener.Addr().String()}
+	g.as("bob").submit("labels: {tender.spark: posing}")
 	_, job := d.create()
 	same(t, "the owner", d.job(job).GetOwner(), "ada")
+	d.refuses(d.try(), "spark.mesos.maxDrivers: already reached maximum submission size")
 	const docker = "spark.mesos.executor.docker."
 	d.refuses(d.try(docker+"image=spark", docker+"volumes=/etc:/host"), "only an admin may choose a host volume")
 	d.refuses(d.try(docker+"image=spark", docker+"parameters=privileged=true"), "only an admin may choose Docker parameters")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -85,7 +84,8 @@ func (d *database) expireBatch(ctx context.Context, retention time.Duration) (mo
 
 func (d *database) ready(ctx context.Context) error {
 	if err := d.store.Ping(ctx); err != nil {
-		return fmt.Errorf("no connection to Postgres: %w", err)
+		d.log.Warn("not ready", "error", err) // which names the database, and strangers may ask
+		return errors.New("no connection to Postgres: the log says why")
 	}
 	if !d.migrated.Load() {
 		return errors.New("the schema in Postgres is not up to date yet")

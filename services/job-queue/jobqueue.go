@@ -68,7 +68,8 @@ func Run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	guard, err := cfg.Access.guard(cfg.Spark.Listener != nil)
+	log, registry := cmp.Or(cfg.Logger, slog.Default()), metrics.NewRegistry()
+	guard, err := cfg.Access.guard(cfg.Spark.Listener != nil, log, registry)
 	if err != nil {
 		return err
 	}
@@ -81,7 +82,6 @@ func Run(ctx context.Context, cfg Config) error {
 		return err
 	}
 	defer source.Executor.Close()
-	log := cmp.Or(cfg.Logger, slog.Default())
 	tracer, err := tracing.Open(ctx, "job-queue", log)
 	if err != nil {
 		return err
@@ -94,13 +94,12 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	defer s.Close()
 	db := &database{store: s, log: log}
-	registry := metrics.NewRegistry()
 	registry.MustRegister(watcher.Collector(s))
 	observing, limits := append(metrics.Calls(registry), tracer.ServerOptions()...), admission.NewLimits(registry)
 
 	var broker controlv1.BrokerServiceClient
 	if cfg.OfferBroker != "" {
-		conn, err := dial.Any(cfg.OfferBroker, append(dial.As(cfg.Trust), tracer.DialOptions()...)...)
+		conn, err := dial.Any(cfg.OfferBroker, dial.As(cfg.Trust)...)
 		if err != nil {
 			return err
 		}
@@ -126,6 +125,11 @@ func Run(ctx context.Context, cfg Config) error {
 		return err
 	}
 
+	port := serve.Server{Ready: db.ready, Metrics: registry, Trust: cfg.Trust}
+	if cfg.Access.Enabled() {
+		port.Users = guard.Wrap
+	}
+
 	group, ctx := errgroup.WithContext(ctx)
 	if cfg.Spark.Listener != nil {
 		settings, err := cfg.Spark.settings(db.log)
@@ -135,22 +139,25 @@ func Run(ctx context.Context, cfg Config) error {
 		dispatcher := spark.NewDispatcher(settings, guard.AsSpark(conn), guard.AsAdmin(conn))
 		group.Go(func() error { declareSparkQueues(ctx, dispatcher); return nil })
 		group.Go(func() error {
-			probes := serve.NewServer(serve.Demand(cfg.Trust.Tokens))
-			web := ui.WithSparkRoot(dispatcher, cfg.Listener.Addr())
-			return serve.Server{GRPC: probes, HTTP: web, Ready: db.ready, Metrics: registry, Trust: cfg.Trust, PlainPrefix: "/v1"}.Run(ctx, cfg.Spark.Listener)
+			port := port
+			port.GRPC = serve.NewServer(serve.Demand(cfg.Trust.Tokens))
+			port.HTTP, port.PlainPrefix = ui.WithSparkRoot(dispatcher, cfg.Listener.Addr()), "/v1"
+			return port.Run(ctx, cfg.Spark.Listener)
 		})
 	} else if cfg.Spark.PropertiesFile != "" || len(cfg.Spark.Conf) > 0 {
 		db.log.Warn("Spark properties have no effect without --spark-listen")
 	}
-	group.Go(func() error { guard.Run(ctx, db.log); return nil })
+	group.Go(func() error { guard.Run(ctx); return nil })
 	group.Go(func() error { db.maintain(ctx); return nil })
 	group.Go(func() error { db.enforceLeases(ctx); return nil })
 	group.Go(func() error { db.sweep(ctx); return nil })
 	group.Go(func() error { db.sampleUsage(ctx); return nil })
 	group.Go(func() error { db.expire(ctx, cfg.Retention); return nil })
 	group.Go(func() error {
-		web := api.WithFetching(guard.Wrap(ui.WithPages(rest, cfg.AllowedHosts)), s, source.Executor, db.log)
-		return serve.Server{GRPC: public, HTTP: web, Ready: db.ready, Metrics: registry, Trust: cfg.Trust, PlainPrefix: plainFetching(source), Pipe: pipe}.Run(ctx, cfg.Listener)
+		port := port
+		port.GRPC, port.Pipe, port.PlainPrefix = public, pipe, plainFetching(source)
+		port.HTTP = api.WithFetching(guard.Wrap(ui.WithPages(rest, cfg.AllowedHosts)), s, source.Executor, db.log)
+		return port.Run(ctx, cfg.Listener)
 	})
 	group.Go(func() error {
 		server := control.NewServer(s, append(slices.Concat(observing, db.interceptors()), serve.Demand(cfg.Trust.Tokens))...)

@@ -102,3 +102,11 @@ func TestWebPagesCannotSubmit(t *testing.T) {
 	same(t, "jobs", r.list(nil), nil)
 	r.expect("POST /v1/jobs", job, 200, `"id":"1"`, "Host: tender.example:7070")
 }
+
+func TestAParameterMayNameAFieldOfAField(t *testing.T) {
+	r := start(t)
+	const limited, body = "POST /v1/jobs?limit.label=few&limit.maxJobs=1", "{command: x, labels: {few: a}}"
+	r.expect(limited, body, 200, "few")
+	r.expect(limited, body, 429, "the limit is 1")
+	r.expect(limited+"&limit.label.size=1", body, 400, "limit.label.size: unknown parameter")
+}

@@ -257,6 +257,10 @@ func TestTendersOwnExecutorIsFetchedAndGetsTheCommandAsArguments(t *testing.T) {
 	path, _ := strings.CutPrefix(uri.GetUrl(), "http://"+other.address)
 	other.expect("GET "+path, "", http.StatusOK, "printf", "Host: agents.example")
 	r.expect("GET "+path, "", http.StatusNotFound, "another version")
+	r.beside(jobqueue.Config{Shipping: jobqueue.ShippingConfig{ExecutorBinary: program}}).expect("GET "+path, "", http.StatusOK, "printf")
+	elsewhere := joinAs(t, jobqueue.Config{Database: dbtest.New(t), Shipping: jobqueue.ShippingConfig{ExecutorBinary: program}})
+	elsewhere.awaitReady()
+	elsewhere.expect("GET "+path, "", http.StatusNotFound, "another version")
 
 	same(t, "fetching", errors.Join(os.Mkdir(sandbox, 0o755), os.Symlink(program, filepath.Join(sandbox, filepath.Base(path)))), nil)
 	args := spec.GetExecutor().GetArgs()
@@ -267,7 +271,7 @@ func TestTendersOwnExecutorIsFetchedAndGetsTheCommandAsArguments(t *testing.T) {
 }
 
 func TestInvariant7AFailedFetchIsFreeOnlyIfItIsFromTheJobQueue(t *testing.T) {
-	r := start(t)
+	r := startGuarded(t, jobqueue.Config{}).as("ada") // whose uploads' ids are longer
 	upload := testkit.Must(r.UploadFiles(r.ctx, noise(t, 10))).GetId()
 	// firstEnd fails the fetch of one of a job's URLs, in the words of Mesos 1.12.
 	firstEnd := func(failing int) string {

@@ -141,8 +141,10 @@ func (x *SubmitJobRequest) GetLimit() *LabelLimit {
 type LabelLimit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A label's key. Its value does not matter.
-	Label         string `protobuf:"bytes,1,opt,name=label,proto3" json:"label,omitempty"`
-	MaxJobs       int32  `protobuf:"varint,2,opt,name=max_jobs,json=maxJobs,proto3" json:"max_jobs,omitempty"`
+	Label   string `protobuf:"bytes,1,opt,name=label,proto3" json:"label,omitempty"`
+	MaxJobs int32  `protobuf:"varint,2,opt,name=max_jobs,json=maxJobs,proto3" json:"max_jobs,omitempty"`
+	// Count only the caller's jobs. Any user can give a job any label.
+	Own           bool `protobuf:"varint,3,opt,name=own,proto3" json:"own,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -189,6 +191,13 @@ func (x *LabelLimit) GetMaxJobs() int32 {
 		return x.MaxJobs
 	}
 	return 0
+}
+
+func (x *LabelLimit) GetOwn() bool {
+	if x != nil {
+		return x.Own
+	}
+	return false
 }
 
 // The response of SubmitJob.
@@ -436,7 +445,9 @@ type ListJobsRequest struct {
 	// Default: 100. A page holds at most 1,000 jobs and about 3 MiB.
 	PageSize int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The `next_page_token` of the page before.
-	PageToken     string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// A user's name, as a job's `owner` has it.
+	Owner         string `protobuf:"bytes,6,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -502,6 +513,13 @@ func (x *ListJobsRequest) GetPageSize() int32 {
 func (x *ListJobsRequest) GetPageToken() string {
 	if x != nil {
 		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListJobsRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
 	}
 	return ""
 }
@@ -1436,12 +1454,13 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\x04spec\x18\x01 \x01(\v2\x12.tender.v1.JobSpecB\x06\xbaH\x03\xc8\x01\x01R\x04spec\x12&\n" +
 	"\n" +
 	"request_id\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18@R\trequestId\x12+\n" +
-	"\x05limit\x18\x03 \x01(\v2\x15.tender.v1.LabelLimitR\x05limit\"R\n" +
+	"\x05limit\x18\x03 \x01(\v2\x15.tender.v1.LabelLimitR\x05limit\"d\n" +
 	"\n" +
 	"LabelLimit\x12 \n" +
 	"\x05label\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x05label\x12\"\n" +
-	"\bmax_jobs\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01R\amaxJobs\"5\n" +
+	"\bmax_jobs\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01R\amaxJobs\x12\x10\n" +
+	"\x03own\x18\x03 \x01(\bR\x03own\"5\n" +
 	"\x11SubmitJobResponse\x12 \n" +
 	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"w\n" +
 	"\x16BatchSubmitJobsRequest\x125\n" +
@@ -1453,14 +1472,15 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\rGetJobRequest\x12\x16\n" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\"2\n" +
 	"\x0eGetJobResponse\x12 \n" +
-	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"\xc1\x01\n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"\xd7\x01\n" +
 	"\x0fListJobsRequest\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x123\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x13.tender.v1.JobStateB\b\xbaH\x05\x82\x01\x02\x10\x01R\x05state\x12\x1e\n" +
 	"\x05label\x18\x03 \x03(\tB\b\xbaH\x05\x92\x01\x02\x10@R\x05label\x12$\n" +
 	"\tpage_size\x18\x04 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x05 \x01(\tR\tpageToken\"^\n" +
+	"page_token\x18\x05 \x01(\tR\tpageToken\x12\x14\n" +
+	"\x05owner\x18\x06 \x01(\tR\x05owner\"^\n" +
 	"\x10ListJobsResponse\x12\"\n" +
 	"\x04jobs\x18\x01 \x03(\v2\x0e.tender.v1.JobR\x04jobs\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"(\n" +

@@ -6,19 +6,25 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 )
 
 // maxKnownJobs bounds what a stream of events remembers of owners.
 const maxKnownJobs = 256
 
-// FindJob looks a job up by an id as a request gives it.
-type FindJob func(ctx context.Context, id string) (Job, error)
+// Jobs looks a job up by an id as a request gives it.
+type Jobs interface {
+	Owner(ctx context.Context, id string) (string, error)
+	Spec(ctx context.Context, id string) (*tenderv1.JobSpec, error)
+}
 
 // call fetches what the rules and redaction need to know, for one call that has been let in.
 type call struct {
+	guard  *Guard
 	caller Caller
 	method string
-	find   FindJob
+	jobs   Jobs
 
 	jobID string          // the one that the request names
 	owned map[string]bool // by job id
@@ -31,13 +37,18 @@ func (c *call) judge(ctx context.Context, req proto.Message) (err error) {
 	if named, ok := req.(interface{ GetId() string }); ok {
 		c.jobID = named.GetId()
 	}
-	var job Job
-	if ruleFor(c.method, req).needsJob() {
-		if job, err = c.find(ctx, c.jobID); err != nil {
-			return err
-		}
+	job := Job{ID: c.jobID}
+	r := ruleFor(c.method, req)
+	if r.needsJob() {
+		job.Owner, err = c.jobs.Owner(ctx, c.jobID)
 	}
-	return decide(c.caller, c.method, req, job)
+	if r == submittingOwner && err == nil {
+		job.Spec, err = c.jobs.Spec(ctx, c.jobID)
+	}
+	if err != nil {
+		return err
+	}
+	return c.guard.counted(decide(c.caller, c.method, req, job))
 }
 
 // show returns the reply as the caller may see it. It leaves the original, which watchers share.
@@ -59,11 +70,11 @@ func (c *call) show(ctx context.Context, reply proto.Message) (_ proto.Message, 
 	}
 	redact(reply, c.caller.Name, c.jobID, func(id string) bool {
 		if _, known := c.owned[id]; !known {
-			job, err := c.find(ctx, id)
+			name, err := c.jobs.Owner(ctx, id)
 			if err != nil && status.Code(err) != codes.NotFound { // an event can outlast its job
 				failure = err
 			}
-			c.owned[id] = err == nil && job.Owner == c.caller.Name
+			c.owned[id] = err == nil && name == c.caller.Name
 		}
 		return c.owned[id]
 	})

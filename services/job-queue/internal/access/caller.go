@@ -42,6 +42,10 @@ func (c Caller) equal(other Caller) bool {
 
 type callerKey struct{}
 
+func withCaller(ctx context.Context, c Caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, c)
+}
+
 // CallerOf returns the user of a call that a Guard has let in.
 func CallerOf(ctx context.Context) Caller {
 	caller, _ := ctx.Value(callerKey{}).(Caller)

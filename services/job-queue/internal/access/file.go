@@ -3,9 +3,6 @@ package access
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"crypto/subtle"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -14,23 +11,13 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
-	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 )
 
-const (
-	hashPrefix = "sha256:"
-	// oidcPrefix begins the name of every user of the issuer, and of no user with a token in the file.
-	oidcPrefix = "oidc:"
-)
-
-var (
-	localName  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,127}$`)
-	plainToken = regexp.MustCompile(`^[!-~]{20,}$`)
-	yamlLine   = regexp.MustCompile(`line \d+`)
-)
-
-type digest = [sha256.Size]byte
+// file is the access file, as it is written.
+type file struct {
+	Users, Groups []entry
+	OIDC          claimNames
+}
 
 // entry is a user or a group, as it is written.
 type entry struct {
@@ -44,133 +31,51 @@ type claimNames struct {
 	Groups string `yaml:"groups_claim"`
 }
 
-type storedToken struct {
-	digest digest
-	user   string
-}
+var (
+	entryKeys = []string{"name", "role", "queues", "tokens"}
+	keysUnder = map[string][]string{"": {"users", "groups", "oidc"}, "users": entryKeys, "groups": entryKeys, "oidc": {"name_claim", "groups_claim"}}
+	listKeys  = []string{"users", "groups", "queues", "tokens"}
 
-// policy is one version of the access file.
-type policy struct {
-	users, groups map[string]Caller
-	tokens        []storedToken
-	claims        claimNames
-	// replaced is closed once a newer version holds.
-	replaced chan struct{}
-}
+	yamlLine = regexp.MustCompile(`line \d+`)
+)
 
-// parsePolicy's errors quote nothing of the file, since a token may stand in the wrong place.
-func parsePolicy(data []byte) (*policy, error) {
-	var file struct {
-		Users, Groups []entry
-		OIDC          claimNames
-	}
+// decodeFile keeps only the line of the library's errors, which quote the file.
+func decodeFile(data []byte) (f file, _ error) {
+	lineOf := func(err error) string { return cmp.Or(yamlLine.FindString(err.Error()), "line 1") }
+	var root yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&file); err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s: expected YAML with users and groups, each a list of name, role, queues and tokens", cmp.Or(yamlLine.FindString(err.Error()), "line 1"))
+	if err := decoder.Decode(&root); err != nil && !errors.Is(err, io.EOF) {
+		return f, fmt.Errorf(`%s: expected YAML, with no tabs, and quotes around "*"`, lineOf(err))
 	}
 	if !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF) {
-		return nil, errors.New("it holds more than one YAML document")
+		return f, errors.New("it holds more than one YAML document")
 	}
-	if len(file.Users)+len(file.Groups) == 0 { // as while it is being written
-		return nil, errors.New("it names no users and no groups")
+	if err := checkKeys(&root, ""); err != nil {
+		return f, err
 	}
-	p := &policy{
-		users: map[string]Caller{}, groups: map[string]Caller{}, replaced: make(chan struct{}),
-		claims: claimNames{cmp.Or(file.OIDC.Name, "sub"), cmp.Or(file.OIDC.Groups, "groups")},
+	if err := root.Decode(&f); err != nil {
+		return f, fmt.Errorf("%s: expected users and groups, each a list of name, role, queues and tokens, and no key twice", lineOf(err))
 	}
-	for i, user := range file.Users {
-		if err := p.addUser(user); err != nil {
-			return nil, fmt.Errorf("users[%d]: %w", i, err)
-		}
-	}
-	for i, group := range file.Groups {
-		if err := grant(p.groups, group); err != nil {
-			return nil, fmt.Errorf("groups[%d]: %w", i, err)
-		} else if len(group.Tokens) > 0 {
-			return nil, fmt.Errorf("groups[%d]: a group has no tokens", i)
-		}
-	}
-	return p, nil
+	return f, nil
 }
 
-func (p *policy) addUser(user entry) error {
-	switch external := strings.HasPrefix(user.Name, oidcPrefix); {
-	case external && len(user.Tokens) > 0:
-		return errors.New("an OIDC user's tokens come from the issuer")
-	case strings.EqualFold(user.Name, anonymous):
-		return errors.New("the name anonymous is reserved")
-	case !external && !localName.MatchString(user.Name):
-		return fmt.Errorf("the name must be 1 to 128 letters, digits, '.', '_', '@' or '-', or begin with %q", oidcPrefix)
-	}
-	for i, text := range user.Tokens {
-		sum, err := parseToken(text)
-		if err != nil {
-			return fmt.Errorf("tokens[%d]: %w", i, err)
+// checkKeys puts the keys in lower case, and refuses those that do not belong under parent.
+func checkKeys(node *yaml.Node, parent string) error {
+	for i, child := range node.Content {
+		under := parent
+		if node.Kind == yaml.MappingNode && i%2 == 1 && node.Content[i-1].Tag != "!!merge" {
+			key := node.Content[i-1]
+			key.Value = strings.ToLower(key.Value)
+			if under = key.Value; !slices.Contains(keysUnder[parent], under) {
+				return fmt.Errorf("line %d: expected %s", key.Line, cmp.Or(strings.Join(keysUnder[parent], " or "), "no keys in "+parent))
+			}
+			if slices.Contains(listKeys, under) && child.Kind == yaml.ScalarNode && child.Tag != "!!null" {
+				return fmt.Errorf("line %d: %s must be a list, in [brackets]", key.Line, under)
+			}
 		}
-		if p.holderOf(sum) != "" {
-			return fmt.Errorf("tokens[%d]: it is given twice", i)
+		if err := checkKeys(child, under); err != nil {
+			return err
 		}
-		p.tokens = append(p.tokens, storedToken{sum, user.Name})
 	}
-	return grant(p.users, user)
-}
-
-func grant(grants map[string]Caller, e entry) error {
-	role := tenderv1.AccessRole(tenderv1.AccessRole_value["ACCESS_ROLE_"+strings.ToUpper(e.Role)])
-	switch _, twice := grants[e.Name]; {
-	case e.Name == "":
-		return errors.New("the name is missing")
-	case twice:
-		return errors.New("the name is given twice")
-	case role < viewer:
-		return errors.New("the role must be viewer, submitter or admin")
-	case role == submitter && len(e.Queues) == 0:
-		return errors.New(`a submitter needs queues, or ["*"] for all`)
-	case role != submitter && len(e.Queues) > 0:
-		return errors.New("only a submitter has queues")
-	}
-	grants[e.Name] = Caller{e.Name, role, e.Queues}
 	return nil
-}
-
-func parseToken(text string) (digest, error) {
-	if digits, hashed := strings.CutPrefix(strings.ToLower(text), hashPrefix); hashed {
-		sum, err := hex.DecodeString(digits)
-		if err != nil || len(sum) != sha256.Size {
-			return digest{}, errors.New("a hash must have 64 hexadecimal digits")
-		}
-		return digest(sum), nil
-	}
-	if !plainToken.MatchString(text) {
-		return digest{}, errors.New("a token must be at least 20 ASCII characters without spaces; `tender token` makes one")
-	}
-	return sha256.Sum256([]byte(text)), nil
-}
-
-// holderOf compares with every token in constant time. It is empty if nobody has this one.
-func (p *policy) holderOf(sum digest) (user string) {
-	for _, token := range p.tokens {
-		if subtle.ConstantTimeCompare(token.digest[:], sum[:]) == 1 {
-			user = token.user
-		}
-	}
-	return user
-}
-
-// callerFor gives a user the highest role and all the queues of its own entry and its groups'.
-func (p *policy) callerFor(name string, groups []string) (Caller, error) {
-	own := p.users[name]
-	c := Caller{name, own.Role, slices.Clone(own.Queues)}
-	for _, group := range groups {
-		c.Role, c.Queues = max(c.Role, p.groups[group].Role), append(c.Queues, p.groups[group].Queues...)
-	}
-	slices.Sort(c.Queues)
-	if c.Queues = slices.Compact(c.Queues); c.Role != submitter {
-		c.Queues = nil
-	}
-	if c.Role < viewer {
-		return Caller{}, denied("the access file gives %q no role: ask an admin for one", name)
-	}
-	return c, nil
 }

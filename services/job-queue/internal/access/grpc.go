@@ -1,14 +1,19 @@
 package access
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/tender-scheduler/tender/services/job-queue/internal/admission"
 )
 
 const authorizationKey = "authorization"
@@ -19,35 +24,23 @@ func (g *Guard) enter(ctx context.Context, method string) (context.Context, sess
 	if !g.open() {
 		var err error
 		if s, err = g.authenticate(ctx, metadata.ValueFromIncomingContext(ctx, authorizationKey)); err != nil {
-			return ctx, s, err
+			return ctx, s, g.counted(err)
 		}
-		if err := g.limit.take(s.Name, time.Now()); err != nil {
-			return ctx, s, err
+		if err := cmp.Or(g.limit.take(s.Name, time.Now()), decideByRole(s.Caller, method)); err != nil {
+			return ctx, s, g.counted(err)
 		}
-		if err := decideByRole(s.Caller, method); err != nil {
+		if err := admission.Claim(ctx, s.Name); err != nil {
 			return ctx, s, err
 		}
 	}
-	return context.WithValue(ctx, callerKey{}, s.Caller), s, nil
+	return withCaller(ctx, s.Caller), s, nil
 }
 
-// Interceptors authenticate every call of a server, and must come before those that
-// use the caller or the database. Its services must also be registered through Registrar.
-func (g *Guard) Interceptors() []grpc.ServerOption {
-	return []grpc.ServerOption{grpc.ChainUnaryInterceptor(g.interceptUnary), grpc.ChainStreamInterceptor(g.interceptStream)}
-}
+// Interceptor lets in every stream of an admission.Server, and must come before those that use
+// the caller or the database. Unary calls are let in by Registrar, which every service needs.
+func (g *Guard) Interceptor() grpc.ServerOption { return grpc.ChainStreamInterceptor(g.intercept) }
 
-// interceptUnary is for gRPC's own services. Registrar has let the others' calls in already.
-func (g *Guard) interceptUnary(ctx context.Context, req any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (_ any, err error) {
-	if CallerOf(ctx).Name == "" && rules[info.FullMethod] != anyone {
-		if ctx, _, err = g.enter(ctx, info.FullMethod); err != nil {
-			return nil, err
-		}
-	}
-	return handler(ctx, req)
-}
-
-func (g *Guard) interceptStream(impl any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+func (g *Guard) intercept(impl any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
 	ctx, s, err := g.enter(stream.Context(), info.FullMethod)
 	if err != nil {
 		return err
@@ -56,7 +49,14 @@ func (g *Guard) interceptStream(impl any, stream grpc.ServerStream, info *grpc.S
 	}
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	go func() { end(g.outlive(ctx, s, metadata.ValueFromIncomingContext(ctx, authorizationKey))) }()
+	go func() {
+		why := g.outlive(ctx, s, metadata.ValueFromIncomingContext(ctx, authorizationKey))
+		end(why)
+		// A user who can come back gets to read why the stream has ended, however slowly.
+		if errors.Is(why, errUnknownToken) || status.Code(why) == codes.PermissionDenied {
+			admission.Abort(ctx)
+		}
+	}()
 	err = handler(impl, enteredStream{stream, ctx})
 	if ended, ok := status.FromError(context.Cause(ctx)); ok && ended != nil && err != nil {
 		return ended.Err()
@@ -74,14 +74,14 @@ func (s enteredStream) Context() context.Context { return s.ctx }
 // Registrar has the requests of the services that it registers judged, and their replies
 // redacted. Interceptors could not: they see a stream's request before it is decoded, and
 // would let a stranger's slow request hold up others.
-func (g *Guard) Registrar(next grpc.ServiceRegistrar, find FindJob) grpc.ServiceRegistrar {
-	return registrar{g, next, find}
+func (g *Guard) Registrar(next grpc.ServiceRegistrar, jobs Jobs) grpc.ServiceRegistrar {
+	return registrar{g, next, jobs}
 }
 
 type registrar struct {
 	guard *Guard
 	next  grpc.ServiceRegistrar
-	find  FindJob
+	jobs  Jobs
 }
 
 func (r registrar) RegisterService(service *grpc.ServiceDesc, impl any) {
@@ -93,21 +93,25 @@ func (r registrar) RegisterService(service *grpc.ServiceDesc, impl any) {
 	for i, desc := range service.Streams {
 		method := "/" + service.ServiceName + "/" + desc.StreamName
 		guarded.Streams[i].Handler = func(impl any, stream grpc.ServerStream) error {
-			return desc.Handler(impl, &judgedStream{stream, call{caller: CallerOf(stream.Context()), method: method, find: r.find}})
+			return desc.Handler(impl, &judgedStream{stream, r.call(stream.Context(), method)})
 		}
 	}
 	r.next.RegisterService(&guarded, impl)
 }
 
+func (r registrar) call(ctx context.Context, method string) call {
+	return call{guard: r.guard, caller: CallerOf(ctx), method: method, jobs: r.jobs}
+}
+
 func (r registrar) unary(method string, handler grpc.MethodHandler) grpc.MethodHandler {
 	return func(impl any, ctx context.Context, receive func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
-		ctx, s, err := r.guard.enter(ctx, method)
+		ctx, _, err := r.guard.enter(ctx, method)
 		if err != nil {
 			return nil, err
-		} else if s.Role == admin {
+		} else if r.guard.open() {
 			return handler(impl, ctx, receive, intercept)
 		}
-		c := call{caller: s.Caller, method: method, find: r.find}
+		c := r.call(ctx, method)
 		return handler(impl, ctx, receive, func(ctx context.Context, req any, info *grpc.UnaryServerInfo, serve grpc.UnaryHandler) (any, error) {
 			return intercept(ctx, req, info, func(ctx context.Context, req any) (any, error) {
 				if err := c.judge(ctx, req.(proto.Message)); err != nil {
@@ -117,6 +121,7 @@ func (r registrar) unary(method string, handler grpc.MethodHandler) grpc.MethodH
 				if err != nil {
 					return nil, err
 				}
+				r.guard.audit(c.caller, method, req.(proto.Message))
 				return c.show(ctx, reply.(proto.Message))
 			})
 		})

@@ -14,9 +14,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/tender-scheduler/tender/internal/metrics"
 )
 
 const reloadInterval = time.Second
@@ -41,6 +44,7 @@ type Settings struct {
 
 // Guard is the one check in front of the public API.
 type Guard struct {
+	records
 	settings Settings
 	issuer   *issuer // may be nil
 	limit    rateLimit
@@ -51,8 +55,9 @@ type Guard struct {
 }
 
 // NewGuard reads the access file. It does not wait for the issuer.
-func NewGuard(settings Settings) (*Guard, error) {
+func NewGuard(settings Settings, log *slog.Logger, registry prometheus.Registerer) (*Guard, error) {
 	g := &Guard{
+		records:  newRecords(log, registry),
 		settings: settings, sparkToken: rand.Text(), ownToken: rand.Text(),
 		limit: rateLimit{perSecond: settings.RateLimit, buckets: map[string]*rate.Limiter{}},
 	}
@@ -77,14 +82,14 @@ func NewGuard(settings Settings) (*Guard, error) {
 func (g *Guard) open() bool { return g.settings.File == "" }
 
 // Run finds the issuer and follows the access file, until ctx ends.
-func (g *Guard) Run(ctx context.Context, log *slog.Logger) {
+func (g *Guard) Run(ctx context.Context) {
 	if g.open() {
 		return
 	}
 	var discovery sync.WaitGroup
 	defer discovery.Wait()
 	if g.issuer != nil {
-		discovery.Go(func() { g.issuer.discover(ctx, log) })
+		discovery.Go(func() { g.issuer.discover(ctx, g.log) })
 	}
 	for ticks, complaint := time.Tick(reloadInterval), ""; ; {
 		select {
@@ -92,13 +97,15 @@ func (g *Guard) Run(ctx context.Context, log *slog.Logger) {
 		case <-ctx.Done():
 			return
 		}
-		switch changed, err := g.reload(); {
+		changed, err := g.reload()
+		g.fileOK.Set(metrics.Bool(err == nil))
+		switch {
 		case err == nil && (changed || complaint != ""):
 			complaint = ""
-			log.Info("read the access file again")
+			g.log.Info("read the access file again")
 		case err != nil && err.Error() != complaint:
 			complaint = err.Error()
-			log.Error("cannot use the access file; its last good version still holds", "error", err)
+			g.log.Error("cannot use the access file; its last good version still holds", "error", err)
 		}
 	}
 }
@@ -112,10 +119,9 @@ func (g *Guard) reload() (changed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if g.loaded = data; g.policy.Load() == nil {
-		g.policy.Store(next)
-	} else {
-		close(g.policy.Swap(next).replaced)
+	g.loaded = data
+	if old := g.policy.Swap(next); old != nil {
+		close(old.replaced)
 	}
 	return true, nil
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/coreos/go-oidc/v3/oidc/oidctest"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tender-scheduler/tender/internal/testkit"
 )
@@ -34,8 +35,8 @@ func runGuard(t *testing.T, file string, settings Settings, log *slog.Logger) *G
 	t.Helper()
 	settings.File = filepath.Join(t.TempDir(), "access.yaml")
 	testkit.Must(0, os.WriteFile(settings.File, []byte(file), 0o600))
-	g := testkit.Must(NewGuard(settings))
-	testkit.Background(t, func(ctx context.Context) error { g.Run(ctx, log); return nil })
+	g := testkit.Must(NewGuard(settings, log, prometheus.NewRegistry()))
+	testkit.Background(t, func(ctx context.Context) error { g.Run(ctx); return nil })
 	return g
 }
 
@@ -53,7 +54,10 @@ func TestABadFileIsRefusedWithoutQuotingIt(t *testing.T) {
 	for file, cause := range map[string]string{
 		"":                                                      "no users",
 		"users: hush":                                           "line 1",
-		"users:\n- {name: a, hush}":                             "line 2",
+		"users:\n- {name: a, hush}":                             "line 2: expected name or role",
+		"users: [{name: a, tokens: hush}]":                      "tokens must be a list",
+		"users: [{name: a, queues: [*]}]":                       `quotes around "*"`,
+		"users: [{name: a, NAME: hush}]":                        "no key twice",
 		"users: *hush":                                          "expected YAML",
 		adasFile + "---\n" + adasFile:                           "more than one",
 		"users: [{name: a, role: hush}]":                        "users[0]: the role must be",
@@ -71,6 +75,13 @@ func TestABadFileIsRefusedWithoutQuotingIt(t *testing.T) {
 		if expect(t, file, err, cause); strings.Contains(fmt.Sprint(err), "hush") {
 			t.Errorf("%v quotes the file", err)
 		}
+	}
+}
+
+func TestKeysMayBeInAnyCaseOrMergedIn(t *testing.T) {
+	p := testkit.Must(parsePolicy([]byte("Users:\n- &ada {NAME: ada, Role: submitter, Queues: [q]}\n- {<<: *ada, name: bob}")))
+	if got := fmt.Sprint(p.users["bob"]); got != "{bob ACCESS_ROLE_SUBMITTER [q]}" {
+		t.Errorf("got %s", got)
 	}
 }
 
@@ -96,8 +107,9 @@ func TestOIDC(t *testing.T) {
 	key, otherKey := testkit.Must(rsa.GenerateKey(rand.Reader, 2048)), testkit.Must(rsa.GenerateKey(rand.Reader, 2048))
 	provider := &oidctest.Server{PublicKeys: []oidctest.PublicKey{{PublicKey: key.Public(), KeyID: "k", Algorithm: oidc.RS256}}}
 	var up atomic.Bool
+	var asked atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if up.Load() {
+		if asked.Add(1); up.Load() {
 			provider.ServeHTTP(w, r)
 		} else {
 			w.WriteHeader(http.StatusBadGateway)
@@ -153,6 +165,14 @@ groups: [{name: film, role: submitter, queues: [film]}, {name: ops, role: admin}
 		}
 		return nil
 	})
+
+	forged, before, began := sign(otherKey, `"sub": "eve"`), asked.Load(), time.Now()
+	for range 20 * issuerBurst {
+		expect(t, "a forged token", who(t, g, forged), "cannot reach")
+	}
+	if requests := asked.Load() - before; float64(requests) > issuerBurst+1+issuerRate*time.Since(began).Seconds() {
+		t.Errorf("strangers caused %d requests to the issuer", requests)
+	}
 }
 
 func TestAnEmailIsANameOnlyOnceVerified(t *testing.T) {

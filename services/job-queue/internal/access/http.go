@@ -10,20 +10,17 @@ import (
 )
 
 // Wrap lets only users through to next. That reads what it shows through the gRPC server,
-// with the request's Authorization header, and so under the rules.
+// with the request's Authorization header, and so under the rules. It must refuse changes from
+// another origin, since a browser adds its password to whatever request a page makes.
 func (g *Guard) Wrap(next http.Handler) http.Handler {
 	if g.open() {
 		return next
 	}
-	// A browser adds its password to whatever request a page makes.
-	origins := new(http.CrossOriginProtection)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := origins.Check(r); err != nil {
-			refuse(w, status.New(codes.PermissionDenied, err.Error()))
-		} else if _, err := g.authenticate(r.Context(), r.Header.Values("Authorization")); err != nil {
-			refuse(w, status.Convert(err))
+		if s, err := g.authenticate(r.Context(), r.Header.Values("Authorization")); err != nil {
+			refuse(w, status.Convert(g.counted(err)))
 		} else {
-			next.ServeHTTP(w, r)
+			next.ServeHTTP(w, r.WithContext(withCaller(r.Context(), s.Caller)))
 		}
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/coreos/go-oidc/v3/oidc"
+	"golang.org/x/time/rate"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -22,7 +23,10 @@ import (
 
 const (
 	issuerTimeout = 10 * time.Second
-	maxNameBytes  = 255
+	// Requests to the issuer are rationed, since any stranger's JWT with an unknown key causes one.
+	issuerRate   = 1 // a second
+	issuerBurst  = 10
+	maxNameBytes = 255
 )
 
 var errIssuerAway = status.Error(codes.Unavailable, "the job-queue cannot reach its OIDC issuer to check the token")
@@ -47,18 +51,31 @@ func newIssuer(address, audience string) (*issuer, error) {
 
 // discover asks the issuer where its keys are, until it answers or ctx ends.
 func (i *issuer) discover(ctx context.Context, log *slog.Logger) {
-	ctx = oidc.ClientContext(ctx, &http.Client{Timeout: issuerTimeout})
-	for pause := (backoff.Backoff{Max: 10 * time.Second}); ; {
+	ctx = oidc.ClientContext(ctx, &http.Client{Timeout: issuerTimeout, Transport: rationed{rate.NewLimiter(issuerRate, issuerBurst)}})
+	for pause, complained := (backoff.Backoff{Max: 10 * time.Second}), false; ; complained = true {
 		provider, err := oidc.NewProvider(ctx, i.url)
 		if err == nil {
 			i.verifier.Store(provider.Verifier(&oidc.Config{ClientID: i.audience}))
+			log.Info("found the OIDC issuer")
 			return
 		}
 		if !pause.Wait(ctx) {
 			return
 		}
-		log.Warn("cannot use the OIDC issuer; trying again", "error", err)
+		if !complained {
+			log.Warn("cannot use the OIDC issuer; trying again", "error", err)
+		}
 	}
+}
+
+// rationed fails at once: a call that waited would keep its place from users.
+type rationed struct{ *rate.Limiter }
+
+func (r rationed) RoundTrip(req *http.Request) (*http.Response, error) {
+	if !r.Allow() {
+		return nil, errors.New("the issuer has been asked too often")
+	}
+	return http.DefaultTransport.RoundTrip(req)
 }
 
 // verify's errors quote nothing of the token.

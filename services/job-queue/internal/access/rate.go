@@ -6,10 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
-	"google.golang.org/genproto/googleapis/rpc/errdetails"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/tender-scheduler/tender/services/job-queue/internal/admission"
 )
 
 // burstSeconds is how many seconds' worth of calls a user may make at once.
@@ -28,11 +26,7 @@ func (l *rateLimit) take(user string, now time.Time) error {
 	if l.perSecond == 0 || l.allow(user, now) {
 		return nil
 	}
-	refusal := status.Newf(codes.ResourceExhausted, "%s is over the limit of %d calls a second: try again", user, l.perSecond)
-	if detailed, err := refusal.WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(time.Second)}); err == nil {
-		refusal = detailed
-	}
-	return refusal.Err()
+	return admission.TryAgain("%s is over the limit of %d calls a second", user, l.perSecond)
 }
 
 func (l *rateLimit) allow(user string, now time.Time) bool {

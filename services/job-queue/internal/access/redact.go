@@ -1,6 +1,8 @@
 package access
 
 import (
+	"cmp"
+
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -33,9 +35,10 @@ func redact(msg proto.Message, user, jobID string, owns func(jobID string) bool)
 		}
 		return
 	case *tenderv1.Attempt:
-		// A reason can quote a URI with its password, or an executor's words.
-		if (msg.GetReason() != "" || msg.GetStderrTail() != "") && !owns(jobID) {
-			msg.Reason, msg.StderrTail = "", ""
+		// A reason can quote a URI with its password, or an executor's words. An executor's id
+		// holds a hash of its command and environment, which would confirm a guess.
+		if cmp.Or(msg.GetReason(), msg.GetStderrTail(), msg.GetExecutorId()) != "" && !owns(jobID) {
+			msg.Reason, msg.StderrTail, msg.ExecutorId = "", "", ""
 		}
 		return
 	case *tenderv1.Event:

@@ -2,12 +2,10 @@ package access
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection/grpc_reflection_v1"
 	"google.golang.org/grpc/reflection/grpc_reflection_v1alpha"
 	"google.golang.org/grpc/status"
@@ -21,25 +19,19 @@ import (
 type rule int
 
 const (
-	// anyone needs no token.
-	anyone rule = iota + 1
 	// viewers are all users. Their replies are redacted.
-	viewers
+	viewers rule = iota + 1
 	// submitters name only their own queues and uploads, and nothing that is an admin's to choose.
 	submitters
 	// owner is the owner of the job that the request names.
 	owner
-	// submittingOwner is its owner, for as long as that user may submit to its queue.
+	// submittingOwner is its owner, for as long as that user could submit its spec.
 	submittingOwner
 	admins
 )
 
 // rules is by method. One that is not here is refused.
 var rules = map[string]rule{
-	grpc_health_v1.Health_Check_FullMethodName: anyone,
-	grpc_health_v1.Health_List_FullMethodName:  viewers,
-	grpc_health_v1.Health_Watch_FullMethodName: viewers,
-
 	grpc_reflection_v1.ServerReflection_ServerReflectionInfo_FullMethodName:      viewers,
 	grpc_reflection_v1alpha.ServerReflection_ServerReflectionInfo_FullMethodName: viewers,
 
@@ -94,7 +86,10 @@ var rules = map[string]rule{
 }
 
 // Job is what the rules know of a job.
-type Job struct{ Owner, Queue string }
+type Job struct {
+	ID, Owner string
+	Spec      *tenderv1.JobSpec
+}
 
 func ruleFor(method string, req proto.Message) rule {
 	if watch, ok := req.(*tenderv1.WatchPoolRequest); ok && watch.GetRenew() {
@@ -115,9 +110,9 @@ func decideByRole(c Caller, method string) error {
 	case r == 0:
 		return denied("%s has no rule of access, so nobody may call it", method)
 	case r == admins && c.Role != admin:
-		return denied("only an admin may call %s, and %s is not one", path.Base(method), c.Name)
+		return denied("only an admin may do this, and %s is not one", c.Name)
 	case r == submitters && c.Role < submitter:
-		return denied("only a submitter or an admin may call %s, and %s is a viewer", path.Base(method), c.Name)
+		return denied("%s is a viewer, and may not submit or upload", c.Name)
 	}
 	return nil
 }
@@ -129,9 +124,9 @@ func decide(c Caller, method string, req proto.Message, job Job) error {
 	}
 	switch r := ruleFor(method, req); {
 	case r.needsJob() && job.Owner != c.Name:
-		return denied("the job belongs to %s: only its owner or an admin may do this, and you are %s", job.Owner, c.Name)
+		return denied("job %s belongs to %s: only its owner or an admin may do this, and you are %s", job.ID, job.Owner, c.Name)
 	case r == submittingOwner:
-		return decideQueue(c, job.Queue)
+		return decideChoices(c, job.Spec)
 	}
 	var specs []*tenderv1.JobSpec
 	switch req := req.(type) {
@@ -150,11 +145,14 @@ func decide(c Caller, method string, req proto.Message, job Job) error {
 	return nil
 }
 
-func decideQueue(c Caller, queue string) error {
-	if c.submitsTo(queue) {
-		return nil
+func decideChoices(c Caller, spec *tenderv1.JobSpec) error {
+	if queue := cmp.Or(spec.GetQueue(), jobspec.DefaultQueue); !c.submitsTo(queue) {
+		return denied("%s may not submit to queue %q; the queues granted are: %s", c.Name, queue, cmp.Or(strings.Join(c.Queues, ", "), "none"))
 	}
-	return denied("%s may not submit to queue %q; the queues granted are: %s", c.Name, queue, cmp.Or(strings.Join(c.Queues, ", "), "none"))
+	if choice := privileged(spec); choice != "" {
+		return denied("only an admin may choose %s, and %s is not one", choice, c.Name)
+	}
+	return nil
 }
 
 // decideUpload answers alike whether or not the upload exists.
@@ -166,11 +164,8 @@ func decideUpload(c Caller, id string) error {
 }
 
 func decideSpec(c Caller, spec *tenderv1.JobSpec) error {
-	if err := decideQueue(c, cmp.Or(spec.GetQueue(), jobspec.DefaultQueue)); err != nil {
+	if err := decideChoices(c, spec); err != nil {
 		return err
-	}
-	if choice := privileged(spec); choice != "" {
-		return denied("only an admin may choose %s, and %s is not one", choice, c.Name)
 	}
 	for _, id := range append(slices.Clip(spec.GetUploads()), spec.GetInputUpload()) {
 		if err := decideUpload(c, id); err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+	"google.golang.org/protobuf/proto"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/testkit"
@@ -51,22 +52,28 @@ func TestWhatASubmitterMayChoose(t *testing.T) {
 }
 
 func TestAnOwnerWhoLostTheQueueMayKillButNotRetry(t *testing.T) {
-	ada, job := Caller{Name: "ada", Role: viewer}, Job{"ada", "default"}
+	ada, job := Caller{Name: "ada", Role: viewer}, Job{Owner: "ada"}
 	expect(t, "kill", decide(ada, tenderv1.JobService_KillJob_FullMethodName, &tenderv1.KillJobRequest{}, job), "")
 	expect(t, "retry", decide(ada, tenderv1.JobService_RetryJob_FullMethodName, &tenderv1.RetryJobRequest{}, job), "may not submit")
 }
 
-func TestOnlyAnAdminOrAnOwnerChangesAnything(t *testing.T) {
-	for method := range rules {
-		name := method[strings.LastIndex(method, "/")+1:]
-		reads := false
-		for _, verb := range []string{"Get", "List", "Watch", "Explain", "Check", "ServerReflection"} {
-			reads = reads || strings.HasPrefix(name, verb)
-		}
-		if !reads && decide(Caller{Name: "vic", Role: viewer}, method, nil, Job{Owner: "ada"}) == nil {
-			t.Errorf("a viewer may call %s", method)
+func TestAnOwnerWhoIsNoLongerAnAdminStartsNothingAsRoot(t *testing.T) {
+	dan, job := Caller{"dan", submitter, []string{"*"}}, Job{Owner: "dan", Spec: &tenderv1.JobSpec{User: "root"}}
+	expect(t, "kill", decide(dan, tenderv1.JobService_KillJob_FullMethodName, &tenderv1.KillJobRequest{}, job), "")
+	expect(t, "retry", decide(dan, tenderv1.JobService_RetryJob_FullMethodName, &tenderv1.RetryJobRequest{}, job), "the Unix user")
+	expect(t, "resize", decide(dan, tenderv1.PoolService_ResizePool_FullMethodName, &tenderv1.ResizePoolRequest{}, job), "the Unix user")
+}
+
+// Unlike a spec's, these messages' fields are public unless redact names them.
+func TestEachFieldThatOthersSeeWasChosen(t *testing.T) {
+	for msg, newest := range map[proto.Message]int{&tenderv1.Job{}: 14, &tenderv1.Task{}: 4, &tenderv1.Attempt{}: 15} {
+		if fields := msg.ProtoReflect().Descriptor().Fields(); fields.Len() != newest {
+			t.Errorf("decide whether other users may see %s", fields.Get(fields.Len()-1).FullName())
 		}
 	}
+}
+
+func TestAMethodWithoutARuleIsRefused(t *testing.T) {
 	expect(t, "an unknown method", decideByRole(Caller{Role: admin}, "/tender.v1.JobService/New"), "has no rule")
 }
 

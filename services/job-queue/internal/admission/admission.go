@@ -2,12 +2,14 @@
 //
 // A call is counted when its headers arrive, before its request is read, and is refused
 // if too many of its kind are in flight. Its request is then weighed before it is decoded.
-// Until there is room for that, flow control keeps it with its sender.
+// Until there is room for that, flow control keeps it with its sender. Where users are told
+// apart, none of them can fill a limit that light calls need.
 package admission
 
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -47,6 +49,10 @@ type limit struct {
 	// refusal differs from a full queue's by its RetryInfo.
 	refusal error
 	refused prometheus.Counter
+
+	things string // what it counts, if it counts
+	mu     sync.Mutex
+	parts  map[string]*limit // by user
 }
 
 // Limits makes a replica's limits, and counts what they refuse.
@@ -61,15 +67,47 @@ func NewLimits(registry prometheus.Registerer) Limits {
 
 // newLimit takes its label, and what is limited in words, such as "16 uploads".
 func (l Limits) newLimit(label string, size int64, words string) *limit {
-	refusal := status.Newf(codes.ResourceExhausted, "the job-queue is at its limit of %s at once: try again", words)
+	return &limit{
+		size: size, free: semaphore.NewWeighted(size), refused: l.refusals.WithLabelValues(label),
+		refusal: TryAgain("the job-queue is at its limit of %s at once", words),
+	}
+}
+
+// TryAgain is a refusal that clients wait out.
+func TryAgain(format string, args ...any) error {
+	refusal := status.Newf(codes.ResourceExhausted, format+": try again", args...)
 	if detailed, err := refusal.WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(retryAfter)}); err == nil {
 		refusal = detailed
 	}
-	return &limit{size, semaphore.NewWeighted(size), refusal.Err(), l.refusals.WithLabelValues(label)}
+	return refusal.Err()
 }
 
 func (l Limits) countOf(label string, size int64, things string) *limit {
-	return l.newLimit(label, size, fmt.Sprintf("%d %s", size, things))
+	count := l.newLimit(label, size, fmt.Sprintf("%d %s", size, things))
+	count.things, count.parts = things, map[string]*limit{}
+	return count
+}
+
+// partOf is the three quarters of a count that one user may take.
+func (l *limit) partOf(user string) *limit {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.parts[user] == nil {
+		size := l.size * 3 / 4
+		l.parts[user] = &limit{
+			size: size, free: semaphore.NewWeighted(size), refused: l.refused,
+			refusal: TryAgain("%s is at one user's limit of %d %s at once", user, size, l.things),
+		}
+	}
+	return l.parts[user]
+}
+
+// awaitPart is await for one place in a user's part. The empty user has no limit.
+func (l *limit) awaitPart(ctx context.Context, user string, patience time.Duration) (release func(), err error) {
+	if user == "" {
+		return func() {}, nil
+	}
+	return l.partOf(user).await(ctx, 1, patience)
 }
 
 func (l Limits) bytesOf(label string, size int64, things string) *limit {

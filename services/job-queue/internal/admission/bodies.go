@@ -2,6 +2,7 @@ package admission
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"net/http"
 	"time"
@@ -20,10 +21,15 @@ func NewBodies(limits Limits) *Bodies {
 
 // Admit finds room for r's body, and reads no more of it than tells a light one from a
 // heavy one. Unless it fails, the caller must call release once it has replied.
-func (b *Bodies) Admit(w http.ResponseWriter, r *http.Request) (release func(), err error) {
+func (b *Bodies) Admit(w http.ResponseWriter, r *http.Request, user string) (release func(), err error) {
 	if r.ContentLength == 0 {
 		return func() {}, nil
 	}
+	releasePart, err := b.count.awaitPart(r.Context(), user, 0)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(r.Context(), releasePart)
 	if !b.count.free.TryAcquire(1) {
 		return nil, b.count.refuse()
 	}

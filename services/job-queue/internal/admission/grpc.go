@@ -88,8 +88,30 @@ func (s *Server) RegisterService(service *grpc.ServiceDesc, impl any) {
 	s.Server.RegisterService(&admitted, impl)
 }
 
-// abortKey finds a call's context.CancelFunc, which also ends a read of its request.
-type abortKey struct{}
+// ticket is what an admitted call has in its context.
+type ticket struct {
+	inFlight *limit
+	abort    context.CancelFunc
+	user     string // set by Claim
+}
+
+type ticketKey struct{}
+
+func ticketOf(ctx context.Context) *ticket { return ctx.Value(ticketKey{}).(*ticket) }
+
+// Claim counts a call against its user. It must come before the request is read.
+func Claim(ctx context.Context, user string) error {
+	t := ticketOf(ctx)
+	release, err := t.inFlight.awaitPart(ctx, user, 0)
+	if err == nil {
+		t.user = user
+		context.AfterFunc(ctx, release)
+	}
+	return err
+}
+
+// Abort ends a call, even while it waits for its client to send or to read.
+func Abort(ctx context.Context) { ticketOf(ctx).abort() }
 
 // admit runs on the connection's goroutine, and must not wait.
 func (s *Server) admit(ctx context.Context, info *tap.Info) (context.Context, error) {
@@ -105,7 +127,7 @@ func (s *Server) admit(ctx context.Context, info *tap.Info) (context.Context, er
 	}
 	call, abort := context.WithCancel(ctx)
 	context.AfterFunc(ctx, func() { abort(); k.inFlight.free.Release(1) })
-	return context.WithValue(call, abortKey{}, abort), nil
+	return context.WithValue(call, ticketKey{}, &ticket{inFlight: k.inFlight, abort: abort}), nil
 }
 
 func (s *Server) unary(k kind, handler grpc.MethodHandler) grpc.MethodHandler {
@@ -140,13 +162,18 @@ type intake struct {
 }
 
 func (in *intake) read(ctx context.Context, req proto.Message) error {
+	ownArrived, err := in.arriving.awaitPart(ctx, ticketOf(ctx).user, roomTimeout)
+	if err != nil {
+		return err
+	}
+	defer ownArrived()
 	arrived, err := in.arriving.await(ctx, 1, roomTimeout)
 	if err != nil {
 		return err
 	}
 	defer arrived()
 	var wire undecoded
-	slow := time.AfterFunc(arrivalTimeout, ctx.Value(abortKey{}).(context.CancelFunc))
+	slow := time.AfterFunc(arrivalTimeout, ticketOf(ctx).abort)
 	err = in.receive(&wire)
 	if slow.Stop(); err != nil {
 		return err

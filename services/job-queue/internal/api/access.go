@@ -4,6 +4,7 @@ import (
 	"context"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/lifecycle"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/access"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 )
@@ -17,14 +18,26 @@ func (accessService) GetCaller(ctx context.Context, _ *tenderv1.GetCallerRequest
 	return &tenderv1.GetCallerResponse{Caller: &tenderv1.Caller{Name: caller.Name, Role: caller.Role, Queues: caller.Queues}}, nil
 }
 
-func (r reads) findJob(jobs *store.Store) access.FindJob {
-	return func(ctx context.Context, text string) (access.Job, error) {
-		return inLine(ctx, r, func() (job access.Job, err error) {
-			id, err := resolveJobID(ctx, jobs, text)
-			if err == nil {
-				job.Owner, job.Queue, err = jobs.JobOwner(ctx, id)
-			}
-			return job, err
-		})
-	}
+// linedJobs lines up the guard's reads with the users' own.
+type linedJobs struct {
+	store *store.Store
+	reads reads
+}
+
+func (l linedJobs) Owner(ctx context.Context, id string) (string, error) {
+	return readOfJob(ctx, l, id, l.store.JobOwner)
+}
+
+func (l linedJobs) Spec(ctx context.Context, id string) (*tenderv1.JobSpec, error) {
+	return readOfJob(ctx, l, id, l.store.JobSpec)
+}
+
+func readOfJob[T any](ctx context.Context, l linedJobs, text string, read func(context.Context, lifecycle.JobID) (T, error)) (T, error) {
+	return inLine(ctx, l.reads, func() (none T, _ error) {
+		id, err := resolveJobID(ctx, l.store, text)
+		if err != nil {
+			return none, err
+		}
+		return read(ctx, id)
+	})
 }

@@ -40,13 +40,13 @@ type streams struct {
 }
 
 // NewServer makes the gRPC server. Without a broker, it reads no sandboxes. maxUpload is in MiB.
-// The observing options also see the calls that guard refuses.
+// The observing options come before the others.
 func NewServer(s *store.Store, guard *access.Guard, broker controlv1.BrokerServiceClient, maxUpload resources.Milli,
 	limits admission.Limits, observing []grpc.ServerOption, options ...grpc.ServerOption,
 ) *grpc.Server {
 	reads := newReads()
 	server := admission.NewServer(limits, func(admitting ...grpc.ServerOption) *grpc.Server {
-		return serve.NewServer(append(slices.Concat(admitting, observing, guard.Interceptors(), options),
+		return serve.NewServer(append(slices.Concat(admitting, observing, []grpc.ServerOption{guard.Interceptor()}, options),
 			grpc.MaxRecvMsgSize(validation.MaxRequestBytes),
 			grpc.ChainUnaryInterceptor(validateUnary, reads.intercept),
 		)...)
@@ -55,7 +55,7 @@ func NewServer(s *store.Store, guard *access.Guard, broker controlv1.BrokerServi
 	jobs := &jobService{store: s, broker: broker, streams: streams}
 	agents := &wake.Recent{Read: s.AgentsDigest, MaxAge: agentInterval / 2}
 	newestMessage := &wake.Recent{Read: s.NewestMessage, MaxAge: messageInterval / 2}
-	checked := validatingRegistrar{guard.Registrar(server, reads.findJob(s))}
+	checked := validatingRegistrar{guard.Registrar(server, linedJobs{s, reads})}
 	tenderv1.RegisterAccessServiceServer(checked, accessService{})
 	tenderv1.RegisterJobServiceServer(checked, jobs)
 	tenderv1.RegisterPoolServiceServer(checked, &poolService{store: s, jobs: jobs, streams: streams, agents: agents})

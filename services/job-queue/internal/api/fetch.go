@@ -1,6 +1,7 @@
 package api
 
 import (
+	"crypto/subtle"
 	"log/slog"
 	"net/http"
 	"strconv"
@@ -31,7 +32,7 @@ func (w impatientWriter) Write(chunk []byte) (int, error) {
 }
 
 // WithFetching serves agents' fetchers under any host name, and leaves the rest to next.
-// A web page gains nothing by that: it would need an upload's token.
+// A web page gains nothing by that: nobody can guess these URLs.
 func WithFetching(next http.Handler, s *store.Store, executor *shipping.Executable, log *slog.Logger) http.Handler {
 	fetches := semaphore.NewWeighted(maxFetches)
 	mux := http.NewServeMux()
@@ -58,13 +59,18 @@ func WithFetching(next http.Handler, s *store.Store, executor *shipping.Executab
 			log.Warn("cannot send an upload", "to", r.RemoteAddr, "error", err)
 		}
 	})
-	mux.HandleFunc("GET "+shipping.ExecutorPath+"{hash}/"+lineexec.Name, func(w http.ResponseWriter, r *http.Request) {
-		if hash, err := executor.Hash(); err != nil || hash != r.PathValue("hash") {
+	mux.HandleFunc("GET "+shipping.ExecutorPath+"{key}/"+lineexec.Name, func(w http.ResponseWriter, r *http.Request) {
+		salt, err := s.ExecutorSalt(r.Context())
+		if err != nil {
+			http.Error(w, "the job-queue cannot reach Postgres", http.StatusServiceUnavailable)
+			return
+		}
+		if key, err := executor.Key(salt); err != nil || subtle.ConstantTimeCompare([]byte(key), []byte(r.PathValue("key"))) == 0 {
 			http.Error(w, "this replica has another version of the executor", http.StatusNotFound)
 			return
 		}
 		w.Header().Set("Content-Type", "application/octet-stream")
-		http.ServeContent(w, r, "", time.Time{}, executor.Content())
+		http.ServeContent(impatientWriter{w}, r, "", time.Time{}, executor.Content())
 	})
 	return mux
 }

@@ -84,7 +84,7 @@ func (s *jobService) ListJobs(ctx context.Context, req *tenderv1.ListJobsRequest
 	if err != nil {
 		return nil, err
 	}
-	filter := store.JobFilter{Queue: req.GetQueue(), State: req.GetState(), Labels: req.GetLabel()}
+	filter := store.JobFilter{Queue: req.GetQueue(), Owner: req.GetOwner(), State: req.GetState(), Labels: req.GetLabel()}
 	jobs, next, err := s.store.ListJobs(ctx, filter, before, pageSize(req.GetPageSize()))
 	return &tenderv1.ListJobsResponse{Jobs: jobs, NextPageToken: pageToken(next)}, err
 }

@@ -28,6 +28,7 @@ import (
 	"github.com/tender-scheduler/tender/internal/tracing"
 	"github.com/tender-scheduler/tender/internal/validation"
 	"github.com/tender-scheduler/tender/internal/yamlproto"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/access"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/admission"
 )
 
@@ -68,7 +69,7 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string, limits 
 			}
 			return
 		}
-		release, err := bodies.Admit(w, r)
+		release, err := bodies.Admit(w, r, access.CallerOf(r.Context()).Name)
 		if err != nil {
 			runtime.HTTPError(r.Context(), mux, codec, w, r, err)
 			return
@@ -86,9 +87,8 @@ func init() { runtime.SetQueryParameterParser(strictQueries{})(nil) }
 type strictQueries struct{}
 
 func (strictQueries) Parse(msg proto.Message, values url.Values, filter *utilities.DoubleArray) error {
-	fields := msg.ProtoReflect().Descriptor().Fields()
 	for name, texts := range values {
-		field := cmp.Or(fields.ByJSONName(name), fields.ByTextName(name))
+		field := fieldAt(msg.ProtoReflect().Descriptor(), name)
 		if field == nil {
 			return fmt.Errorf("%.100s: unknown parameter", strings.ToValidUTF8(name, "\uFFFD"))
 		}
@@ -100,6 +100,20 @@ func (strictQueries) Parse(msg proto.Message, values url.Values, filter *utiliti
 		}
 	}
 	return new(runtime.DefaultQueryParser).Parse(msg, values, filter)
+}
+
+// fieldAt follows a name such as limit.maxJobs. It is nil if that leads nowhere.
+func fieldAt(msg protoreflect.MessageDescriptor, path string) (field protoreflect.FieldDescriptor) {
+	for name := range strings.SplitSeq(path, ".") {
+		if msg == nil {
+			return nil
+		}
+		if field = cmp.Or(msg.Fields().ByJSONName(name), msg.Fields().ByTextName(name)); field == nil {
+			return nil
+		}
+		msg = field.Message()
+	}
+	return field
 }
 
 // spellOut lets failed stand for JOB_STATE_FAILED.

@@ -10,11 +10,9 @@ import (
 )
 
 // Executable is the program that agents run as Tender's own executor. It stays open, so
-// an upgrade that replaces the file does not change what its hash stands for.
+// an upgrade that replaces the file does not change what its key stands for.
 type Executable struct {
-	// Hash reads the file on its first call.
-	Hash func() (string, error)
-
+	hash func() (string, error)
 	file *os.File
 	size int64
 }
@@ -33,13 +31,19 @@ func OpenExecutable(path string) (_ *Executable, err error) {
 		return nil, fmt.Errorf("%s is not a file", path)
 	}
 	e := &Executable{size: info.Size()}
-	e.Hash = sync.OnceValues(func() (string, error) {
+	e.hash = sync.OnceValues(func() (string, error) {
 		hash := sha256.New()
 		_, err := io.Copy(hash, e.Content())
 		return hex.EncodeToString(hash.Sum(nil)), err
 	})
 	e.file, err = os.Open(path)
 	return e, err
+}
+
+// Key names this version of the program to those who know the salt. Its first call reads the file.
+func (e *Executable) Key(salt string) (string, error) {
+	hash, err := e.hash()
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(salt+hash))), err
 }
 
 // Content reads the program from its start.

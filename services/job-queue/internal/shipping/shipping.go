@@ -15,7 +15,7 @@ import (
 const (
 	Prefix       = "/fetch/"
 	UploadsPath  = Prefix + "uploads/"  // then TOKEN/ID.tar.gz
-	ExecutorPath = Prefix + "executor/" // then HASH/tender-executor
+	ExecutorPath = Prefix + "executor/" // then KEY/tender-executor
 )
 
 // Source is where agents fetch from.
@@ -25,15 +25,15 @@ type Source struct {
 	Executor *Executable
 }
 
-// Prepare makes a spec ready to launch, given its uploads' tokens by id.
-func (s Source) Prepare(spec *tenderv1.JobSpec, tokens map[string]string) error {
+// Prepare makes a spec ready to launch, given its uploads' tokens by id, and the executor's salt.
+func (s Source) Prepare(spec *tenderv1.JobSpec, tokens map[string]string, salt string) error {
 	for _, id := range spec.GetUploads() {
 		spec.Uris = append(spec.Uris, &tenderv1.Uri{Url: s.URL + UploadsPath + tokens[id] + "/" + id + ".tar.gz", Extract: new(true), Cache: true})
 	}
 	if !jobspec.UsesLineExecutor(spec) {
 		return nil
 	}
-	hash, err := s.Executor.Hash()
+	key, err := s.Executor.Key(salt)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (s Source) Prepare(spec *tenderv1.JobSpec, tokens map[string]string) error 
 	// The shell only finds the sandbox, which need not be the working directory.
 	spec.Executor.Args = slices.Concat([]string{"/bin/sh", "-c", `exec "$MESOS_SANDBOX/` + lineexec.Name + `" "$@"`, lineexec.Name}, program)
 	spec.Executor.Uris = append(spec.Executor.Uris, &tenderv1.Uri{
-		Url: s.URL + ExecutorPath + hash + "/" + lineexec.Name, Extract: new(false), Executable: true, Cache: true,
+		Url: s.URL + ExecutorPath + key + "/" + lineexec.Name, Extract: new(false), Executable: true, Cache: true,
 	})
 	return nil
 }

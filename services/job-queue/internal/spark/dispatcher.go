@@ -72,7 +72,7 @@ func (d *Dispatcher) create(ctx context.Context, r *request) (response, error) {
 	}
 	req := &tenderv1.SubmitJobRequest{Spec: driver.spec}
 	if d.settings.maxDrivers > 0 {
-		req.Limit = &tenderv1.LabelLimit{Label: driverLabel, MaxJobs: d.settings.maxDrivers}
+		req.Limit = &tenderv1.LabelLimit{Label: driverLabel, MaxJobs: d.settings.maxDrivers, Own: true}
 	}
 	resp, err := d.jobs.SubmitJob(ctx, req)
 	if err == nil {

@@ -23,13 +23,23 @@ import (
 type desk struct {
 	first    map[jobKey]*submission
 	queues   map[string]db.Queue
-	labelled map[string]int64 // jobs that have not ended, for each label with a limit
+	labelled map[labelScope]int64 // jobs that have not ended, for each limit
 	admitted []*submission
+}
+
+// labelScope is the jobs that a limit counts: those with a label, of one owner unless that is empty.
+type labelScope struct{ label, owner string }
+
+func (s *submission) limited() labelScope {
+	if s.Limit.GetOwn() {
+		return labelScope{s.Limit.GetLabel(), s.key.owner}
+	}
+	return labelScope{label: s.Limit.GetLabel()}
 }
 
 // openDesk reads what the decisions on some submissions depend on.
 func (w *writer) openDesk(ctx context.Context, all []*submission) (d *desk, err error) {
-	d = &desk{labelled: map[string]int64{}}
+	d = &desk{labelled: map[labelScope]int64{}}
 	if d.first, err = w.storedByKey(ctx, all); err != nil {
 		return nil, err
 	}
@@ -37,8 +47,8 @@ func (w *writer) openDesk(ctx context.Context, all []*submission) (d *desk, err 
 		return nil, err
 	}
 	for _, s := range all {
-		if _, counted := d.labelled[s.Limit.GetLabel()]; s.Limit != nil && !counted {
-			if d.labelled[s.Limit.GetLabel()], err = w.countLabelled(ctx, s.Limit.GetLabel()); err != nil {
+		if _, counted := d.labelled[s.limited()]; s.Limit != nil && !counted {
+			if d.labelled[s.limited()], err = w.countLabelled(ctx, s.limited()); err != nil {
 				return nil, err
 			}
 		}
@@ -47,11 +57,11 @@ func (w *writer) openDesk(ctx context.Context, all []*submission) (d *desk, err 
 }
 
 // countLabelled needs the labels' index, which only a bitmap scan can read.
-func (w *writer) countLabelled(ctx context.Context, label string) (int64, error) {
+func (w *writer) countLabelled(ctx context.Context, scope labelScope) (int64, error) {
 	if err := w.WriterAllowBitmaps(ctx, true); err != nil {
 		return 0, err
 	}
-	live, err := w.JobCountLiveWithLabel(ctx, label)
+	live, err := w.JobCountLiveWithLabel(ctx, scope.label, scope.owner)
 	return live, errors.Join(err, w.WriterAllowBitmaps(ctx, false))
 }
 
@@ -164,8 +174,8 @@ func (d *desk) withinLimits(fresh []*submission, arriving map[string]int64) erro
 		}
 	}
 	for _, s := range fresh {
-		if label, most := s.Limit.GetLabel(), s.Limit.GetMaxJobs(); s.Limit != nil && d.labelled[label] >= int64(most) {
-			return status.Errorf(codes.ResourceExhausted, "%d jobs with the label %q have not ended, and the limit is %d", d.labelled[label], label, most)
+		if live, most := d.labelled[s.limited()], s.Limit.GetMaxJobs(); s.Limit != nil && live >= int64(most) {
+			return status.Errorf(codes.ResourceExhausted, "%d jobs with the label %q have not ended, and the limit is %d", live, s.Limit.GetLabel(), most)
 		}
 	}
 	return nil
@@ -193,8 +203,10 @@ func (d *desk) note(fresh []*submission, arriving map[string]int64) {
 			d.first[s.key] = s
 		}
 		for label := range s.Spec.GetLabels() {
-			if _, limited := d.labelled[label]; limited {
-				d.labelled[label]++
+			for _, scope := range []labelScope{{label, ""}, {label, s.key.owner}} {
+				if _, limited := d.labelled[scope]; limited {
+					d.labelled[scope]++
+				}
 			}
 		}
 	}

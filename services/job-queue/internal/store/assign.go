@@ -29,7 +29,7 @@ func (s *Store) Assign(ctx context.Context, req *controlv1.AssignRequest) (resp 
 		if resp, err = w.assign(ctx, req.GetPlacements(), &s.specs); err != nil {
 			return err
 		}
-		return w.prepareSpecs(ctx, s.settings.Source, resp.GetSpecs())
+		return s.prepareSpecs(ctx, w, resp.GetSpecs())
 	})
 	return resp, err
 }

@@ -34,6 +34,7 @@ func (s *Store) GetJob(ctx context.Context, id lifecycle.JobID) (*tenderv1.Job, 
 // JobFilter picks jobs. What is zero lets all pass.
 type JobFilter struct {
 	Queue  string
+	Owner  string
 	State  tenderv1.JobState
 	Labels []string // key=value, or key
 }
@@ -42,7 +43,7 @@ type JobFilter struct {
 // to go on before, or 0 after the last page.
 func (s *Store) ListJobs(ctx context.Context, filter JobFilter, before int64, size int32) (jobs []*tenderv1.Job, next int64, err error) {
 	params := db.JobListParams{
-		Before: before, Queue: filter.Queue, State: int16(filter.State),
+		Before: before, Queue: filter.Queue, Owner: filter.Owner, State: int16(filter.State),
 		LabelKeys: []string{}, Labels: [][]byte{},
 	}
 	for _, label := range filter.Labels {
@@ -147,11 +148,20 @@ func jobMessages(jobs []*described) []*tenderv1.Job {
 	return each(jobs, func(job *described) *tenderv1.Job { return job.message })
 }
 
-// JobOwner reads whose a job is, and its queue, without its spec.
-func (s *Store) JobOwner(ctx context.Context, id lifecycle.JobID) (owner, queue string, err error) {
-	row, err := db.New(s.pool).JobOwnerGet(ctx, int64(id))
+// JobOwner reads whose a job is, without its spec.
+func (s *Store) JobOwner(ctx context.Context, id lifecycle.JobID) (string, error) {
+	owner, err := db.New(s.pool).JobOwnerGet(ctx, int64(id))
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = NoSuchJob(id.String())
 	}
-	return row.Owner, row.Queue, err
+	return owner, err
+}
+
+// JobSpec reads a job's spec as it was submitted.
+func (s *Store) JobSpec(ctx context.Context, id lifecycle.JobID) (*tenderv1.JobSpec, error) {
+	specs, err := readSpecs(ctx, db.New(s.pool), []int64{int64(id)})
+	if err == nil && len(specs) == 0 {
+		err = NoSuchJob(id.String())
+	}
+	return specs[int64(id)].spec, err
 }

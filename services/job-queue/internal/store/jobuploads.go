@@ -7,7 +7,6 @@ import (
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/validation"
-	"github.com/tender-scheduler/tender/services/job-queue/internal/shipping"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
 
@@ -99,7 +98,7 @@ func (w *writer) insertJobUploads(ctx context.Context, fresh []*submission) erro
 }
 
 // prepareSpecs tells agents what to fetch. The specs must then reach no user.
-func (w *writer) prepareSpecs(ctx context.Context, source shipping.Source, specs map[int64]*tenderv1.JobSpec) error {
+func (s *Store) prepareSpecs(ctx context.Context, w *writer, specs map[int64]*tenderv1.JobSpec) error {
 	var ids []string
 	for _, spec := range specs {
 		ids = append(ids, spec.GetUploads()...)
@@ -114,10 +113,30 @@ func (w *writer) prepareSpecs(ctx context.Context, source shipping.Source, specs
 			tokens[row.ID.String] = row.Token.String()
 		}
 	}
+	salt, err := s.executorSalt(ctx, w.Queries)
+	if err != nil {
+		return err
+	}
 	for _, spec := range specs {
-		if err := source.Prepare(spec, tokens); err != nil {
+		if err := s.settings.Source.Prepare(spec, tokens, salt); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// ExecutorSalt is the secret that all replicas mix into the URL of Tender's own executor.
+func (s *Store) ExecutorSalt(ctx context.Context) (string, error) {
+	return s.executorSalt(ctx, db.New(s.pool))
+}
+
+func (s *Store) executorSalt(ctx context.Context, q *db.Queries) (string, error) {
+	if salt := s.salt.Load(); salt != nil {
+		return *salt, nil
+	}
+	salt, err := q.ExecutorSaltGet(ctx)
+	if err == nil {
+		s.salt.Store(&salt)
+	}
+	return salt, err
 }

@@ -21,7 +21,7 @@ func readSpecs(ctx context.Context, q *db.Queries, ids []int64) (map[int64]owned
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	rows, err := q.JobSpecListByID(ctx, distinct(ids))
+	rows, err := q.JobSpecListByID(ctx, ids)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ package store
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -43,6 +44,7 @@ type Store struct {
 	applications chan *application
 	views        viewCache
 	specs        specCache
+	salt         atomic.Pointer[string]
 }
 
 // Open prepares a store. It does not connect.

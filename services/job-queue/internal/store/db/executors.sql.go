@@ -103,6 +103,17 @@ func (q *Queries) ExecutorMessageTrim(ctx context.Context, toExecutors bool, kee
 	return err
 }
 
+const executorSaltGet = `-- name: ExecutorSaltGet :one
+SELECT salt FROM executor_salt
+`
+
+func (q *Queries) ExecutorSaltGet(ctx context.Context) (string, error) {
+	row := q.db.QueryRow(ctx, executorSaltGet)
+	var salt string
+	err := row.Scan(&salt)
+	return salt, err
+}
+
 const executorShapeGet = `-- name: ExecutorShapeGet :one
 SELECT shape FROM job_specs WHERE job_id = $1
 `

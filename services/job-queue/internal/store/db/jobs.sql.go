@@ -12,11 +12,12 @@ import (
 
 const jobCountLiveWithLabel = `-- name: JobCountLiveWithLabel :one
 SELECT count(*) FROM job_specs
-WHERE labels <> '{}' AND labels ? $1::text AND (SELECT ended_at IS NULL FROM jobs WHERE id = job_specs.job_id)
+WHERE labels <> '{}' AND labels ? $1::text AND ($2::text = '' OR owner = $2)
+  AND (SELECT ended_at IS NULL FROM jobs WHERE id = job_specs.job_id)
 `
 
-func (q *Queries) JobCountLiveWithLabel(ctx context.Context, label string) (int64, error) {
-	row := q.db.QueryRow(ctx, jobCountLiveWithLabel, label)
+func (q *Queries) JobCountLiveWithLabel(ctx context.Context, label string, owner string) (int64, error) {
+	row := q.db.QueryRow(ctx, jobCountLiveWithLabel, label, owner)
 	var count int64
 	err := row.Scan(&count)
 	return count, err
@@ -45,18 +46,19 @@ type JobInsertParams struct {
 }
 
 const jobList = `-- name: JobList :many
-SELECT jobs.id, jobs.queue, jobs.priority, jobs.line, jobs.spec_bytes, jobs.count, jobs.max_parallel, jobs.max_failures, jobs.retry_limit, jobs.backoff, jobs.max_backoff, jobs.timeout, jobs.at_most_once, jobs.unreachable_grace, jobs.state, jobs.stop_cause, jobs.pending, jobs.running, jobs.succeeded, jobs.failed, jobs.killed, jobs.begun, jobs.ready, jobs.submitted_at, jobs.started_at, jobs.ended_at, jobs.last_retry, jobs.pool_kind, jobs.pool_size, jobs.pool_workers, jobs.pool_units, jobs.pool_held, jobs.resume_at, jobs.crashes, jobs.crashed_at FROM jobs
+SELECT jobs.id, jobs.queue, jobs.priority, jobs.line, jobs.spec_bytes, jobs.count, jobs.max_parallel, jobs.max_failures, jobs.retry_limit, jobs.backoff, jobs.max_backoff, jobs.timeout, jobs.at_most_once, jobs.unreachable_grace, jobs.state, jobs.stop_cause, jobs.pending, jobs.running, jobs.succeeded, jobs.failed, jobs.killed, jobs.begun, jobs.ready, jobs.submitted_at, jobs.started_at, jobs.ended_at, jobs.last_retry, jobs.pool_kind, jobs.pool_size, jobs.pool_workers, jobs.pool_units, jobs.pool_held, jobs.resume_at, jobs.crashes, jobs.crashed_at FROM jobs LEFT JOIN job_specs ON job_id = id
 WHERE id < $1
   AND ($2::text = '' OR queue = $2)
   AND ($3::smallint = 0 OR state = $3)
   AND ($3 NOT IN (1, 2) OR ended_at IS NULL)
   AND ($3 NOT IN (4, 5) OR failed > 0 OR stop_cause <> 0)
   AND (NOT $4::boolean OR (pool_kind <> 0 AND ended_at IS NULL))
-  AND (cardinality($5::text[]) = 0 OR id IN (
-      SELECT job_id FROM job_specs WHERE labels <> '{}' AND labels ?& $5 AND labels @> ALL($6::jsonb[])
+  AND ($5::text = '' OR (owner = $5 AND job_id < $1))
+  AND (cardinality($6::text[]) = 0 OR id IN (
+      SELECT job_id FROM job_specs WHERE labels <> '{}' AND labels ?& $6 AND labels @> ALL($7::jsonb[])
   ))
 ORDER BY id DESC
-LIMIT $7
+LIMIT $8
 `
 
 type JobListParams struct {
@@ -64,18 +66,21 @@ type JobListParams struct {
 	Queue     string
 	State     int16
 	LivePools bool
+	Owner     string
 	LabelKeys []string
 	Labels    [][]byte
 	PageSize  int32
 }
 
-// The two lines after the state's follow from it, and let Postgres use an index.
+// The two lines after the state's follow from it, and let Postgres use an index. It leaves
+// the join out unless a filter needs that.
 func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error) {
 	rows, err := q.db.Query(ctx, jobList,
 		arg.Before,
 		arg.Queue,
 		arg.State,
 		arg.LivePools,
+		arg.Owner,
 		arg.LabelKeys,
 		arg.Labels,
 		arg.PageSize,
@@ -228,19 +233,14 @@ func (q *Queries) JobNoteRetry(ctx context.Context, requestID string, iD int64) 
 }
 
 const jobOwnerGet = `-- name: JobOwnerGet :one
-SELECT s.owner, j.queue FROM job_specs AS s JOIN jobs AS j ON j.id = s.job_id WHERE s.job_id = $1
+SELECT owner FROM job_specs WHERE job_id = $1
 `
 
-type JobOwnerGetRow struct {
-	Owner string
-	Queue string
-}
-
-func (q *Queries) JobOwnerGet(ctx context.Context, id int64) (JobOwnerGetRow, error) {
+func (q *Queries) JobOwnerGet(ctx context.Context, id int64) (string, error) {
 	row := q.db.QueryRow(ctx, jobOwnerGet, id)
-	var i JobOwnerGetRow
-	err := row.Scan(&i.Owner, &i.Queue)
-	return i, err
+	var owner string
+	err := row.Scan(&owner)
+	return owner, err
 }
 
 const jobSetPriority = `-- name: JobSetPriority :exec

@@ -22,3 +22,6 @@ SELECT id, hostname, data FROM executor_messages
 WHERE NOT to_executors AND id > @after AND key = @key
 ORDER BY id
 LIMIT @page_size;
+
+-- name: ExecutorSaltGet :one
+SELECT salt FROM executor_salt;

@@ -1,0 +1,74 @@
+package jobqueue_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/testkit"
+	jobqueue "github.com/tender-scheduler/tender/services/job-queue"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/admission"
+)
+
+// stall begins a call, sends nothing, and waits for how it ends.
+func stall(ctx context.Context, conn *grpc.ClientConn, method string) error {
+	stream, err := conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, method)
+	if err != nil {
+		return err
+	}
+	return stream.RecvMsg(&emptypb.Empty{})
+}
+
+func TestAStrangersRequestIsNeverWaitedFor(t *testing.T) {
+	g := startGuarded(t, jobqueue.Config{})
+	conn := g.conn()
+	same(t, "the probe", stall(g.ctx, conn, grpc_health_v1.Health_Check_FullMethodName), nil)
+	for name := range g.methods() {
+		if _, isHealth := health[name]; !isHealth {
+			refused(t, stall(g.ctx, conn, name), codes.Unauthenticated, "needs a token")
+		}
+	}
+	refused(t, stall(g.ctx, conn, grpc_health_v1.Health_List_FullMethodName), codes.Unimplemented, "List")
+}
+
+func TestAUserWhoSendsSlowlyHoldsNobodyElseUp(t *testing.T) {
+	g := startGuarded(t, jobqueue.Config{})
+	conn := g.conn()
+	outcomes := flood(admission.MaxCalls, func() error { return stall(g.by("vic"), conn, tenderv1.JobService_GetJob_FullMethodName) })
+	refused(t, <-outcomes, codes.ResourceExhausted, "vic is at one user's limit")
+	g.as("root").kill(g.as("ada").submit(""))
+	for err := range outcomes {
+		if strings.Contains(err.Error(), "one user's limit of 6 requests being read") {
+			break
+		}
+	}
+	g.as("ada").submit("")
+}
+
+func TestIdleUploadsLeaveRoomForOthersAndEndWithTheirToken(t *testing.T) {
+	g := startGuarded(t, jobqueue.Config{})
+	bob := g.as("bob")
+	var idle []grpc.ClientStream
+	for range admission.MaxUploads * 3 / 4 {
+		stream := testkit.Must(bob.Uploads.PutUpload(g.ctx))
+		testkit.Must(stream.Header())
+		idle = append(idle, stream)
+	}
+	_, err := testkit.Must(bob.Uploads.PutUpload(g.ctx)).CloseAndRecv()
+	refused(t, err, codes.ResourceExhausted, "bob is at one user's limit of 12 uploads")
+	testkit.Must(g.as("ada").UploadFiles(g.ctx, g.file))
+
+	g.grant(strings.Replace(users, tokenOf("bob"), tokenOf("new"), 1))
+	for _, stream := range idle {
+		if err := stream.RecvMsg(&emptypb.Empty{}); err == nil || errors.Is(g.ctx.Err(), context.DeadlineExceeded) {
+			t.Fatalf("an upload outlasted its token: %v", err)
+		}
+	}
+}
