@@ -54,9 +54,7 @@ WHERE id < $1
   AND ($3 NOT IN (4, 5) OR failed > 0 OR stop_cause <> 0)
   AND (NOT $4::boolean OR (pool_kind <> 0 AND ended_at IS NULL))
   AND ($5::text = '' OR (owner = $5 AND job_id < $1))
-  AND (cardinality($6::text[]) = 0 OR id IN (
-      SELECT job_id FROM job_specs WHERE labels <> '{}' AND labels ?& $6 AND labels @> ALL($7::jsonb[])
-  ))
+  AND ($6::text[] = '{}' OR (labels <> '{}' AND labels ?& $6 AND labels @> ALL($7::jsonb[]) AND job_id < $1))
 ORDER BY id DESC
 LIMIT $8
 `

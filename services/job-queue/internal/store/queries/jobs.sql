@@ -33,9 +33,7 @@ WHERE id < @before
   AND (@state NOT IN (4, 5) OR failed > 0 OR stop_cause <> 0)
   AND (NOT @live_pools::boolean OR (pool_kind <> 0 AND ended_at IS NULL))
   AND (@owner::text = '' OR (owner = @owner AND job_id < @before))
-  AND (cardinality(@label_keys::text[]) = 0 OR id IN (
-      SELECT job_id FROM job_specs WHERE labels <> '{}' AND labels ?& @label_keys AND labels @> ALL(@labels::jsonb[])
-  ))
+  AND (@label_keys::text[] = '{}' OR (labels <> '{}' AND labels ?& @label_keys AND labels @> ALL(@labels::jsonb[]) AND job_id < @before))
 ORDER BY id DESC
 LIMIT @page_size;
 
