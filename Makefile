@@ -12,13 +12,14 @@ build:
 release: .bin/goreleaser.stamp
 	$(TOOLS)/goreleaser/bin/goreleaser release --clean $(RELEASE_FLAGS)
 
-IMAGE ?= tender:dev
+# Podman and buildah add localhost/ to a bare name, and Docker does not.
+IMAGE ?= localhost/tender:dev
 BUILDER ?= docker
 
-# GOARCH chooses another architecture than this machine's.
+# GOARCH chooses another architecture, and IMAGE_FLAGS='--build-arg BASE=NAME' another base.
 image:
 	CGO_ENABLED=0 GOOS=linux go build -trimpath -buildvcs=true -ldflags '-s -w' -o bin/image/ ./cmd/...
-	$(BUILDER) build --platform linux/$$(go env GOARCH) --file Containerfile --tag $(IMAGE) bin/image
+	$(BUILDER) build --platform linux/$$(go env GOARCH) --file Containerfile --tag $(IMAGE) $(IMAGE_FLAGS) bin/image
 
 # Uncached, since Go cannot see that e2e depends on the binaries that it builds.
 test:
@@ -40,9 +41,9 @@ test-monitoring: .bin/promtool
 test-ui:
 	go test -race -count=1 -tags browser ./services/job-queue/internal/ui
 
-# The manifests on a real API server, and the services as the manifests start them.
-test-kubernetes: .bin/kubernetes.stamp
-	PATH=$(TOOLS)/kubernetes/bin:$$PATH go test -race -count=1 -tags kubernetes -run Kubernetes ./e2e
+# The manifests on a real API server, and the services as the manifests start them and Prometheus finds them.
+test-kubernetes: .bin/kubernetes.stamp .bin/prometheus.stamp
+	PATH=$(TOOLS)/kubernetes/bin:$(TOOLS)/prometheus/bin:$$PATH go test -race -count=1 -tags kubernetes -run Kubernetes ./e2e
 
 chaos:
 	go test -count=1 -timeout 60m -run TestChaos -v ./e2e -chaos.faults 200 -chaos.tasks 10000
@@ -88,9 +89,13 @@ check-generated: generate
 
 # Unpacked and not installed, since Debian's package would start a server.
 .bin/promtool:
-	mkdir -p $(TOOLS)/prometheus
-	cd $(TOOLS)/prometheus && apt-get download prometheus && dpkg-deb --extract prometheus_*.deb . && mv usr/bin/promtool ..
-	rm -r $(TOOLS)/prometheus
+	mkdir -p $(TOOLS)/deb
+	cd $(TOOLS)/deb && apt-get download prometheus && dpkg-deb --extract prometheus_*.deb . && mv usr/bin/promtool ..
+	rm -r $(TOOLS)/deb
+
+# Debian's cannot discover pods, and this one has no promtool.
+.bin/prometheus.stamp:
+	$(call conda,prometheus,prometheus=2.34)
 
 .bin/kubernetes.stamp:
 	$(call conda,kubernetes,kubernetes-server=1.34 kubernetes-client=1.34 etcd=3.4)

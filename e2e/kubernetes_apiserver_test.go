@@ -4,8 +4,11 @@ package e2e
 
 import (
 	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"net"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,13 +21,13 @@ import (
 )
 
 // apiServer is a control plane with no controllers and no nodes: it checks objects, and stores them.
-type apiServer struct{ flags []string }
+type apiServer struct{ dir string }
 
 func startAPIServer(t *testing.T) apiServer {
 	t.Helper()
 	dir, token := t.TempDir(), rand.Text()
 	writeFiles(t, dir, selfSigned())
-	writeFiles(t, dir, map[string]string{"tokens": token + ",admin,admin,system:masters\n", "kubeconfig": ""})
+	writeFiles(t, dir, map[string]string{"tokens": token + ",admin,admin,system:masters\n"})
 	cert, key := filepath.Join(dir, "tls.crt"), filepath.Join(dir, "tls.key")
 	etcd, address := "http://"+freeAddress(t), freeAddress(t)
 	_, port, _ := net.SplitHostPort(address)
@@ -35,10 +38,12 @@ func startAPIServer(t *testing.T) apiServer {
 		"--tls-cert-file", cert, "--tls-private-key-file", key, "--token-auth-file", filepath.Join(dir, "tokens"), "--authorization-mode", "RBAC",
 		"--service-account-issuer", "https://"+address, "--service-account-key-file", key, "--service-account-signing-key-file", key,
 		"--disable-admission-plugins", "ServiceAccount") // a controller would make the default account
-	s := apiServer{[]string{
-		"--kubeconfig", filepath.Join(dir, "kubeconfig"), "--cache-dir", filepath.Join(dir, "cache"), "--server", "https://" + address,
-		"--certificate-authority", cert, "--token", token, "--namespace", "tender", "--warnings-as-errors",
-	}}
+	writeFiles(t, dir, map[string]string{"kubeconfig": fmt.Sprintf(`
+current-context: test
+contexts: [{name: test, context: {cluster: test, user: test, namespace: tender}}]
+clusters: [{name: test, cluster: {server: "https://%s", certificate-authority: %q}}]
+users: [{name: test, user: {token: %s}}]`, address, cert, token)})
+	s := apiServer{dir}
 	testkit.Eventually(t, func() error { return s.kubectl("", "get", "--raw", "/readyz") })
 	return s
 }
@@ -67,14 +72,36 @@ func runTool(t *testing.T, name string, args ...string) {
 	})
 }
 
+func (s apiServer) kubeconfig() string { return filepath.Join(s.dir, "kubeconfig") }
+
+// command runs a program whose kubectl knows only this server.
+func (s apiServer) command(name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(name, args...)
+	cmd.Env = append(environment(), "KUBECONFIG="+s.kubeconfig(), "KUBECACHEDIR="+filepath.Join(s.dir, "cache"))
+	return cmd
+}
+
 func (s apiServer) kubectl(stdin string, args ...string) error {
-	cmd := exec.Command("kubectl", append(args, s.flags...)...)
+	cmd := s.command("kubectl", append(args, "--warnings-as-errors")...)
 	cmd.Stdin = strings.NewReader(stdin)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("kubectl %s: %w\n%s", strings.Join(args, " "), err, output)
 	}
 	return nil
 }
+
+// selfSigned is Go's test certificate, which names 127.0.0.1.
+func selfSigned() map[string]string {
+	server := httptest.NewTLSServer(nil)
+	defer server.Close()
+	encode := func(kind string, der []byte) string {
+		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
+	}
+	key := testkit.Must(x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey))
+	return map[string]string{"tls.crt": encode("CERTIFICATE", server.Certificate().Raw), "tls.key": encode("PRIVATE KEY", key)}
+}
+
+func readFile(path string) string { return string(testkit.Must(os.ReadFile(path))) }
 
 func writeFiles(t *testing.T, dir string, files map[string]string) {
 	t.Helper()

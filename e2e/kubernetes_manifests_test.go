@@ -8,9 +8,13 @@ import (
 	"io"
 	"os/exec"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/tender-scheduler/tender/internal/testkit"
 )
 
 var overlays = []string{"try", "production"}
@@ -44,12 +48,14 @@ type (
 		}
 	}
 	container struct {
-		Name          string
+		Name, Image   string
+		Resources     struct{ Requests, Limits struct{ CPU, Memory string } }
 		Command, Args []string
 		Env           []struct {
 			Name, Value string
 			From        struct {
 				Secret struct{ Name, Key string } `yaml:"secretKeyRef"`
+				Field  struct{ Resource string }  `yaml:"resourceFieldRef"`
 			} `yaml:"valueFrom"`
 		}
 		EnvFrom []struct {
@@ -166,6 +172,39 @@ func (c container) port(name string) int {
 		}
 	}
 	panic(c.Name + " has no port " + name)
+}
+
+// amount reads a quantity as thousandths of a CPU, or as bytes.
+func amount(quantity string) int {
+	digits := strings.TrimRight(quantity, "mMGi")
+	return testkit.Must(strconv.Atoi(digits)) * map[string]int{"m": 1, "": 1000, "Mi": 1 << 20, "Gi": 1 << 30}[quantity[len(digits):]]
+}
+
+func TestKubernetesTryOverlayFitsASmallNode(t *testing.T) {
+	t.Parallel()
+	var cpu, memory int
+	for _, d := range specsOf[deployment](render(t, "try"), "Deployment") {
+		for _, c := range d.Template.Spec.Containers {
+			cpu += d.Replicas * amount(c.Resources.Requests.CPU)
+			memory += d.Replicas * amount(c.Resources.Requests.Memory)
+		}
+	}
+	// Half of the node is left for Kubernetes itself, and for a rollout.
+	if cpu > amount("1") || memory > amount("1Gi") {
+		t.Errorf("it requests %dm of CPU and %d MiB", cpu, memory>>20)
+	}
+}
+
+// Runtimes disagree on where a bare name comes from, and CRI-O may refuse it.
+func TestKubernetesImagesNameTheirRegistry(t *testing.T) {
+	t.Parallel()
+	for _, overlay := range overlays {
+		for _, d := range specsOf[deployment](render(t, overlay), "Deployment") {
+			for _, c := range d.Template.Spec.Containers {
+				same(t, c.Image+" has a registry", strings.Contains(c.Image, "/"), true)
+			}
+		}
+	}
 }
 
 func TestKubernetesPoliciesAllowOnlyTheServicesOwnCalls(t *testing.T) {

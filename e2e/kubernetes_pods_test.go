@@ -4,17 +4,15 @@ package e2e
 
 import (
 	"cmp"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"maps"
 	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -52,42 +50,21 @@ var (
 	hostPort  = regexp.MustCompile(`[=/@,]([a-z0-9.-]+):\d{4,5}\b`)
 )
 
-// selfSigned is a Secret with Go's test certificate, which names 127.0.0.1.
-func selfSigned() map[string]string {
-	server := httptest.NewTLSServer(nil)
-	defer server.Close()
-	encode := func(kind string, der []byte) string {
-		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
-	}
-	cert := encode("CERTIFICATE", server.Certificate().Raw)
-	key := encode("PRIVATE KEY", testkit.Must(x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)))
-	return map[string]string{"tls.crt": cert, "ca.crt": cert, "tls.key": key}
-}
-
-func startNode(t *testing.T, overlay string) *node {
+func newNode(t *testing.T, overlay string) *node {
 	t.Helper()
 	n := &node{
-		t: t, manifests: render(t, overlay), token: rand.Text(), tls: &tls.Config{RootCAs: x509.NewCertPool()},
+		t: t, manifests: render(t, overlay),
 		addresses: map[string]string{}, services: map[string]*relay{}, pods: map[string][]*pod{},
 	}
-	n.secrets = map[string]map[string]string{
-		"tender-tls":      selfSigned(),
-		"tender-tokens":   {"service": rand.Text(), "metrics": rand.Text()},
-		"tender-access":   {"access.yaml": "users: [{name: admin, role: admin, tokens: [" + n.token + "]}]"},
-		"tender-database": {"url": dbtest.New(t)},
-		"tender-mesos":    {"secret": rand.Text()},
-	}
-	n.tls.RootCAs.AppendCertsFromPEM([]byte(n.secrets["tender-tls"]["ca.crt"]))
 	n.deployments = specsOf[deployment](n.manifests, "Deployment")
 	for name, s := range specsOf[service](n.manifests, "Service") {
 		n.services[name] = newRelay(t)
 		n.addresses[fmt.Sprintf("%s:%d", name, s.Ports[0].Port)] = n.services[name].address
 	}
-	if overlay == "try" {
-		n.startOwnPeers()
-	} else {
-		n.startOperatorsPeers()
-	}
+	return n
+}
+
+func (n *node) startPods() {
 	for name, d := range n.deployments {
 		for range d.Replicas {
 			n.startPod(name)
@@ -99,30 +76,38 @@ func startNode(t *testing.T, overlay string) *node {
 			n.awaitProbes(p)
 		}
 	}
-	return n
 }
 
-// startOwnPeers starts the overlay's local cluster, and has the tests' Postgres stand in for its image.
-func (n *node) startOwnPeers() {
+// startTry has the tests' Postgres stand in for the overlay's image.
+func startTry(t *testing.T) *node {
+	t.Helper()
+	n := newNode(t, "try")
 	env := n.variables(n.deployments["postgres"].Template.Spec.Containers[0])
-	url := fmt.Sprintf("postgres://%s:%s@postgres:5432/%s?sslmode=disable", env["POSTGRES_USER"], env["POSTGRES_PASSWORD"], env["POSTGRES_DB"])
-	n.addresses[url] = n.secrets["tender-database"]["url"]
+	url := fmt.Sprintf("postgres://%s:%s@postgres:5432/%s?sslmode=disable&pool_max_conns=4", env["POSTGRES_USER"], env["POSTGRES_PASSWORD"], env["POSTGRES_DB"])
+	n.addresses[url] = dbtest.New(t)
 	delete(n.deployments, "postgres")
 
 	broker := n.deployments["offer-broker"]
 	cluster := n.run(broker, broker.Template.Spec.Containers[1])
 	n.addresses[strings.TrimPrefix(cluster.Args[0], "--listen=")] = cluster.address("listen")
+	n.startPods()
+	return n
 }
 
-// startOperatorsPeers gives the overlay's example names a meaning: a Mesos that wants
+// startProduction gives the overlay's example names a meaning: a Mesos that wants
 // a secret and whose agents trust the certificate, and the load balancer.
-func (n *node) startOperatorsPeers() {
-	dir := n.t.TempDir()
-	writeFiles(n.t, dir, n.secrets["tender-tls"])
-	writeFiles(n.t, dir, n.secrets["tender-mesos"])
-	n.addresses["mesos.example:5050"] = spawn(n.t, "SSL_CERT_FILE="+filepath.Join(dir, "ca.crt"), "tender", "cluster", "--listen", anyPort,
+func startProduction(t *testing.T, api apiServer) *node {
+	t.Helper()
+	n, dir := newNode(t, "production"), t.TempDir()
+	n.secrets = createSecrets(t, api, dir)
+	n.token = strings.TrimSpace(readFile(filepath.Join(dir, "admin")))
+	n.tls = &tls.Config{RootCAs: x509.NewCertPool()}
+	n.tls.RootCAs.AppendCertsFromPEM([]byte(n.secrets["tender-tls"]["ca.crt"]))
+	n.addresses["mesos.example:5050"] = spawn(t, "SSL_CERT_FILE="+filepath.Join(dir, "tls.crt"), "tender", "cluster", "--listen", anyPort,
 		"--agent", "cpus:2;mem:1024", "--mesos-principal", "tender", "--mesos-secret-file", filepath.Join(dir, "secret")).address("listen")
 	n.addresses["tender.example:7070"] = n.services["job-queue"].address
+	n.startPods()
+	return n
 }
 
 func (n *node) variables(c container) map[string]string {
@@ -132,6 +117,9 @@ func (n *node) variables(c container) map[string]string {
 	}
 	for _, v := range c.Env {
 		env[v.Name] = cmp.Or(v.Value, n.secrets[v.From.Secret.Name][v.From.Secret.Key])
+		if v.From.Field.Resource == "limits.memory" {
+			env[v.Name] = strconv.Itoa(amount(c.Resources.Limits.Memory))
+		}
 	}
 	return env
 }

@@ -5,7 +5,6 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/user"
 	"path/filepath"
 	"slices"
@@ -24,13 +23,13 @@ import (
 
 func TestKubernetesTryOverlayRunsJobsThroughARollout(t *testing.T) {
 	t.Parallel()
-	n := startNode(t, "try")
+	n := startTry(t)
 	runThroughRollout(n, n.connect(), "")
 }
 
 func TestKubernetesProductionOverlayRunsJobsThroughARollout(t *testing.T) {
 	t.Parallel()
-	n := startNode(t, "production")
+	n := startProduction(t, startAPIServer(t))
 	stranger := n.connect(client.WithTLS(n.tls))
 	_, err := stranger.Submit(stranger.ctx, spec("command: 'true'"))
 	same(t, "a stranger's submission", status.Code(err), codes.Unauthenticated)
@@ -48,7 +47,7 @@ func runThroughRollout(n *node, s *site, fields string) {
 	job := func(tasks int, command string) string {
 		return fmt.Sprintf("count: %d, uploads: [%q], command: %q, %s", tasks, upload, command, fields)
 	}
-	same(t, "the log", s.stdout(s.succeed(job(1, "cat note")), 0), string(testkit.Must(os.ReadFile(filepath.Join(dir, "note")))))
+	same(t, "the log", s.stdout(s.succeed(job(1, "cat note")), 0), readFile(filepath.Join(dir, "note")))
 	long := s.submit(job(1, "sh note; until [ -e "+gate+" ]; do sleep 0.1; done"))
 
 	const submitters, tasksInJob = 3, 4
@@ -100,7 +99,7 @@ func runThroughRollout(n *node, s *site, fields string) {
 			want = append(want, fmt.Sprintf("%s.%d", id, index))
 		}
 	}
-	ran := strings.Fields(string(testkit.Must(os.ReadFile(ledger))))
+	ran := strings.Fields(readFile(ledger))
 	slices.Sort(ran)
 	slices.Sort(want)
 	same(t, "the tasks that ran", ran, want)

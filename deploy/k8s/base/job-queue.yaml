@@ -42,6 +42,10 @@ spec:
           args:
             - --listen=:7070
             - --control-listen=:7071
+          env:
+            - name: GOMEMLIMIT # or garbage alone could reach the limit
+              valueFrom:
+                resourceFieldRef: {resource: limits.memory}
           envFrom:
             - configMapRef: {name: job-queue}
           ports:

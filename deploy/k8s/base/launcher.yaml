@@ -41,6 +41,10 @@ spec:
           command: [launcher]
           args:
             - --listen=:7073
+          env:
+            - name: GOMEMLIMIT # or garbage alone could reach the limit
+              valueFrom:
+                resourceFieldRef: {resource: limits.memory}
           envFrom:
             - configMapRef: {name: launcher}
           ports:

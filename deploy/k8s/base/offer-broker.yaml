@@ -41,6 +41,10 @@ spec:
           command: [offer-broker]
           args:
             - --listen=:7072
+          env:
+            - name: GOMEMLIMIT # or garbage alone could reach the limit
+              valueFrom:
+                resourceFieldRef: {resource: limits.memory}
           envFrom:
             - configMapRef: {name: offer-broker}
           ports:

@@ -7,7 +7,7 @@ resources:
   - ../base
   - network.yaml
 images:
-  - {name: tender, newName: tender, newTag: dev} # yours: what you pushed
+  - {name: tender, newName: registry.example/tender, newTag: dev} # yours: what you pushed
 patches:
   - path: every-service.yaml
     target: {kind: Deployment}
@@ -34,4 +34,5 @@ configMapGenerator:
       - TENDER_MESOS=http://mesos.example:5050 # yours
       - TENDER_MESOS_PRINCIPAL=tender # yours
       - TENDER_MESOS_SECRET_FILE=/etc/tender/mesos/secret
+      - TENDER_FRAMEWORK_URL=https://tender.example:7070/ui/ # yours: the link on Mesos's pages
       - TENDER_FRAMEWORK_USER=nobody # yours: whom tasks run as. Mesos keeps the first that it is given.

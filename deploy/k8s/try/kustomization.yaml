@@ -9,15 +9,19 @@ resources:
   - sandboxes.yaml
   - network.yaml
 images:
-  - {name: tender, newName: tender, newTag: dev}
+  - {name: tender, newName: localhost/tender, newTag: dev}
 patches:
   - path: local-cluster.yaml
+  # Small enough for one node of 2 CPUs and 2 GiB, beside Kubernetes itself.
+  - target: {kind: Deployment, labelSelector: app.kubernetes.io/name=tender}
+    patch: |
+      - {op: replace, path: /spec/template/spec/containers/0/resources/requests, value: {cpu: 50m, memory: 128Mi}}
 configMapGenerator:
   - name: job-queue
     behavior: merge
     literals:
       - TENDER_INSECURE=true
-      - TENDER_DATABASE=postgres://tender:try@postgres:5432/tender?sslmode=disable
+      - TENDER_DATABASE=postgres://tender:try@postgres:5432/tender?sslmode=disable&pool_max_conns=4
       - TENDER_ADVERTISE=http://job-queue:7070
   - name: offer-broker
     behavior: merge

@@ -9,6 +9,7 @@ spec:
   strategy: {type: Recreate, rollingUpdate: null}
   template:
     spec:
+      shareProcessNamespace: true # so that the pod's first process reaps what tasks leave behind
       containers:
         - name: offer-broker
         - name: cluster
@@ -22,7 +23,7 @@ spec:
             - {name: sandboxes, mountPath: /var/lib/tender}
             - {name: tmp, mountPath: /tmp}
           resources:
-            requests: {cpu: 250m, memory: 256Mi}
+            requests: {cpu: 100m, memory: 128Mi}
             limits: {memory: 1536Mi}
           securityContext:
             allowPrivilegeEscalation: false

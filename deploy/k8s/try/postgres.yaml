@@ -22,7 +22,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: postgres
-          image: postgres:15
+          image: docker.io/library/postgres:15
           env:
             - {name: POSTGRES_USER, value: tender}
             - {name: POSTGRES_PASSWORD, value: try}
@@ -38,7 +38,7 @@ spec:
             - {name: socket, mountPath: /var/run/postgresql}
             - {name: tmp, mountPath: /tmp}
           resources:
-            requests: {cpu: 250m, memory: 256Mi}
+            requests: {cpu: 100m, memory: 256Mi}
             limits: {memory: 1Gi}
           securityContext:
             allowPrivilegeEscalation: false
