@@ -15,10 +15,14 @@ import (
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/localdb/dbtest"
 	"github.com/tender-scheduler/tender/internal/testkit"
+	"github.com/tender-scheduler/tender/internal/trust"
+	"github.com/tender-scheduler/tender/internal/trust/trusttest"
 )
 
-func (p *process) scrape() string {
-	resp, err := http.Get("http://" + p.address("listen") + "/metrics")
+func (p *process) scrape() string { return p.scrapeBy(http.DefaultClient, "http") }
+
+func (p *process) scrapeBy(client *http.Client, scheme string) string {
+	resp, err := client.Get(scheme + "://" + p.address("listen") + "/metrics")
 	same(p.t, "scraping", err, nil)
 	defer resp.Body.Close()
 	return string(testkit.Must(io.ReadAll(resp.Body)))
@@ -167,7 +171,13 @@ func labelsIn(text string) map[string][]string {
 func TestMetricsAreThoseThatRulesDashboardAndDocsName(t *testing.T) {
 	s := open(t)
 	s.succeed(`command: "true"`)
-	served := labelsIn(s.queue.scrape() + s.launcher.scrape() + s.broker.scrape())
+	// Only a server with TLS has a certificate's metrics.
+	files := trusttest.New(t)
+	secure := spawn(t, "TENDER_DATABASE="+dbtest.New(t), "job-queue", "--listen", anyPort, "--control-listen", anyPort, "--offer-broker", "",
+		"--tls-cert", files.Cert, "--tls-key", files.Key)
+	trusting := trust.Client{Authority: testkit.Must(trust.LoadAuthority(testkit.Logger(t), files.CA))}
+	served := labelsIn(s.queue.scrape() + s.launcher.scrape() + s.broker.scrape() +
+		secure.scrapeBy(&http.Client{Transport: &http.Transport{TLSClientConfig: trusting.Config()}}, "https"))
 	read := func(path string) string { return string(testkit.Must(os.ReadFile("../" + path))) }
 	doc, rules := read("docs/monitoring.md"), read("deploy/monitoring/alerts.yaml")
 

@@ -44,9 +44,10 @@ groups:
           summary: "Mesos has removed Tender's framework."
           runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tenderframeworkremoved
 
+      # It asks how long sessions keep beginning, and not how many: seconds without a master use up ten.
       - alert: TenderLeaseFlapping
-        expr: max(delta(tender_lease_epoch[10m])) > 10
-        for: 5m
+        expr: max(delta(tender_lease_epoch[3m])) > 0
+        for: 10m
         labels: {severity: warning}
         annotations:
           summary: "Launchers keep losing the lease or the subscription."
@@ -132,3 +133,19 @@ groups:
         annotations:
           summary: "The job-queue keeps refusing calls at its limit of {{ $labels.limit }}."
           runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tenderoverloaded
+
+      - alert: TenderCredentialsStale
+        expr: tender_credentials_ok == 0 or tender_access_file_ok == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use a changed file of users, tokens or certificates."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tendercredentialsstale
+
+      - alert: TenderCertificateExpiring
+        expr: min(tender_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A certificate of Tender's has under two weeks left."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tendercertificateexpiring

@@ -84,6 +84,13 @@ tests:
               summary: "Launchers keep losing the lease or the subscription."
               runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tenderleaseflapping
 
+  - name: One short outage is not flapping.
+    interval: 1m
+    input_series:
+      - {series: 'tender_lease_epoch{instance="a"}', values: 1x4 31x15}
+    alert_rule_test:
+      - {alertname: TenderLeaseFlapping, eval_time: 12m}
+
   - interval: 1m
     input_series:
       - {series: 'tender_launcher_peer_up{instance="a",peer="job-queue"}', values: 1x20}
@@ -228,3 +235,38 @@ tests:
             exp_annotations:
               summary: "The job-queue keeps refusing calls at its limit of calls."
               runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tenderoverloaded
+
+  - interval: 1m
+    input_series:
+      - {series: 'tender_credentials_ok{instance="a"}', values: 0x20}
+      - {series: 'tender_credentials_ok{instance="b"}', values: 1x20}
+      - {series: 'tender_credentials_ok{instance="c"}', values: 1x20}
+      - {series: 'tender_access_file_ok{instance="b"}', values: 0x20}
+      - {series: 'tender_access_file_ok{instance="c"}', values: 1x20}
+    alert_rule_test:
+      - {alertname: TenderCredentialsStale, eval_time: 4m}
+      - alertname: TenderCredentialsStale
+        eval_time: 19m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: "a cannot use a changed file of users, tokens or certificates."
+              runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tendercredentialsstale
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations:
+              summary: "b cannot use a changed file of users, tokens or certificates."
+              runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tendercredentialsstale
+
+  - interval: 1m
+    input_series:
+      - {series: 'tender_certificate_expiry_timestamp_seconds{instance="a"}', values: 1210200x20} # two weeks and 10 minutes
+      - {series: 'tender_certificate_expiry_timestamp_seconds{instance="b"}', values: 9000000x20}
+    alert_rule_test:
+      - {alertname: TenderCertificateExpiring, eval_time: 9m}
+      - alertname: TenderCertificateExpiring
+        eval_time: 19m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "A certificate of Tender's has under two weeks left."
+              runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/monitoring.md#tendercertificateexpiring
