@@ -12,9 +12,9 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -37,8 +37,11 @@ type user struct {
 	origin string
 }
 
-// adminToken goes with the test's own calls.
-const adminToken = "the-token-of-the-admin"
+const (
+	// adminToken goes with the test's own calls.
+	adminToken = "the-token-of-the-admin"
+	userToken  = "the-token-of-the-user"
+)
 
 func start(t *testing.T) *user {
 	t.Helper()
@@ -47,6 +50,7 @@ func start(t *testing.T) *user {
 
 func startWith(t *testing.T, queue jobqueue.Config) *user {
 	t.Helper()
+	t.Parallel()
 	queue.Database = dbtest.New(t)
 	cfg := localstack.Config{
 		Dir: t.TempDir(), Logger: testkit.Logger(t),
@@ -60,7 +64,7 @@ func startWith(t *testing.T, queue jobqueue.Config) *user {
 		}
 	})
 	chromium, closeChromium := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.NoSandbox, chromedp.WindowSize(1280, 900),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WindowSize(1280, 900),
 		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
 	tab, closeTab := chromedp.NewContext(chromium)
@@ -80,24 +84,41 @@ func startWith(t *testing.T, queue jobqueue.Config) *user {
 	return &user{t: t, tab: tab, stack: stack, origin: "http://" + stack.Address}
 }
 
-// behindProxy has the browser use a proxy, which fails while away is set.
-func (u *user) behindProxy(away *atomic.Bool) {
-	tender := httputil.NewSingleHostReverseProxy(testkit.Must(url.Parse(u.origin)))
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if away.Load() {
-			http.Error(w, "no replica is ready", http.StatusServiceUnavailable)
-		} else {
-			tender.ServeHTTP(w, r)
+// startWithUsers has the browser sign in as ada, whose rights grant sets.
+func startWithUsers(t *testing.T, rateLimit int) (u *user, grant func(rights string)) {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "access.yaml")
+	grant = func(rights string) {
+		users := fmt.Sprintf("users:\n- {name: root, role: admin, tokens: [%s]}\n", adminToken)
+		if rights != "" {
+			users += fmt.Sprintf("- {name: ada, tokens: [%s], %s}\n", userToken, rights)
 		}
-	}))
-	u.t.Cleanup(proxy.Close)
+		testkit.Must(0, os.WriteFile(file+".new", []byte(users), 0o600))
+		testkit.Must(0, os.Rename(file+".new", file))
+	}
+	grant("role: submitter, queues: [default]")
+	u = startWith(t, jobqueue.Config{Access: jobqueue.AccessConfig{File: file, RateLimit: rateLimit}})
+	u.origin = "http://anyone:" + userToken + "@" + u.stack.Address
+	return u, grant
+}
+
+// behindProxy has the browser's requests pass through serve.
+func (u *user) behindProxy(serve func(w http.ResponseWriter, r *http.Request, tender http.Handler)) {
+	tender := httputil.NewSingleHostReverseProxy(testkit.Must(url.Parse("http://" + u.stack.Address)))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { serve(w, r, tender) }))
+	u.t.Cleanup(func() { proxy.CloseClientConnections(); proxy.Close() })
 	u.origin = proxy.URL
 }
 
 func (u *user) call(method, path, body string) {
 	u.t.Helper()
+	u.callAs(adminToken, method, path, body)
+}
+
+func (u *user) callAs(token, method, path, body string) {
+	u.t.Helper()
 	request := testkit.Must(http.NewRequestWithContext(u.t.Context(), method, testkit.Must(testkit.Must(url.Parse(u.stack.UI)).Parse(path)).String(), strings.NewReader(body)))
-	request.Header.Set("Authorization", "Bearer "+adminToken)
+	request.Header.Set("Authorization", "Bearer "+token)
 	reply, err := http.DefaultClient.Do(request)
 	if err != nil {
 		u.t.Fatal(err)
@@ -158,6 +179,11 @@ func (u *user) await(condition string) {
 func (u *user) sees(selector, text string) {
 	u.t.Helper()
 	u.await(fmt.Sprintf("[...document.querySelectorAll(%s)].some(e => e.textContent.includes(%s))", quoted(selector), quoted(text)))
+}
+
+// requests is a script that counts the page's requests whose URL has a text.
+func requests(text string) string {
+	return "performance.getEntriesByType('resource').filter(r => r.name.includes(" + quoted(text) + ")).length"
 }
 
 // tabTo presses Tab until an element has the focus, and checks that this shows.

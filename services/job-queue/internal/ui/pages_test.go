@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/tender-scheduler/tender/internal/testkit"
@@ -32,6 +32,9 @@ func TestOverviewAndQueuesFollowTheCluster(t *testing.T) {
 	u.sees("h1", "Queues")
 	u.sees("tr[data-key=film]", "50% · fair 100%")
 	u.sees("tr[data-key=film]", "2 of 2 cpus")
+	u.tabTo("tr[data-key=film] a")
+	u.call(http.MethodPut, "/v1/queues/film", "{quota: {cpus: 2}, priority: 1}")
+	u.await("document.activeElement.matches('tr[data-key=film]:first-child a')") // the focus moves with its row
 	u.open("/ui/jobs/1")
 	u.sees("[aria-label='Why it waits']", "queue film is at its quota of 2 cpus")
 
@@ -77,6 +80,27 @@ func TestLogsGrowAndOnlyTheirEndIsRead(t *testing.T) {
 	u.tabTo("a[href*='stream=stderr']")
 	u.press(kb.Enter)
 	u.sees(".log", "aside")
+}
+
+func TestAGrowingLogKeepsItsSelection(t *testing.T) {
+	u := start(t)
+	source := filepath.Join(t.TempDir(), "source")
+	file := testkit.Must(os.Create(source))
+	defer file.Close()
+	write := func(word string, lines int) {
+		testkit.Must(file.WriteString(strings.Repeat("123456789\n", lines) + word + "\n"))
+		u.sees(".log", word)
+	}
+	u.submit("command: TEXT", "tail -n +1 -f "+source)
+	u.open("/ui/jobs/1")
+	write("first", 5000)
+	write("second", 5000)
+	write("third", 5000)
+	write("chosen", 1)
+	u.await("find('chosen')")
+	write("fourth", 5000)
+	write("fifth", 5000)
+	u.await("!document.querySelector('.log').textContent.includes('first') && String(getSelection()) === 'chosen'")
 }
 
 func TestKillAndRetryByKeyboard(t *testing.T) {
@@ -143,26 +167,58 @@ func TestAMillionTasksCostAWindow(t *testing.T) {
 	u.call(http.MethodPost, "/v1/jobs/1:kill", "")
 	u.await("document.activeElement.ariaLabel === 'Task 999800: killed, 0 attempts'")
 	u.await("document.querySelectorAll('*').length < 1000")
-	u.await("performance.getEntriesByType('resource').filter(r => r.name.includes('/v1/')).length < 20 + 4 * performance.now() / 1000")
+	u.await("parseFloat(document.querySelector('.bar .succeeded').getAttribute('width')) > 0.9") // a few among a million show
+	u.await(requests("/v1/") + " < 20 + 5 * performance.now() / 1000")
 }
 
-func TestAViewerIsRefusedPolitely(t *testing.T) {
-	const token = "the-token-of-the-viewer"
-	file := filepath.Join(t.TempDir(), "access.yaml")
-	users := fmt.Sprintf("users: [{name: root, role: admin, tokens: [%s]}, {name: vic, role: viewer, tokens: [%s]}]", adminToken, token)
-	testkit.Must(0, os.WriteFile(file, []byte(users), 0o600))
-	u := startWith(t, jobqueue.Config{Access: jobqueue.AccessConfig{File: file}})
-	u.origin = "http://vic:" + token + "@" + u.stack.Address
-	u.submit("command: echo private; sleep 600")
-	u.open("/ui/")
-	u.tabTo("a[href='/ui/jobs/1']")
+func TestAnEndedJobsTasksAreReadOnce(t *testing.T) {
+	u := start(t)
+	u.submit("count: 3, command: TEXT", `[ $TENDER_TASK_INDEX != 1 ] || { printf 'reading\nno such table\n' >&2; exit 1; }`)
+	u.open("/ui/jobs/1")
+	u.sees("#state", "Failed")
+	u.open("/ui/jobs/1")
+	u.sees("[aria-label=Attempts]", "exit code 1no such table") // the failed task is chosen
+	u.tabTo(".reason a")
 	u.press(kb.Enter)
-	u.sees("[aria-label=Log] .notice", "You do not have access to this")
-	u.sees("details .notice", "This is an outline")
+	u.sees(".log", "reading\nno such table")
+	u.await(requests("/why") + " > 1 && " + requests("/tasks?") + " === 1")
+
+	u.open("/ui/jobs/1?task=3")
+	u.sees(".notice", "This job has no task 3.")
+	u.open("/ui/jobs")
+	u.sees("tbody code", "no such table") // a job with no name shows its command
+}
+
+func TestAPoolShowsItsWorkers(t *testing.T) {
+	u := start(t)
+	u.submit("pool: {workers: 5, lease: 600s}, resources: {ports: 1}, command: TEXT", "[ $TENDER_TASK_INDEX != 0 ] && sleep 600")
+	u.open("/ui/jobs")
+	u.sees("tbody", "Pool of 4 workers, 1 pending")
+	u.open("/ui/jobs/1")
+	u.sees("[aria-label=Summary]", "4 of 5 workersLease ends")
+	u.open("/ui/jobs/1?state=running")
+	u.sees("[aria-label=Attempts]", "port 3")
+	u.await(offered + " === 'Kill…'")
 	u.tabTo("#kill")
-	u.press(kb.Enter + kb.Tab + kb.Enter)
-	u.sees("dialog .notice", "You do not have access to this")
-	u.await("!document.body.textContent.includes('private')")
+	u.press(kb.Enter)
+	u.sees("dialog", "A pool cannot be retried")
+	u.press(kb.Tab + kb.Enter)
+	u.sees("#state", "Killed")
+}
+
+func TestNothingIsWiderThanAPhone(t *testing.T) {
+	u := start(t)
+	long := strings.Repeat("w", 60)
+	u.call(http.MethodPut, "/v1/queues/"+long, "quota: {cpus: 1, memory: 1GiB}")
+	u.submit("queue: TEXT, name: TEXT, labels: {TEXT: TEXT}, count: 1000000, command: TEXT", long, long, long, long, "echo "+long+"; sleep 600")
+	u.do(chromedp.EmulateViewport(390, 800))
+	for path, last := range map[string]string{"": "td .gauge", "queues": "td .gauge", "jobs": "td .gauge", "jobs/1": ".log", "api": "#Job"} {
+		u.open("/ui/" + path)
+		u.sees(last, "")
+		u.value("document.querySelectorAll('details').forEach(d => d.open = true)")
+		u.await("[document.documentElement, ...document.querySelectorAll('.scroll')].every(e => e.scrollWidth <= e.clientWidth)")
+		u.await("[...document.querySelectorAll('.chart text')].every(e => e.getBoundingClientRect().height > 10)")
+	}
 }
 
 func TestTheSparkListenerLeadsToItsDrivers(t *testing.T) {
@@ -180,20 +236,4 @@ func TestTheSparkListenerLeadsToItsDrivers(t *testing.T) {
 	u.tabTo("input[name=id]")
 	u.press(id + kb.Enter)
 	u.sees("[aria-label=Summary]", "Submission id"+id)
-}
-
-func TestAPageOutlastsAnOutage(t *testing.T) {
-	u := start(t)
-	var away atomic.Bool
-	u.behindProxy(&away)
-	u.submit("command: sleep 600")
-	u.open("/ui/jobs/1")
-	u.sees("#state", "Running")
-	away.Store(true)
-	u.sees("#trouble", "may be out of date")
-	u.sees("#state", "Running")
-	u.call(http.MethodPost, "/v1/jobs/1:kill", "")
-	away.Store(false)
-	u.sees("#state", "Killed")
-	u.await("!document.querySelector('#trouble *')")
 }

@@ -3,7 +3,7 @@
 import {post} from './api.js';
 import {h, patch} from './dom.js';
 import {explain, jobState, notice} from './parts.js';
-import {counted} from './words.js';
+import {counted, word} from './words.js';
 
 function ask({verb, question, detail, act}, {signal, refresh}) {
   const problem = h('div', {role: 'alert'});
@@ -26,10 +26,11 @@ function ask({verb, question, detail, act}, {signal, refresh}) {
   dialog.showModal();
 }
 
-function kill({id, counts}) {
+function kill({id, counts, spec}) {
   return {
     verb: 'Kill', question: `Kill job ${id}?`, act: () => post(`/v1/jobs/${id}:kill`),
-    detail: `This ends ${counted(counts.running, 'running task')} and ${counted(counts.pending, 'pending task')}.`,
+    detail: spec.pool ? `This ends the pool and its ${counted(counts.running, 'worker')}. A pool cannot be retried.`
+      : `This ends ${counted(counts.running, 'running task')} and ${counted(counts.pending, 'pending task')}.`,
   };
 }
 
@@ -42,12 +43,16 @@ function retry({id, counts, stopCause}) {
   };
 }
 
-// The buttons are never disabled outright, which would drop the focus.
-export function actions(job, page) {
+const submitsTo = ({role, queues}, queue) =>
+  word(role) === 'admin' || (word(role) === 'submitter' && (queues.includes(queue) || queues.includes('*')));
+
+// actions offers what the API would allow the caller. A job is redacted for all but its owner and admins.
+// A button that the job's state rules out is not disabled outright, which would drop the focus.
+export function actions(job, caller, page) {
   const stopping = jobState(job) === 'stopping';
   const button = (id, text, possible, action) =>
-    h('button', {id, 'aria-disabled': !possible && 'true', onclick: () => possible && ask(action(job), page)}, text);
-  return h('div', {class: 'tools'},
-    button('retry', 'Retry…', !stopping && !job.spec.pool && job.counts.failed + job.counts.killed > 0, retry),
+    h('button', {id, 'data-key': id, 'aria-disabled': !possible && 'true', onclick: () => possible && ask(action(job), page)}, text);
+  return !job.redacted && h('div', {class: 'tools'},
+    !job.spec.pool && submitsTo(caller, job.spec.queue) && button('retry', 'Retry…', !stopping && job.counts.failed + job.counts.killed > 0, retry),
     button('kill', 'Kill…', !stopping && !job.endedAt, kill));
 }

@@ -3,12 +3,13 @@
 import {h, svg} from './dom.js';
 import {clock} from './words.js';
 
-const [width, height, left, right, top, bottom] = [560, 190, 46, 8, 10, 24];
+// Heights are in pixels and widths in hundredths, so that the lines stretch and the text does not.
+const [height, top, bottom] = [200, 10, 24];
 
 // ceiling is a round number, at least most, that divides by four into round numbers.
 function ceiling(most) {
   const unit = 10 ** Math.floor(Math.log10(Math.max(most, 4) / 4));
-  return 4 * unit * [1, 2, 3, 5, 10].find(multiple => 4 * unit * multiple >= most);
+  return 4 * unit * [1, 2, 3, 4, 5, 6, 8, 10].find(multiple => 4 * unit * multiple >= most);
 }
 
 // runs splits samples where some are missing, so that no line crosses an outage.
@@ -26,7 +27,7 @@ export function chart({samples, span, step}, series, format, most) {
   const end = Date.parse(samples.at(-1).time);
   const peak = line => Math.max(...samples.map(line.value));
   const roof = most ?? ceiling(Math.max(...series.map(peak)));
-  const x = at => Math.max(left, width - right - (width - left - right) * (end - at) / span).toFixed(1);
+  const x = at => Math.max(0, 100 - 100 * (end - at) / span).toFixed(2);
   const y = value => (height - bottom - (height - top - bottom) * Math.min(value / roof, 1)).toFixed(1);
   const quarters = [0, 0.25, 0.5, 0.75, 1];
   const summary = series.map(line => `${line.name}: ${format(line.value(samples.at(-1)))} now, at most ${format(peak(line))}`);
@@ -40,13 +41,13 @@ export function chart({samples, span, step}, series, format, most) {
     ];
   });
   return h('figure', {},
-    svg('svg', {class: 'chart', viewBox: `0 0 ${width} ${height}`, role: 'img', 'aria-label': summary.join('. ')},
+    svg('svg', {class: 'chart', height, role: 'img', 'aria-label': summary.join('. ')},
       quarters.map(part => [
-        svg('line', {class: 'rule', x1: left, x2: width - right, y1: y(part * roof), y2: y(part * roof)}),
-        svg('text', {x: left - 8, y: y(part * roof), dy: 4, 'text-anchor': 'end'}, format(part * roof)),
-        svg('text', {x: x(end - part * span), y: height - 4, 'text-anchor': part ? 'middle' : 'end'}, part ? clock(end - part * span, 'short') : 'now'),
+        svg('line', {class: 'rule', x2: '100%', y1: y(part * roof), y2: y(part * roof)}),
+        svg('text', {x: -8, y: y(part * roof), dy: 4, 'text-anchor': 'end'}, format(part * roof)),
+        svg('text', {x: `${100 - 100 * part}%`, y: height - 4, 'text-anchor': part ? 'middle' : 'end'}, part ? clock(end - part * span, 'short') : 'now'),
       ]),
-      series.map(draw)),
+      svg('svg', {viewBox: `0 0 100 ${height}`, preserveAspectRatio: 'none'}, series.map(draw))),
     h('figcaption', {}, series.map((line, i) => h('span', {},
       svg('svg', {width: 24, height: 8, 'aria-hidden': 'true'}, svg('line', {class: `line line${i}`, x1: 1, x2: 23, y1: 4, y2: 4})),
       line.name, h('b', {}, format(line.value(samples.at(-1))))))));

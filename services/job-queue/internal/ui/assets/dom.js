@@ -46,7 +46,9 @@ export function patch(parent, ...children) {
 
 function update(old, fresh) {
   if (old instanceof Text) {
-    if (old.data !== fresh.data) old.data = fresh.data;
+    // Only appending keeps a selection, such as in a log that grows.
+    if (!fresh.data.startsWith(old.data)) old.data = fresh.data;
+    else if (fresh.length > old.length) old.appendData(fresh.data.slice(old.length));
     return old;
   }
   for (const name of old.getAttributeNames()) {

@@ -9,12 +9,18 @@ const windowSize = 200;
 // A filtered page may be empty and not the last. This many look through a million tasks.
 const maxSearches = 50;
 
-export async function readWindow(id, state, first) {
+// readWindow returns last, the window that it gave before, if that cannot have changed. Ended
+// jobs and succeeded tasks stay as they are, and the search for those can be long.
+export async function readWindow(job, state, first, last) {
+  const version = job.endedAt ?? (state === 'succeeded' ? job.counts.succeeded : NaN);
+  if (last?.version === version && last.state === state && last.first === first) return last;
   let page = {tasks: []}, searches = 0;
-  do page = await get(`/v1/jobs/${id}/tasks`, {state, first, pageSize: windowSize, pageToken: page.nextPageToken});
+  do page = await get(`/v1/jobs/${job.id}/tasks`, {state, first, pageSize: windowSize, pageToken: page.nextPageToken});
   while (!page.tasks.length && page.nextPageToken && ++searches < maxSearches);
-  return {state, first, tasks: page.tasks, more: Boolean(page.nextPageToken)};
+  return {version, state, first, tasks: page.tasks, more: Boolean(page.nextPageToken)};
 }
+
+const retried = ({attempts}) => attempts.length > 1;
 
 function move(event) {
   const cells = [...event.currentTarget.children];
@@ -35,7 +41,7 @@ function cells(tasks, chosen, {here, go}) {
   return h('div', {class: 'grid', role: 'listbox', 'aria-label': 'Tasks', onkeydown: move}, tasks.map(({index, state, attempts}) => {
     const label = `Task ${index}: ${word(state)}, ${counted(attempts.at(-1)?.number ?? 0, 'attempt')}`;
     return h('button', {
-      class: `${word(state)}${attempts.length > 1 ? ' retried' : ''}`, role: 'option', 'data-key': index, title: label, 'aria-label': label,
+      class: `${word(state)}${retried({attempts}) ? ' retried' : ''}`, role: 'option', 'data-key': index, title: label, 'aria-label': label,
       'aria-selected': String(index === chosen), tabindex: index === stop ? 0 : -1, onclick: () => go(here({task: index, attempt: ''})),
     }, marks[word(state)]);
   }));
@@ -51,6 +57,11 @@ function jumpForm(count, {here, go}) {
     h('label', {}, 'Go to task', h('input', {name: 'task', type: 'number', required: true, min: 0, max: count - 1})), h('button', {}, 'Go'));
 }
 
+function caption(tasks) {
+  const [from, to] = [tasks[0], tasks.at(-1)].map(task => number(task.index));
+  return [from === to ? `Task ${from}.` : `Tasks ${from} to ${to}.`, tasks.some(retried) && ' A filled corner marks a retry.'];
+}
+
 export function grid(job, {state, first, tasks, more}, chosen, page) {
   const count = taskCount(job);
   const from = (index, filter = state) => page.here({state: filter, first: index || '', task: '', attempt: ''});
@@ -59,7 +70,7 @@ export function grid(job, {state, first, tasks, more}, chosen, page) {
   return card('Tasks', choices('Tasks shown', [[['All ', h('b', {}, number(count))], from(0, ''), !state], ...taskStates.map(filter)]),
     tasks.length ? cells(tasks, chosen, page) : empty(none),
     h('div', {class: 'tools pager'},
-      quiet(tasks.length > 0 && `Tasks ${number(tasks[0].index)} to ${number(tasks.at(-1).index)}. A filled corner marks a retry.`),
+      quiet(tasks.length > 0 && caption(tasks)),
       (more || first > 0) && [
         jumpForm(count, page),
         step(state ? 'First' : 'Previous', from(state ? 0 : Math.max(0, first - windowSize)), first > 0),

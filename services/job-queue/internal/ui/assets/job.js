@@ -2,12 +2,12 @@ import {actions} from './actions.js';
 import {address, get} from './api.js';
 import {h} from './dom.js';
 import {grid, readWindow} from './grid.js';
-import {jobName} from './jobs.js';
+import {command, jobName} from './jobs.js';
 import {Log} from './log.js';
-import {badge, card, facts, heading, jobState, link, notice, progress, quiet, table, time} from './parts.js';
+import {badge, card, empty, facts, heading, jobState, link, notice, progress, quiet, table, time} from './parts.js';
 import {attempts, logCard} from './task.js';
 import {timeline} from './timeline.js';
-import {capital, counted, elapsed, number} from './words.js';
+import {capital, counted, elapsed, number, word} from './words.js';
 
 const stopCauses = {STOP_CAUSE_MAX_FAILURES: 'It reached max_failures', STOP_CAUSE_LEASE_EXPIRED: 'Its lease ran out'};
 
@@ -20,17 +20,25 @@ function pruned(value) {
     .filter(([, field]) => isSet(field)));
 }
 
-function summary(job) {
+function poolFacts({job, workers, cpus, leaseEndsAt}) {
+  const {workers: size, totalCpus} = job.spec.pool;
+  return {
+    Pool: size === undefined ? `${number(cpus)} of ${counted(totalCpus, 'cpu')}, in ${counted(workers, 'worker')}` : `${number(workers)} of ${counted(size, 'worker')}`,
+    'Lease ends': leaseEndsAt && !job.endedAt && time(leaseEndsAt),
+  };
+}
+
+function summary(job, pool) {
   const {queue, priority, resources = {}, labels} = job.spec;
   const needs = [counted(resources.cpus, 'cpu'), resources.memory, resources.gpus && counted(resources.gpus, 'gpu')];
   return h('section', {class: 'card summary', 'aria-label': 'Summary'}, facts({
     Id: job.id, 'Submission id': job.submissionId && h('code', {}, job.submissionId),
     Queue: link(address('/ui/jobs', {queue}), queue), Owner: h('bdi', {}, job.owner), Priority: String(priority),
-    'Each task': needs.filter(Boolean).join(', '), Submitted: time(job.submittedAt),
+    ...pool && poolFacts(pool), 'Each task': needs.filter(Boolean).join(', '), Submitted: time(job.submittedAt),
     'Ran for': job.startedAt && elapsed(job.startedAt, job.endedAt), Ended: job.endedAt && time(job.endedAt), Stopped: stopCauses[job.stopCause],
     Labels: Object.keys(labels).length > 0 && Object.entries(labels).map(([key, value]) =>
       h('a', {class: 'label', href: address('/ui/jobs', {label: `${key}=${value}`})}, h('bdi', {}, `${key}=${value}`))),
-  }), progress(job));
+  }), command(job) && h('code', {class: 'command quiet'}, command(job).slice(0, 300)), progress(job));
 }
 
 function why(job, agents) {
@@ -43,37 +51,44 @@ function why(job, agents) {
 }
 
 export function jobPage(page) {
-  let log, chosen;
+  let shown, chosen, log;
+  page.signal.addEventListener('abort', () => log?.close());
 
-  // The URL's task, or else the one that was shown, so that the choice does not jump about.
+  // The URL's task, or else the one that was shown, so that the choice does not jump about,
+  // or else the most telling.
   async function readTask(id, asked, tasks) {
     const find = index => tasks.find(task => task.index === index);
-    if (asked === null) return find(chosen) ?? tasks[0];
+    const inState = state => tasks.find(task => word(task.state) === state);
+    if (asked === null) return find(chosen) ?? inState('running') ?? inState('failed') ?? tasks[0];
     return find(Number(asked)) ?? (await get(`/v1/jobs/${id}/tasks`, {first: asked, pageSize: 1})).tasks.find(task => task.index === Number(asked));
   }
 
   async function readLog(id, task, attempt, stream) {
     const path = `/v1/jobs/${id}/tasks/${task.index}/log`;
-    if (log?.path !== path || log.attempt !== attempt.number || log.stream !== stream) log = new Log(path, attempt.number, stream);
+    if (log?.path !== path || log.attempt !== attempt.number || log.stream !== stream) {
+      log?.close();
+      log = new Log(path, attempt.number, stream);
+    }
     await log.catchUp(Boolean(attempt.endedAt));
   }
 
-  return async query => {
-    const [{job, agents}, shown] = await Promise.all([
-      get(`/v1/jobs/${page.id}/why`), readWindow(page.id, query.get('state'), Number(query.get('first'))),
-    ]);
+  return async (query, caller) => {
+    const {job, agents} = await get(`/v1/jobs/${page.id}/why`);
+    const pool = job.spec.pool && await get(`/v1/pools/${job.id}`);
+    shown = await readWindow(job, query.get('state'), Number(query.get('first')), shown);
     const task = await readTask(job.id, query.get('task'), shown.tasks);
     chosen = task?.index;
     const attempt = task?.attempts.find(({number}) => number === Number(query.get('attempt'))) ?? task?.attempts.at(-1);
-    if (attempt) await readLog(job.id, task, attempt, query.get('stream') ?? 'stdout');
-    return {title: jobName(job), rest: job.endedAt ? 5000 : 1000, content: [
-      heading(h('bdi', {}, jobName(job)), h('span', {id: 'state', role: 'status'}, badge(jobState(job))), actions(job, page)),
+    if (attempt && !job.redacted) await readLog(job.id, task, attempt, query.get('stream') ?? 'stdout');
+    return {title: jobName(job), rest: job.endedAt && log?.answered !== false ? 5000 : 1000, content: [
+      heading(h('bdi', {}, jobName(job)), h('span', {id: 'state', role: 'status'}, badge(jobState(job))), actions(job, await caller, page)),
       job.warnings.map(warning => notice(capital(warning))),
-      summary(job),
+      summary(job, pool),
       job.waitReason && why(job, agents),
       grid(job, shown, chosen, page),
+      !task && query.has('task') && notice(`This job has no task ${query.get('task')}.`),
       task && h('div', {class: 'pair', 'data-key': 'task'}, timeline(shown.tasks, chosen, page), attempts(task, attempt, page)),
-      attempt && logCard(log, task, page),
+      attempt && (job.redacted ? card('Log', null, empty('Only the job’s owner and admins read its logs.')) : logCard(log, task, page)),
       h('details', {class: 'card'}, h('summary', {}, 'Spec'),
         job.redacted && notice('This is an outline. Only the job’s owner and admins see its command, environment and files.'),
         h('pre', {}, JSON.stringify(pruned(job.spec), null, 2))),

@@ -1,7 +1,7 @@
 import {address, get} from './api.js';
 import {h} from './dom.js';
 import {badge, empty, heading, jobState, link, progress, quiet, step, table, taskCount, time} from './parts.js';
-import {capital, elapsed, number} from './words.js';
+import {capital, counted, elapsed, number} from './words.js';
 
 const pageSize = 50;
 const states = ['queued', 'running', 'succeeded', 'failed', 'killed'];
@@ -10,19 +10,26 @@ export const jobName = job => job.spec.name || `Job ${job.id}`;
 
 export const noJobsYet = () => empty('There are no jobs yet. Try ', h('code', {}, 'tender run -- echo hello'));
 
+export const command = ({spec}) => spec.command || spec.args.join(' ');
+
+function standing(job) {
+  const {spec, counts, endedAt} = job;
+  if (spec.pool) return endedAt ? quiet('Pool') : [quiet('Pool of '), counted(counts.running, 'worker'), counts.pending > 0 && `, ${number(counts.pending)} pending`];
+  return [number(counts.succeeded), quiet(` of ${number(taskCount(job))}`), counts.failed > 0 && `, ${number(counts.failed)} failed`];
+}
+
 export const jobTable = jobs => table([
-  {title: 'Id', numeric: true, cell: job => quiet(job.id)},
+  {title: 'Id', numeric: true, minor: true, cell: job => quiet(job.id)},
   {title: 'Job', cell: job => h('div', {class: 'name'},
     link(`/ui/jobs/${job.id}`, h('bdi', {}, jobName(job))),
-    job.submissionId && h('code', {}, job.submissionId),
+    (job.submissionId || !job.spec.name) && h('code', {}, job.submissionId || command(job).slice(0, 100)),
     job.waitReason && job.counts.running === 0 && quiet(job.waitReason))},
   {title: 'State', cell: job => badge(jobState(job))},
-  {title: 'Tasks succeeded', cell: job => h('div', {class: 'gauge'}, progress(job), h('span', {},
-    number(job.counts.succeeded), quiet(` of ${number(taskCount(job))}`), job.counts.failed > 0 && `, ${number(job.counts.failed)} failed`))},
+  {title: 'Progress', cell: job => h('div', {class: 'gauge'}, progress(job), h('span', {}, standing(job)))},
   {title: 'Queue', cell: job => job.spec.queue},
   {title: 'Owner', cell: job => h('bdi', {}, job.owner)},
   {title: 'Submitted', numeric: true, cell: job => time(job.submittedAt)},
-  {title: 'Ran for', numeric: true, cell: job => elapsed(job.startedAt, job.endedAt)},
+  {title: 'Ran for', numeric: true, minor: true, cell: job => elapsed(job.startedAt, job.endedAt)},
 ], jobs, job => job.id);
 
 // The form is made anew when its key changes: when a link or Back has changed the filters.

@@ -1,22 +1,45 @@
 // Shows the page that the URL names. All that a user has chosen is in the URL.
 
-import {address} from './api.js';
-import {patch, visible} from './dom.js';
+import {address, get} from './api.js';
+import {h, patch, visible} from './dom.js';
 import {jobPage} from './job.js';
 import {jobsPage} from './jobs.js';
 import {live, togglePause} from './live.js';
 import {overviewPage} from './overview.js';
-import {empty, explain, heading, link, notice} from './parts.js';
+import {empty, explain, heading, link, notice, quiet} from './parts.js';
 import {queuesPage} from './queues.js';
 import {referencePage} from './reference.js';
+import {word} from './words.js';
 
 const main = document.getElementById('main');
 const trouble = document.getElementById('trouble');
+const signedIn = document.getElementById('caller');
 const pages = {'': overviewPage, queues: queuesPage, jobs: jobsPage, api: referencePage};
 let shown;
 
-// A page is given what it may do, and returns an async function that gives its title, its
-// content, the time to rest, and what to do after it is drawn.
+function draw({title, content, after}) {
+  const focused = document.activeElement;
+  document.title = `${visible(title)} · Tender`;
+  patch(trouble);
+  patch(main, content);
+  focused.focus({preventScroll: true}); // a row that moves loses it
+  after?.();
+}
+
+function showCaller(caller) {
+  patch(signedIn, h('bdi', {title: caller.name}, caller.name), quiet(word(caller.role)));
+  return caller;
+}
+
+function refusalPage(error) {
+  const [title, way] = error.status === 401
+    ? ['You are signed out', h('button', {onclick: () => location.reload()}, 'Sign in')]
+    : ['This page cannot be shown', link('/ui/jobs', 'See all jobs')];
+  return {title, content: [heading(title), notice(explain(error)), h('p', {}, way)]};
+}
+
+// A page is given what it may do, and returns an async function of the query and a promise of
+// the caller. That gives its title, its content, the time to rest, and what to do after it is drawn.
 function open() {
   shown?.leave.abort();
   const leave = new AbortController();
@@ -31,23 +54,24 @@ function open() {
     here: changes => address(path, {...Object.fromEntries(new URLSearchParams(location.search)), ...changes}),
   });
   let drawn = false;
+  const warn = (cause, ...more) => patch(trouble, notice(cause, drawn && ' What you see may be out of date.', more));
   const refresh = live(leave.signal, async () => {
     const query = location.search;
-    const {title, content, rest, after} = await load(new URLSearchParams(query));
-    if (leave.signal.aborted || query !== location.search) return rest;
-    document.title = `${visible(title)} · Tender`;
-    patch(trouble);
-    patch(main, content);
-    after?.();
-    drawn = true;
-    return rest;
-  }, error => {
-    if (error.passing && drawn) {
-      patch(trouble, notice(explain(error), ' What you see may be out of date. Trying again…'));
-    } else {
-      drawn = false;
-      main.replaceChildren(heading('This page cannot be shown'), notice(explain(error)), link('/ui/jobs', 'See all jobs'));
+    const caller = get('/v1/caller').then(showCaller);
+    const [page] = await Promise.all([load(new URLSearchParams(query), caller), caller]);
+    if (!leave.signal.aborted && query === location.search) {
+      draw(page);
+      drawn = true;
     }
+    return page.rest;
+  }, {
+    onSlow: () => warn('Waiting for the server.'),
+    onError(error) {
+      if (error.passing) return warn(explain(error), ' Trying again…');
+      if (error.status === 401) patch(signedIn);
+      draw(refusalPage(error));
+      drawn = false;
+    },
   });
   shown = {path, leave, refresh};
 }

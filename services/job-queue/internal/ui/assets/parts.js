@@ -5,6 +5,8 @@ import {capital, moment, number, word} from './words.js';
 
 export const taskStates = ['succeeded', 'failed', 'killed', 'running', 'pending'];
 
+export const sum = numbers => numbers.reduce((a, b) => a + b, 0);
+
 // Each state has a shape as well as a colour.
 export const marks = {
   succeeded: '✓', failed: '✕', killed: '■', running: '▶', pending: '·', queued: '○', starting: '▷', stopping: '□',
@@ -39,12 +41,13 @@ export const card = (title, tools, ...children) => h('section', {class: 'card', 
 export const facts = values => h('dl', {class: 'facts'}, Object.entries(values).filter(([, value]) => value)
   .map(([name, value]) => h('div', {'data-key': name}, h('dt', {}, name), h('dd', {}, value))));
 
-// table takes columns as {title, cell(row), numeric}.
+// table takes columns as {title, cell(row), numeric, minor}. A narrow screen leaves out the minor ones.
 export function table(columns, rows, key) {
-  const align = column => column.numeric && 'numeric';
+  const kind = column => ['numeric', 'minor'].filter(name => column[name]).join(' ');
   return h('div', {class: 'scroll'}, h('table', {},
-    h('thead', {}, h('tr', {}, columns.map(column => h('th', {scope: 'col', class: align(column)}, column.title)))),
-    h('tbody', {}, rows.map(row => h('tr', {'data-key': key(row)}, columns.map(column => h('td', {class: align(column)}, column.cell(row))))))));
+    h('thead', {}, h('tr', {}, columns.map(column => h('th', {scope: 'col', class: kind(column)}, column.title)))),
+    h('tbody', {}, rows.map(row => h('tr', {'data-key': key(row)},
+      columns.map(column => h('td', {class: kind(column), 'data-title': column.title}, column.cell(row))))))));
 }
 
 // choices is a row of links, as [text, href, chosen].
@@ -63,13 +66,18 @@ export function bar(label, parts, target) {
     target > 0 && svg('rect', {class: 'target', x: `${Math.min(100 * target, 99)}%`, width: 3, height: '100%'}));
 }
 
-export const taskCount = job => taskStates.reduce((sum, state) => sum + job.counts[state], 0);
+export const taskCount = job => sum(taskStates.map(state => job.counts[state]));
 
-export const progress = job => bar(
-  taskStates.map(state => `${number(job.counts[state])} ${state}`).join(', '),
-  taskStates.filter(state => state !== 'pending').map(state => [state, job.counts[state] / (taskCount(job) || 1)]));
+// progress gives each state a hundredth at least, so that a few failures among a million show.
+export function progress(job) {
+  // A pool's past workers say nothing of how it stands.
+  const states = job.spec.pool && !job.endedAt ? ['running', 'pending'] : taskStates;
+  const counts = states.map(state => job.counts[state]);
+  const widths = counts.map(count => count && Math.max(count, sum(counts) / 100));
+  return bar(states.map((state, i) => `${number(counts[i])} ${state}`).join(', '), states.map((state, i) => [state, widths[i] / (sum(widths) || 1)]));
+}
 
 export function explain(error) {
-  const lead = {401: 'Reload the page to sign in', 403: 'You do not have access to this', 404: 'Not found'}[error.status];
+  const lead = {403: 'You do not have access to this', 404: 'Not found', 429: 'Over a limit'}[error.status];
   return (lead ? `${lead}: ${error.message}` : capital(error.message)).replace(/\.?$/, '.');
 }

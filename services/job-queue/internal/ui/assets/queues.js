@@ -1,6 +1,6 @@
 import {address, get} from './api.js';
 import {h} from './dom.js';
-import {badge, bar, heading, link, notice, quiet, table} from './parts.js';
+import {badge, bar, heading, link, notice, quiet, sum, table} from './parts.js';
 import {number, percent, size} from './words.js';
 
 export const isActive = ({queue}) => queue.running > 0 || (queue.pending > 0 && !queue.paused);
@@ -9,7 +9,7 @@ export const isActive = ({queue}) => queue.running > 0 || (queue.pending > 0 && 
 function fairShares(queues) {
   const shares = new Map();
   for (const peers of Map.groupBy(queues.filter(isActive), ({queue}) => queue.priority).values()) {
-    const weights = peers.reduce((sum, {queue}) => sum + queue.weight, 0);
+    const weights = sum(peers.map(({queue}) => queue.weight));
     for (const {queue} of peers) shares.set(queue.name, queue.weight / weights);
   }
   return shares;
@@ -24,12 +24,13 @@ function quota({resource, used, limit}) {
 
 export function queueTable(shown, all) {
   const fair = fairShares(all);
-  const share = ({queue: {name}, dominantShare}) =>
-    fair.has(name) ? gauge([percent(dominantShare), quiet(` · fair ${percent(fair.get(name))}`)], dominantShare, fair.get(name)) : quiet('Idle');
+  const share = ({queue: {name, paused}, dominantShare}) => [
+    paused && badge('paused'),
+    fair.has(name) ? gauge([percent(dominantShare), quiet(` · fair ${percent(fair.get(name))}`)], dominantShare, fair.get(name)) : !paused && quiet('Idle'),
+  ];
   return table([
-    {title: 'Queue', cell: ({queue}) => [
-      link(address('/ui/jobs', {queue: queue.name}), queue.name), queue.role !== '*' && quiet(` role ${queue.role}`), queue.paused && [' ', badge('paused')],
-    ]},
+    {title: 'Queue', cell: ({queue}) => h('div', {class: 'name'},
+      link(address('/ui/jobs', {queue: queue.name}), queue.name), queue.role !== '*' && quiet(`role ${queue.role}`))},
     {title: 'Priority', numeric: true, cell: ({queue}) => queue.priority},
     {title: 'Weight', numeric: true, cell: ({queue}) => queue.weight},
     {title: 'Running', numeric: true, cell: ({queue}) => number(queue.running)},

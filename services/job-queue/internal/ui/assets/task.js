@@ -1,20 +1,27 @@
 // One task: its attempts, and the log of one of them.
 
 import {h} from './dom.js';
-import {badge, card, choices, empty, explain, notice, quiet, table, time} from './parts.js';
+import {plain} from './log.js';
+import {badge, card, choices, empty, explain, link, notice, quiet, table, time} from './parts.js';
 import {elapsed, number, word} from './words.js';
 
+// The last line of stderr often says why an attempt failed.
+const lastWords = ({stderrTail}) => plain(stderrTail).trim().split('\n').at(-1).slice(0, 120);
+
 export function attempts(task, chosen, {here}) {
+  const detail = (...children) => h('div', {class: 'quiet reason'}, children);
+  const logOf = ({number}, stream) => here({task: task.index, attempt: number, ...stream && {stream}});
   return card('Attempts', [quiet(`Task ${number(task.index)}`), badge(word(task.state))],
+    task.retryAt && h('p', {class: 'quiet'}, 'The next attempt is due at ', time(task.retryAt), '.'),
     task.attempts.length ? table([
-      {title: 'No.', cell: ({number}) =>
-        h('a', {href: here({task: task.index, attempt: number}), 'aria-label': `Log of attempt ${number}`, 'aria-current': number === chosen.number && 'true'}, `#${number}`)},
-      {title: 'State', cell: attempt => [badge(word(attempt.state)), h('div', {class: 'quiet reason'}, attempt.reason)]},
-      {title: 'Agent', cell: attempt => attempt.hostname},
-      {title: 'Assigned', numeric: true, cell: attempt => time(attempt.assignedAt)},
+      {title: 'No.', cell: attempt =>
+        h('a', {href: logOf(attempt), 'aria-label': `Log of attempt ${attempt.number}`, 'aria-current': attempt === chosen && 'true'}, `#${attempt.number}`)},
+      {title: 'State', cell: attempt =>
+        [badge(word(attempt.state)), detail(attempt.reason, lastWords(attempt) && link(logOf(attempt, 'stderr'), lastWords(attempt)))]},
+      {title: 'Agent', cell: ({hostname, ports}) => [hostname, ports.length > 0 && detail(ports.length > 1 ? 'ports ' : 'port ', ports.join(', '))]},
+      {title: 'Assigned', numeric: true, minor: true, cell: attempt => time(attempt.assignedAt)},
       {title: 'Ran for', numeric: true, cell: attempt => elapsed(attempt.startedAt, attempt.endedAt)},
-    ], task.attempts.toReversed(), attempt => attempt.number) : empty('This task has had no attempt.'),
-    task.retryAt && h('p', {class: 'quiet'}, 'The next attempt is due at ', time(task.retryAt), '.'));
+    ], task.attempts.toReversed(), attempt => attempt.number) : empty('This task has had no attempt.'));
 }
 
 export function logCard(log, task, {here}) {
@@ -24,6 +31,7 @@ export function logCard(log, task, {here}) {
     log.tailOnly && notice('The sandbox cannot be read. This is the end of stderr, which Tender kept.'),
     log.cut && h('p', {class: 'quiet'}, 'This is the end of the log. ', h('code', {}, 'tender logs'), ' prints all of it.'),
     // The box is a reversed column, which the browser keeps at its end unless the user scrolls away.
-    log.text ? h('div', {class: 'log', tabindex: 0, role: 'group', 'aria-label': log.stream, 'data-key': `${task.index} ${log.attempt} ${log.stream}`}, h('pre', {}, log.plain))
-      : !log.error && empty(`Nothing has been written to ${log.stream}.`));
+    log.blocks.length ? h('div', {class: 'log', tabindex: 0, role: 'group', 'aria-label': log.stream, 'data-key': `${task.index} ${log.attempt} ${log.stream}`},
+      h('pre', {}, log.blocks.map(({offset, text}) => h('span', {'data-key': offset}, plain(text)))))
+      : !log.error && empty(log.answered ? `Nothing has been written to ${log.stream}.` : 'Waiting for the agent…'));
 }

@@ -10,7 +10,7 @@ export const counted = (count, noun) => `${number(count)} ${noun}${Number(count)
 export const capital = text => text.charAt(0).toUpperCase() + text.slice(1);
 
 // word makes "running" of JOB_STATE_RUNNING.
-export const word = state => state.replace(/^.*_STATE_/, '').toLowerCase();
+export const word = value => value.replace(/^.*_/, '').toLowerCase();
 
 export function size(mib) {
   const power = mib >= 1024 ** 2 ? 2 : mib >= 1024 ? 1 : 0;

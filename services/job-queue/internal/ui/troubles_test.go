@@ -1,0 +1,130 @@
+//go:build browser
+
+package ui_test
+
+import (
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+)
+
+// offered is a script that lists the buttons beside a job's name.
+const offered = "[...document.querySelectorAll('.heading button')].map(b => b.textContent).join()"
+
+func TestUsersAreOfferedOnlyWhatTheyMayDo(t *testing.T) {
+	u, grant := startWithUsers(t, 0)
+	u.submit("command: echo private; sleep 600")
+	u.callAs(userToken, http.MethodPost, "/v1/jobs", "command: echo mine; sleep 600")
+	u.open("/ui/jobs/1")
+	u.sees("#caller", "adasubmitter")
+	u.sees("[aria-label=Log]", "Only the job’s owner and admins read its logs")
+	u.sees("details .notice", "This is an outline")
+	u.await(offered + " === '' && !document.body.textContent.includes('private')")
+	grant("role: admin")
+	u.sees(".log", "private")
+	u.await(offered + " === 'Retry…,Kill…'")
+
+	u.open("/ui/jobs/2")
+	for _, step := range []struct{ role, queues, buttons string }{
+		{"viewer", "", "Kill…"},
+		{"submitter", "default", "Retry…,Kill…"},
+		{"submitter", "film", "Kill…"},
+		{"submitter", "'*'", "Retry…,Kill…"},
+	} {
+		grant("role: " + step.role + ", queues: [" + step.queues + "]")
+		u.sees("#caller", step.role)
+		u.await(offered + " === " + quoted(step.buttons))
+	}
+}
+
+func TestARevokedTokenSignsItsUserOut(t *testing.T) {
+	u, grant := startWithUsers(t, 0)
+	// This gives the token, and dismisses the question for another, which a headless browser leaves open.
+	u.behindProxy(func(w http.ResponseWriter, r *http.Request, tender http.Handler) {
+		r.SetBasicAuth("anyone", userToken)
+		reply := httptest.NewRecorder()
+		tender.ServeHTTP(reply, r)
+		maps.Copy(w.Header(), reply.Header())
+		w.Header().Del("WWW-Authenticate")
+		w.WriteHeader(reply.Code)
+		_, _ = reply.Body.WriteTo(w)
+	})
+	u.open("/ui/jobs")
+	u.sees("#caller", "ada")
+	grant("")
+	u.sees("h1", "You are signed out")
+	u.sees("main button", "Sign in")
+	u.await("!document.querySelector('#caller *')")
+}
+
+func TestAPageLoadsUnderTheLowestRateLimit(t *testing.T) {
+	u, _ := startWithUsers(t, 1)
+	u.callAs(userToken, http.MethodPost, "/v1/jobs", "command: echo through; sleep 600")
+	u.open("/ui/")
+	u.tabTo("a[href='/ui/jobs/1']")
+	u.press(kb.Enter)
+	u.sees(".log", "through")
+}
+
+func TestAPageOutlastsAnOutage(t *testing.T) {
+	u := start(t)
+	var away atomic.Bool
+	u.behindProxy(func(w http.ResponseWriter, r *http.Request, tender http.Handler) {
+		if away.Load() {
+			w.WriteHeader(http.StatusBadGateway)
+			_, _ = io.WriteString(w, "<html>Bad Gateway</html>")
+		} else {
+			tender.ServeHTTP(w, r)
+		}
+	})
+	u.submit("command: sleep 600")
+	u.open("/ui/jobs/1")
+	u.sees("#state", "Running")
+	away.Store(true)
+	u.sees("#trouble", "The server answers HTTP 502. What you see may be out of date.")
+	u.sees("#state", "Running")
+	u.tabTo("#kill")
+	u.press(kb.Enter + kb.Tab + kb.Enter)
+	u.sees("dialog .notice", "HTTP 502")
+	away.Store(false)
+	u.press(kb.Enter)
+	u.sees("#state", "Killed")
+	u.await("!document.querySelector('#trouble *')")
+
+	away.Store(true)
+	u.tabTo("a[href='/ui/queues']")
+	u.press(kb.Enter)
+	u.sees("#trouble", "HTTP 502. Trying again…")
+	away.Store(false)
+	u.sees("h1", "Queues")
+}
+
+func TestSilenceHoldsUpOnlyWhatItMust(t *testing.T) {
+	u := start(t)
+	var serverSilent atomic.Bool
+	u.behindProxy(func(w http.ResponseWriter, r *http.Request, tender http.Handler) {
+		if serverSilent.Load() || strings.HasSuffix(r.URL.Path, "/log") {
+			<-r.Context().Done()
+		} else {
+			tender.ServeHTTP(w, r)
+		}
+	})
+	u.submit("count: 8, resources: {cpus: 0.1}, command: sleep 600")
+	u.open("/ui/jobs/1")
+	u.sees("[aria-label='Tasks shown']", "Running 8")
+	u.tabTo(".grid > *")
+	u.press(kb.Home)
+	for _, index := range "1234567" { // more reads than a browser has connections
+		u.press(kb.ArrowRight + kb.Enter)
+		u.sees("[aria-label=Log]", "Task "+string(index))
+	}
+	u.sees("[aria-label=Log]", "Waiting for the agent…")
+	serverSilent.Store(true)
+	u.sees("#trouble", "Waiting for the server. What you see may be out of date.")
+}
