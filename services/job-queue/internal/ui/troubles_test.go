@@ -14,15 +14,26 @@ import (
 	"github.com/chromedp/chromedp/kb"
 )
 
-// offered is a script that lists the buttons beside a job's name.
-const offered = "[...document.querySelectorAll('.heading button')].map(b => b.textContent).join()"
+// Scripts that give the buttons beside a job's name, and the ids in a list of jobs.
+const (
+	offered = "[...document.querySelectorAll('.heading button')].map(b => b.textContent).join()"
+	listed  = "[...document.querySelectorAll('tbody tr')].map(r => r.dataset.key).join()"
+)
 
 func TestUsersAreOfferedOnlyWhatTheyMayDo(t *testing.T) {
 	u, grant := startWithUsers(t, 0)
 	u.submit("command: echo private; sleep 600")
 	u.callAs(userToken, http.MethodPost, "/v1/jobs", "command: echo mine; sleep 600")
-	u.open("/ui/jobs/1")
+	u.open("/ui/jobs")
 	u.sees("#caller", "adasubmitter")
+	u.tabTo(".choices a[href*=owner]")
+	u.press(kb.Enter)
+	u.await(listed + " === '2' && document.querySelector('input[name=owner]').value === 'ada'")
+	u.tabTo("input[name=owner]")
+	u.press("root" + kb.Enter)
+	u.await(listed + " === '1'")
+
+	u.open("/ui/jobs/1")
 	u.sees("[aria-label=Log]", "Only the job’s owner and admins read its logs")
 	u.sees("details .notice", "This is an outline")
 	u.await(offered + " === '' && !document.body.textContent.includes('private')")

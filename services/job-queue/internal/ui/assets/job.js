@@ -33,7 +33,7 @@ function summary(job, pool) {
   const needs = [counted(resources.cpus, 'cpu'), resources.memory, resources.gpus && counted(resources.gpus, 'gpu')];
   return h('section', {class: 'card summary', 'aria-label': 'Summary'}, facts({
     Id: job.id, 'Submission id': job.submissionId && h('code', {}, job.submissionId),
-    Queue: link(address('/ui/jobs', {queue}), queue), Owner: h('bdi', {}, job.owner), Priority: String(priority),
+    Queue: link(address('/ui/jobs', {queue}), queue), Owner: link(address('/ui/jobs', {owner: job.owner}), h('bdi', {}, job.owner)), Priority: String(priority),
     ...pool && poolFacts(pool), 'Each task': needs.filter(Boolean).join(', '), Submitted: time(job.submittedAt),
     'Ran for': job.startedAt && elapsed(job.startedAt, job.endedAt), Ended: job.endedAt && time(job.endedAt), Stopped: stopCauses[job.stopCause],
     Labels: Object.keys(labels).length > 0 && Object.entries(labels).map(([key, value]) =>

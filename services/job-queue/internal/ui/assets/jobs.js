@@ -1,6 +1,6 @@
 import {address, get} from './api.js';
 import {h} from './dom.js';
-import {badge, empty, heading, jobState, link, progress, quiet, step, table, taskCount, time} from './parts.js';
+import {badge, choices, empty, heading, jobState, link, progress, quiet, step, table, taskCount, time} from './parts.js';
 import {capital, counted, elapsed, number} from './words.js';
 
 const pageSize = 50;
@@ -40,14 +40,14 @@ function filterForm(filters, queues, key, apply) {
   const onsubmit = event => {
     event.preventDefault();
     const fields = new FormData(event.target);
-    apply({state: fields.get('state'), queue: fields.get('queue'), label: fields.getAll('label').map(label => label.trim())});
+    apply({state: fields.get('state'), queue: fields.get('queue'), owner: fields.get('owner').trim(), label: fields.getAll('label').map(label => label.trim())});
   };
   return h('form', {class: 'tools', role: 'search', 'data-key': key, onsubmit},
     select('state', states, capital),
     select('queue', [...new Set([...queues.map(queue => queue.name), filters.queue].filter(Boolean))], String),
+    h('label', {}, 'Owner', h('input', {name: 'owner', value: filters.owner, size: 10})),
     (filters.label.length ? filters.label : ['']).map(value => h('label', {}, 'Label', h('input', {name: 'label', value, placeholder: 'key or key=value'}))),
-    h('button', {}, 'Filter'),
-    link('/ui/jobs?label=tender.spark', 'Spark drivers'));
+    h('button', {}, 'Filter'));
 }
 
 function openForm(go) {
@@ -63,15 +63,17 @@ function openForm(go) {
 export function jobsPage({go}) {
   let queues, inForm, forms = 0;
   const apply = filters => go(inForm = address('/ui/jobs', filters));
-  return async query => {
-    const filters = {state: query.get('state')?.toLowerCase(), queue: query.get('queue'), label: query.getAll('label')};
+  return async (query, caller) => {
+    const filters = {state: query.get('state')?.toLowerCase(), queue: query.get('queue'), owner: query.get('owner'), label: query.getAll('label')};
     const newest = address('/ui/jobs', filters);
     if (newest !== inForm) [inForm, forms] = [newest, forms + 1];
     queues ??= (await get('/v1/queues')).queues;
     const {jobs, nextPageToken} = await get('/v1/jobs', {...filters, pageSize, pageToken: query.get('page')});
     const none = query.size ? empty('No job matches. ', link('/ui/jobs', 'Clear the filters')) : noJobsYet();
+    const views = [['All', {}], ['My jobs', {owner: (await caller).name}], ['Spark drivers', {label: 'tender.spark'}]]
+      .map(([name, view]) => [name, address('/ui/jobs', view), address('/ui/jobs', view) === newest]);
     return {title: 'Jobs', rest: 2000, content: [
-      heading('Jobs', openForm(go)),
+      heading('Jobs', choices('Jobs shown', views), openForm(go)),
       h('section', {class: 'card'},
         h('header', {}, filterForm(filters, queues, forms, apply)),
         jobs.length ? jobTable(jobs) : none,
