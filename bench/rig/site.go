@@ -34,6 +34,12 @@ var Services = []string{JobQueue, Launcher, OfferBroker}
 
 const anyPort = "127.0.0.1:0"
 
+// The tokens of a Guarded site.
+const (
+	ViewerToken = "the-token-of-the-viewer"
+	adminToken  = "the-token-of-the-admin"
+)
+
 // A Site is one database, and the processes that have been started around it.
 type Site struct {
 	// Dir is for files that go with the site.
@@ -46,6 +52,8 @@ type Site struct {
 	Address string
 	Client  *client.Client
 	Control controlv1.SchedulingServiceClient
+	// Guarded has the job-queue authenticate: Client as an admin, and ViewerToken as a viewer.
+	Guarded bool
 
 	rig       *Rig
 	name      string
@@ -106,7 +114,17 @@ func (s *Site) StartCluster(ctx context.Context, agents Agents) error {
 
 // StartJobQueue starts the job-queue, and waits until it is ready.
 func (s *Site) StartJobQueue(ctx context.Context) error {
-	p, address, err := s.serve(ctx, JobQueue, JobQueue, "--database", s.Database, "--control-listen", anyPort, "--offer-broker=")
+	args := []string{"--database", s.Database, "--control-listen", anyPort, "--offer-broker="}
+	var options []client.Option
+	if s.Guarded {
+		file := filepath.Join(s.Dir, "access.yaml")
+		const users = "users: [{name: admin, role: admin, tokens: [" + adminToken + "]}, {name: viewer, role: viewer, tokens: [" + ViewerToken + "]}]"
+		if err := os.WriteFile(file, []byte(users), 0o600); err != nil {
+			return err
+		}
+		args, options = append(args, "--access-file", file), append(options, client.WithToken(adminToken))
+	}
+	p, address, err := s.serve(ctx, JobQueue, JobQueue, args...)
 	if err != nil {
 		return err
 	}
@@ -118,7 +136,7 @@ func (s *Site) StartJobQueue(ctx context.Context) error {
 		return err
 	}
 	s.Address, s.Control = address, controlv1.NewSchedulingServiceClient(s.control)
-	if s.Client, err = client.New(address); err != nil {
+	if s.Client, err = client.New(address, options...); err != nil {
 		return err
 	}
 	return Await(ctx, func() (bool, error) { return isReady(ctx, address) })

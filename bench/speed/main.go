@@ -34,6 +34,7 @@ var rows = []row{
 	{"backlog", (*bench).backlog},
 	{"matcher", (*bench).matcher},
 	{"watchers", (*bench).watchers},
+	{"access", (*bench).access},
 	{"history", (*bench).history},
 	{"memory", (*bench).memory},
 	{"overload", (*bench).overload},

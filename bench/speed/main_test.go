@@ -23,6 +23,7 @@ var sizes = map[string]string{
 	"processes": "| 4 `true` processes on 64 slots |",
 	"backlog":   "| A matching round, with 2,000 waiting as 200 jobs of 2 shapes |",
 	"matcher":   "| A round of the matcher: 20 agents offered, 160 tasks placed |",
+	"access":    "each watched by an authenticated viewer",
 	"watchers":  "| 60 instant tasks in 2 jobs, each with a watcher",
 	"history":   "| 60 instant tasks, after 2,000 finished tasks |",
 	"memory":    "| Peak memory of the launcher, with 2,000 waiting tasks and 20 agents |",

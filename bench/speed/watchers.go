@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 
 	"github.com/tender-scheduler/tender/bench/rig"
 	"github.com/tender-scheduler/tender/bench/score"
@@ -20,12 +21,22 @@ const streamWindow = 64 << 10
 type watched struct {
 	agents                 rig.Agents
 	jobs, first, tasksEach int
+	// guarded makes the watchers a viewer's, so that each event is redacted.
+	guarded bool
 }
 
 func (b *bench) watchers(ctx context.Context) error {
 	w := watched{agents: b.simulated(1000), jobs: b.scaled(1000), first: b.scaled(5050), tasksEach: 50}
 	what := fmt.Sprintf("%s instant tasks in %s jobs, each with a watcher, and one of those stalled", score.Count(w.tasks()), score.Count(w.jobs))
 	return b.duel(ctx, score.Figure{Name: "Throughput with watchers", What: what, Goal: score.AtLeast(0.7)}, w.side("watchers", true), w.side("no watchers", false))
+}
+
+func (b *bench) access(ctx context.Context) error {
+	open := watched{agents: b.simulated(1000), jobs: b.scaled(400), first: 50, tasksEach: 50}
+	guarded := open
+	guarded.guarded = true
+	what := fmt.Sprintf("%s instant tasks in %s jobs, each watched by an authenticated viewer", score.Count(open.tasks()), score.Count(open.jobs))
+	return b.duel(ctx, score.Figure{Name: "Throughput with authentication", What: what}, guarded.side("viewers", true), open.side("no authentication", true))
 }
 
 func (w watched) tasks() int { return w.first + (w.jobs-1)*w.tasksEach }
@@ -41,6 +52,7 @@ func (w watched) tasksOf(job int) int {
 // when all tasks have ended, and all but the stalled watcher know it.
 func (w watched) side(name string, watch bool) side[lap] {
 	return side[lap]{name, func(ctx context.Context, site *rig.Site) (lap, error) {
+		site.Guarded = w.guarded
 		ids, err := w.prepare(ctx, site)
 		if err != nil {
 			return lap{}, err
@@ -55,7 +67,7 @@ func (w watched) side(name string, watch bool) side[lap] {
 				return lap{}, err
 			}
 			defer conn.Close()
-			watcher, err := newWatcher(ctx, conn, id, w.tasksOf(job))
+			watcher, err := newWatcher(w.signed(ctx), conn, id, w.tasksOf(job))
 			if err != nil {
 				return lap{}, err
 			}
@@ -71,6 +83,13 @@ func (w watched) side(name string, watch bool) side[lap] {
 		}
 		return l, expectSucceeded(ctx, site, w.tasks()+1) // with the one that warmed up
 	}}
+}
+
+func (w watched) signed(ctx context.Context) context.Context {
+	if !w.guarded {
+		return ctx
+	}
+	return metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+rig.ViewerToken)
 }
 
 func (w watched) prepare(ctx context.Context, site *rig.Site) (ids []string, err error) {
