@@ -27,10 +27,12 @@ type database struct {
 	store    *store.Store
 	log      *slog.Logger
 	migrated atomic.Bool
+	unready  backoff.Complaint
 }
 
 // maintain migrates the schema, and then listens for notifications until ctx ends.
 func (d *database) maintain(ctx context.Context) {
+	var complaint backoff.Complaint
 	for pause := (backoff.Backoff{Max: 2 * time.Second}); ; {
 		var err error
 		if !d.migrated.Load() {
@@ -43,7 +45,7 @@ func (d *database) maintain(ctx context.Context) {
 		if !pause.Wait(ctx) {
 			return
 		}
-		d.log.Warn("cannot use Postgres; trying again", "error", err)
+		complaint.Note(d.log, "cannot use Postgres; trying again", err)
 	}
 }
 
@@ -83,9 +85,9 @@ func (d *database) expireBatch(ctx context.Context, retention time.Duration) (mo
 }
 
 func (d *database) ready(ctx context.Context) error {
-	if err := d.store.Ping(ctx); err != nil {
-		d.log.Warn("not ready", "error", err) // which names the database, and strangers may ask
-		return errors.New("no connection to Postgres: the log says why")
+	err := d.store.Ping(ctx)
+	if d.unready.Note(d.log, "not ready", err); err != nil {
+		return errors.New("no connection to Postgres: the log says why") // err names the database, and strangers may ask
 	}
 	if !d.migrated.Load() {
 		return errors.New("the schema in Postgres is not up to date yet")

@@ -81,6 +81,7 @@ type launcher struct {
 	// trouble points to nil while the launcher is subscribed or standing by.
 	trouble atomic.Pointer[error]
 	leading atomic.Bool
+	unready backoff.Complaint
 }
 
 // ready has a standby show that it could take over, so that a rollout stops at one that could not.
@@ -94,10 +95,11 @@ func (l *launcher) ready(ctx context.Context) error {
 		return err
 	}
 	defer broker.Close()
-	if _, err := grpc_health_v1.NewHealthClient(broker).Check(ctx, &grpc_health_v1.HealthCheckRequest{}); err != nil {
-		return fmt.Errorf("standing by, but no offer-broker answers: %w", err)
+	if _, err = grpc_health_v1.NewHealthClient(broker).Check(ctx, &grpc_health_v1.HealthCheckRequest{}); err != nil {
+		err = fmt.Errorf("standing by, but no offer-broker answers: %w", err)
 	}
-	return nil
+	l.unready.Note(l.log, "not ready", err)
+	return err
 }
 
 func (l *launcher) run(ctx context.Context) {

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/backoff"
 	"github.com/tender-scheduler/tender/internal/metrics"
 	"github.com/tender-scheduler/tender/internal/serve"
 	"github.com/tender-scheduler/tender/internal/tracing"
@@ -68,5 +69,11 @@ func Run(ctx context.Context, cfg Config) error {
 	service := relay.New(client, framework, log, registry, tracer)
 	server := serve.NewControlServer(append(slices.Concat(metrics.Calls(registry), tracer.ServerOptions()), serve.Demand(cfg.Trust.Tokens))...)
 	controlv1.RegisterBrokerServiceServer(server, service)
-	return serve.Server{GRPC: server, Ready: service.Ready, Metrics: registry, Trust: cfg.Trust}.Run(ctx, cfg.Listener)
+	var unready backoff.Complaint
+	ready := func(ctx context.Context) error {
+		err := service.Ready(ctx)
+		unready.Note(log, "not ready", err)
+		return err
+	}
+	return serve.Server{GRPC: server, Ready: ready, Metrics: registry, Trust: cfg.Trust}.Run(ctx, cfg.Listener)
 }

@@ -52,7 +52,8 @@ func newIssuer(address, audience string) (*issuer, error) {
 // discover asks the issuer where its keys are, until it answers or ctx ends.
 func (i *issuer) discover(ctx context.Context, log *slog.Logger) {
 	ctx = oidc.ClientContext(ctx, &http.Client{Timeout: issuerTimeout, Transport: rationed{rate.NewLimiter(issuerRate, issuerBurst)}})
-	for pause, complained := (backoff.Backoff{Max: 10 * time.Second}), false; ; complained = true {
+	var complaint backoff.Complaint
+	for pause := (backoff.Backoff{Max: 10 * time.Second}); ; {
 		provider, err := oidc.NewProvider(ctx, i.url)
 		if err == nil {
 			i.verifier.Store(provider.Verifier(&oidc.Config{ClientID: i.audience}))
@@ -62,9 +63,7 @@ func (i *issuer) discover(ctx context.Context, log *slog.Logger) {
 		if !pause.Wait(ctx) {
 			return
 		}
-		if !complained {
-			log.Warn("cannot use the OIDC issuer; trying again", "error", err)
-		}
+		complaint.Note(log, "cannot use the OIDC issuer; trying again", err)
 	}
 }
 
