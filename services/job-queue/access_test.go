@@ -147,6 +147,11 @@ func TestUsersShareNoUploads(t *testing.T) {
 	}
 }
 
+func TestABrowserIsToldHowToSignIn(t *testing.T) {
+	resp, page := startGuarded(t, jobqueue.Config{}).browse("", "GET", "/ui/", "", "Sec-Fetch-Dest", "document")
+	same(t, page, fmt.Sprint(resp.StatusCode, strings.HasPrefix(page, "To sign in")), "401 true")
+}
+
 func TestAPageElsewhereCannotWriteWithABrowsersPassword(t *testing.T) {
 	g := startGuarded(t, jobqueue.Config{})
 	for site, want := range map[string]int{"cross-site": http.StatusForbidden, "same-origin": http.StatusOK} {
@@ -174,12 +179,14 @@ func TestAStreamEndsWhenItsUsersAccessChanges(t *testing.T) {
 
 func TestEachUserHasARateLimit(t *testing.T) {
 	g := startGuarded(t, jobqueue.Config{Access: jobqueue.AccessConfig{RateLimit: 1}})
-	testkit.Eventually(t, func() error {
-		if resp, body := g.browse("ada", "GET", "/v1/caller", ""); resp.StatusCode != http.StatusTooManyRequests || resp.Header.Get("Retry-After") != "1" {
-			return fmt.Errorf("got %s", body)
-		}
-		return nil
-	})
+	for _, path := range []string{"/v1/caller", "/v1/events?storedOnly=true"} {
+		testkit.Eventually(t, func() error {
+			if resp, body := g.browse("ada", "GET", path, ""); resp.StatusCode != http.StatusTooManyRequests || resp.Header.Get("Retry-After") != "1" {
+				return fmt.Errorf("%s got %s", path, body)
+			}
+			return nil
+		})
+	}
 	g.as("bob").submit("")
 }
 

@@ -18,18 +18,22 @@ func (g *Guard) Wrap(next http.Handler) http.Handler {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s, err := g.authenticate(r.Context(), r.Header.Values("Authorization")); err != nil {
-			refuse(w, status.Convert(g.counted(err)))
+			refuse(w, r, status.Convert(g.counted(err)))
 		} else {
 			next.ServeHTTP(w, r.WithContext(withCaller(r.Context(), s.Caller)))
 		}
 	})
 }
 
-// refuse answers as REST does.
-func refuse(w http.ResponseWriter, refusal *status.Status) {
+// refuse answers as REST does, but for a person: a browser's dialog does not say what it wants.
+func refuse(w http.ResponseWriter, r *http.Request, refusal *status.Status) {
 	if refusal.Code() == codes.Unauthenticated {
 		w.Header().Add("WWW-Authenticate", `Basic realm="Tender: your token is the password"`)
 		w.Header().Add("WWW-Authenticate", `Bearer realm="Tender"`)
+		if r.Header.Get("Sec-Fetch-Dest") == "document" {
+			http.Error(w, "To sign in to Tender, load this page again. Give any name, and your token as the password.", http.StatusUnauthorized)
+			return
+		}
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")

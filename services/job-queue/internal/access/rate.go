@@ -26,7 +26,7 @@ func (l *rateLimit) take(user string, now time.Time) error {
 	if l.perSecond == 0 || l.allow(user, now) {
 		return nil
 	}
-	return admission.TryAgain("%s is over the limit of %d calls a second", user, l.perSecond)
+	return admission.TryAgain("%s is over the limit on calls, which is %d a second", user, l.perSecond)
 }
 
 func (l *rateLimit) allow(user string, now time.Time) bool {

@@ -79,7 +79,7 @@ func TestAMethodWithoutARuleIsRefused(t *testing.T) {
 
 func TestTheRateLimitRefillsAndForgetsIdleUsers(t *testing.T) {
 	limit, now := rateLimit{perSecond: 1, buckets: map[string]*rate.Limiter{}}, time.Unix(1000, 0)
-	for _, cause := range []string{"", "", "over the limit of 1 calls a second"} {
+	for _, cause := range []string{"", "", "over the limit on calls, which is 1 a second"} {
 		expect(t, "a burst", limit.take("ada", now), cause)
 	}
 	expect(t, "another user", limit.take("bob", now), "")

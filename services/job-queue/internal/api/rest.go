@@ -40,6 +40,7 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string, limits 
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, codec),
 		runtime.WithForwardResponseOption(beginWatch),
 		runtime.WithErrorHandler(replyError),
+		runtime.WithStreamErrorHandler(replyStreamError),
 		runtime.WithIncomingHeaderMatcher(forwardHeader),
 	)
 	err := errors.Join(
@@ -76,7 +77,7 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string, limits 
 		}
 		defer release()
 		r.Body = http.MaxBytesReader(w, r.Body, validation.MaxRequestBytes)
-		mux.ServeHTTP(w, r)
+		mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), headerKey{}, w.Header())))
 	}), err
 }
 
@@ -126,14 +127,26 @@ func spellOut(texts []string, values protoreflect.EnumValueDescriptors) {
 	}
 }
 
-// replyError tells HTTP clients which refusals are worth repeating.
 func replyError(ctx context.Context, mux *runtime.ServeMux, codec runtime.Marshaler, w http.ResponseWriter, r *http.Request, err error) {
+	setRetryAfter(w.Header(), err)
+	runtime.DefaultHTTPErrorHandler(ctx, mux, codec, w, r, err)
+}
+
+// headerKey finds a reply's http.Header, which the gateway does not pass to replyStreamError.
+type headerKey struct{}
+
+func replyStreamError(ctx context.Context, err error) *status.Status {
+	setRetryAfter(ctx.Value(headerKey{}).(http.Header), err)
+	return status.Convert(err)
+}
+
+// setRetryAfter tells HTTP clients which refusals are worth repeating.
+func setRetryAfter(header http.Header, err error) {
 	for _, detail := range status.Convert(err).Details() {
 		if retry, ok := detail.(*errdetails.RetryInfo); ok {
-			w.Header().Set("Retry-After", strconv.FormatInt(retry.GetRetryDelay().GetSeconds(), 10))
+			header.Set("Retry-After", strconv.FormatInt(retry.GetRetryDelay().GetSeconds(), 10))
 		}
 	}
-	runtime.DefaultHTTPErrorHandler(ctx, mux, codec, w, r, err)
 }
 
 // beginWatch answers a watcher at once. The gateway would wait for the first event.
