@@ -4,7 +4,6 @@ package mesos
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -71,7 +70,7 @@ func NewClient(where string, credentials Credentials) (*Client, error) {
 	web := &http.Transport{ // which follows no redirect
 		DialContext: dialer.DialContext,
 		DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			return (&tls.Dialer{NetDialer: dialer, Config: credentials.TLS.Config()}).DialContext(ctx, network, address)
+			return credentials.dialTLS(ctx, dialer, network, address)
 		},
 		ResponseHeaderTimeout: callTimeout,
 		MaxIdleConnsPerHost:   maxCalls,
