@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"net/http"
+	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strconv"
@@ -214,5 +217,19 @@ func TestRunOutsideOfMesosSaysWhatIsMissing(t *testing.T) {
 	err := executor.Run(t.Context(), executor.Config{Task: obey})
 	if err == nil || !strings.Contains(err.Error(), "MESOS_AGENT_ENDPOINT is not set") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnAgentThatNeverAnswersIsReportedOnce(t *testing.T) {
+	agent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer agent.Close()
+	cmd := exec.CommandContext(testkit.Context(t), testkit.Must(os.Executable()))
+	cmd.Args = []string{executorName}
+	cmd.Env = []string{
+		"MESOS_AGENT_ENDPOINT=" + agent.Listener.Addr().String(), "MESOS_FRAMEWORK_ID=f", "MESOS_EXECUTOR_ID=e",
+		"MESOS_RECOVERY_TIMEOUT=100ms", "MESOS_SUBSCRIPTION_BACKOFF_MAX=1ms",
+	}
+	if out, err := cmd.CombinedOutput(); err == nil || strings.Count(string(out), "cannot reach its agent") != 1 {
+		t.Errorf("it ended with %v, and said:\n%s", err, out)
 	}
 }

@@ -88,7 +88,7 @@ func (s *session) drain(limit time.Duration, disconnected <-chan struct{}) {
 func (s *session) stayConnected(ctx context.Context) error {
 	pause := backoff.Backoff{Max: s.agent.env.maxBackoff}
 	lastSeen := time.Now()
-	for {
+	for first := true; ; first = false {
 		subscribed, err := s.subscribe(ctx)
 		if errors.Is(err, errRefused) || ctx.Err() != nil {
 			return err
@@ -97,6 +97,8 @@ func (s *session) stayConnected(ctx context.Context) error {
 			slog.Warn("the executor has lost touch with its agent", "error", err)
 			lastSeen = time.Now()
 			pause.Reset()
+		} else if first { // the agent will kill an executor that cannot reach it, and not know why
+			slog.Warn("the executor cannot reach its agent; one with TLS needs LIBPROCESS_SSL_SUPPORT_DOWNGRADE=true", "error", err)
 		}
 		if timeout := s.agent.env.recoveryTimeout; time.Since(lastSeen) >= timeout {
 			return fmt.Errorf("the agent did not come back within its recovery timeout of %v: %w", timeout, err)
