@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 	"strconv"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
@@ -106,13 +107,16 @@ type resumable[Response any] struct {
 func resume[Response any](ctx context.Context, c *Client, r resumable[Response]) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	var renewed time.Time
 	for outage := c.newOutage(); ; {
 		token, _ := c.token.current(ctx) // the call reports a failure
-		begun, err := r.drain(ctx, outage)
+		err := r.drain(ctx, outage)
 		if err == nil {
 			return
 		}
-		if expired := begun && c.token.replaced(ctx, token, err); !expired && !outage.endure(ctx, err) {
+		if time.Since(renewed) > shortestToken && c.token.replaced(ctx, token, err) {
+			renewed = time.Now()
+		} else if !outage.endure(ctx, err) {
 			r.yield(nil, err)
 			return
 		}
@@ -120,24 +124,23 @@ func resume[Response any](ctx context.Context, c *Client, r resumable[Response])
 }
 
 // drain returns nil when the stream has ended, or its reader has had enough.
-func (r resumable[Response]) drain(ctx context.Context, outage *outage) (begun bool, _ error) {
+func (r resumable[Response]) drain(ctx context.Context, outage *outage) error {
 	stream, err := r.open(ctx)
 	if err != nil {
-		return false, err
+		return err
 	}
-	header, _ := stream.Header() // Recv has the error, if any
-	if begun = r.begun(header); begun {
+	if header, _ := stream.Header(); r.begun(header) { // Recv has the error, if any
 		outage.over()
 	}
 	for {
 		resp, err := stream.Recv()
 		if errors.Is(err, io.EOF) {
-			return begun, nil
+			return nil
 		} else if err != nil {
-			return begun, err
+			return err
 		}
 		if !r.yield(resp, nil) {
-			return begun, nil
+			return nil
 		}
 	}
 }

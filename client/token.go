@@ -7,12 +7,16 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
 )
+
+// shortestToken is the least that a stream's new token must last, so that a source of bad ones causes no loop.
+const shortestToken = 2 * time.Second
 
 // WithToken sends a bearer token with every call, unless it is empty. Without TLS it is sent
 // only to a loopback address: calls to any other fail as UNAUTHENTICATED.
@@ -69,7 +73,8 @@ func (t token) current(ctx context.Context) (string, error) {
 
 // replaced reports whether a call that began with the token old, and failed with err, has a new one to try.
 func (t token) replaced(ctx context.Context, old string, err error) bool {
-	if status.Code(err) != codes.Unauthenticated {
+	// The server cancels a stream that is waiting for its reader.
+	if code := status.Code(err); ctx.Err() != nil || (code != codes.Unauthenticated && code != codes.Canceled) {
 		return false
 	}
 	text, err := t.current(ctx)

@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,10 +19,16 @@ func TestUsersWorkWithTheirTokens(t *testing.T) {
 		same(t, "the exit code", p.wait(), 0)
 		return p.await(`(sha256:[0-9a-f]{64})`)
 	}
-	const vicsToken = "a-plain-token-for-the-viewer"
-	trusttest.Write(t, dir+"/access.yaml", fmt.Sprintf(`users:
-- {name: ada, role: submitter, queues: [default], tokens: [%q]}
-- {name: vic, role: viewer, tokens: [%s]}`, mint("ada"), vicsToken))
+	const vicsToken, rootsToken = "a-plain-token-for-the-viewer", "a-plain-token-for-the-admin"
+	grant := func(adasTokens string) {
+		trusttest.Write(t, dir+"/next.yaml", fmt.Sprintf(`users:
+- {name: ada, role: submitter, queues: [default], tokens: [%s]}
+- {name: vic, role: viewer, tokens: [%s]}
+- {name: root, role: admin, tokens: [%s]}`, adasTokens, vicsToken, rootsToken))
+		same(t, "renaming", os.Rename(dir+"/next.yaml", dir+"/access.yaml"), nil)
+	}
+	adasHash := mint("ada")
+	grant(adasHash)
 	trusttest.Write(t, dir+"/vic", "\uFEFF"+vicsToken+"\r\n")
 	trusttest.Write(t, dir+"/lines", "world\n")
 	mint("stranger")
@@ -54,13 +62,25 @@ func TestUsersWorkWithTheirTokens(t *testing.T) {
 	}
 	dev.await(`msg=change .*user=ada call=KillJob job=1`)
 
-	// A watcher goes on with the token that its file holds when the old one ends.
-	watcher := spawn(t, "tender", "events", "--server", server, "--token-file", dir+"/vic")
-	watcher.await("submitted")
-	const nextToken = "the-next-token-of-the-viewer"
-	trusttest.Write(t, dir+"/vic", nextToken)
-	trusttest.Write(t, dir+"/access.yaml", "users: [{name: vic, role: admin, tokens: ["+nextToken+"]}]")
+	// Streams go on with the token that their file holds when the old one ends, also one that waits for a task to start.
+	asAda := func(words ...string) *process {
+		return spawn(t, slices.Concat([]string{"TENDER_SERVER=" + server, "tender", words[0], "--token-file", dir + "/ada"}, words[1:])...)
+	}
+	setPaused := func(to string) {
+		same(t, "queue set", spawn(t, "TENDER_SERVER="+server, "TENDER_TOKEN="+rootsToken, "tender", "queue", "set", "default", "--paused="+to).wait(), 0)
+	}
+	setPaused("true")
+	watcher, run := asAda("events"), asAda("run", "--", "echo", "afterwards")
+	watcher.await("job 3: submitted")
+	run.await("paused")
+	const nextToken = "the-next-token-of-the-submitter"
+	grant(adasHash + ", " + nextToken)
 	dev.await("read the access file again")
-	same(t, "submitting", spawn(t, "tender", "submit", "--server", server, "--token-file", dir+"/vic", "--", "true").wait(), 0)
-	watcher.await(`job 3`)
+	trusttest.Write(t, dir+"/ada", nextToken)
+	grant(nextToken)
+	dev.await("(?s)read the access file again.*read the access file again")
+	setPaused("false")
+	run.await("afterwards")
+	same(t, "the run's exit code", run.wait(), 0)
+	watcher.await("job 3: succeeded")
 }

@@ -2,6 +2,7 @@ package jobqueue_test
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -175,6 +176,17 @@ func TestAStreamEndsWhenItsUsersAccessChanges(t *testing.T) {
 	id := g.as("ada").submit("")
 	same(t, "the job that ada's stream goes on with", testkit.Must(streams["ada"].Recv()).GetEvent().GetJobId(), id)
 	same(t, "the new token's user", testkit.Must(g.as("new").Access.GetCaller(g.ctx, &tenderv1.GetCallerRequest{})).GetCaller().GetName(), "vic")
+}
+
+func TestASourceOfBadTokensCausesNoLoop(t *testing.T) {
+	g := startGuarded(t, jobqueue.Config{})
+	c := testkit.Must(client.New(g.address, client.WithTokenSource(func(context.Context) (string, error) { return rand.Text(), nil })))
+	defer c.Close()
+	var last error
+	for _, err := range c.Watch(g.ctx, &tenderv1.WatchEventsRequest{}) {
+		last = err
+	}
+	refused(t, last, codes.Unauthenticated, "not known")
 }
 
 func TestEachUserHasARateLimit(t *testing.T) {
