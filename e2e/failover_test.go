@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/dial"
 	"github.com/tender-scheduler/tender/internal/testkit"
+	"github.com/tender-scheduler/tender/internal/trust/trusttest"
 )
 
 // sleeper is a job whose task runs until it is released.
@@ -67,11 +69,23 @@ func TestStandbyTakesOverFromALeaderThatEnds(t *testing.T) {
 
 func TestAStandbyIsReadyOnlyIfItCouldTakeOver(t *testing.T) {
 	s := open(t)
-	broker := spawn(t, "offer-broker", "--mesos", s.tap.URL, "--listen", anyPort)
-	standby := spawn(t, "launcher", "--job-queue", s.queue.address("control-listen"), "--offer-broker", broker.address("listen"), "--listen", anyPort)
-	awaitProbe(t, standby, "ok")
+	own, others := trusttest.New(t), trusttest.New(t)
+	standby := func(brokerFlags ...string) (launcher, broker *process) {
+		broker = spawn(t, append([]string{"offer-broker", "--listen", anyPort}, brokerFlags...)...)
+		return spawn(t, "launcher", "--job-queue", s.queue.address("control-listen"), "--offer-broker", broker.address("listen"),
+			"--listen", anyPort, "--service-token-file", own.Token), broker
+	}
+	refused, _ := standby("--mesos", s.tap.URL, "--service-token-file", others.Token)
+	awaitProbe(t, refused, "the service token is wrong")
+	notMesos := httptest.NewServer(http.NotFoundHandler())
+	defer notMesos.Close()
+	masterless, _ := standby("--mesos", notMesos.URL)
+	awaitProbe(t, masterless, "the offer-broker cannot reach Mesos")
+
+	launcher, broker := standby("--mesos", s.tap.URL, "--service-token-file", own.Token)
+	awaitProbe(t, launcher, "ok")
 	broker.signal(syscall.SIGTERM)
-	awaitProbe(t, standby, "standing by, but no offer-broker answers")
+	awaitProbe(t, launcher, "cannot call an offer-broker")
 }
 
 func TestPausedLeaderWakesDeposed(t *testing.T) {

@@ -95,8 +95,11 @@ func (l *launcher) ready(ctx context.Context) error {
 		return err
 	}
 	defer broker.Close()
-	if _, err = grpc_health_v1.NewHealthClient(broker).Check(ctx, &grpc_health_v1.HealthCheckRequest{}); err != nil {
-		err = fmt.Errorf("standing by, but no offer-broker answers: %w", err)
+	health, err := grpc_health_v1.NewHealthClient(broker).Check(ctx, &grpc_health_v1.HealthCheckRequest{})
+	if err != nil {
+		err = fmt.Errorf("standing by, but cannot call an offer-broker: %w", err)
+	} else if health.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
+		err = errors.New("standing by, but the offer-broker cannot reach Mesos")
 	}
 	l.unready.Note(l.log, "not ready", err)
 	return err
