@@ -40,7 +40,10 @@ func (d *database) maintain(ctx context.Context) {
 			d.migrated.Store(err == nil)
 		}
 		if err == nil {
-			err = d.store.Listen(ctx)
+			began := time.Now()
+			if err = d.store.Listen(ctx); time.Since(began) > time.Minute { // so this is a new outage
+				complaint = backoff.Complaint{}
+			}
 		}
 		if !pause.Wait(ctx) {
 			return

@@ -3,6 +3,7 @@ package jobqueue_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -44,15 +45,16 @@ func TestAUserWhoSendsSlowlyHoldsNobodyElseUp(t *testing.T) {
 	outcomes := flood(admission.MaxCalls, func() error { return stall(g.by("vic"), conn, tenderv1.JobService_GetJob_FullMethodName) })
 	refused(t, <-outcomes, codes.ResourceExhausted, "vic is at one user's limit")
 	g.as("root").kill(g.as("ada").submit(""))
-	for err := range outcomes {
-		if strings.Contains(err.Error(), "one user's limit of 6 requests being read") {
-			break
+	for range admission.MaxCalls - 1 {
+		if strings.Contains(fmt.Sprint(<-outcomes), "one user's limit of 6 requests being read") {
+			g.as("ada").submit("")
+			return
 		}
 	}
-	g.as("ada").submit("")
+	t.Fatal("the user was never short of places to be read in")
 }
 
-func TestIdleUploadsLeaveRoomForOthersAndEndWithTheirToken(t *testing.T) {
+func TestIdleUploadsLeaveRoomForOthersAndEndWithTheirUsersAccess(t *testing.T) {
 	g := startGuarded(t, jobqueue.Config{})
 	bob := g.as("bob")
 	var idle []grpc.ClientStream
@@ -65,10 +67,10 @@ func TestIdleUploadsLeaveRoomForOthersAndEndWithTheirToken(t *testing.T) {
 	refused(t, err, codes.ResourceExhausted, "bob is at one user's limit of 12 uploads")
 	testkit.Must(g.as("ada").UploadFiles(g.ctx, g.file))
 
-	g.grant(strings.Replace(users, tokenOf("bob"), tokenOf("new"), 1))
+	g.grant(strings.Replace(users, `["*"]`, "[film]", 1))
 	for _, stream := range idle {
 		if err := stream.RecvMsg(&emptypb.Empty{}); err == nil || errors.Is(g.ctx.Err(), context.DeadlineExceeded) {
-			t.Fatalf("an upload outlasted its token: %v", err)
+			t.Fatalf("an upload outlasted its user's access: %v", err)
 		}
 	}
 }

@@ -52,8 +52,8 @@ func (g *Guard) intercept(impl any, stream grpc.ServerStream, info *grpc.StreamS
 	go func() {
 		why := g.outlive(ctx, s, metadata.ValueFromIncomingContext(ctx, authorizationKey))
 		end(why)
-		// A user who can come back gets to read why the stream has ended, however slowly.
-		if errors.Is(why, errUnknownToken) || status.Code(why) == codes.PermissionDenied {
+		// A reader who can come back gets to see why the stream has ended, however slowly.
+		if info.IsClientStream || errors.Is(why, errUnknownToken) || status.Code(why) == codes.PermissionDenied {
 			admission.Abort(ctx)
 		}
 	}()

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -36,7 +38,9 @@ const (
 // readers, who so cannot starve them.
 func openPools(ctx context.Context, url string) (readers, scheduler *pgxpool.Pool, err error) {
 	config, err := pgxpool.ParseConfig(url)
-	if err != nil {
+	if missing, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, nil, fmt.Errorf("a file that the database's URL names: %w", missing)
+	} else if err != nil {
 		// The cause quotes the URL, which may hold a password.
 		return nil, nil, errors.New("the database is not a Postgres URL such as postgres://user:password@host/tender")
 	}
