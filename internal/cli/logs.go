@@ -77,7 +77,7 @@ type logSink struct {
 
 // chatter is the routine lines that Mesos itself writes to a task's stderr, eight or
 // more for each. Its warnings and errors do not match.
-var chatter = regexp.MustCompile(`I\d{4} \d\d:\d\d:\d\d\.\d{6} +\d+ (exec|executor|fetcher|process)\.cpp:\d+\] .*\n`)
+var chatter = regexp.MustCompile(`I(\d{4}){1,2} \d\d:\d\d:\d\d\.\d{6} +\d+ (exec|executor|fetcher|process)\.cpp:\d+\] .*\n`)
 
 func bytesSink(stream tenderv1.LogStream, w io.Writer, raw bool) logSink {
 	return logSink{stream, func(_ *tenderv1.ReadLogRequest, piece *tenderv1.ReadLogResponse) error {
