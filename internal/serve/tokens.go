@@ -14,7 +14,8 @@ import (
 )
 
 // Demand has a server refuse every call unless it bears one of the tokens, if there are any.
-// The probe may bear none, and so a caller can try its own with it. The server decides on the headers, before a stranger's message is read.
+// The probe may bear none, and so a caller can try its own with it. The server decides
+// on the headers, before a stranger's message is read.
 func Demand(tokens *trust.Tokens) grpc.ServerOption {
 	if tokens == nil {
 		return grpc.EmptyServerOption{}
