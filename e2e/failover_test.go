@@ -80,12 +80,12 @@ func TestAStandbyIsReadyOnlyIfItCouldTakeOver(t *testing.T) {
 	notMesos := httptest.NewServer(http.NotFoundHandler())
 	defer notMesos.Close()
 	masterless, _ := standby("--mesos", notMesos.URL)
-	awaitProbe(t, masterless, "the offer-broker cannot reach Mesos")
+	awaitProbe(t, masterless, "no connection to Mesos")
 
 	launcher, broker := standby("--mesos", s.tap.URL, "--service-token-file", own.Token)
 	awaitProbe(t, launcher, "ok")
 	broker.signal(syscall.SIGTERM)
-	awaitProbe(t, launcher, "cannot call an offer-broker")
+	awaitProbe(t, launcher, "standing by, but unable to subscribe")
 }
 
 func TestPausedLeaderWakesDeposed(t *testing.T) {

@@ -13,9 +13,8 @@ import (
 	"github.com/tender-scheduler/tender/internal/trust"
 )
 
-// Demand has a server refuse every call unless it bears one of the tokens, if there are any.
-// The probe may bear none, and so a caller can try its own with it. The server decides
-// on the headers, before a stranger's message is read.
+// Demand has a server refuse every call but the probe unless it bears one of the tokens,
+// if there are any. It decides on the headers, before a stranger's message is read.
 func Demand(tokens *trust.Tokens) grpc.ServerOption {
 	if tokens == nil {
 		return grpc.EmptyServerOption{}
@@ -23,9 +22,7 @@ func Demand(tokens *trust.Tokens) grpc.ServerOption {
 	return grpc.InTapHandle(func(ctx context.Context, call *tap.Info) (context.Context, error) {
 		given := call.Header.Get("authorization")
 		switch {
-		case slices.ContainsFunc(given, tokens.Accept):
-			return ctx, nil
-		case len(given) == 0 && call.FullMethodName == grpc_health_v1.Health_Check_FullMethodName:
+		case call.FullMethodName == grpc_health_v1.Health_Check_FullMethodName || slices.ContainsFunc(given, tokens.Accept):
 			return ctx, nil
 		case len(given) == 0:
 			return ctx, status.Error(codes.Unauthenticated, "this port needs the service token: give the caller --service-token-file")

@@ -15,7 +15,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
@@ -95,11 +94,11 @@ func (l *launcher) ready(ctx context.Context) error {
 		return err
 	}
 	defer broker.Close()
-	health, err := grpc_health_v1.NewHealthClient(broker).Check(ctx, &grpc_health_v1.HealthCheckRequest{})
-	if err != nil {
-		err = fmt.Errorf("standing by, but cannot call an offer-broker: %w", err)
-	} else if health.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
-		err = errors.New("standing by, but the offer-broker cannot reach Mesos")
+	_, err = controlv1.NewBrokerServiceClient(broker).Ping(ctx, &controlv1.PingRequest{})
+	if status.Code(err) == codes.Unimplemented { // an older offer-broker, which has taken the token
+		err = nil
+	} else if err != nil {
+		err = fmt.Errorf("standing by, but unable to subscribe through the offer-broker: %w", err)
 	}
 	l.unready.Note(l.log, "not ready", err)
 	return err

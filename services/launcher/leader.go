@@ -162,8 +162,8 @@ func (l *leader) openStream(ctx context.Context, roles []string) (controlv1.Brok
 		return nil, nil, err
 	}
 	open := &controlv1.Open{FrameworkId: l.lease.GetFrameworkId(), Epoch: l.lease.GetEpoch(), Roles: roles}
-	if err := stream.Send(&controlv1.SubscribeRequest{Request: &controlv1.SubscribeRequest_Open{Open: open}}); err != nil {
-		return nil, nil, err
+	if err := stream.Send(&controlv1.SubscribeRequest{Request: &controlv1.SubscribeRequest_Open{Open: open}}); err != nil && !errors.Is(err, io.EOF) {
+		return nil, nil, err // after an EOF, Recv has the cause
 	}
 	first, err := stream.Recv()
 	return stream, first.GetEvent().GetSubscribed(), err

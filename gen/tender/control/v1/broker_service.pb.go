@@ -1890,6 +1890,80 @@ func (x *ReadFileResponse) GetSize() int64 {
 	return 0
 }
 
+// The request of Ping.
+type PingRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PingRequest) Reset() {
+	*x = PingRequest{}
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PingRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PingRequest) ProtoMessage() {}
+
+func (x *PingRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PingRequest.ProtoReflect.Descriptor instead.
+func (*PingRequest) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{27}
+}
+
+// The response of Ping.
+type PingResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PingResponse) Reset() {
+	*x = PingResponse{}
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PingResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PingResponse) ProtoMessage() {}
+
+func (x *PingResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PingResponse.ProtoReflect.Descriptor instead.
+func (*PingResponse) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{28}
+}
+
 var File_tender_control_v1_broker_service_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_broker_service_proto_rawDesc = "" +
@@ -2038,13 +2112,16 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"executorId\":\n" +
 	"\x10ReadFileResponse\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
-	"\x04size\x18\x02 \x01(\x03R\x04size2\xe9\x02\n" +
+	"\x04size\x18\x02 \x01(\x03R\x04size\"\r\n" +
+	"\vPingRequest\"\x0e\n" +
+	"\fPingResponse2\xb2\x03\n" +
 	"\rBrokerService\x12Z\n" +
 	"\tSubscribe\x12#.tender.control.v1.SubscribeRequest\x1a$.tender.control.v1.SubscribeResponse(\x010\x01\x12L\n" +
 	"\x05Watch\x12\x1f.tender.control.v1.WatchRequest\x1a .tender.control.v1.WatchResponse0\x01\x12Y\n" +
 	"\n" +
 	"ListAgents\x12$.tender.control.v1.ListAgentsRequest\x1a%.tender.control.v1.ListAgentsResponse\x12S\n" +
-	"\bReadFile\x12\".tender.control.v1.ReadFileRequest\x1a#.tender.control.v1.ReadFileResponseBDZBgithub.com/tender-scheduler/tender/gen/tender/control/v1;controlv1b\x06proto3"
+	"\bReadFile\x12\".tender.control.v1.ReadFileRequest\x1a#.tender.control.v1.ReadFileResponse\x12G\n" +
+	"\x04Ping\x12\x1e.tender.control.v1.PingRequest\x1a\x1f.tender.control.v1.PingResponseBDZBgithub.com/tender-scheduler/tender/gen/tender/control/v1;controlv1b\x06proto3"
 
 var (
 	file_tender_control_v1_broker_service_proto_rawDescOnce sync.Once
@@ -2058,7 +2135,7 @@ func file_tender_control_v1_broker_service_proto_rawDescGZIP() []byte {
 	return file_tender_control_v1_broker_service_proto_rawDescData
 }
 
-var file_tender_control_v1_broker_service_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_tender_control_v1_broker_service_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_tender_control_v1_broker_service_proto_goTypes = []any{
 	(*SubscribeRequest)(nil),    // 0: tender.control.v1.SubscribeRequest
 	(*Open)(nil),                // 1: tender.control.v1.Open
@@ -2087,15 +2164,17 @@ var file_tender_control_v1_broker_service_proto_goTypes = []any{
 	(*ListAgentsResponse)(nil),  // 24: tender.control.v1.ListAgentsResponse
 	(*ReadFileRequest)(nil),     // 25: tender.control.v1.ReadFileRequest
 	(*ReadFileResponse)(nil),    // 26: tender.control.v1.ReadFileResponse
-	nil,                         // 27: tender.control.v1.Launch.EnvEntry
-	nil,                         // 28: tender.control.v1.Launch.LabelsEntry
-	(*durationpb.Duration)(nil), // 29: google.protobuf.Duration
-	(*Amounts)(nil),             // 30: tender.control.v1.Amounts
-	(*v1.Uri)(nil),              // 31: tender.v1.Uri
-	(*v1.Container)(nil),        // 32: tender.v1.Container
-	(*v1.Secret)(nil),           // 33: tender.v1.Secret
-	(*Status)(nil),              // 34: tender.control.v1.Status
-	(*v1.Maintenance)(nil),      // 35: tender.v1.Maintenance
+	(*PingRequest)(nil),         // 27: tender.control.v1.PingRequest
+	(*PingResponse)(nil),        // 28: tender.control.v1.PingResponse
+	nil,                         // 29: tender.control.v1.Launch.EnvEntry
+	nil,                         // 30: tender.control.v1.Launch.LabelsEntry
+	(*durationpb.Duration)(nil), // 31: google.protobuf.Duration
+	(*Amounts)(nil),             // 32: tender.control.v1.Amounts
+	(*v1.Uri)(nil),              // 33: tender.v1.Uri
+	(*v1.Container)(nil),        // 34: tender.v1.Container
+	(*v1.Secret)(nil),           // 35: tender.v1.Secret
+	(*Status)(nil),              // 36: tender.control.v1.Status
+	(*v1.Maintenance)(nil),      // 37: tender.v1.Maintenance
 }
 var file_tender_control_v1_broker_service_proto_depIdxs = []int32{
 	1,  // 0: tender.control.v1.SubscribeRequest.open:type_name -> tender.control.v1.Open
@@ -2104,39 +2183,39 @@ var file_tender_control_v1_broker_service_proto_depIdxs = []int32{
 	7,  // 3: tender.control.v1.Calls.kills:type_name -> tender.control.v1.TaskRef
 	8,  // 4: tender.control.v1.Calls.acknowledgements:type_name -> tender.control.v1.Acknowledgement
 	7,  // 5: tender.control.v1.Calls.reconciles:type_name -> tender.control.v1.TaskRef
-	29, // 6: tender.control.v1.Calls.refuse:type_name -> google.protobuf.Duration
+	31, // 6: tender.control.v1.Calls.refuse:type_name -> google.protobuf.Duration
 	4,  // 7: tender.control.v1.Calls.messages:type_name -> tender.control.v1.FrameworkMessage
 	3,  // 8: tender.control.v1.Calls.shutdowns:type_name -> tender.control.v1.ExecutorRef
 	3,  // 9: tender.control.v1.FrameworkMessage.executor:type_name -> tender.control.v1.ExecutorRef
 	6,  // 10: tender.control.v1.Accept.launches:type_name -> tender.control.v1.Launch
 	6,  // 11: tender.control.v1.Accept.executors:type_name -> tender.control.v1.Launch
-	30, // 12: tender.control.v1.Launch.amounts:type_name -> tender.control.v1.Amounts
-	27, // 13: tender.control.v1.Launch.env:type_name -> tender.control.v1.Launch.EnvEntry
-	31, // 14: tender.control.v1.Launch.uris:type_name -> tender.v1.Uri
-	32, // 15: tender.control.v1.Launch.container:type_name -> tender.v1.Container
-	28, // 16: tender.control.v1.Launch.labels:type_name -> tender.control.v1.Launch.LabelsEntry
-	33, // 17: tender.control.v1.Launch.secrets:type_name -> tender.v1.Secret
+	32, // 12: tender.control.v1.Launch.amounts:type_name -> tender.control.v1.Amounts
+	29, // 13: tender.control.v1.Launch.env:type_name -> tender.control.v1.Launch.EnvEntry
+	33, // 14: tender.control.v1.Launch.uris:type_name -> tender.v1.Uri
+	34, // 15: tender.control.v1.Launch.container:type_name -> tender.v1.Container
+	30, // 16: tender.control.v1.Launch.labels:type_name -> tender.control.v1.Launch.LabelsEntry
+	35, // 17: tender.control.v1.Launch.secrets:type_name -> tender.v1.Secret
 	7,  // 18: tender.control.v1.Acknowledgement.task:type_name -> tender.control.v1.TaskRef
 	10, // 19: tender.control.v1.SubscribeResponse.event:type_name -> tender.control.v1.MesosEvent
 	11, // 20: tender.control.v1.MesosEvent.subscribed:type_name -> tender.control.v1.Subscribed
 	12, // 21: tender.control.v1.MesosEvent.offers:type_name -> tender.control.v1.Offers
 	19, // 22: tender.control.v1.MesosEvent.rescind:type_name -> tender.control.v1.Rescind
-	34, // 23: tender.control.v1.MesosEvent.status:type_name -> tender.control.v1.Status
+	36, // 23: tender.control.v1.MesosEvent.status:type_name -> tender.control.v1.Status
 	20, // 24: tender.control.v1.MesosEvent.failure:type_name -> tender.control.v1.Failure
 	4,  // 25: tender.control.v1.MesosEvent.message:type_name -> tender.control.v1.FrameworkMessage
 	13, // 26: tender.control.v1.Offers.offers:type_name -> tender.control.v1.Offer
 	14, // 27: tender.control.v1.Offer.agent:type_name -> tender.control.v1.Agent
-	30, // 28: tender.control.v1.Offer.amounts:type_name -> tender.control.v1.Amounts
+	32, // 28: tender.control.v1.Offer.amounts:type_name -> tender.control.v1.Amounts
 	18, // 29: tender.control.v1.Offer.ports:type_name -> tender.control.v1.Range
-	30, // 30: tender.control.v1.Offer.reserved:type_name -> tender.control.v1.Amounts
+	32, // 30: tender.control.v1.Offer.reserved:type_name -> tender.control.v1.Amounts
 	17, // 31: tender.control.v1.Agent.attributes:type_name -> tender.control.v1.Attribute
-	35, // 32: tender.control.v1.Agent.maintenance:type_name -> tender.v1.Maintenance
+	37, // 32: tender.control.v1.Agent.maintenance:type_name -> tender.v1.Maintenance
 	15, // 33: tender.control.v1.Agent.portions:type_name -> tender.control.v1.Portion
 	16, // 34: tender.control.v1.Agent.allocated:type_name -> tender.control.v1.Load
-	30, // 35: tender.control.v1.Portion.amounts:type_name -> tender.control.v1.Amounts
+	32, // 35: tender.control.v1.Portion.amounts:type_name -> tender.control.v1.Amounts
 	18, // 36: tender.control.v1.Portion.ports:type_name -> tender.control.v1.Range
 	16, // 37: tender.control.v1.Portion.allocated:type_name -> tender.control.v1.Load
-	30, // 38: tender.control.v1.Load.amounts:type_name -> tender.control.v1.Amounts
+	32, // 38: tender.control.v1.Load.amounts:type_name -> tender.control.v1.Amounts
 	18, // 39: tender.control.v1.Attribute.numbers:type_name -> tender.control.v1.Range
 	10, // 40: tender.control.v1.WatchResponse.event:type_name -> tender.control.v1.MesosEvent
 	14, // 41: tender.control.v1.ListAgentsResponse.agents:type_name -> tender.control.v1.Agent
@@ -2145,12 +2224,14 @@ var file_tender_control_v1_broker_service_proto_depIdxs = []int32{
 	21, // 44: tender.control.v1.BrokerService.Watch:input_type -> tender.control.v1.WatchRequest
 	23, // 45: tender.control.v1.BrokerService.ListAgents:input_type -> tender.control.v1.ListAgentsRequest
 	25, // 46: tender.control.v1.BrokerService.ReadFile:input_type -> tender.control.v1.ReadFileRequest
-	9,  // 47: tender.control.v1.BrokerService.Subscribe:output_type -> tender.control.v1.SubscribeResponse
-	22, // 48: tender.control.v1.BrokerService.Watch:output_type -> tender.control.v1.WatchResponse
-	24, // 49: tender.control.v1.BrokerService.ListAgents:output_type -> tender.control.v1.ListAgentsResponse
-	26, // 50: tender.control.v1.BrokerService.ReadFile:output_type -> tender.control.v1.ReadFileResponse
-	47, // [47:51] is the sub-list for method output_type
-	43, // [43:47] is the sub-list for method input_type
+	27, // 47: tender.control.v1.BrokerService.Ping:input_type -> tender.control.v1.PingRequest
+	9,  // 48: tender.control.v1.BrokerService.Subscribe:output_type -> tender.control.v1.SubscribeResponse
+	22, // 49: tender.control.v1.BrokerService.Watch:output_type -> tender.control.v1.WatchResponse
+	24, // 50: tender.control.v1.BrokerService.ListAgents:output_type -> tender.control.v1.ListAgentsResponse
+	26, // 51: tender.control.v1.BrokerService.ReadFile:output_type -> tender.control.v1.ReadFileResponse
+	28, // 52: tender.control.v1.BrokerService.Ping:output_type -> tender.control.v1.PingResponse
+	48, // [48:53] is the sub-list for method output_type
+	43, // [43:48] is the sub-list for method input_type
 	43, // [43:43] is the sub-list for extension type_name
 	43, // [43:43] is the sub-list for extension extendee
 	0,  // [0:43] is the sub-list for field type_name
@@ -2182,7 +2263,7 @@ func file_tender_control_v1_broker_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_control_v1_broker_service_proto_rawDesc), len(file_tender_control_v1_broker_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,6 +23,7 @@ const (
 	BrokerService_Watch_FullMethodName      = "/tender.control.v1.BrokerService/Watch"
 	BrokerService_ListAgents_FullMethodName = "/tender.control.v1.BrokerService/ListAgents"
 	BrokerService_ReadFile_FullMethodName   = "/tender.control.v1.BrokerService/ReadFile"
+	BrokerService_Ping_FullMethodName       = "/tender.control.v1.BrokerService/Ping"
 )
 
 // BrokerServiceClient is the client API for BrokerService service.
@@ -46,6 +47,9 @@ type BrokerServiceClient interface {
 	// Reads up to 64 KiB of a file in a task's sandbox. NOT_FOUND if the agent or
 	// the file is not there.
 	ReadFile(ctx context.Context, in *ReadFileRequest, opts ...grpc.CallOption) (*ReadFileResponse, error)
+	// Checks that the caller could subscribe. Unlike the probe, it needs the
+	// service token. UNAVAILABLE if Mesos is away.
+	Ping(ctx context.Context, in *PingRequest, opts ...grpc.CallOption) (*PingResponse, error)
 }
 
 type brokerServiceClient struct {
@@ -108,6 +112,16 @@ func (c *brokerServiceClient) ReadFile(ctx context.Context, in *ReadFileRequest,
 	return out, nil
 }
 
+func (c *brokerServiceClient) Ping(ctx context.Context, in *PingRequest, opts ...grpc.CallOption) (*PingResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PingResponse)
+	err := c.cc.Invoke(ctx, BrokerService_Ping_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // BrokerServiceServer is the server API for BrokerService service.
 // All implementations must embed UnimplementedBrokerServiceServer
 // for forward compatibility.
@@ -129,6 +143,9 @@ type BrokerServiceServer interface {
 	// Reads up to 64 KiB of a file in a task's sandbox. NOT_FOUND if the agent or
 	// the file is not there.
 	ReadFile(context.Context, *ReadFileRequest) (*ReadFileResponse, error)
+	// Checks that the caller could subscribe. Unlike the probe, it needs the
+	// service token. UNAVAILABLE if Mesos is away.
+	Ping(context.Context, *PingRequest) (*PingResponse, error)
 	mustEmbedUnimplementedBrokerServiceServer()
 }
 
@@ -150,6 +167,9 @@ func (UnimplementedBrokerServiceServer) ListAgents(context.Context, *ListAgentsR
 }
 func (UnimplementedBrokerServiceServer) ReadFile(context.Context, *ReadFileRequest) (*ReadFileResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReadFile not implemented")
+}
+func (UnimplementedBrokerServiceServer) Ping(context.Context, *PingRequest) (*PingResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Ping not implemented")
 }
 func (UnimplementedBrokerServiceServer) mustEmbedUnimplementedBrokerServiceServer() {}
 func (UnimplementedBrokerServiceServer) testEmbeddedByValue()                       {}
@@ -226,6 +246,24 @@ func _BrokerService_ReadFile_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _BrokerService_Ping_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PingRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(BrokerServiceServer).Ping(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: BrokerService_Ping_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(BrokerServiceServer).Ping(ctx, req.(*PingRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // BrokerService_ServiceDesc is the grpc.ServiceDesc for BrokerService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -240,6 +278,10 @@ var BrokerService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ReadFile",
 			Handler:    _BrokerService_ReadFile_Handler,
+		},
+		{
+			MethodName: "Ping",
+			Handler:    _BrokerService_Ping_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -61,6 +61,14 @@ func (r *Relay) Ready(ctx context.Context) error {
 	return nil
 }
 
+// Ping implements the BrokerService.
+func (r *Relay) Ping(ctx context.Context, _ *controlv1.PingRequest) (*controlv1.PingResponse, error) {
+	if err := r.Ready(ctx); err != nil {
+		return nil, status.Error(codes.Unavailable, err.Error())
+	}
+	return &controlv1.PingResponse{}, nil
+}
+
 // ListAgents implements the BrokerService.
 func (r *Relay) ListAgents(ctx context.Context, req *controlv1.ListAgentsRequest) (*controlv1.ListAgentsResponse, error) {
 	agents, err := r.client.ListAgents(ctx)
