@@ -167,7 +167,7 @@ func (l *launcher) acquire(ctx context.Context) (*controlv1.AcquireLeaseResponse
 		if status.Code(err) != codes.FailedPrecondition {
 			return lease, err
 		}
-		l.meters.peers.DeleteLabelValues(string(brokerPeer)) // which a standby does not call
+		l.meters.peers.DeleteLabelValues(string(brokerPeer)) // which a standby calls only when probed
 		if last := *l.trouble.Swap(new(error)); last != nil {
 			l.log.Info("standing by: another launcher holds the lease")
 		}

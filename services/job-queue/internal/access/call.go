@@ -6,8 +6,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
-
-	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 )
 
 // maxKnownJobs bounds what a stream of events remembers of owners.
@@ -16,7 +14,8 @@ const maxKnownJobs = 256
 // Jobs looks a job up by an id as a request gives it.
 type Jobs interface {
 	Owner(ctx context.Context, id string) (string, error)
-	Spec(ctx context.Context, id string) (*tenderv1.JobSpec, error)
+	// WithSpec costs more than Owner.
+	WithSpec(ctx context.Context, id string) (Job, error)
 }
 
 // call fetches what the rules and redaction need to know, for one call that has been let in.
@@ -37,17 +36,16 @@ func (c *call) judge(ctx context.Context, req proto.Message) (err error) {
 	if named, ok := req.(interface{ GetId() string }); ok {
 		c.jobID = named.GetId()
 	}
-	job := Job{ID: c.jobID}
-	r := ruleFor(c.method, req)
-	if r.needsJob() {
+	var job Job
+	if r := ruleFor(c.method, req); r == owner {
 		job.Owner, err = c.jobs.Owner(ctx, c.jobID)
-	}
-	if r == submittingOwner && err == nil {
-		job.Spec, err = c.jobs.Spec(ctx, c.jobID)
+	} else if r == submittingOwner {
+		job, err = c.jobs.WithSpec(ctx, c.jobID)
 	}
 	if err != nil {
 		return err
 	}
+	job.ID = c.jobID
 	return c.guard.counted(decide(c.caller, c.method, req, job))
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
 	"google.golang.org/protobuf/proto"
@@ -20,8 +21,6 @@ const (
 	maxHeaderBytes   = 64 << 10
 	// readBufferBytes is small since each watcher may have a connection of its own.
 	readBufferBytes = 4 << 10
-
-	healthCheck = "/grpc.health.v1.Health/Check"
 )
 
 // kind is the limits of a sort of call.
@@ -115,7 +114,7 @@ func Abort(ctx context.Context) { ticketOf(ctx).abort() }
 
 // admit runs on the connection's goroutine, and must not wait.
 func (s *Server) admit(ctx context.Context, info *tap.Info) (context.Context, error) {
-	if info.FullMethodName == healthCheck {
+	if info.FullMethodName == grpc_health_v1.Health_Check_FullMethodName {
 		return ctx, nil
 	}
 	k, known := s.kinds[info.FullMethodName]

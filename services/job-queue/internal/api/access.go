@@ -28,8 +28,11 @@ func (l linedJobs) Owner(ctx context.Context, id string) (string, error) {
 	return readOfJob(ctx, l, id, l.store.JobOwner)
 }
 
-func (l linedJobs) Spec(ctx context.Context, id string) (*tenderv1.JobSpec, error) {
-	return readOfJob(ctx, l, id, l.store.JobSpec)
+func (l linedJobs) WithSpec(ctx context.Context, text string) (access.Job, error) {
+	return readOfJob(ctx, l, text, func(ctx context.Context, id lifecycle.JobID) (job access.Job, err error) {
+		job.Owner, job.Spec, err = l.store.JobSpec(ctx, id)
+		return job, err
+	})
 }
 
 func readOfJob[T any](ctx context.Context, l linedJobs, text string, read func(context.Context, lifecycle.JobID) (T, error)) (T, error) {

@@ -157,11 +157,12 @@ func (s *Store) JobOwner(ctx context.Context, id lifecycle.JobID) (string, error
 	return owner, err
 }
 
-// JobSpec reads a job's spec as it was submitted.
-func (s *Store) JobSpec(ctx context.Context, id lifecycle.JobID) (*tenderv1.JobSpec, error) {
+// JobSpec reads whose a job is, and its spec as it was submitted.
+func (s *Store) JobSpec(ctx context.Context, id lifecycle.JobID) (owner string, _ *tenderv1.JobSpec, _ error) {
 	specs, err := readSpecs(ctx, db.New(s.pool), []int64{int64(id)})
 	if err == nil && len(specs) == 0 {
 		err = NoSuchJob(id.String())
 	}
-	return specs[int64(id)].spec, err
+	stored := specs[int64(id)]
+	return stored.owner, stored.spec, err
 }
