@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -192,17 +195,41 @@ const writersTurn, intake = "1952804452", "1952804453"
 func evictsWhoeverHas(t *testing.T, lock string) {
 	t.Helper()
 	r := start(t)
+	r.evicts("SELECT pg_advisory_xact_lock("+lock+")", func() { r.submit("") })
+}
+
+func TestStandbysDoNotCrowdOutTheEvictionThatTheyWaitFor(t *testing.T) {
+	r := start(t)
+	testkit.Must(r.control.ReleaseLease(r.ctx, &controlv1.ReleaseLeaseRequest{Epoch: r.epoch}))
+	r.evicts("SELECT pg_advisory_xact_lock("+writersTurn+") FROM lease FOR KEY SHARE", func() {
+		var standbys sync.WaitGroup
+		var leaders atomic.Int32
+		for i := range 20 {
+			standbys.Go(func() {
+				if _, err := r.control.AcquireLease(r.ctx, &controlv1.AcquireLeaseRequest{Holder: strconv.Itoa(i)}); err == nil {
+					leaders.Add(1)
+				}
+			})
+		}
+		standbys.Wait()
+		same(t, "a standby has taken over", leaders.Load() > 0, true)
+	})
+}
+
+// evicts checks that work gets past a replica that has frozen with locks, in the middle of a statement.
+func (r *replica) evicts(locking string, work func()) {
+	r.t.Helper()
 	frozen := r.connect()
-	testkit.Must(frozen.Exec(r.ctx, "BEGIN; SELECT pg_advisory_xact_lock("+lock+"); CREATE TEMPORARY TABLE t (n int)"))
+	testkit.Must(frozen.Exec(r.ctx, "BEGIN; "+locking+"; CREATE TEMPORARY TABLE t (n int)"))
 	never, thaw := io.Pipe()
 	copied := make(chan error)
 	go func() {
 		_, err := frozen.PgConn().CopyFrom(r.ctx, never, "COPY t FROM STDIN")
 		copied <- err
 	}()
-	r.submit("")
+	work()
 	thaw.Close()
-	same(t, "the frozen write failed", <-copied != nil, true)
+	same(r.t, "the frozen write failed", <-copied != nil, true)
 }
 
 // awaitBlocked waits until n of the database's connections wait for a lock.

@@ -30,8 +30,10 @@ SET enable_bitmapscan = off`
 const (
 	// planLife keeps a plan that was made for an empty table from outliving that.
 	planLife = time.Second
-	// schedulerConns is one for each place in the lanes, and for demand, the lease, the view and probes or evictions.
-	schedulerConns = launcherPlaces + 2 + 4
+	// lanePlaces is how many connections can wait for a writer that has frozen.
+	lanePlaces = launcherPlaces + 3
+	// schedulerConns leaves some for that writer's eviction, and for the rest that waits for no writer.
+	schedulerConns = lanePlaces + 3
 )
 
 // openPools keeps the connections of scheduling and of writers apart from those of

@@ -25,6 +25,10 @@ var (
 
 // AcquireLease begins a new epoch for holder, unless another holder's still runs.
 func (s *Store) AcquireLease(ctx context.Context, holder string) (*controlv1.AcquireLeaseResponse, error) {
+	if err := s.candidates.enter(ctx); err != nil {
+		return nil, err
+	}
+	defer s.candidates.leave()
 	defer s.evictStalled(ctx)()
 	lease, err := db.New(s.scheduler).LeaseAcquire(ctx, holder, leaseTerm)
 	if errors.Is(err, pgx.ErrNoRows) {

@@ -38,8 +38,8 @@ type Store struct {
 
 	settings Settings
 	// pool serves readers, and scheduler the launcher and all writers.
-	pool, scheduler              *pgxpool.Pool
-	launcher, submitters, wishes lane
+	pool, scheduler                          *pgxpool.Pool
+	launcher, submitters, wishes, candidates lane
 	// applications passes those that wait for their lane to the one that has it.
 	applications chan *application
 	views        viewCache
@@ -55,7 +55,7 @@ func Open(ctx context.Context, url string, settings Settings) (*Store, error) {
 	}
 	return &Store{
 		settings: settings, pool: pool, scheduler: scheduler, applications: make(chan *application),
-		launcher: make(lane, launcherPlaces), submitters: make(lane, 1), wishes: make(lane, 1),
+		launcher: make(lane, launcherPlaces), submitters: make(lane, 1), wishes: make(lane, 1), candidates: make(lane, 1),
 	}, nil
 }
 
