@@ -109,4 +109,5 @@ func TestAParameterMayNameAFieldOfAField(t *testing.T) {
 	r.expect(limited, body, 200, "few")
 	r.expect(limited, body, 429, "the limit is 1")
 	r.expect(limited+"&limit.label.size=1", body, 400, "limit.label.size: unknown parameter")
+	r.expect("POST /v1/jobs?spec.idempotencyKey=k", body, 400, "spec.idempotencyKey: belongs in the body")
 }

@@ -93,6 +93,9 @@ func (strictQueries) Parse(msg proto.Message, values url.Values, filter *utiliti
 		if field == nil {
 			return fmt.Errorf("%.100s: unknown parameter", strings.ToValidUTF8(name, "\uFFFD"))
 		}
+		if outer, _, dotted := strings.Cut(name, "."); dotted && filter.HasCommonPrefix([]string{outer}) {
+			return fmt.Errorf("%s: belongs in the body, and is not a parameter", name)
+		}
 		if !utf8.ValidString(strings.Join(texts, " ")) {
 			return fmt.Errorf("%s: must be UTF-8", name)
 		}
