@@ -160,6 +160,19 @@ func (o *outage) endure(ctx context.Context, err error) bool {
 	return time.Since(o.since) < patience && o.pause.Wait(ctx)
 }
 
+// repeat tries a stream until it succeeds or is not worth trying again. A stream can outlast its token.
+func (o *outage) repeat(ctx context.Context, try func() error) error {
+	for renewed := (time.Time{}); ; {
+		token, _ := o.client.token.current(ctx) // the call reports a failure
+		err := try()
+		if time.Since(renewed) > shortestToken && o.client.token.replaced(ctx, token, err) {
+			renewed = time.Now()
+		} else if !o.endure(ctx, err) {
+			return err
+		}
+	}
+}
+
 // overloaded tells a server that has too much in flight from a full queue, which gives no RetryInfo.
 func overloaded(err error) bool {
 	return status.Code(err) == codes.ResourceExhausted && slices.ContainsFunc(status.Convert(err).Details(), func(detail any) bool {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"iter"
 	"strconv"
-	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
@@ -107,19 +106,9 @@ type resumable[Response any] struct {
 func resume[Response any](ctx context.Context, c *Client, r resumable[Response]) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var renewed time.Time
-	for outage := c.newOutage(); ; {
-		token, _ := c.token.current(ctx) // the call reports a failure
-		err := r.drain(ctx, outage)
-		if err == nil {
-			return
-		}
-		if time.Since(renewed) > shortestToken && c.token.replaced(ctx, token, err) {
-			renewed = time.Now()
-		} else if !outage.endure(ctx, err) {
-			r.yield(nil, err)
-			return
-		}
+	outage := c.newOutage()
+	if err := outage.repeat(ctx, func() error { return r.drain(ctx, outage) }); err != nil {
+		r.yield(nil, err)
 	}
 }
 

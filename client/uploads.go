@@ -75,12 +75,15 @@ func (c *Client) UploadInputs(ctx context.Context, inputs iter.Seq2[[]byte, erro
 	defer sent.Close()
 	next, stop := iter.Pull2(inputRequests(inputs))
 	defer stop()
+	ctx, abandon := context.WithCancel(ctx)
+	defer abandon()
 	return c.upload(ctx, func(send sender) error {
 		if err := resend(sent, send); err != nil {
 			return err
 		}
 		for req, err, ok := next(); ok; req, err, ok = next() {
 			if err != nil {
+				abandon() // even if it looks like an outage: another try would store only the inputs before it
 				return err
 			}
 			if _, err := protodelim.MarshalTo(sent, req); err != nil {
@@ -145,14 +148,13 @@ func newSpool() (*os.File, error) {
 
 type sender func(*tenderv1.PutUploadRequest) error
 
-// upload has sendAll begin anew for as long as the server is unavailable.
-func (c *Client) upload(ctx context.Context, sendAll func(sender) error) (*tenderv1.Upload, error) {
-	for outage := c.newOutage(); ; {
-		upload, err := c.tryUpload(ctx, sendAll)
-		if !outage.endure(ctx, err) {
-			return upload, err
-		}
-	}
+// upload has sendAll begin anew whenever the stream is cut.
+func (c *Client) upload(ctx context.Context, sendAll func(sender) error) (upload *tenderv1.Upload, err error) {
+	err = c.newOutage().repeat(ctx, func() error {
+		upload, err = c.tryUpload(ctx, sendAll)
+		return err
+	})
+	return upload, err
 }
 
 func (c *Client) tryUpload(ctx context.Context, sendAll func(sender) error) (*tenderv1.Upload, error) {

@@ -18,10 +18,12 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/tender-scheduler/tender/client"
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
@@ -295,4 +297,37 @@ func TestInvariant7AFailedFetchIsFreeOnlyIfItIsFromTheJobQueue(t *testing.T) {
 	same(t, "the user's own", strings.Fields(firstEnd(0))[:2], []string{"TASK_STATE_FAILED", "OUTCOME_FETCH_FAILED"})
 	same(t, "the upload", firstEnd(1), free)
 	same(t, "the executor", firstEnd(2), free)
+}
+
+func TestInputsThatFailAreNotStoredInPart(t *testing.T) {
+	r := start(t)
+	_, err := r.UploadInputs(r.ctx, func(yield func([]byte, error) bool) {
+		if yield(make([]byte, client.MaxInputBytes), nil) {
+			yield(nil, status.Error(codes.Unavailable, "their source is away"))
+		}
+	})
+	refused(t, err, codes.Unavailable, "their source is away")
+}
+
+func TestAnUploadOutlastsItsToken(t *testing.T) {
+	g := startGuarded(t, jobqueue.Config{})
+	var token atomic.Pointer[string]
+	token.Store(new(tokenOf("bob")))
+	bob := testkit.Must(client.New(g.address, client.WithTokenSource(func(context.Context) (string, error) { return *token.Load(), nil })))
+	defer bob.Close()
+	const inputs = 8
+	upload, err := bob.UploadInputs(g.ctx, func(yield func([]byte, error) bool) {
+		for i := 0; i < inputs && yield(make([]byte, client.MaxInputBytes), nil); i++ {
+			if i == inputs/2 {
+				token.Store(new(tokenOf("bob-again")))
+				g.grant(strings.Replace(users, tokenOf("bob"), *token.Load(), 1))
+				testkit.Eventually(t, func() error {
+					_, err := bob.Access.GetCaller(g.ctx, &tenderv1.GetCallerRequest{})
+					return err
+				})
+			}
+		}
+	})
+	same(t, "the error", err, nil)
+	same(t, "the inputs", upload.GetInputs(), inputs)
 }
