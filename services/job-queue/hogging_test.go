@@ -2,7 +2,6 @@ package jobqueue_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -69,8 +68,6 @@ func TestIdleUploadsLeaveRoomForOthersAndEndWithTheirUsersAccess(t *testing.T) {
 
 	g.grant(strings.Replace(users, `["*"]`, "[film]", 1))
 	for _, stream := range idle {
-		if err := stream.RecvMsg(&emptypb.Empty{}); err == nil || errors.Is(g.ctx.Err(), context.DeadlineExceeded) {
-			t.Fatalf("an upload outlasted its user's access: %v", err)
-		}
+		refused(t, stream.RecvMsg(&emptypb.Empty{}), codes.Unavailable, "your access has changed")
 	}
 }

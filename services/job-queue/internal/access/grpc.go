@@ -53,10 +53,13 @@ func (g *Guard) intercept(impl any, stream grpc.ServerStream, info *grpc.StreamS
 		why := g.outlive(ctx, s, metadata.ValueFromIncomingContext(ctx, authorizationKey))
 		end(why)
 		// A reader who can come back gets to see why the stream has ended, however slowly.
-		if info.IsClientStream || errors.Is(why, errUnknownToken) || status.Code(why) == codes.PermissionDenied {
+		if info.IsServerStream && (errors.Is(why, errUnknownToken) || status.Code(why) == codes.PermissionDenied) {
 			admission.Abort(ctx)
 		}
 	}()
+	if info.IsClientStream {
+		stream = interruptedStream{stream, ctx}
+	}
 	err = handler(impl, enteredStream{stream, ctx})
 	if ended, ok := status.FromError(context.Cause(ctx)); ok && ended != nil && err != nil {
 		return ended.Err()
@@ -70,6 +73,23 @@ type enteredStream struct {
 }
 
 func (s enteredStream) Context() context.Context { return s.ctx }
+
+// interruptedStream stops waiting for its client once ctx ends. Aborting it would tell the client only CANCELED.
+type interruptedStream struct {
+	grpc.ServerStream
+	ctx context.Context
+}
+
+func (s interruptedStream) RecvMsg(req any) error {
+	received := make(chan error, 1)
+	go func() { received <- s.ServerStream.RecvMsg(req) }() // until the handler returns
+	select {
+	case err := <-received:
+		return err
+	case <-s.ctx.Done():
+		return s.ctx.Err()
+	}
+}
 
 // Registrar has the requests of the services that it registers judged, and their replies
 // redacted. Interceptors could not: they see a stream's request before it is decoded, and
@@ -121,7 +141,7 @@ func (r registrar) unary(method string, handler grpc.MethodHandler) grpc.MethodH
 				if err != nil {
 					return nil, err
 				}
-				r.guard.audit(c.caller, method, req.(proto.Message))
+				r.guard.audit(c.caller, method, req.(proto.Message), reply.(proto.Message))
 				return c.show(ctx, reply.(proto.Message))
 			})
 		})

@@ -55,11 +55,12 @@ func (r records) counted(refusal error) error {
 
 // audit logs who has changed a job, a queue, an agent or the framework. A submission has
 // its owner, and renewals and messages are too many.
-func (r records) audit(c Caller, method string, req proto.Message) {
+func (r records) audit(c Caller, method string, req, reply proto.Message) {
 	var target slog.Attr
 	switch req := req.(type) {
-	case *tenderv1.KillJobRequest, *tenderv1.RetryJobRequest, *tenderv1.SetJobPriorityRequest,
-		*tenderv1.ResizePoolRequest, *tenderv1.ReleaseWorkerRequest, *tenderv1.DeletePoolRequest:
+	case *tenderv1.KillJobRequest, *tenderv1.RetryJobRequest, *tenderv1.SetJobPriorityRequest: // these may name it as Spark does
+		target = slog.String("job", reply.(interface{ GetJob() *tenderv1.Job }).GetJob().GetId())
+	case *tenderv1.ResizePoolRequest, *tenderv1.ReleaseWorkerRequest, *tenderv1.DeletePoolRequest:
 		target = slog.String("job", req.(interface{ GetId() string }).GetId())
 	case *tenderv1.PutQueueRequest:
 		target = slog.String("queue", req.GetQueue().GetName())
