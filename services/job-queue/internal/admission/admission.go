@@ -46,13 +46,19 @@ const (
 type limit struct {
 	size int64
 	free *semaphore.Weighted
-	// refusal differs from a full queue's by its RetryInfo.
-	refusal error
+	// reached says whose limit it is, and of what.
+	reached string
 	refused prometheus.Counter
 
 	things string // what it counts, if it counts
 	mu     sync.Mutex
-	parts  map[string]*limit // by user
+	parts  map[string]*part // by user
+}
+
+// part is the three quarters of a count that one user may take. It lasts while calls hold or await it.
+type part struct {
+	limit
+	calls int
 }
 
 // Limits makes a replica's limits, and counts what they refuse.
@@ -69,11 +75,11 @@ func NewLimits(registry prometheus.Registerer) Limits {
 func (l Limits) newLimit(label string, size int64, words string) *limit {
 	return &limit{
 		size: size, free: semaphore.NewWeighted(size), refused: l.refusals.WithLabelValues(label),
-		refusal: TryAgain("the job-queue is at its limit of %s at once", words),
+		reached: "the job-queue is at its limit of " + words,
 	}
 }
 
-// TryAgain is a refusal that clients wait out.
+// TryAgain is a refusal that clients wait out. It differs from a full queue's by its RetryInfo.
 func TryAgain(format string, args ...any) error {
 	refusal := status.Newf(codes.ResourceExhausted, format+": try again", args...)
 	if detailed, err := refusal.WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(retryAfter)}); err == nil {
@@ -84,22 +90,8 @@ func TryAgain(format string, args ...any) error {
 
 func (l Limits) countOf(label string, size int64, things string) *limit {
 	count := l.newLimit(label, size, fmt.Sprintf("%d %s", size, things))
-	count.things, count.parts = things, map[string]*limit{}
+	count.things, count.parts = things, map[string]*part{}
 	return count
-}
-
-// partOf is the three quarters of a count that one user may take.
-func (l *limit) partOf(user string) *limit {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.parts[user] == nil {
-		size := l.size * 3 / 4
-		l.parts[user] = &limit{
-			size: size, free: semaphore.NewWeighted(size), refused: l.refused,
-			refusal: TryAgain("%s is at one user's limit of %d %s at once", user, size, l.things),
-		}
-	}
-	return l.parts[user]
 }
 
 // awaitPart is await for one place in a user's part. The empty user has no limit.
@@ -107,7 +99,34 @@ func (l *limit) awaitPart(ctx context.Context, user string, patience time.Durati
 	if user == "" {
 		return func() {}, nil
 	}
-	return l.partOf(user).await(ctx, 1, patience)
+	free, err := l.join(user).await(ctx, 1, patience)
+	if err != nil {
+		l.leave(user)
+		return nil, err
+	}
+	return func() { free(); l.leave(user) }, nil
+}
+
+func (l *limit) join(user string) *part {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.parts[user] == nil {
+		size := l.size * 3 / 4
+		l.parts[user] = &part{limit: limit{
+			size: size, free: semaphore.NewWeighted(size), refused: l.refused,
+			reached: fmt.Sprintf("%s is at one user's limit of %d %s", user, size, l.things),
+		}}
+	}
+	l.parts[user].calls++
+	return l.parts[user]
+}
+
+func (l *limit) leave(user string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.parts[user].calls--; l.parts[user].calls == 0 {
+		delete(l.parts, user)
+	}
 }
 
 func (l Limits) bytesOf(label string, size int64, things string) *limit {
@@ -116,7 +135,7 @@ func (l Limits) bytesOf(label string, size int64, things string) *limit {
 
 func (l *limit) refuse() error {
 	l.refused.Inc()
-	return l.refusal
+	return TryAgain("%s at once", l.reached)
 }
 
 // await takes a share, or all if that is less. It waits in line for as long as patience.
