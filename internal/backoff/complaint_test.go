@@ -1,10 +1,13 @@
 package backoff
 
 import (
+	"fmt"
 	"io"
 	"log/slog"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func TestAComplaintIsRepeatedOnlyAfterAChange(t *testing.T) {
@@ -19,4 +22,18 @@ func TestAComplaintIsRepeatedOnlyAfterAChange(t *testing.T) {
 			t.Errorf("step %d: the log has %d lines, not %d", i, got, step.lines)
 		}
 	}
+}
+
+func TestACauseThatKeepsChangingGetsALineAMinute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var logged strings.Builder
+		var c Complaint
+		for second := range 150 {
+			c.Note(slog.New(slog.NewTextHandler(&logged, nil)), "away", fmt.Errorf("from port %d", second))
+			time.Sleep(time.Second)
+		}
+		if got := strings.Count(logged.String(), "\n"); got != promptCauses+2 {
+			t.Errorf("the log is\n%s", &logged)
+		}
+	})
 }
