@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
+	"google.golang.org/grpc"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -81,6 +82,15 @@ func TestAStandbyIsReadyOnlyIfItCouldTakeOver(t *testing.T) {
 	defer notMesos.Close()
 	masterless, _ := standby("--mesos", notMesos.URL)
 	awaitProbe(t, masterless, "no connection to Mesos")
+	through := func(address string) *process {
+		return spawn(t, "launcher", "--job-queue", s.queue.address("control-listen"), "--offer-broker", address, "--listen", anyPort)
+	}
+	awaitProbe(t, through(s.queue.address("control-listen")), "unknown service")
+	older, listener := grpc.NewServer(), testkit.Listen(t)
+	older.RegisterService(&grpc.ServiceDesc{ServiceName: controlv1.BrokerService_ServiceDesc.ServiceName}, nil)
+	go func() { _ = older.Serve(listener) }() // the probe fails if this does
+	defer older.Stop()
+	awaitProbe(t, through(listener.Addr().String()), "ok")
 
 	launcher, broker := standby("--mesos", s.tap.URL, "--service-token-file", own.Token)
 	awaitProbe(t, launcher, "ok")

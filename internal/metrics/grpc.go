@@ -45,17 +45,21 @@ func Calls(registry prometheus.Registerer) []grpc.ServerOption {
 	}
 }
 
-// Connected has a client note, with each call, whether it has a connection to a server that lets it in.
+// Connected has a client note, as each call ends, whether it has a connection to a server that lets it in.
 func Connected(note func(bool)) []grpc.DialOption {
+	noting := func(conn *grpc.ClientConn) grpc.CallOption {
+		return grpc.OnFinish(func(err error) {
+			if code := status.Code(err); code != codes.Canceled {
+				note(conn.GetState() == connectivity.Ready && code != codes.Unauthenticated)
+			}
+		})
+	}
 	return []grpc.DialOption{
 		grpc.WithChainUnaryInterceptor(func(ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
-			err := invoke(ctx, method, req, reply, conn, options...)
-			note(conn.GetState() == connectivity.Ready && status.Code(err) != codes.Unauthenticated)
-			return err
+			return invoke(ctx, method, req, reply, conn, append(options, noting(conn))...)
 		}),
 		grpc.WithChainStreamInterceptor(func(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
-			defer func() { note(conn.GetState() == connectivity.Ready) }()
-			return open(ctx, desc, conn, method, options...)
+			return open(ctx, desc, conn, method, append(options, noting(conn))...)
 		}),
 	}
 }

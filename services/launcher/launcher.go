@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -95,7 +96,8 @@ func (l *launcher) ready(ctx context.Context) error {
 	}
 	defer broker.Close()
 	_, err = controlv1.NewBrokerServiceClient(broker).Ping(ctx, &controlv1.PingRequest{})
-	if status.Code(err) == codes.Unimplemented { // an older offer-broker, which has taken the token
+	// That is an older offer-broker, which has taken the token. Any other server says "unknown service".
+	if refusal := status.Convert(err); refusal.Code() == codes.Unimplemented && strings.HasPrefix(refusal.Message(), "unknown method") {
 		err = nil
 	} else if err != nil {
 		err = fmt.Errorf("standing by, but unable to subscribe through the offer-broker: %w", err)
@@ -105,19 +107,20 @@ func (l *launcher) ready(ctx context.Context) error {
 }
 
 func (l *launcher) run(ctx context.Context) {
+	var complaint backoff.Complaint
 	for pause := (backoff.Backoff{Max: 2 * time.Second}); ; {
 		began := time.Now()
 		err := l.takeTurn(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		if time.Since(began) > pause.Max {
+		if time.Since(began) > pause.Max { // so this is a new fault
 			pause.Reset()
+			complaint = backoff.Complaint{}
 		}
 		if !errors.Is(err, session.ErrRolesChanged) {
-			if last := *l.trouble.Swap(&err); last == nil || last.Error() != err.Error() {
-				l.log.Warn("not launching; trying again", "error", err)
-			}
+			l.trouble.Store(&err)
+			complaint.Note(l.log, "not launching; trying again", err)
 		}
 		if !pause.Wait(ctx) {
 			return

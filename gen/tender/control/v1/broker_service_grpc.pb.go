@@ -47,8 +47,8 @@ type BrokerServiceClient interface {
 	// Reads up to 64 KiB of a file in a task's sandbox. NOT_FOUND if the agent or
 	// the file is not there.
 	ReadFile(ctx context.Context, in *ReadFileRequest, opts ...grpc.CallOption) (*ReadFileResponse, error)
-	// Checks that the caller could subscribe. Unlike the probe, it needs the
-	// service token. UNAVAILABLE if Mesos is away.
+	// Checks that a master answers: UNAVAILABLE if none does. Unlike the probe,
+	// it needs the service token.
 	Ping(ctx context.Context, in *PingRequest, opts ...grpc.CallOption) (*PingResponse, error)
 }
 
@@ -143,8 +143,8 @@ type BrokerServiceServer interface {
 	// Reads up to 64 KiB of a file in a task's sandbox. NOT_FOUND if the agent or
 	// the file is not there.
 	ReadFile(context.Context, *ReadFileRequest) (*ReadFileResponse, error)
-	// Checks that the caller could subscribe. Unlike the probe, it needs the
-	// service token. UNAVAILABLE if Mesos is away.
+	// Checks that a master answers: UNAVAILABLE if none does. Unlike the probe,
+	// it needs the service token.
 	Ping(context.Context, *PingRequest) (*PingResponse, error)
 	mustEmbedUnimplementedBrokerServiceServer()
 }

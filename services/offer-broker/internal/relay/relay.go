@@ -52,8 +52,8 @@ func New(client *mesos.Client, framework mesos.Framework, log *slog.Logger, regi
 	return &Relay{client: client, framework: framework, log: log, meters: mesos.NewMeters(registry), tracer: tracer, epochs: map[string]int64{}}
 }
 
-// Ready checks that a launcher could subscribe. It needs no subscription, or no
-// launcher would ever be sent here.
+// Ready checks that a master answers. It needs no subscription, or no launcher
+// would ever be sent here.
 func (r *Relay) Ready(ctx context.Context) error {
 	if err := r.client.Ping(ctx); err != nil {
 		return fmt.Errorf("no connection to Mesos: %w", err)
