@@ -133,7 +133,7 @@ func (d *database) guard(ctx context.Context, method string, call func() error) 
 		return status.FromContextError(ctx.Err()).Err()
 	case passing(err):
 		d.log.Warn("Postgres did not answer", "method", method, "error", err)
-		return status.Error(codes.Unavailable, "the job-queue cannot reach Postgres")
+		return status.Error(codes.Unavailable, "the job-queue cannot reach Postgres, or has waited too long for it")
 	default:
 		d.log.Error("call failed", "method", method, "error", err)
 		return status.Error(codes.Internal, "Postgres refused the call: see the job-queue's log")
