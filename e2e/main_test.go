@@ -35,7 +35,7 @@ func buildAndRun(m *testing.M) int {
 	var err error
 	if binDir, err = os.MkdirTemp("", "tender-e2e-"); err == nil {
 		defer os.RemoveAll(binDir)
-		err = build()
+		err = build(binDir, "../cmd/...")
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "building the binaries:", err)
@@ -44,13 +44,13 @@ func buildAndRun(m *testing.M) int {
 	return dbtest.Main(m)
 }
 
-// build gives the binaries the race detector if the tests have it.
-func build() error {
-	args := []string{"build", "-o", binDir + string(filepath.Separator)}
+// build gives the binaries the race detector if the tests have it, and so compiles nothing twice.
+func build(dir, programs string) error {
+	args := []string{"build", "-o", dir + string(filepath.Separator)}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
-	cmd := exec.Command("go", append(args, "../cmd/...")...)
+	cmd := exec.Command("go", append(args, programs)...)
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
 	return cmd.Run()
 }

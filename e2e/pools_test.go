@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -16,12 +15,10 @@ import (
 )
 
 func TestPoolExampleGrowsAndSurvivesLosingAWorker(t *testing.T) {
-	s := open(t)
 	dir := t.TempDir()
 	program, numbers := filepath.Join(dir, "pool"), filepath.Join(dir, "numbers")
-	if output, err := exec.Command("go", "build", "-o", program, "../examples/pool").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
+	same(t, "building the example", build(dir, "../examples/pool"), nil) // before the site's deadline runs
+	s := open(t)
 	same(t, "making a pipe", syscall.Mkfifo(numbers, 0o600), nil)
 	input := testkit.Must(os.OpenFile(numbers, os.O_RDWR, 0))
 	defer input.Close()

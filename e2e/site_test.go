@@ -44,6 +44,7 @@ func open(t *testing.T, clusterFlags ...string) *site {
 func openWith(t *testing.T, launcherFlags []string, clusterFlags ...string) *site {
 	t.Helper()
 	t.Parallel()
+	t.TempDir() // all are removed when the first would be, which must be after the tasks that write there have ended
 	s := &site{t: t, ctx: testkit.Context(t), tap: tapMesos(t, clusterFlags...), launcherFlags: launcherFlags}
 	s.broker = spawn(t, "offer-broker", "--mesos", s.tap.URL, "--listen", anyPort)
 	s.queue = spawn(t, "TENDER_DATABASE="+dbtest.New(t), "job-queue",
