@@ -1,6 +1,8 @@
 # Generators and linters are pinned under tools/, each in a module of its own so
 # that their dependencies meet neither the product's nor each other's.
 TOOLS := $(CURDIR)/.bin
+# Quicker to compile, for what is run briefly or not at all.
+UNTUNED := -gcflags='all=-l -dwarf=false' -ldflags=-w
 GENERATED := gen services/job-queue/internal/store/db
 
 .PHONY: build release image test test-zookeeper test-spark test-monitoring test-ui test-kubernetes chaos bench bench-traces bench-executors lint generate record-release check-generated
@@ -57,12 +59,13 @@ bench-traces:
 bench-executors:
 	go run ./bench/speed -only executors,map
 
+# With -race, the linters and the tests share what they compile.
 lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
-	go vet -tags zookeeper,spark,promtool,browser,kubernetes ./...
-	GOOS=darwin go vet ./cmd/...
+	go vet -race -tags zookeeper,spark,promtool,browser,kubernetes ./...
+	GOOS=darwin go build $(UNTUNED) ./cmd/...
 	go mod tidy -diff
 	go -C bench mod tidy -diff
-	$(TOOLS)/golangci-lint run --allow-parallel-runners ./... ./bench/...
+	GOFLAGS="$$(go env GOFLAGS) -race" $(TOOLS)/golangci-lint run --allow-parallel-runners ./... ./bench/...
 	cd tools/protogen && GOWORK=off $(TOOLS)/golangci-lint run --allow-parallel-runners ./...
 	$(TOOLS)/buf lint
 	$(TOOLS)/buf breaking proto --against proto/released.binpb.gz --exclude-imports
@@ -111,7 +114,7 @@ micromamba create --yes --quiet --prefix $(TOOLS)/$(1) --override-channels --cha
 endef
 
 .bin/%.stamp: tools/%/go.mod
-	cd tools/$* && GOWORK=off GOBIN=$(TOOLS) go install tool
+	cd tools/$* && GOWORK=off CGO_ENABLED=0 GOBIN=$(TOOLS) go install $(UNTUNED) tool
 	@touch $@
 
 .deps/stamp: .bin/protogen.stamp
