@@ -2,11 +2,15 @@ package tracing
 
 import (
 	"context"
+	"slices"
 	"strings"
 
+	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
 )
 
 // publicMethods begin traces. The services' calls to each other only continue them, or
@@ -26,9 +30,19 @@ func (t Tracer) ServerOptions() []grpc.ServerOption {
 		}
 		ctx, span := t.Start(ctx, strings.TrimPrefix(info.FullMethod, "/"), trace.WithSpanKind(trace.SpanKindServer))
 		resp, err := handler(ctx, req)
-		End(span, err)
+		span.SetAttributes(attribute.Int("rpc.grpc.status_code", int(status.Code(err))))
+		End(span, serversFault(err))
 		return resp, err
 	})}
+}
+
+// serversFault drops an error that is only an answer, such as the NotFound that precedes each new upload.
+func serversFault(err error) error {
+	faults := []codes.Code{codes.Unknown, codes.DeadlineExceeded, codes.Unimplemented, codes.Internal, codes.Unavailable, codes.DataLoss}
+	if slices.Contains(faults, status.Code(err)) {
+		return err
+	}
+	return nil
 }
 
 // DialOptions have calls carry their context's span.
