@@ -20,7 +20,8 @@ BUILDER ?= docker
 
 # GOARCH chooses another architecture, and IMAGE_FLAGS='--build-arg BASE=NAME' another base.
 image:
-	CGO_ENABLED=0 GOOS=linux go build -trimpath -buildvcs=true -ldflags '-s -w' -o bin/image/ ./cmd/...
+	CGO_ENABLED=0 GOOS=linux go build -trimpath -buildvcs=true -ldflags '-s -w' -o bin/image/ ./cmd/tender
+	for name in job-queue launcher offer-broker; do ln -sf tender bin/image/$$name; done
 	$(BUILDER) build --platform linux/$$(go env GOARCH) --file Containerfile --tag $(IMAGE) $(IMAGE_FLAGS) bin/image
 
 # Uncached, since Go cannot see that e2e depends on the binaries that it builds.

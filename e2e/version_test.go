@@ -3,6 +3,8 @@ package e2e
 import (
 	"debug/buildinfo"
 	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"testing"
@@ -20,5 +22,18 @@ func TestEveryProgramSaysItsVersion(t *testing.T) {
 		same(t, "the exit code", p.wait(), 0)
 		same(t, "the output", p.output.String(),
 			fmt.Sprintf("%s version %s (%s %s/%s)\n", line[0], info.Main.Version, info.GoVersion, runtime.GOOS, runtime.GOARCH))
+	}
+}
+
+// The image has tender alone, and links to it.
+func TestTenderIsEachServiceUnderItsName(t *testing.T) {
+	t.Parallel()
+	help := func(path string) string {
+		return string(testkit.Must(exec.CommandContext(t.Context(), path, "--help").Output()))
+	}
+	for _, name := range []string{"job-queue", "launcher", "offer-broker"} {
+		link := filepath.Join(t.TempDir(), name)
+		same(t, "linking", os.Symlink(filepath.Join(binDir, "tender"), link), nil)
+		same(t, name+"'s help", help(link), help(filepath.Join(binDir, name)))
 	}
 }

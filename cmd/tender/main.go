@@ -8,11 +8,21 @@ import (
 	"github.com/tender-scheduler/tender/internal/cli"
 	"github.com/tender-scheduler/tender/internal/daemon"
 	"github.com/tender-scheduler/tender/internal/lineexec"
+	"github.com/tender-scheduler/tender/internal/servers"
 )
 
 func main() {
-	if filepath.Base(os.Args[0]) == lineexec.Name {
+	switch filepath.Base(os.Args[0]) {
+	case lineexec.Name:
 		lineexec.Main(os.Args[1:])
+	// It holds the services anyway, so the image links their names to it.
+	case "job-queue":
+		servers.JobQueue()
+	case "launcher":
+		servers.Launcher()
+	case "offer-broker":
+		servers.OfferBroker()
+	default:
+		os.Exit(cli.Run(daemon.Interruptible(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}
-	os.Exit(cli.Run(daemon.Interruptible(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
