@@ -89,7 +89,7 @@ tests:
     input_series:
       - {series: 'tender_lease_epoch{instance="a"}', values: 1x4 31x15}
     alert_rule_test:
-      - {alertname: TenderLeaseFlapping, eval_time: 12m}
+      - {alertname: TenderLeaseFlapping, eval_time: 17m}
 
   - interval: 1m
     input_series:

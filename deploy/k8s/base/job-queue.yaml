@@ -43,7 +43,7 @@ spec:
             - --listen=:7070
             - --control-listen=:7071
           env:
-            - name: GOMEMLIMIT # or garbage alone could reach the limit
+            - name: GOMEMLIMIT # so that Go collects garbage sooner as it nears the limit
               valueFrom:
                 resourceFieldRef: {resource: limits.memory}
           envFrom:

@@ -42,7 +42,7 @@ spec:
           args:
             - --listen=:7073
           env:
-            - name: GOMEMLIMIT # or garbage alone could reach the limit
+            - name: GOMEMLIMIT # so that Go collects garbage sooner as it nears the limit
               valueFrom:
                 resourceFieldRef: {resource: limits.memory}
           envFrom:
