@@ -91,7 +91,7 @@ func (u *unswept) finishSweeps() {
 // listed is the indexes of the tasks that are listed under a state, by their own states.
 func (u *unswept) listed(id lifecycle.JobID, state tenderv1.TaskState, into map[tenderv1.TaskState][]int32) {
 	for first := int32(0); ; {
-		tasks, next, err := u.ListTasks(u.ctx, id, state, first, 700)
+		tasks, next, err := u.ListTasks(u.ctx, id, state, tenderv1.TaskView_TASK_VIEW_UNSPECIFIED, first, 700)
 		for _, task := range testkit.Must(tasks, err) {
 			into[task.GetState()] = append(into[task.GetState()], task.GetIndex())
 		}

@@ -28,3 +28,26 @@ func TestInvariant13APageSearchesABoundedSpanOfTasks(t *testing.T) {
 	testkit.Must(r.connect().Exec(r.ctx, "DELETE FROM live_tasks WHERE index NOT IN (7, 45000)"))
 	same(t, "pending", indexes(r.tasks(id, tenderv1.TaskState_TASK_STATE_PENDING)), []int32{7, 45000, 50000, 50001})
 }
+
+func TestAViewGivesLessOfTheAttempts(t *testing.T) {
+	r := start(t)
+	id := r.submit("count: 3")
+	r.report(exited(r.assign(id, 2)[0]))
+	testkit.Must(r.Jobs.RetryJob(r.ctx, &tenderv1.RetryJobRequest{Id: id}))
+	r.report(exited(r.assign(id, 1)[0]))
+	list := func(view tenderv1.TaskView) []*tenderv1.Task {
+		return testkit.Must(r.Jobs.ListTasks(r.ctx, &tenderv1.ListTasksRequest{Id: id, View: view})).GetTasks()
+	}
+
+	whole := list(tenderv1.TaskView_TASK_VIEW_UNSPECIFIED)
+	for _, attempt := range whole[0].GetAttempts() {
+		same(t, "with no view, a tail", attempt.GetStderrTail() != "", true)
+		attempt.StderrTail = ""
+	}
+	same(t, "brief", list(tenderv1.TaskView_TASK_VIEW_BRIEF), whole)
+	same(t, "states", list(tenderv1.TaskView_TASK_VIEW_STATES), fill(&tenderv1.ListTasksResponse{}, `tasks: [
+		{index: 0, state: TASK_STATE_FAILED, attempts: [{number: 2, state: ATTEMPT_STATE_FAILED}]},
+		{index: 1, state: TASK_STATE_RUNNING, attempts: [{number: 1, state: ATTEMPT_STATE_STARTING}]},
+		{index: 2, state: TASK_STATE_PENDING}]`).GetTasks())
+	r.expect("GET /v1/jobs/1/tasks?view=all", "", 400, "view")
+}

@@ -23,6 +23,59 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// How much a list of tasks gives of their attempts.
+type TaskView int32
+
+const (
+	// All of the latest 100.
+	TaskView_TASK_VIEW_UNSPECIFIED TaskView = 0
+	// The latest 100, without `stderr_tail`.
+	TaskView_TASK_VIEW_BRIEF TaskView = 1
+	// Only the `number` and `state` of the latest one.
+	TaskView_TASK_VIEW_STATES TaskView = 2
+)
+
+// Enum value maps for TaskView.
+var (
+	TaskView_name = map[int32]string{
+		0: "TASK_VIEW_UNSPECIFIED",
+		1: "TASK_VIEW_BRIEF",
+		2: "TASK_VIEW_STATES",
+	}
+	TaskView_value = map[string]int32{
+		"TASK_VIEW_UNSPECIFIED": 0,
+		"TASK_VIEW_BRIEF":       1,
+		"TASK_VIEW_STATES":      2,
+	}
+)
+
+func (x TaskView) Enum() *TaskView {
+	p := new(TaskView)
+	*p = x
+	return p
+}
+
+func (x TaskView) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (TaskView) Descriptor() protoreflect.EnumDescriptor {
+	return file_tender_v1_job_service_proto_enumTypes[0].Descriptor()
+}
+
+func (TaskView) Type() protoreflect.EnumType {
+	return &file_tender_v1_job_service_proto_enumTypes[0]
+}
+
+func (x TaskView) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use TaskView.Descriptor instead.
+func (TaskView) EnumDescriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{0}
+}
+
 // Which of a task's outputs.
 type LogStream int32
 
@@ -58,11 +111,11 @@ func (x LogStream) String() string {
 }
 
 func (LogStream) Descriptor() protoreflect.EnumDescriptor {
-	return file_tender_v1_job_service_proto_enumTypes[0].Descriptor()
+	return file_tender_v1_job_service_proto_enumTypes[1].Descriptor()
 }
 
 func (LogStream) Type() protoreflect.EnumType {
-	return &file_tender_v1_job_service_proto_enumTypes[0]
+	return &file_tender_v1_job_service_proto_enumTypes[1]
 }
 
 func (x LogStream) Number() protoreflect.EnumNumber {
@@ -71,7 +124,7 @@ func (x LogStream) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use LogStream.Descriptor instead.
 func (LogStream) EnumDescriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{0}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{1}
 }
 
 // The request of SubmitJob.
@@ -1051,7 +1104,9 @@ type ListTasksRequest struct {
 	// The `next_page_token` of the page before.
 	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Only tasks from this index on.
-	First         int32 `protobuf:"varint,5,opt,name=first,proto3" json:"first,omitempty"`
+	First int32 `protobuf:"varint,5,opt,name=first,proto3" json:"first,omitempty"`
+	// How much to give of each task's attempts.
+	View          TaskView `protobuf:"varint,6,opt,name=view,proto3,enum=tender.v1.TaskView" json:"view,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1119,6 +1174,13 @@ func (x *ListTasksRequest) GetFirst() int32 {
 		return x.First
 	}
 	return 0
+}
+
+func (x *ListTasksRequest) GetView() TaskView {
+	if x != nil {
+		return x.View
+	}
+	return TaskView_TASK_VIEW_UNSPECIFIED
 }
 
 // The response of ListTasks.
@@ -1510,14 +1572,15 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"AgentGroup\x12\x18\n" +
 	"\averdict\x18\x01 \x01(\tR\averdict\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x1c\n" +
-	"\thostnames\x18\x03 \x03(\tR\thostnames\"\xc4\x01\n" +
+	"\thostnames\x18\x03 \x03(\tR\thostnames\"\xf7\x01\n" +
 	"\x10ListTasksRequest\x12\x16\n" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x124\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x14.tender.v1.TaskStateB\b\xbaH\x05\x82\x01\x02\x10\x01R\x05state\x12$\n" +
 	"\tpage_size\x18\x03 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\x12\x1d\n" +
-	"\x05first\x18\x05 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\x05first\"b\n" +
+	"\x05first\x18\x05 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\x05first\x121\n" +
+	"\x04view\x18\x06 \x01(\x0e2\x13.tender.v1.TaskViewB\b\xbaH\x05\x82\x01\x02\x10\x01R\x04view\"b\n" +
 	"\x11ListTasksResponse\x12%\n" +
 	"\x05tasks\x18\x01 \x03(\v2\x0f.tender.v1.TaskR\x05tasks\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"k\n" +
@@ -1539,7 +1602,11 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\x0fReadLogResponse\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x1b\n" +
-	"\ttail_only\x18\x03 \x01(\bR\btailOnly*U\n" +
+	"\ttail_only\x18\x03 \x01(\bR\btailOnly*P\n" +
+	"\bTaskView\x12\x19\n" +
+	"\x15TASK_VIEW_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fTASK_VIEW_BRIEF\x10\x01\x12\x14\n" +
+	"\x10TASK_VIEW_STATES\x10\x02*U\n" +
 	"\tLogStream\x12\x1a\n" +
 	"\x16LOG_STREAM_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11LOG_STREAM_STDOUT\x10\x01\x12\x15\n" +
@@ -1573,86 +1640,88 @@ func file_tender_v1_job_service_proto_rawDescGZIP() []byte {
 	return file_tender_v1_job_service_proto_rawDescData
 }
 
-var file_tender_v1_job_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_tender_v1_job_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_tender_v1_job_service_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_tender_v1_job_service_proto_goTypes = []any{
-	(LogStream)(0),                  // 0: tender.v1.LogStream
-	(*SubmitJobRequest)(nil),        // 1: tender.v1.SubmitJobRequest
-	(*LabelLimit)(nil),              // 2: tender.v1.LabelLimit
-	(*SubmitJobResponse)(nil),       // 3: tender.v1.SubmitJobResponse
-	(*BatchSubmitJobsRequest)(nil),  // 4: tender.v1.BatchSubmitJobsRequest
-	(*BatchSubmitJobsResponse)(nil), // 5: tender.v1.BatchSubmitJobsResponse
-	(*GetJobRequest)(nil),           // 6: tender.v1.GetJobRequest
-	(*GetJobResponse)(nil),          // 7: tender.v1.GetJobResponse
-	(*ListJobsRequest)(nil),         // 8: tender.v1.ListJobsRequest
-	(*ListJobsResponse)(nil),        // 9: tender.v1.ListJobsResponse
-	(*KillJobRequest)(nil),          // 10: tender.v1.KillJobRequest
-	(*KillJobResponse)(nil),         // 11: tender.v1.KillJobResponse
-	(*RetryJobRequest)(nil),         // 12: tender.v1.RetryJobRequest
-	(*RetryJobResponse)(nil),        // 13: tender.v1.RetryJobResponse
-	(*SetJobPriorityRequest)(nil),   // 14: tender.v1.SetJobPriorityRequest
-	(*SetJobPriorityResponse)(nil),  // 15: tender.v1.SetJobPriorityResponse
-	(*ExplainJobRequest)(nil),       // 16: tender.v1.ExplainJobRequest
-	(*ExplainJobResponse)(nil),      // 17: tender.v1.ExplainJobResponse
-	(*AgentGroup)(nil),              // 18: tender.v1.AgentGroup
-	(*ListTasksRequest)(nil),        // 19: tender.v1.ListTasksRequest
-	(*ListTasksResponse)(nil),       // 20: tender.v1.ListTasksResponse
-	(*GetAttemptRequest)(nil),       // 21: tender.v1.GetAttemptRequest
-	(*GetAttemptResponse)(nil),      // 22: tender.v1.GetAttemptResponse
-	(*ReadLogRequest)(nil),          // 23: tender.v1.ReadLogRequest
-	(*ReadLogResponse)(nil),         // 24: tender.v1.ReadLogResponse
-	(*JobSpec)(nil),                 // 25: tender.v1.JobSpec
-	(*Job)(nil),                     // 26: tender.v1.Job
-	(JobState)(0),                   // 27: tender.v1.JobState
-	(TaskState)(0),                  // 28: tender.v1.TaskState
-	(*Task)(nil),                    // 29: tender.v1.Task
-	(*Attempt)(nil),                 // 30: tender.v1.Attempt
+	(TaskView)(0),                   // 0: tender.v1.TaskView
+	(LogStream)(0),                  // 1: tender.v1.LogStream
+	(*SubmitJobRequest)(nil),        // 2: tender.v1.SubmitJobRequest
+	(*LabelLimit)(nil),              // 3: tender.v1.LabelLimit
+	(*SubmitJobResponse)(nil),       // 4: tender.v1.SubmitJobResponse
+	(*BatchSubmitJobsRequest)(nil),  // 5: tender.v1.BatchSubmitJobsRequest
+	(*BatchSubmitJobsResponse)(nil), // 6: tender.v1.BatchSubmitJobsResponse
+	(*GetJobRequest)(nil),           // 7: tender.v1.GetJobRequest
+	(*GetJobResponse)(nil),          // 8: tender.v1.GetJobResponse
+	(*ListJobsRequest)(nil),         // 9: tender.v1.ListJobsRequest
+	(*ListJobsResponse)(nil),        // 10: tender.v1.ListJobsResponse
+	(*KillJobRequest)(nil),          // 11: tender.v1.KillJobRequest
+	(*KillJobResponse)(nil),         // 12: tender.v1.KillJobResponse
+	(*RetryJobRequest)(nil),         // 13: tender.v1.RetryJobRequest
+	(*RetryJobResponse)(nil),        // 14: tender.v1.RetryJobResponse
+	(*SetJobPriorityRequest)(nil),   // 15: tender.v1.SetJobPriorityRequest
+	(*SetJobPriorityResponse)(nil),  // 16: tender.v1.SetJobPriorityResponse
+	(*ExplainJobRequest)(nil),       // 17: tender.v1.ExplainJobRequest
+	(*ExplainJobResponse)(nil),      // 18: tender.v1.ExplainJobResponse
+	(*AgentGroup)(nil),              // 19: tender.v1.AgentGroup
+	(*ListTasksRequest)(nil),        // 20: tender.v1.ListTasksRequest
+	(*ListTasksResponse)(nil),       // 21: tender.v1.ListTasksResponse
+	(*GetAttemptRequest)(nil),       // 22: tender.v1.GetAttemptRequest
+	(*GetAttemptResponse)(nil),      // 23: tender.v1.GetAttemptResponse
+	(*ReadLogRequest)(nil),          // 24: tender.v1.ReadLogRequest
+	(*ReadLogResponse)(nil),         // 25: tender.v1.ReadLogResponse
+	(*JobSpec)(nil),                 // 26: tender.v1.JobSpec
+	(*Job)(nil),                     // 27: tender.v1.Job
+	(JobState)(0),                   // 28: tender.v1.JobState
+	(TaskState)(0),                  // 29: tender.v1.TaskState
+	(*Task)(nil),                    // 30: tender.v1.Task
+	(*Attempt)(nil),                 // 31: tender.v1.Attempt
 }
 var file_tender_v1_job_service_proto_depIdxs = []int32{
-	25, // 0: tender.v1.SubmitJobRequest.spec:type_name -> tender.v1.JobSpec
-	2,  // 1: tender.v1.SubmitJobRequest.limit:type_name -> tender.v1.LabelLimit
-	26, // 2: tender.v1.SubmitJobResponse.job:type_name -> tender.v1.Job
-	25, // 3: tender.v1.BatchSubmitJobsRequest.specs:type_name -> tender.v1.JobSpec
-	26, // 4: tender.v1.BatchSubmitJobsResponse.jobs:type_name -> tender.v1.Job
-	26, // 5: tender.v1.GetJobResponse.job:type_name -> tender.v1.Job
-	27, // 6: tender.v1.ListJobsRequest.state:type_name -> tender.v1.JobState
-	26, // 7: tender.v1.ListJobsResponse.jobs:type_name -> tender.v1.Job
-	26, // 8: tender.v1.KillJobResponse.job:type_name -> tender.v1.Job
-	26, // 9: tender.v1.RetryJobResponse.job:type_name -> tender.v1.Job
-	26, // 10: tender.v1.SetJobPriorityResponse.job:type_name -> tender.v1.Job
-	26, // 11: tender.v1.ExplainJobResponse.job:type_name -> tender.v1.Job
-	18, // 12: tender.v1.ExplainJobResponse.agents:type_name -> tender.v1.AgentGroup
-	28, // 13: tender.v1.ListTasksRequest.state:type_name -> tender.v1.TaskState
-	29, // 14: tender.v1.ListTasksResponse.tasks:type_name -> tender.v1.Task
-	30, // 15: tender.v1.GetAttemptResponse.attempt:type_name -> tender.v1.Attempt
-	0,  // 16: tender.v1.ReadLogRequest.stream:type_name -> tender.v1.LogStream
-	1,  // 17: tender.v1.JobService.SubmitJob:input_type -> tender.v1.SubmitJobRequest
-	4,  // 18: tender.v1.JobService.BatchSubmitJobs:input_type -> tender.v1.BatchSubmitJobsRequest
-	6,  // 19: tender.v1.JobService.GetJob:input_type -> tender.v1.GetJobRequest
-	8,  // 20: tender.v1.JobService.ListJobs:input_type -> tender.v1.ListJobsRequest
-	10, // 21: tender.v1.JobService.KillJob:input_type -> tender.v1.KillJobRequest
-	12, // 22: tender.v1.JobService.RetryJob:input_type -> tender.v1.RetryJobRequest
-	14, // 23: tender.v1.JobService.SetJobPriority:input_type -> tender.v1.SetJobPriorityRequest
-	16, // 24: tender.v1.JobService.ExplainJob:input_type -> tender.v1.ExplainJobRequest
-	19, // 25: tender.v1.JobService.ListTasks:input_type -> tender.v1.ListTasksRequest
-	21, // 26: tender.v1.JobService.GetAttempt:input_type -> tender.v1.GetAttemptRequest
-	23, // 27: tender.v1.JobService.ReadLog:input_type -> tender.v1.ReadLogRequest
-	3,  // 28: tender.v1.JobService.SubmitJob:output_type -> tender.v1.SubmitJobResponse
-	5,  // 29: tender.v1.JobService.BatchSubmitJobs:output_type -> tender.v1.BatchSubmitJobsResponse
-	7,  // 30: tender.v1.JobService.GetJob:output_type -> tender.v1.GetJobResponse
-	9,  // 31: tender.v1.JobService.ListJobs:output_type -> tender.v1.ListJobsResponse
-	11, // 32: tender.v1.JobService.KillJob:output_type -> tender.v1.KillJobResponse
-	13, // 33: tender.v1.JobService.RetryJob:output_type -> tender.v1.RetryJobResponse
-	15, // 34: tender.v1.JobService.SetJobPriority:output_type -> tender.v1.SetJobPriorityResponse
-	17, // 35: tender.v1.JobService.ExplainJob:output_type -> tender.v1.ExplainJobResponse
-	20, // 36: tender.v1.JobService.ListTasks:output_type -> tender.v1.ListTasksResponse
-	22, // 37: tender.v1.JobService.GetAttempt:output_type -> tender.v1.GetAttemptResponse
-	24, // 38: tender.v1.JobService.ReadLog:output_type -> tender.v1.ReadLogResponse
-	28, // [28:39] is the sub-list for method output_type
-	17, // [17:28] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	26, // 0: tender.v1.SubmitJobRequest.spec:type_name -> tender.v1.JobSpec
+	3,  // 1: tender.v1.SubmitJobRequest.limit:type_name -> tender.v1.LabelLimit
+	27, // 2: tender.v1.SubmitJobResponse.job:type_name -> tender.v1.Job
+	26, // 3: tender.v1.BatchSubmitJobsRequest.specs:type_name -> tender.v1.JobSpec
+	27, // 4: tender.v1.BatchSubmitJobsResponse.jobs:type_name -> tender.v1.Job
+	27, // 5: tender.v1.GetJobResponse.job:type_name -> tender.v1.Job
+	28, // 6: tender.v1.ListJobsRequest.state:type_name -> tender.v1.JobState
+	27, // 7: tender.v1.ListJobsResponse.jobs:type_name -> tender.v1.Job
+	27, // 8: tender.v1.KillJobResponse.job:type_name -> tender.v1.Job
+	27, // 9: tender.v1.RetryJobResponse.job:type_name -> tender.v1.Job
+	27, // 10: tender.v1.SetJobPriorityResponse.job:type_name -> tender.v1.Job
+	27, // 11: tender.v1.ExplainJobResponse.job:type_name -> tender.v1.Job
+	19, // 12: tender.v1.ExplainJobResponse.agents:type_name -> tender.v1.AgentGroup
+	29, // 13: tender.v1.ListTasksRequest.state:type_name -> tender.v1.TaskState
+	0,  // 14: tender.v1.ListTasksRequest.view:type_name -> tender.v1.TaskView
+	30, // 15: tender.v1.ListTasksResponse.tasks:type_name -> tender.v1.Task
+	31, // 16: tender.v1.GetAttemptResponse.attempt:type_name -> tender.v1.Attempt
+	1,  // 17: tender.v1.ReadLogRequest.stream:type_name -> tender.v1.LogStream
+	2,  // 18: tender.v1.JobService.SubmitJob:input_type -> tender.v1.SubmitJobRequest
+	5,  // 19: tender.v1.JobService.BatchSubmitJobs:input_type -> tender.v1.BatchSubmitJobsRequest
+	7,  // 20: tender.v1.JobService.GetJob:input_type -> tender.v1.GetJobRequest
+	9,  // 21: tender.v1.JobService.ListJobs:input_type -> tender.v1.ListJobsRequest
+	11, // 22: tender.v1.JobService.KillJob:input_type -> tender.v1.KillJobRequest
+	13, // 23: tender.v1.JobService.RetryJob:input_type -> tender.v1.RetryJobRequest
+	15, // 24: tender.v1.JobService.SetJobPriority:input_type -> tender.v1.SetJobPriorityRequest
+	17, // 25: tender.v1.JobService.ExplainJob:input_type -> tender.v1.ExplainJobRequest
+	20, // 26: tender.v1.JobService.ListTasks:input_type -> tender.v1.ListTasksRequest
+	22, // 27: tender.v1.JobService.GetAttempt:input_type -> tender.v1.GetAttemptRequest
+	24, // 28: tender.v1.JobService.ReadLog:input_type -> tender.v1.ReadLogRequest
+	4,  // 29: tender.v1.JobService.SubmitJob:output_type -> tender.v1.SubmitJobResponse
+	6,  // 30: tender.v1.JobService.BatchSubmitJobs:output_type -> tender.v1.BatchSubmitJobsResponse
+	8,  // 31: tender.v1.JobService.GetJob:output_type -> tender.v1.GetJobResponse
+	10, // 32: tender.v1.JobService.ListJobs:output_type -> tender.v1.ListJobsResponse
+	12, // 33: tender.v1.JobService.KillJob:output_type -> tender.v1.KillJobResponse
+	14, // 34: tender.v1.JobService.RetryJob:output_type -> tender.v1.RetryJobResponse
+	16, // 35: tender.v1.JobService.SetJobPriority:output_type -> tender.v1.SetJobPriorityResponse
+	18, // 36: tender.v1.JobService.ExplainJob:output_type -> tender.v1.ExplainJobResponse
+	21, // 37: tender.v1.JobService.ListTasks:output_type -> tender.v1.ListTasksResponse
+	23, // 38: tender.v1.JobService.GetAttempt:output_type -> tender.v1.GetAttemptResponse
+	25, // 39: tender.v1.JobService.ReadLog:output_type -> tender.v1.ReadLogResponse
+	29, // [29:40] is the sub-list for method output_type
+	18, // [18:29] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_job_service_proto_init() }
@@ -1668,7 +1737,7 @@ func file_tender_v1_job_service_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_v1_job_service_proto_rawDesc), len(file_tender_v1_job_service_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      2,
 			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,

@@ -98,7 +98,7 @@ func (s *jobService) ListTasks(ctx context.Context, req *tenderv1.ListTasksReque
 	if err != nil {
 		return nil, err
 	}
-	tasks, next, err := s.store.ListTasks(ctx, id, req.GetState(), max(first, req.GetFirst()), pageSize(req.GetPageSize()))
+	tasks, next, err := s.store.ListTasks(ctx, id, req.GetState(), req.GetView(), max(first, req.GetFirst()), pageSize(req.GetPageSize()))
 	return &tenderv1.ListTasksResponse{Tasks: tasks, NextPageToken: pageToken(next)}, err
 }
 

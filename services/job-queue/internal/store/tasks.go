@@ -28,7 +28,7 @@ const (
 // is specified. It returns the index to go on from, or 0 after the last page. A page
 // may be short, or empty, and not the last.
 func (s *Store) ListTasks(
-	ctx context.Context, id lifecycle.JobID, state tenderv1.TaskState, first, size int32,
+	ctx context.Context, id lifecycle.JobID, state tenderv1.TaskState, view tenderv1.TaskView, first, size int32,
 ) (tasks []*tenderv1.Task, next int32, err error) {
 	err = s.read(ctx, func(q *db.Queries) error {
 		row, err := readJobRow(ctx, q, id)
@@ -46,7 +46,7 @@ func (s *Store) ListTasks(
 		if indexes, next, err = findIndexes(ctx, q, job, state, first, size+1); err != nil {
 			return err
 		}
-		if tasks, err = readTasks(ctx, q, job, indexes[:min(int(size), len(indexes))]); err != nil {
+		if tasks, err = readTasks(ctx, q, job, indexes[:min(int(size), len(indexes))], view); err != nil {
 			return err
 		}
 		if len(tasks) < len(indexes) {
@@ -138,9 +138,13 @@ func appendRange(indexes []int32, first, end, size int32) []int32 {
 }
 
 // readTasks reads the tasks at rising indexes, or as many of them as fill a page.
-func readTasks(ctx context.Context, q *db.Queries, job sweptJob, indexes []int32) ([]*tenderv1.Task, error) {
+func readTasks(ctx context.Context, q *db.Queries, job sweptJob, indexes []int32, view tenderv1.TaskView) ([]*tenderv1.Task, error) {
+	perTask := int32(attemptsPerTask)
+	if view == tenderv1.TaskView_TASK_VIEW_STATES {
+		perTask = 1
+	}
 	ended, err := q.AttemptListLatest(ctx, db.AttemptListLatestParams{
-		JobID: int64(job.ID), Index: indexes, PerTask: attemptsPerTask, Most: attemptsPerPage,
+		JobID: int64(job.ID), Index: indexes, PerTask: perTask, Most: attemptsPerPage, Tails: view == tenderv1.TaskView_TASK_VIEW_UNSPECIFIED,
 	})
 	if err != nil {
 		return nil, err
@@ -164,8 +168,8 @@ func readTasks(ctx context.Context, q *db.Queries, job sweptJob, indexes []int32
 		task := &tenderv1.Task{Index: index, State: job.UnbegunState()}
 		var attempts []*tenderv1.Attempt
 		for ; len(ended) > 0 && ended[0].Index == index; ended = ended[1:] {
-			attempts = append(attempts, attemptMessage(id, endedAttemptOf(ended[0])))
-			task.State = job.stateAfter(ended[0])
+			attempts = append(attempts, attemptMessage(id, endedAttemptOf(db.Attempt(ended[0]))))
+			task.State = job.stateAfter(db.Attempt(ended[0]))
 		}
 		if t, ok := live[index]; ok {
 			if t.Phase != lifecycle.Open && job.Stopped() { // its sweep has yet to come
@@ -175,7 +179,10 @@ func readTasks(ctx context.Context, q *db.Queries, job sweptJob, indexes []int32
 				attempts = append(attempts, attemptMessage(id, t.Attempt))
 			}
 		}
-		task.Attempts = attempts[max(0, len(attempts)-attemptsPerTask):]
+		task.Attempts = attempts[max(0, len(attempts)-int(perTask)):]
+		if view == tenderv1.TaskView_TASK_VIEW_STATES && len(attempts) > 0 {
+			task.Attempts[0] = &tenderv1.Attempt{Number: task.Attempts[0].GetNumber(), State: task.Attempts[0].GetState()}
+		}
 		if bytes += proto.Size(task); bytes > maxPageBytes {
 			break
 		}
@@ -201,7 +208,7 @@ func (s *Store) FindAttempt(ctx context.Context, id lifecycle.TaskID, number int
 		if err != nil {
 			return err
 		}
-		tasks, err := readTasks(ctx, q, job, []int32{id.Index})
+		tasks, err := readTasks(ctx, q, job, []int32{id.Index}, tenderv1.TaskView_TASK_VIEW_UNSPECIFIED)
 		if err != nil {
 			return err
 		}

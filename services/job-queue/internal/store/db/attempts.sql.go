@@ -152,29 +152,54 @@ func (q *Queries) AttemptListIndexes(ctx context.Context, arg AttemptListIndexes
 }
 
 const attemptListLatest = `-- name: AttemptListLatest :many
-SELECT attempts.job_id, attempts.index, attempts.attempt, attempts.nonce, attempts.agent_id, attempts.hostname, attempts.ports, attempts.assigned_at, attempts.started_at, attempts.ended_at, attempts.outcome, attempts.exit_code, attempts.reason, attempts.stderr_tail, attempts.task_end, attempts.executor_id, attempts.units, attempts.serial FROM attempts
+SELECT job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason,
+    (CASE WHEN $1::boolean THEN stderr_tail ELSE '' END)::text AS stderr_tail, task_end, executor_id, units, serial
+FROM attempts
 WHERE (job_id, index, attempt) IN (
     SELECT latest.job_id, latest.index, latest.attempt
-    FROM (SELECT unnest($1::integer[]) AS index) AS wanted, LATERAL (
+    FROM (SELECT unnest($2::integer[]) AS index) AS wanted, LATERAL (
         SELECT a.job_id, a.index, a.attempt FROM attempts AS a
-        WHERE a.job_id = $2 AND a.index = wanted.index
+        WHERE a.job_id = $3 AND a.index = wanted.index
         ORDER BY a.attempt DESC
-        LIMIT $3
+        LIMIT $4
     ) AS latest
 )
 ORDER BY index, attempt
-LIMIT $4
+LIMIT $5
 `
 
 type AttemptListLatestParams struct {
+	Tails   bool
 	Index   []int32
 	JobID   int64
 	PerTask int32
 	Most    int32
 }
 
-func (q *Queries) AttemptListLatest(ctx context.Context, arg AttemptListLatestParams) ([]Attempt, error) {
+type AttemptListLatestRow struct {
+	JobID      int64
+	Index      int32
+	Attempt    int32
+	Nonce      int64
+	AgentID    string
+	Hostname   string
+	Ports      []int32
+	AssignedAt zeronull.Timestamptz
+	StartedAt  zeronull.Timestamptz
+	EndedAt    zeronull.Timestamptz
+	Outcome    int16
+	ExitCode   int32
+	Reason     string
+	StderrTail string
+	TaskEnd    string
+	ExecutorID string
+	Units      int32
+	Serial     int64
+}
+
+func (q *Queries) AttemptListLatest(ctx context.Context, arg AttemptListLatestParams) ([]AttemptListLatestRow, error) {
 	rows, err := q.db.Query(ctx, attemptListLatest,
+		arg.Tails,
 		arg.Index,
 		arg.JobID,
 		arg.PerTask,
@@ -184,9 +209,9 @@ func (q *Queries) AttemptListLatest(ctx context.Context, arg AttemptListLatestPa
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Attempt
+	var items []AttemptListLatestRow
 	for rows.Next() {
-		var i Attempt
+		var i AttemptListLatestRow
 		if err := rows.Scan(
 			&i.JobID,
 			&i.Index,

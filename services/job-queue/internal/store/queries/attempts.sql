@@ -27,7 +27,9 @@ SELECT
 SELECT * FROM attempts WHERE job_id = @job_id AND index = @index AND attempt = @attempt;
 
 -- name: AttemptListLatest :many
-SELECT attempts.* FROM attempts
+SELECT job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason,
+    (CASE WHEN @tails::boolean THEN stderr_tail ELSE '' END)::text AS stderr_tail, task_end, executor_id, units, serial
+FROM attempts
 WHERE (job_id, index, attempt) IN (
     SELECT latest.job_id, latest.index, latest.attempt
     FROM (SELECT unnest(@index::integer[]) AS index) AS wanted, LATERAL (
