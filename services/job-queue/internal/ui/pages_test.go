@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -171,6 +172,26 @@ func TestAMillionTasksCostAWindow(t *testing.T) {
 	u.await(requests("/v1/") + " < 20 + 5 * performance.now() / 1000")
 }
 
+func TestAPollCostsWhatThePageShows(t *testing.T) {
+	u := start(t)
+	u.submit("count: 30, resources: {cpus: 0.1}, retry: {limit: 3, backoff: 0.001s}, command: TEXT",
+		`[ $TENDER_ATTEMPT = 4 ] && exec sleep 600; seq 2000 >&2; exit 1`)
+	u.open("/ui/jobs/1")
+	u.await(`document.querySelectorAll('.grid [aria-label$="running, 4 attempts"].retried').length === 30`)
+	u.await("document.querySelectorAll('.timeline rect.running').length === 20") // each has a wait and a run
+
+	u.open("/ui/jobs/1?task=12")
+	u.sees("[aria-label=Attempts]", "exit code 12000")
+	u.await(`document.querySelectorAll('.timeline g').length === 40 && document.querySelector('.timeline a').dataset.key === '10'`)
+	u.await(requests("/why") + " > 3")
+	// The tails come to 360 KiB, and those of the chosen task to 12.
+	sizes := testkit.Must(chromedp.Run(u.tab, chromedp.Evaluate[[]int](
+		"performance.getEntriesByType('resource').filter(r => r.name.includes('/tasks?')).map(r => r.decodedBodySize)")))
+	if slices.Max(sizes) > 25_000 || slices.Max(sizes[3:]) > 10_000 {
+		t.Errorf("the replies have %v bytes, want small ones, and after the first round only the states", sizes)
+	}
+}
+
 func TestAnEndedJobsTasksAreReadOnce(t *testing.T) {
 	u := start(t)
 	u.submit("count: 3, command: TEXT", `[ $TENDER_TASK_INDEX != 1 ] || { printf 'reading\nno such table\n' >&2; exit 1; }`)
@@ -181,7 +202,7 @@ func TestAnEndedJobsTasksAreReadOnce(t *testing.T) {
 	u.tabTo(".reason a")
 	u.press(kb.Enter)
 	u.sees(".log", "reading\nno such table")
-	u.await(requests("/why") + " > 1 && " + requests("/tasks?") + " === 1")
+	u.await(requests("/why") + " > 1 && " + requests("/tasks?") + " === 3") // for the grid, the timeline and the chosen task
 
 	u.open("/ui/jobs/1?task=3")
 	u.sees(".notice", "This job has no task 3.")

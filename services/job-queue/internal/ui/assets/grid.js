@@ -15,12 +15,12 @@ export async function readWindow(job, state, first, last) {
   const version = job.endedAt ?? (state === 'succeeded' ? job.counts.succeeded : NaN);
   if (last?.version === version && last.state === state && last.first === first) return last;
   let page = {tasks: []}, searches = 0;
-  do page = await get(`/v1/jobs/${job.id}/tasks`, {state, first, pageSize: windowSize, pageToken: page.nextPageToken});
+  do page = await get(`/v1/jobs/${job.id}/tasks`, {state, first, view: 'states', pageSize: windowSize, pageToken: page.nextPageToken});
   while (!page.tasks.length && page.nextPageToken && ++searches < maxSearches);
   return {version, state, first, tasks: page.tasks, more: Boolean(page.nextPageToken)};
 }
 
-const retried = ({attempts}) => attempts.length > 1;
+const tries = task => task.attempts.at(-1)?.number ?? 0;
 
 function move(event) {
   const cells = [...event.currentTarget.children];
@@ -38,10 +38,11 @@ function move(event) {
 function cells(tasks, chosen, {here, go}) {
   const focused = Number(document.activeElement.closest('.grid > *')?.dataset.key);
   const stop = [focused, chosen, tasks[0].index].find(index => tasks.some(task => task.index === index));
-  return h('div', {class: 'grid', role: 'listbox', 'aria-label': 'Tasks', onkeydown: move}, tasks.map(({index, state, attempts}) => {
-    const label = `Task ${index}: ${word(state)}, ${counted(attempts.at(-1)?.number ?? 0, 'attempt')}`;
+  return h('div', {class: 'grid', role: 'listbox', 'aria-label': 'Tasks', onkeydown: move}, tasks.map(task => {
+    const {index, state} = task;
+    const label = `Task ${index}: ${word(state)}, ${counted(tries(task), 'attempt')}`;
     return h('button', {
-      class: `${word(state)}${retried({attempts}) ? ' retried' : ''}`, role: 'option', 'data-key': index, title: label, 'aria-label': label,
+      class: `${word(state)}${tries(task) > 1 ? ' retried' : ''}`, role: 'option', 'data-key': index, title: label, 'aria-label': label,
       'aria-selected': String(index === chosen), tabindex: index === stop ? 0 : -1, onclick: () => go(here({task: index, attempt: ''})),
     }, marks[word(state)]);
   }));
@@ -59,7 +60,7 @@ function jumpForm(count, {here, go}) {
 
 function caption(tasks) {
   const [from, to] = [tasks[0], tasks.at(-1)].map(task => number(task.index));
-  return [from === to ? `Task ${from}.` : `Tasks ${from} to ${to}.`, tasks.some(retried) && ' A filled corner marks a retry.'];
+  return [from === to ? `Task ${from}.` : `Tasks ${from} to ${to}.`, tasks.some(task => tries(task) > 1) && ' A filled corner marks a retry.'];
 }
 
 export function grid(job, {state, first, tasks, more}, chosen, page) {

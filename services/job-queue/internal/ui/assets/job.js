@@ -6,7 +6,7 @@ import {command, jobName} from './jobs.js';
 import {Log} from './log.js';
 import {badge, card, empty, facts, heading, jobState, link, notice, progress, quiet, table, time} from './parts.js';
 import {attempts, logCard} from './task.js';
-import {timeline} from './timeline.js';
+import {neighbours, timeline} from './timeline.js';
 import {capital, counted, elapsed, number, word} from './words.js';
 
 const stopCauses = {STOP_CAUSE_MAX_FAILURES: 'It reached max_failures', STOP_CAUSE_LEASE_EXPIRED: 'Its lease ran out'};
@@ -50,17 +50,31 @@ function why(job, agents) {
     ], agents, group => group.verdict)));
 }
 
+// attemptsReader returns a function that takes a run of the grid's tasks, and gives them with their
+// attempts. It asks only if their states have changed, since attempts are many and can be large.
+function attemptsReader(view) {
+  let known, tasks;
+  return async (job, run, state) => {
+    if (!run.some(task => task.attempts.length)) return run;
+    const version = JSON.stringify([run, job.redacted]);
+    if (version !== known) ({tasks} = await get(`/v1/jobs/${job.id}/tasks`, {state, view, first: run[0].index, pageSize: run.length}));
+    known = version;
+    return tasks;
+  };
+}
+
 export function jobPage(page) {
+  const [readRows, readWhole] = [attemptsReader('brief'), attemptsReader()];
   let shown, chosen, log;
   page.signal.addEventListener('abort', () => log?.close());
 
   // The URL's task, or else the one that was shown, so that the choice does not jump about,
   // or else the most telling.
-  async function readTask(id, asked, tasks) {
+  async function choose(id, asked, tasks) {
     const find = index => tasks.find(task => task.index === index);
     const inState = state => tasks.find(task => word(task.state) === state);
     if (asked === null) return find(chosen) ?? inState('running') ?? inState('failed') ?? tasks[0];
-    return find(Number(asked)) ?? (await get(`/v1/jobs/${id}/tasks`, {first: asked, pageSize: 1})).tasks.find(task => task.index === Number(asked));
+    return find(Number(asked)) ?? (await get(`/v1/jobs/${id}/tasks`, {first: asked, view: 'states', pageSize: 1})).tasks.find(task => task.index === Number(asked));
   }
 
   async function readLog(id, task, attempt, stream) {
@@ -76,8 +90,9 @@ export function jobPage(page) {
     const {job, agents} = await get(`/v1/jobs/${page.id}/why`);
     const pool = job.spec.pool && await get(`/v1/pools/${job.id}`);
     shown = await readWindow(job, query.get('state'), Number(query.get('first')), shown);
-    const task = await readTask(job.id, query.get('task'), shown.tasks);
-    chosen = task?.index;
+    const choice = await choose(job.id, query.get('task'), shown.tasks);
+    chosen = choice?.index;
+    const [rows, [task]] = await Promise.all([readRows(job, neighbours(shown.tasks, chosen), shown.state), choice ? readWhole(job, [choice]) : []]);
     const attempt = task?.attempts.find(({number}) => number === Number(query.get('attempt'))) ?? task?.attempts.at(-1);
     if (attempt && !job.redacted) await readLog(job.id, task, attempt, query.get('stream') ?? 'stdout');
     return {title: jobName(job), rest: job.endedAt && log?.answered !== false ? 5000 : 1000, content: [
@@ -87,7 +102,7 @@ export function jobPage(page) {
       job.waitReason && why(job, agents),
       grid(job, shown, chosen, page),
       !task && query.has('task') && notice(`This job has no task ${query.get('task')}.`),
-      task && h('div', {class: 'pair', 'data-key': 'task'}, timeline(shown.tasks, chosen, page), attempts(task, attempt, page)),
+      task && h('div', {class: 'pair', 'data-key': 'task'}, timeline(rows, chosen, page), attempts(task, attempt, page)),
       attempt && (job.redacted ? card('Log', null, empty('Only the job’s owner and admins read its logs.')) : logCard(log, task, page)),
       h('details', {class: 'card'}, h('summary', {}, 'Spec'),
         job.redacted && notice('This is an outline. Only the job’s owner and admins see its command, environment and files.'),

@@ -6,10 +6,16 @@ import {clock, duration, elapsed, number, word} from './words.js';
 
 const rowsShown = 10;
 
-export function timeline(tasks, chosen, {here}) {
-  const begun = tasks.filter(task => task.attempts.length);
+const hasBegun = task => task.attempts.length > 0;
+
+export function neighbours(tasks, chosen) {
+  const begun = tasks.filter(hasBegun);
   const at = Math.max(0, begun.findIndex(task => task.index === chosen));
-  const rows = begun.slice(at - at % rowsShown).slice(0, rowsShown);
+  return begun.slice(at - at % rowsShown).slice(0, rowsShown);
+}
+
+export function timeline(tasks, chosen, {here}) {
+  const rows = tasks.filter(hasBegun);
   if (!rows.length) return card('Timeline', null, empty('None of these tasks has started.'));
 
   const endOf = attempt => attempt.endedAt ? Date.parse(attempt.endedAt) : Date.now();
