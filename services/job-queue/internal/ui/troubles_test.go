@@ -54,6 +54,26 @@ func TestUsersAreOfferedOnlyWhatTheyMayDo(t *testing.T) {
 	}
 }
 
+func TestARefusedRetrySaysWhy(t *testing.T) {
+	u, grant := startWithUsers(t, 0)
+	grant("role: admin")
+	u.open("/ui/jobs")
+	u.sees("#caller", "admin")
+	u.call(http.MethodPut, "/v1/queues/default", "paused: true")
+	u.callAs(userToken, http.MethodPost, "/v1/jobs", "{command: x, user: postgres}")
+	u.call(http.MethodPost, "/v1/jobs/1:kill", "")
+	grant("role: submitter, queues: [default]")
+	u.open("/ui/jobs/1")
+	u.sees("#caller", "submitter")
+	u.tabTo("#retry")
+	u.press(kb.Enter + kb.Tab + kb.Enter)
+	u.sees("dialog [role=alert]", "only an admin may choose the Unix user")
+	u.sees("dialog h2", "Cannot retry job 1")
+	u.await("!document.querySelector('dialog').textContent.includes('This runs') && document.querySelectorAll('dialog button').length === 1")
+	u.press(kb.Enter)
+	u.await("!document.querySelector('dialog') && document.activeElement.id === 'retry'")
+}
+
 func TestARevokedTokenSignsItsUserOut(t *testing.T) {
 	u, grant := startWithUsers(t, 0)
 	// This gives the token, and dismisses the question for another, which a headless browser leaves open.

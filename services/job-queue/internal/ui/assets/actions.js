@@ -5,21 +5,20 @@ import {h, patch} from './dom.js';
 import {explain, jobState, notice} from './parts.js';
 import {counted, word} from './words.js';
 
-function ask({verb, question, detail, act}, {signal, refresh}) {
-  const problem = h('div', {role: 'alert'});
-  const confirm = async () => {
-    try {
-      await act();
-      dialog.close();
-      refresh();
-    } catch (error) {
-      patch(problem, notice(explain(error)));
-    }
-  };
-  const dialog = h('dialog', {'aria-labelledby': 'question'}, h('h2', {id: 'question'}, question), h('p', {}, detail), problem,
-    h('div', {class: 'tools pager'},
-      h('button', {autofocus: true, onclick: () => dialog.close()}, 'Cancel'),
-      h('button', {class: `primary ${verb.toLowerCase()}`, onclick: confirm}, verb)));
+function ask({verb, object, detail, act}, {signal, refresh}) {
+  const dialog = h('dialog', {'aria-labelledby': 'question'});
+  // After a refusal that will stand, there is nothing left to confirm.
+  function show(error) {
+    const refused = error && !error.passing;
+    patch(dialog, h('h2', {id: 'question'}, refused ? `Cannot ${verb.toLowerCase()} ${object}` : `${verb} ${object}?`), !refused && h('p', {}, detail),
+      h('div', {role: 'alert'}, error && notice(explain(error))),
+      h('div', {class: 'tools pager'},
+        h('button', {autofocus: true, onclick: () => dialog.close()}, refused ? 'Close' : 'Cancel'),
+        !refused && h('button', {class: `primary ${verb.toLowerCase()}`, onclick: confirm}, verb)));
+    if (refused) dialog.querySelector('button').focus();
+  }
+  const confirm = () => act().then(() => dialog.close(), show).then(refresh);
+  show();
   dialog.onclose = () => dialog.remove();
   signal.addEventListener('abort', () => dialog.close());
   document.body.append(dialog);
@@ -28,7 +27,7 @@ function ask({verb, question, detail, act}, {signal, refresh}) {
 
 function kill({id, counts, spec}) {
   return {
-    verb: 'Kill', question: `Kill job ${id}?`, act: () => post(`/v1/jobs/${id}:kill`),
+    verb: 'Kill', object: `job ${id}`, act: () => post(`/v1/jobs/${id}:kill`),
     detail: spec.pool ? `This ends the pool and its ${counted(counts.running, 'worker')}. A pool cannot be retried.`
       : `This ends ${counted(counts.running, 'running task')} and ${counted(counts.pending, 'pending task')}.`,
   };
@@ -38,7 +37,7 @@ function retry({id, counts, stopCause}) {
   // One id for the question, so that a second press retries nothing twice.
   const body = {killed: stopCause === 'STOP_CAUSE_KILLED', requestId: crypto.getRandomValues(new Uint32Array(4)).join('-')};
   return {
-    verb: 'Retry', question: `Retry job ${id}?`, act: () => post(`/v1/jobs/${id}:retry`, body),
+    verb: 'Retry', object: `job ${id}`, act: () => post(`/v1/jobs/${id}:retry`, body),
     detail: `This runs ${counted(counts.failed + counts.killed, 'task')} again. Those that succeeded stay as they are.`,
   };
 }
@@ -46,7 +45,7 @@ function retry({id, counts, stopCause}) {
 const submitsTo = ({role, queues}, queue) =>
   word(role) === 'admin' || (word(role) === 'submitter' && (queues.includes(queue) || queues.includes('*')));
 
-// actions offers what the API would allow the caller. A job is redacted for all but its owner and admins.
+// actions offers what the caller's role allows; only the API judges a spec. A job is redacted for all but its owner and admins.
 // A button that the job's state rules out is not disabled outright, which would drop the focus.
 export function actions(job, caller, page) {
   const stopping = jobState(job) === 'stopping';
