@@ -65,6 +65,21 @@ func TestUsersTextStaysText(t *testing.T) {
 	u.sees(".notice", "<img src=x>")
 }
 
+func TestAnOddSpecIsShownForWhatItIs(t *testing.T) {
+	u := start(t)
+	u.submit(`name: TEXT, resources: {cpus: 0.001, memory: "64"}, args: [printf, TEXT, "it's", ""]`, " \u200b", `\033[?25l\033[2J%s plain%s`)
+	u.submit("name: TEXT, command: TEXT", "Z"+strings.Repeat("\u0302", 30), "echo one\necho two")
+	u.open("/ui/jobs")
+	u.sees("a[href='/ui/jobs/1']", "Job 1")
+	u.open("/ui/jobs/1")
+	u.sees("[aria-label=Summary]", "0.001 cpus, 64MiB")
+	u.sees(".command", `printf '\033[?25l\033[2J%s plain%s' 'it'\''s' ''`)
+	u.await(`document.querySelector('.log')?.textContent === "it's plain"`)
+	u.open("/ui/jobs/2")
+	u.sees(".command", "echo one ↵ echo two")
+	u.await("getComputedStyle(document.querySelector('h1')).overflowY === 'clip'") // or its accents would cover the header
+}
+
 func TestLogsGrowAndOnlyTheirEndIsRead(t *testing.T) {
 	u := start(t)
 	gate := filepath.Join(t.TempDir(), "gate")

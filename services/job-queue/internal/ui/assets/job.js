@@ -30,7 +30,7 @@ function poolFacts({job, workers, cpus, leaseEndsAt}) {
 
 function summary(job, pool) {
   const {queue, priority, resources = {}, labels} = job.spec;
-  const needs = [counted(resources.cpus, 'cpu'), resources.memory, resources.gpus && counted(resources.gpus, 'gpu')];
+  const needs = [counted(resources.cpus, 'cpu'), resources.memory?.replace(/\d$/, '$&MiB'), resources.gpus && counted(resources.gpus, 'gpu')];
   return h('section', {class: 'card summary', 'aria-label': 'Summary'}, facts({
     Id: job.id, 'Submission id': job.submissionId && h('code', {}, job.submissionId),
     Queue: link(address('/ui/jobs', {queue}), queue), Owner: link(address('/ui/jobs', {owner: job.owner}), h('bdi', {}, job.owner)), Priority: String(priority),
@@ -89,7 +89,7 @@ export function jobPage(page) {
   return async (query, caller) => {
     const {job, agents} = await get(`/v1/jobs/${page.id}/why`);
     const pool = job.spec.pool && await get(`/v1/pools/${job.id}`);
-    shown = await readWindow(job, query.get('state'), Number(query.get('first')), shown);
+    shown = await readWindow(job, query.get('state'), Number(query.get('first')) || 0, shown);
     const choice = await choose(job.id, query.get('task'), shown.tasks);
     chosen = choice?.index;
     const [rows, [task]] = await Promise.all([readRows(job, neighbours(shown.tasks, chosen), shown.state), choice ? readWhole(job, [choice]) : []]);

@@ -6,11 +6,16 @@ import {capital, counted, elapsed, number} from './words.js';
 const pageSize = 50;
 const states = ['queued', 'running', 'succeeded', 'failed', 'killed'];
 
-export const jobName = job => job.spec.name || `Job ${job.id}`;
+// A name of blanks would leave nothing to click on.
+const isNamed = job => /[^\s\p{Default_Ignorable_Code_Point}]/u.test(job.spec.name);
+
+export const jobName = job => isNamed(job) ? job.spec.name : `Job ${job.id}`;
 
 export const noJobsYet = () => empty('There are no jobs yet. Try ', h('code', {}, 'tender run -- echo hello'));
 
-export const command = ({spec}) => spec.command || spec.args.join(' ');
+const quoted = arg => /^[\w@%+=:,./-]+$/.test(arg) ? arg : `'${arg.replaceAll("'", "'\\''")}'`;
+
+export const command = ({spec}) => (spec.command.trim() || spec.args.map(quoted).join(' ')).replaceAll('\n', ' ↵ ');
 
 function standing(job) {
   const {spec, counts, endedAt} = job;
@@ -22,7 +27,7 @@ export const jobTable = jobs => table([
   {title: 'Id', numeric: true, minor: true, cell: job => quiet(job.id)},
   {title: 'Job', cell: job => h('div', {class: 'name'},
     link(`/ui/jobs/${job.id}`, h('bdi', {}, jobName(job))),
-    (job.submissionId || !job.spec.name) && h('code', {}, job.submissionId || command(job).slice(0, 100)),
+    (job.submissionId || !isNamed(job)) && h('code', {}, job.submissionId || command(job).slice(0, 100)),
     job.waitReason && job.counts.running === 0 && quiet(job.waitReason))},
   {title: 'State', cell: job => badge(jobState(job))},
   {title: 'Progress', cell: job => h('div', {class: 'gauge'}, progress(job), h('span', {}, standing(job)))},

@@ -6,11 +6,12 @@ import {sum} from './parts.js';
 const keptBytes = 128 << 10;
 const blockSize = 8 << 10;
 const patience = 500;
-const colours = /\x1b\[[0-9;]*[mK]/g;
+// What sets a terminal's colours or moves its cursor.
+const terminalCodes = /\x1b\[[0-9;?]*[A-Za-z]/g;
 
-export const plain = text => text.replace(colours, '').replace(/\r\n?/g, '\n');
+export const plain = text => text.replace(terminalCodes, '').replace(/\r\n?/g, '\n');
 
-// A block ends with a line if it can, so that no colour's code is split.
+// A block ends with a line if it can, so that no terminal's code is split.
 const isFull = ({text}) => text.length >= (text.endsWith('\n') ? blockSize : keptBytes);
 
 export class Log {

@@ -23,7 +23,7 @@ export function timeline(tasks, chosen, {here}) {
   const start = Math.min(...attempts.map(attempt => Date.parse(attempt.assignedAt)));
   const length = Math.max(start + 1, ...attempts.map(endOf)) - start;
   const span = (kind, from, to, y, height) =>
-    svg('rect', {class: kind, x: `${99.5 * (from - start) / length}%`, width: `${Math.max(0.5, 99.5 * (to - from) / length)}%`, y, height, rx: 2});
+    svg('rect', {class: kind, x: `${98.5 * (from - start) / length}%`, width: `${Math.max(1.5, 98.5 * (to - from) / length)}%`, y, height, rx: 2});
   const words = attempt => `Attempt ${attempt.number} on ${attempt.hostname}: ${word(attempt.state)}, ${elapsed(attempt.assignedAt, attempt.endedAt)}`;
   const draw = attempt => svg('g', {}, svg('title', {}, words(attempt)),
     span(word(attempt.state), Date.parse(attempt.assignedAt), endOf(attempt), 7, 2),

@@ -1,6 +1,6 @@
 // Puts numbers, times and the API's enums into words.
 
-const decimal = new Intl.NumberFormat('en', {maximumFractionDigits: 2});
+const decimal = new Intl.NumberFormat('en', {maximumFractionDigits: 3});
 const short = new Intl.NumberFormat('en', {notation: 'compact', maximumFractionDigits: 1});
 
 export const number = value => decimal.format(value);
