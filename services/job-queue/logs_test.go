@@ -3,9 +3,13 @@ package jobqueue_test
 import (
 	"context"
 	"fmt"
+	"net"
+	"sync/atomic"
 	"testing"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -38,4 +42,56 @@ func TestALogIsItsExecutorsAndShowsNoUploadsURL(t *testing.T) {
 	other := r.beside(jobqueue.Config{OfferBroker: listener.Addr().String()})
 	same(t, "log", string(all(other.ReadLog(r.ctx, &tenderv1.ReadLogRequest{Id: id}))[0].GetData()),
 		"E1 fetched http://"+r.address+"/fetch/uploads/xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx/"+upload+".tar.gz")
+}
+
+func TestAQuietLogIsAnsweredAtOnce(t *testing.T) {
+	r := start(t)
+	id := r.submit("")
+	stream := testkit.Must(r.Jobs.ReadLog(r.ctx, &tenderv1.ReadLogRequest{Id: id, Follow: true}))
+	same(t, "the attempt that it waits for", testkit.Must(stream.Header()).Get("tender-attempt"), []string{"1"})
+}
+
+// restarting is a listener that drops its first connection.
+type restarting struct {
+	net.Listener
+	dropped bool
+}
+
+func (l *restarting) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err == nil && !l.dropped {
+		l.dropped = true
+		conn.Close()
+	}
+	return conn, err
+}
+
+// lostAgent is a broker whose agent answers for stdout alone.
+type lostAgent struct {
+	fetcherLog
+	refusals *atomic.Int32
+}
+
+func (a lostAgent) ReadFile(ctx context.Context, req *controlv1.ReadFileRequest) (*controlv1.ReadFileResponse, error) {
+	if req.GetName() == "stdout" {
+		return a.fetcherLog.ReadFile(ctx, req)
+	}
+	a.refusals.Add(1)
+	return nil, status.Error(codes.Unavailable, "the agent is away")
+}
+
+func TestALogWaitsForABrokerAndNotForAnAgent(t *testing.T) {
+	r := start(t)
+	id := r.submit("")
+	r.report(finished(r.assign(id, 1)[0]))
+	server, listener, broker := grpc.NewServer(), testkit.Listen(t), lostAgent{refusals: new(atomic.Int32)}
+	controlv1.RegisterBrokerServiceServer(server, broker)
+	go func() { _ = server.Serve(&restarting{Listener: listener}) }() // the reads fail if this does
+	defer server.Stop()
+	other := r.beside(jobqueue.Config{OfferBroker: listener.Addr().String()})
+
+	same(t, "stdout", string(all(other.ReadLog(r.ctx, &tenderv1.ReadLogRequest{Id: id}))[0].GetData()), " fetched ")
+	_, err := testkit.Must(other.Jobs.ReadLog(r.ctx, &tenderv1.ReadLogRequest{Id: id, Stream: tenderv1.LogStream_LOG_STREAM_STDERR})).Recv()
+	refused(t, err, codes.FailedPrecondition, "the agent is away")
+	same(t, "reads of stderr", broker.refusals.Load(), 1)
 }

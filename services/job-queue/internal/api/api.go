@@ -52,7 +52,7 @@ func NewServer(s *store.Store, guard *access.Guard, broker controlv1.BrokerServi
 		)...)
 	})
 	streams := streams{reads, feed.New(linedLog{s, reads}, &s.Events, feedLimits)}
-	jobs := &jobService{store: s, broker: broker, streams: streams}
+	jobs := &jobService{store: s, sandboxes: sandboxes{broker: broker}, streams: streams}
 	agents := &wake.Recent{Read: s.AgentsDigest, MaxAge: agentInterval / 2}
 	newestMessage := &wake.Recent{Read: s.NewestMessage, MaxAge: messageInterval / 2}
 	checked := validatingRegistrar{guard.Registrar(server, linedJobs{s, reads})}

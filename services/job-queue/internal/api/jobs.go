@@ -7,7 +7,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/lifecycle"
 	"github.com/tender-scheduler/tender/internal/validation"
@@ -18,8 +17,8 @@ import (
 type jobService struct {
 	tenderv1.UnimplementedJobServiceServer
 	streams
-	store  *store.Store
-	broker controlv1.BrokerServiceClient
+	store     *store.Store
+	sandboxes sandboxes
 }
 
 func (s *jobService) SubmitJob(ctx context.Context, req *tenderv1.SubmitJobRequest) (*tenderv1.SubmitJobResponse, error) {

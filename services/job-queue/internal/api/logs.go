@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"strconv"
@@ -25,8 +26,6 @@ const (
 	attemptHeader = "tender-attempt"
 )
 
-var errNoBroker = status.Error(codes.FailedPrecondition, "the job-queue has no --offer-broker")
-
 type logStream = grpc.ServerStreamingServer[tenderv1.ReadLogResponse]
 
 func (s *jobService) ReadLog(req *tenderv1.ReadLogRequest, stream logStream) error {
@@ -38,20 +37,29 @@ func (s *jobService) ReadLog(req *tenderv1.ReadLogRequest, stream logStream) err
 	task := lifecycle.TaskID{Job: id, Index: req.GetIndex()}
 	bell := s.feed.Bell(id)
 	defer bell.Close()
-	attempt, err := s.awaitAttempt(ctx, task, req, bell)
+	attempt, err := s.findAttempt(ctx, task, req.GetAttempt())
 	if err != nil {
 		return err
+	} else if attempt == nil && !req.GetFollow() {
+		return noAttemptYet(task, req.GetAttempt())
+	}
+	// Sent before any wait, since it also tells a reader that an outage is over.
+	number := cmp.Or(attempt.GetNumber(), req.GetAttempt(), 1)
+	if err := stream.SendHeader(metadata.Pairs(attemptHeader, strconv.Itoa(int(number)))); err != nil {
+		return err
+	}
+	for attempt == nil {
+		if attempt, err = s.findAttemptLater(ctx, task, number, bell); err != nil {
+			return err
+		}
 	}
 	file, err := s.logFile(ctx, attempt, req)
 	if err != nil {
 		return err
 	}
-	if err := stream.SetHeader(metadata.Pairs(attemptHeader, strconv.Itoa(int(attempt.GetNumber())))); err != nil {
-		return err
-	}
-	if req.GetLastBytes() > 0 && s.broker != nil {
+	if req.GetLastBytes() > 0 {
 		// If this read fails, the next one says why.
-		chunk, _ := s.broker.ReadFile(ctx, file)
+		chunk, _ := s.sandboxes.read(ctx, file)
 		file.Offset = max(file.Offset, chunk.GetSize()-req.GetLastBytes())
 	}
 	for {
@@ -60,7 +68,7 @@ func (s *jobService) ReadLog(req *tenderv1.ReadLogRequest, stream logStream) err
 		following := req.GetFollow() && attempt.GetEndedAt() == nil
 		switch {
 		case err == nil:
-		case following && s.broker != nil: // the agent may be back before the attempt ends
+		case following && s.sandboxes.broker != nil: // the agent may be back before the attempt ends
 		case file.Name == "stderr" && file.Offset == 0 && attempt.GetStderrTail() != "":
 			return stream.Send(&tenderv1.ReadLogResponse{Data: []byte(attempt.GetStderrTail()), TailOnly: true})
 		case status.Code(err) == codes.NotFound && attempt.GetStartedAt() == nil: // it wrote nothing
@@ -88,23 +96,16 @@ func (s *jobService) findAttempt(ctx context.Context, task lifecycle.TaskID, num
 	return inLine(ctx, s.reads, func() (*tenderv1.Attempt, error) { return s.store.FindAttempt(ctx, task, number) })
 }
 
-func (s *jobService) awaitAttempt(ctx context.Context, task lifecycle.TaskID, req *tenderv1.ReadLogRequest, bell *feed.Bell) (*tenderv1.Attempt, error) {
-	for {
-		attempt, err := s.findAttempt(ctx, task, req.GetAttempt())
-		switch {
-		case attempt != nil || err != nil:
-			return attempt, err
-		case !req.GetFollow():
-			return nil, noAttemptYet(task, req.GetAttempt())
-		}
-		// The job's other tasks may ring all the time.
-		if err := sleep(ctx, followInterval); err != nil {
-			return nil, err
-		}
-		if _, err := bell.Wait(ctx, nil); err != nil {
-			return nil, err
-		}
+// findAttemptLater is findAttempt once the job has changed.
+func (s *jobService) findAttemptLater(ctx context.Context, task lifecycle.TaskID, number int32, bell *feed.Bell) (*tenderv1.Attempt, error) {
+	// The job's other tasks may ring all the time.
+	if err := sleep(ctx, followInterval); err != nil {
+		return nil, err
 	}
+	if _, err := bell.Wait(ctx, nil); err != nil {
+		return nil, err
+	}
+	return s.findAttempt(ctx, task, number)
 }
 
 func (s *jobService) logFile(ctx context.Context, attempt *tenderv1.Attempt, req *tenderv1.ReadLogRequest) (*controlv1.ReadFileRequest, error) {
@@ -125,11 +126,8 @@ func (s *jobService) logFile(ctx context.Context, attempt *tenderv1.Attempt, req
 // sendRest sends what the file now holds past its offset, and advances that. It does
 // not chase a file that grows faster than it is read.
 func (s *jobService) sendRest(file *controlv1.ReadFileRequest, stream logStream) error {
-	if s.broker == nil {
-		return errNoBroker
-	}
 	for size := int64(math.MaxInt64); file.Offset < size; {
-		chunk, err := s.broker.ReadFile(stream.Context(), file)
+		chunk, err := s.sandboxes.read(stream.Context(), file)
 		if err != nil || len(chunk.GetData()) == 0 {
 			return err
 		}

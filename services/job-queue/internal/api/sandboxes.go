@@ -1,0 +1,57 @@
+package api
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+)
+
+// brokerPatience is how long reads wait for an offer-broker that is away, as in a rolling update.
+const brokerPatience = 20 * time.Second
+
+var errNoBroker = status.Error(codes.FailedPrecondition, "the job-queue has no --offer-broker")
+
+// sandboxes reads files through an offer-broker, which may be nil.
+type sandboxes struct {
+	broker controlv1.BrokerServiceClient
+
+	// All reads share one outage, so a reader of a thousand logs waits it out once.
+	mu                      sync.Mutex
+	firstMissed, lastMissed time.Time
+}
+
+// read waits for a broker that does not answer, and not for an agent: that may be gone for good.
+func (s *sandboxes) read(ctx context.Context, file *controlv1.ReadFileRequest) (*controlv1.ReadFileResponse, error) {
+	if s.broker == nil {
+		return nil, errNoBroker
+	}
+	for {
+		var trailer metadata.MD
+		chunk, err := s.broker.ReadFile(ctx, file, grpc.Trailer(&trailer))
+		answered := status.Code(err) != codes.Unavailable || len(trailer) > 0
+		if !s.worthWaiting(answered, time.Now()) || sleep(ctx, followInterval) != nil {
+			return chunk, err
+		}
+	}
+}
+
+// worthWaiting notes how a call went.
+func (s *sandboxes) worthWaiting(answered bool, now time.Time) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if answered {
+		s.lastMissed = time.Time{}
+		return false
+	} else if now.Sub(s.lastMissed) > brokerPatience {
+		s.firstMissed = now
+	}
+	s.lastMissed = now
+	return now.Sub(s.firstMissed) < brokerPatience
+}
