@@ -103,6 +103,15 @@ func TestWebPagesCannotSubmit(t *testing.T) {
 	r.expect("POST /v1/jobs", job, 200, `"id":"1"`, "Host: tender.example:7070")
 }
 
+func TestARequestIDInTheURLCountsOnEveryRoute(t *testing.T) {
+	r := start(t)
+	for range 2 {
+		r.expect("POST /v1/jobs?requestId=a", "command: x", 200, `"id":"1"`)
+		r.expect("POST /v1/jobs:batchSubmit?requestId=b", "specs: [{command: x}]", 200, `"id":"2"`)
+		r.expect("POST /v1/jobs:batchSubmit?request_id=b", "{specs: [{command: x}], requestId: c}", 200, `"id":"3"`)
+	}
+}
+
 func TestAParameterMayNameAFieldOfAField(t *testing.T) {
 	r := start(t)
 	const limited, body = "POST /v1/jobs?limit.label=few&limit.maxJobs=1", "{command: x, labels: {few: a}}"

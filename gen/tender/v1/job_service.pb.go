@@ -728,7 +728,8 @@ type RetryJobRequest struct {
 	// Undo a kill too, and run the killed tasks. Without this, a job that was killed
 	// answers FAILED_PRECONDITION.
 	Killed bool `protobuf:"varint,2,opt,name=killed,proto3" json:"killed,omitempty"`
-	// A random id. A repeat with it does nothing, even if the tasks have failed again.
+	// A random id. Until the job's next retry, a repeat with it does nothing, even
+	// if the tasks have failed again.
 	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -1,27 +1,22 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"reflect"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
-	"github.com/grpc-ecosystem/grpc-gateway/v2/utilities"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/hostguard"
@@ -45,7 +40,7 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string, limits 
 	)
 	err := errors.Join(
 		tenderv1.RegisterAccessServiceHandler(ctx, mux, conn),
-		tenderv1.RegisterJobServiceHandler(ctx, mux, conn),
+		tenderv1.RegisterJobServiceHandlerClient(ctx, mux, tenderv1.NewJobServiceClient(identified{conn})),
 		tenderv1.RegisterPoolServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterQueueServiceHandler(ctx, mux, conn),
 		tenderv1.RegisterAgentServiceHandler(ctx, mux, conn),
@@ -77,57 +72,8 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string, limits 
 		}
 		defer release()
 		r.Body = http.MaxBytesReader(w, r.Body, validation.MaxRequestBytes)
-		mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), headerKey{}, w.Header())))
+		mux.ServeHTTP(w, r.WithContext(context.WithValue(withRequestID(r), headerKey{}, w.Header())))
 	}), err
-}
-
-// The gateway has one query parser for the whole process.
-func init() { runtime.SetQueryParameterParser(strictQueries{})(nil) }
-
-// strictQueries refuses what the gateway would ignore, such as a misspelled filter.
-type strictQueries struct{}
-
-func (strictQueries) Parse(msg proto.Message, values url.Values, filter *utilities.DoubleArray) error {
-	for name, texts := range values {
-		field := fieldAt(msg.ProtoReflect().Descriptor(), name)
-		if field == nil {
-			return fmt.Errorf("%.100s: unknown parameter", strings.ToValidUTF8(name, "\uFFFD"))
-		}
-		if outer, _, dotted := strings.Cut(name, "."); dotted && filter.HasCommonPrefix([]string{outer}) {
-			return fmt.Errorf("%s: belongs in the body, and is not a parameter", name)
-		}
-		if !utf8.ValidString(strings.Join(texts, " ")) {
-			return fmt.Errorf("%s: must be UTF-8", name)
-		}
-		if field.Enum() != nil {
-			spellOut(texts, field.Enum().Values())
-		}
-	}
-	return new(runtime.DefaultQueryParser).Parse(msg, values, filter)
-}
-
-// fieldAt follows a name such as limit.maxJobs. It is nil if that leads nowhere.
-func fieldAt(msg protoreflect.MessageDescriptor, path string) (field protoreflect.FieldDescriptor) {
-	for name := range strings.SplitSeq(path, ".") {
-		if msg == nil {
-			return nil
-		}
-		if field = cmp.Or(msg.Fields().ByJSONName(name), msg.Fields().ByTextName(name)); field == nil {
-			return nil
-		}
-		msg = field.Message()
-	}
-	return field
-}
-
-// spellOut lets failed stand for JOB_STATE_FAILED.
-func spellOut(texts []string, values protoreflect.EnumValueDescriptors) {
-	prefix := strings.TrimSuffix(string(values.Get(0).Name()), "UNSPECIFIED")
-	for i, text := range texts {
-		if full := prefix + strings.ToUpper(text); values.ByName(protoreflect.Name(full)) != nil {
-			texts[i] = full
-		}
-	}
 }
 
 func replyError(ctx context.Context, mux *runtime.ServeMux, codec runtime.Marshaler, w http.ResponseWriter, r *http.Request, err error) {
