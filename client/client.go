@@ -13,7 +13,9 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -105,11 +107,14 @@ func (c *Client) repeat(
 	ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
 ) error {
 	req = repeatable(req.(proto.Message))
-	for outage := c.newOutage(); ; {
+	for outage, repeated := c.newOutage(), false; ; repeated = true {
 		var server peer.Peer
 		err := invoke(ctx, method, req, reply, conn, append(options, grpc.Peer(&server))...)
 		if server.Addr != nil {
 			c.answered.Store(true)
+		}
+		if repeated && method == tenderv1.QueueService_DeleteQueue_FullMethodName && status.Code(err) == codes.NotFound {
+			return nil // an earlier try's reply was lost
 		}
 		if !outage.endure(ctx, err) {
 			return err

@@ -41,6 +41,13 @@ func TestLostRepliesNeitherSubmitNorRetryTwice(t *testing.T) {
 	if job.GetId() != "1" || last.GetNumber() != 2 {
 		t.Errorf("one submission and one retry made job %s, with %d attempts", job.GetId(), last.GetNumber())
 	}
+
+	testkit.Must(direct.Queues.PutQueue(ctx, &tenderv1.PutQueueRequest{Queue: &tenderv1.Queue{Name: "film"}}))
+	for _, want := range []codes.Code{codes.OK, codes.NotFound} {
+		if _, err := c.Queues.DeleteQueue(ctx, &tenderv1.DeleteQueueRequest{Name: "film"}); status.Code(err) != want {
+			t.Errorf("deleting a queue: got %v, want %v", err, want)
+		}
+	}
 }
 
 func TestListAgentsJoinsPagesAndIsStaleIfAnyWas(t *testing.T) {

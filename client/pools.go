@@ -1,8 +1,10 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"iter"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
@@ -45,6 +47,11 @@ func (c *Client) WatchPool(ctx context.Context, req *tenderv1.WatchPoolRequest) 
 	return func(yield func(*tenderv1.PoolEvent, error) bool) {
 		rest := &tenderv1.WatchPoolRequest{}
 		proto.Merge(rest, req)
+		if req.GetRenew() {
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			go c.keepLease(ctx, req.GetId())
+		}
 		// The opening events cannot be resumed, so they are held until one comes that can.
 		var held []*tenderv1.PoolEvent
 		resume(ctx, c, resumable[tenderv1.WatchPoolResponse]{
@@ -61,14 +68,30 @@ func (c *Client) WatchPool(ctx context.Context, req *tenderv1.WatchPoolRequest) 
 				if event.GetCursor() != 0 {
 					rest.After = new(event.GetCursor())
 				}
-				held = append(held, event)
-				for ; len(held) > 0 && (rest.After != nil || event.GetType() == tenderv1.PoolEventType_POOL_EVENT_TYPE_POOL_ENDED); held = held[1:] {
+				ended := event.GetType() == tenderv1.PoolEventType_POOL_EVENT_TYPE_POOL_ENDED
+				for held = append(held, event); len(held) > 0 && (rest.After != nil || ended); held = held[1:] {
 					if !yield(held[0], nil) {
 						return false
 					}
 				}
-				return true
+				return !ended
 			},
 		})
+	}
+}
+
+// keepLease renews beside a stream, which does so too: one that is cut is resumed only once
+// its reader asks for more. It leaves errors for that stream to report.
+func (c *Client) keepLease(ctx context.Context, id string) {
+	for term := time.Duration(0); ; {
+		resp, _ := c.Pools.RenewPool(ctx, &tenderv1.RenewPoolRequest{Id: id})
+		if term = cmp.Or(term, resp.GetPool().GetJob().GetSpec().GetPool().GetLease().AsDuration()); term == 0 {
+			return
+		}
+		select {
+		case <-time.After(term / 3):
+		case <-ctx.Done():
+			return
+		}
 	}
 }

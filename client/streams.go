@@ -77,8 +77,8 @@ func (c *Client) ReadLog(ctx context.Context, req *tenderv1.ReadLogRequest) iter
 				return ok
 			},
 			yield: func(resp *tenderv1.ReadLogResponse, err error) bool {
-				rest.Offset += int64(len(resp.GetData()))
-				return yield(resp, err)
+				rest.Offset, rest.LastBytes = resp.GetOffset()+int64(len(resp.GetData())), 0
+				return yield(resp, err) && !resp.GetTailOnly() // that is all, and no place to resume from
 			},
 		})
 	}

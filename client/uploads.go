@@ -150,29 +150,36 @@ type sender func(*tenderv1.PutUploadRequest) error
 
 // upload has sendAll begin anew whenever the stream is cut.
 func (c *Client) upload(ctx context.Context, sendAll func(sender) error) (upload *tenderv1.Upload, err error) {
-	err = c.newOutage().repeat(ctx, func() error {
-		upload, err = c.tryUpload(ctx, sendAll)
+	outage, furthest := c.newOutage(), 0
+	err = outage.repeat(ctx, func() error {
+		var sent int
+		if upload, sent, err = c.tryUpload(ctx, sendAll); sent > furthest {
+			furthest = sent
+			outage.over()
+		}
 		return err
 	})
 	return upload, err
 }
 
-func (c *Client) tryUpload(ctx context.Context, sendAll func(sender) error) (*tenderv1.Upload, error) {
+func (c *Client) tryUpload(ctx context.Context, sendAll func(sender) error) (_ *tenderv1.Upload, requestsSent int, _ error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := tenderv1.NewUploadServiceClient(c.conn).PutUpload(ctx)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	c.answered.Store(true)
 	var ended error
 	err = sendAll(func(req *tenderv1.PutUploadRequest) error {
-		ended = stream.Send(req)
+		if ended = stream.Send(req); ended == nil {
+			requestsSent++
+		}
 		return ended
 	})
 	if err != nil && !errors.Is(ended, io.EOF) { // after EOF, the reply says why
-		return nil, err
+		return nil, requestsSent, err
 	}
 	resp, err := stream.CloseAndRecv()
-	return resp.GetUpload(), err
+	return resp.GetUpload(), requestsSent, err
 }

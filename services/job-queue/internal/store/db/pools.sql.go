@@ -65,7 +65,7 @@ func (q *Queries) PoolLeaseListOver(ctx context.Context, batchSize int32) ([]Poo
 }
 
 const poolLeaseRenew = `-- name: PoolLeaseRenew :exec
-UPDATE pool_leases SET ends_at = clock_timestamp() + term + $1::interval WHERE job_id = $2
+UPDATE pool_leases SET ends_at = greatest(ends_at, clock_timestamp() + term + $1::interval) WHERE job_id = $2
 `
 
 func (q *Queries) PoolLeaseRenew(ctx context.Context, extra time.Duration, jobID int64) error {

@@ -25,7 +25,7 @@ INSERT INTO pool_leases (job_id, term, ends_at) VALUES ($1, $2, $3);
 SELECT * FROM pool_leases WHERE job_id = ANY(@ids::bigint[]);
 
 -- name: PoolLeaseRenew :exec
-UPDATE pool_leases SET ends_at = clock_timestamp() + term + @extra::interval WHERE job_id = @job_id;
+UPDATE pool_leases SET ends_at = greatest(ends_at, clock_timestamp() + term + @extra::interval) WHERE job_id = @job_id;
 
 -- name: PoolLeaseListOver :many
 SELECT * FROM pool_leases WHERE ends_at <= now() ORDER BY term LIMIT @batch_size;
