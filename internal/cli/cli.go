@@ -61,6 +61,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetErr(stderr)
 
 	cmd, err := root.ExecuteContextC(ctx)
+	if failure := a.stdout.failure.Load(); err == nil && failure != nil {
+		err = *failure
+	}
 	_, misused := errors.AsType[usageError](err)
 	switch {
 	case err == nil:

@@ -29,17 +29,17 @@ type logReader struct {
 	incomplete atomic.Bool
 }
 
-// printOutput prints all that a job writes, around its progress.
-func printOutput(ctx context.Context, c *client.Client, job *tenderv1.Job, p *progress, stdout *output) error {
+// printOutput prints all that a job writes, around its progress. It reports whether all could be read.
+func printOutput(ctx context.Context, c *client.Client, job *tenderv1.Job, p *progress, stdout *output) (whole bool, err error) {
 	r := logReader{
 		client: c, job: job, follow: true, fromFirst: true,
 		sinks: []logSink{bytesSink(logStdout, p.writer(stdout), false), bytesSink(logStderr, p.writer(p.out), false)},
 		warn:  func(text string) { p.say("%s", visible(text)) },
 	}
-	if err := r.printJob(ctx); status.Code(err) != codes.NotFound {
-		return err
+	if err = r.printJob(ctx); status.Code(err) == codes.NotFound {
+		err = nil
 	}
-	return nil
+	return !r.incomplete.Load(), err
 }
 
 // printJob returns NOT_FOUND if no task has an attempt to print.
@@ -117,6 +117,7 @@ func (r *logReader) copy(ctx context.Context, req *tenderv1.ReadLogRequest, sink
 			return err
 		}
 		if piece.GetTailOnly() {
+			r.incomplete.Store(true)
 			warn("the sandbox cannot be read; this is the end that was kept")
 		}
 		if err := sink.write(req, piece); err != nil {

@@ -95,8 +95,10 @@ func addMapEdit(flags *specFlags) {
 
 func checkResume(cmd *cobra.Command, args []string) (err error) {
 	const asItIs = "--resume runs the job as it was submitted, and takes no "
+	var anyClient cobra.Command
+	new(app).addClientFlags(&anyClient)
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if flag.Name != "resume" && flag.Name != "server" && flag.Name != "output" {
+		if flag.Name != "resume" && anyClient.Flags().Lookup(flag.Name) == nil {
 			err = usageError(asItIs + "--" + flag.Name)
 		}
 	})

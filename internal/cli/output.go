@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/jedib0t/go-pretty/v6/table"
@@ -42,6 +44,8 @@ type output struct {
 	io.Writer
 	terminal bool
 	width    int // 0 if unknown
+	// failure is the first error of printf, whose callers carry on.
+	failure atomic.Pointer[error]
 }
 
 func newOutput(w io.Writer) *output {
@@ -53,7 +57,11 @@ func newOutput(w io.Writer) *output {
 	return o
 }
 
-func (o *output) printf(format string, args ...any) { fmt.Fprintf(o, format, args...) }
+func (o *output) printf(format string, args ...any) {
+	if _, err := fmt.Fprintf(o, format, args...); err != nil && !errors.Is(err, syscall.EPIPE) { // its reader may have had enough
+		o.failure.CompareAndSwap(nil, &err)
+	}
+}
 
 // json prints a message as REST does, on one line.
 func (o *output) json(msg proto.Message) error {

@@ -36,6 +36,7 @@ type progress struct {
 	bar     *progressbar.ProgressBar // nil off a terminal
 	counts  *tenderv1.TaskCounts
 	meter   meter
+	retried bool // by hand, so tasks whose output is done with may have run again
 	midLine bool // a task's output on the terminal has not ended its line
 }
 
@@ -139,6 +140,7 @@ func (p *progress) note(event *tenderv1.Event) {
 	p.mu.Lock()
 	before := p.meter.done(p.counts)
 	p.counts = event.GetCounts()
+	p.retried = p.retried || event.GetType() == tenderv1.EventType_EVENT_TYPE_JOB_RETRIED
 	p.meter.note(event.GetTask())
 	now, total := p.meter.done(p.counts), p.meter.lines
 	p.draw()

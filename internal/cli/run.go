@@ -80,14 +80,21 @@ func (a *app) followWithOutput(ctx context.Context, c *client.Client, job *tende
 	if a.format == formatJSON {
 		stdout = a.stderr
 	}
-	ended, err := p.followBeside(ctx, c, func(ctx context.Context) error {
+	whole, again := true, "results"
+	ended, err := p.followBeside(ctx, c, func(ctx context.Context) (err error) {
 		if job.GetSpec().GetExecutor() == nil {
-			return printOutput(ctx, c, job, p, stdout)
+			again = "logs"
+			whole, err = printOutput(ctx, c, job, p, stdout)
+			return err
 		}
 		out := p.writer(stdout)
 		return eachResult(ctx, c, &tenderv1.ReadResultsRequest{Id: job.GetId(), Follow: true},
 			func(result *tenderv1.Result) error { return writeResult(out, result) })
 	})
+	// The exit code stays the job's: a script that took this for a failure would run it twice.
+	if err == nil && (!whole || p.retried) {
+		p.say("job %s: some of its output may be missing; 'tender %s %s' reads it again", title(job), again, job.GetId())
+	}
 	if err == nil && job.GetSpec().GetExecutor() != nil && ended.GetCounts().GetFailed() > 0 {
 		err = showFirstStderr(ctx, c, p)
 	}
