@@ -184,7 +184,9 @@ func TestAMillionTasksCostAWindow(t *testing.T) {
 	u.await("document.activeElement.ariaLabel === 'Task 999800: killed, 0 attempts'")
 	u.await("document.querySelectorAll('*').length < 1000")
 	u.await("parseFloat(document.querySelector('.bar .succeeded').getAttribute('width')) > 0.9") // a few among a million show
-	u.await(requests("/v1/") + " < 20 + 5 * performance.now() / 1000")
+	if surplus := u.value("Math.max(0, " + requests("/v1/") + " - 20 - 5 * performance.now() / 1000)"); surplus != "0" {
+		t.Errorf("the page made %s requests more than five a second", surplus)
+	}
 }
 
 func TestAPollCostsWhatThePageShows(t *testing.T) {
