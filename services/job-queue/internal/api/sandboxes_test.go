@@ -9,7 +9,7 @@ func TestAnOutageOfTheBrokerIsWaitedForOnce(t *testing.T) {
 	var s sandboxes
 	began := time.Now()
 	for _, call := range []struct {
-		second         time.Duration
+		second         int
 		answered, wait bool
 	}{
 		{second: 0, wait: true},
@@ -21,7 +21,7 @@ func TestAnOutageOfTheBrokerIsWaitedForOnce(t *testing.T) {
 		{second: 80, wait: true},
 		{second: 99, wait: true},
 	} {
-		if got := s.worthWaiting(call.answered, began.Add(call.second*time.Second)); got != call.wait {
+		if got := s.worthWaiting(call.answered, began.Add(time.Duration(call.second)*time.Second)); got != call.wait {
 			t.Errorf("%+v: got %t", call, got)
 		}
 	}
