@@ -3,6 +3,8 @@
 TOOLS := $(CURDIR)/.bin
 # Quicker to compile, for what is run briefly or not at all.
 UNTUNED := -gcflags='all=-l -dwarf=false' -ldflags=-w
+# So that the linters and the tests share what they compile.
+RACE := GOFLAGS="$$(go env GOFLAGS) -race"
 GENERATED := gen services/job-queue/internal/store/db
 
 .PHONY: build release image test test-zookeeper test-spark test-monitoring test-ui test-kubernetes chaos bench bench-traces bench-executors lint generate record-release check-generated
@@ -60,14 +62,13 @@ bench-traces:
 bench-executors:
 	go run ./bench/speed -only executors,map
 
-# With -race, the linters and the tests share what they compile.
 lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
-	go vet -race -tags zookeeper,spark,promtool,browser,kubernetes ./...
+	$(RACE) go vet -tags zookeeper,spark,promtool,browser,kubernetes ./...
 	GOOS=darwin go build $(UNTUNED) ./cmd/...
 	go mod tidy -diff
 	go -C bench mod tidy -diff
-	GOFLAGS="$$(go env GOFLAGS) -race" $(TOOLS)/golangci-lint run --allow-parallel-runners ./... ./bench/...
-	cd tools/protogen && GOWORK=off $(TOOLS)/golangci-lint run --allow-parallel-runners ./...
+	$(RACE) $(TOOLS)/golangci-lint run --allow-parallel-runners ./... ./bench/...
+	cd tools/protogen && GOWORK=off $(RACE) $(TOOLS)/golangci-lint run --allow-parallel-runners ./...
 	$(TOOLS)/buf lint
 	$(TOOLS)/buf breaking proto --against proto/released.binpb.gz --exclude-imports
 	$(TOOLS)/buf format --diff --exit-code proto

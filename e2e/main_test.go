@@ -46,7 +46,7 @@ func buildAndRun(m *testing.M) int {
 
 // build gives the binaries the race detector if the tests have it, and so compiles nothing twice.
 func build(dir, programs string) error {
-	args := []string{"build", "-o", dir + string(filepath.Separator)}
+	args := []string{"build", "-ldflags=-s -w", "-o", dir + string(filepath.Separator)} // tests hash, pack and fetch them
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
