@@ -61,9 +61,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetErr(stderr)
 
 	cmd, err := root.ExecuteContextC(ctx)
-	if failure := a.stdout.failure.Load(); err == nil && failure != nil {
-		err = *failure
-	}
+	err = cmp.Or(err, a.stdout.failed())
 	_, misused := errors.AsType[usageError](err)
 	switch {
 	case err == nil:

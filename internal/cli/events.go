@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -39,7 +40,7 @@ func (a *app) eventsCommand() *cobra.Command {
 			req.After = after
 		}
 		for event, err := range c.Watch(ctx, &req) {
-			if err != nil {
+			if err := cmp.Or(err, a.stdout.failed()); err != nil {
 				return err
 			}
 			if a.format == formatTable {

@@ -117,7 +117,6 @@ func (r *logReader) copy(ctx context.Context, req *tenderv1.ReadLogRequest, sink
 			return err
 		}
 		if piece.GetTailOnly() {
-			r.incomplete.Store(true)
 			warn("the sandbox cannot be read; this is the end that was kept")
 		}
 		if err := sink.write(req, piece); err != nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -63,7 +64,7 @@ func (a *app) messageWatchCommand() *cobra.Command {
 	}
 	return a.calling(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		for message, err := range c.WatchMessages(ctx, args[0], func() { a.stderr.printf("job %s: listening\n", visible(args[0])) }) {
-			if err != nil {
+			if err := cmp.Or(err, a.stdout.failed()); err != nil {
 				return err
 			}
 			if a.format == formatTable {

@@ -44,8 +44,7 @@ type output struct {
 	io.Writer
 	terminal bool
 	width    int // 0 if unknown
-	// failure is the first error of printf, whose callers carry on.
-	failure atomic.Pointer[error]
+	failure  atomic.Pointer[error]
 }
 
 func newOutput(w io.Writer) *output {
@@ -61,6 +60,14 @@ func (o *output) printf(format string, args ...any) {
 	if _, err := fmt.Fprintf(o, format, args...); err != nil && !errors.Is(err, syscall.EPIPE) { // its reader may have had enough
 		o.failure.CompareAndSwap(nil, &err)
 	}
+}
+
+// failed is the first error that printf has met, if any.
+func (o *output) failed() error {
+	if failure := o.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
 }
 
 // json prints a message as REST does, on one line.

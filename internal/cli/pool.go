@@ -69,12 +69,13 @@ has renewed it for that long, as 'tender pool watch --renew' does.`,
 			}
 			return cmp.Or(sources[0].locate(problems), err)
 		}
-		a.warn([]*tenderv1.Job{created.GetJob()})
+		jobs := []*tenderv1.Job{created.GetJob()}
+		a.warn(jobs)
 		if a.format == formatJSON {
-			return a.stdout.json(created)
+			return a.stillSubmitted(jobs, a.stdout.json(created))
 		}
 		a.stdout.printf("%s\n", created.GetJob().GetId())
-		return nil
+		return a.stillSubmitted(jobs, nil)
 	})
 }
 

@@ -103,7 +103,7 @@ func (a *app) poolWatchCommand() *cobra.Command {
 		}
 		req.Id = args[0]
 		for event, err := range c.WatchPool(ctx, &req) {
-			if err != nil {
+			if err := cmp.Or(err, a.stdout.failed()); err != nil {
 				return err
 			}
 			if a.format == formatJSON {

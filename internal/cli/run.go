@@ -80,10 +80,9 @@ func (a *app) followWithOutput(ctx context.Context, c *client.Client, job *tende
 	if a.format == formatJSON {
 		stdout = a.stderr
 	}
-	whole, again := true, "results"
+	whole := true
 	ended, err := p.followBeside(ctx, c, func(ctx context.Context) (err error) {
 		if job.GetSpec().GetExecutor() == nil {
-			again = "logs"
 			whole, err = printOutput(ctx, c, job, p, stdout)
 			return err
 		}
@@ -93,7 +92,7 @@ func (a *app) followWithOutput(ctx context.Context, c *client.Client, job *tende
 	})
 	// The exit code stays the job's: a script that took this for a failure would run it twice.
 	if err == nil && (!whole || p.retried) {
-		p.say("job %s: some of its output may be missing; 'tender %s %s' reads it again", title(job), again, job.GetId())
+		p.say("job %s: some of its output may be missing", title(job))
 	}
 	if err == nil && job.GetSpec().GetExecutor() != nil && ended.GetCounts().GetFailed() > 0 {
 		err = showFirstStderr(ctx, c, p)

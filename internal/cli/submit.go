@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -38,8 +39,16 @@ what it says. A COMMAND runs with no shell, in an empty sandbox that --upload ca
 			return err
 		}
 		a.warn(jobs)
-		return a.printJobs(jobs, func(job *tenderv1.Job) { a.stdout.printf("%s\n", job.GetId()) })
+		return a.stillSubmitted(jobs, a.printJobs(jobs, func(job *tenderv1.Job) { a.stdout.printf("%s\n", job.GetId()) }))
 	})
+}
+
+// stillSubmitted keeps a failure to print the jobs' ids from being taken for a refusal.
+func (a *app) stillSubmitted(jobs []*tenderv1.Job, err error) error {
+	if err = cmp.Or(err, a.stdout.failed()); err != nil {
+		return fmt.Errorf("job %s: submitted, but %w", listed(jobs, ", ", (*tenderv1.Job).GetId), err)
+	}
+	return nil
 }
 
 // printJobs prints jobs as one JSON list, or else each by line.
