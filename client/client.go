@@ -107,15 +107,16 @@ func (c *Client) repeat(
 	ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
 ) error {
 	req = repeatable(req.(proto.Message))
-	for outage, repeated := c.newOutage(), false; ; repeated = true {
+	for outage, mayHaveRun := c.newOutage(), false; ; {
 		var server peer.Peer
 		err := invoke(ctx, method, req, reply, conn, append(options, grpc.Peer(&server))...)
 		if server.Addr != nil {
 			c.answered.Store(true)
 		}
-		if repeated && method == tenderv1.QueueService_DeleteQueue_FullMethodName && status.Code(err) == codes.NotFound {
+		if mayHaveRun && method == tenderv1.QueueService_DeleteQueue_FullMethodName && status.Code(err) == codes.NotFound {
 			return nil // an earlier try's reply was lost
 		}
+		mayHaveRun = mayHaveRun || (server.Addr != nil && status.Code(err) == codes.Unavailable)
 		if !outage.endure(ctx, err) {
 			return err
 		}

@@ -67,3 +67,21 @@ func TestListAgentsJoinsPagesAndIsStaleIfAnyWas(t *testing.T) {
 		t.Errorf("two pages made %v", all)
 	}
 }
+
+func TestAQueueThatNeverWasIsNotFoundAfterAnOutage(t *testing.T) {
+	address, stop := startTender()
+	defer stop()
+	away := true
+	refuse := func(ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+		if away {
+			away = false
+			return status.Error(codes.Unavailable, "connection refused")
+		}
+		return invoke(ctx, method, req, reply, conn, options...)
+	}
+	c := testkit.Must(client.New(address, client.WithDialOptions(grpc.WithChainUnaryInterceptor(refuse))))
+	defer c.Close()
+	if _, err := c.Queues.DeleteQueue(testkit.Context(t), &tenderv1.DeleteQueueRequest{Name: "flim"}); status.Code(err) != codes.NotFound {
+		t.Errorf("got %v", err)
+	}
+}

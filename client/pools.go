@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"time"
@@ -83,10 +82,9 @@ func (c *Client) WatchPool(ctx context.Context, req *tenderv1.WatchPoolRequest) 
 // keepLease renews beside a stream, which does so too: one that is cut is resumed only once
 // its reader asks for more. It leaves errors for that stream to report.
 func (c *Client) keepLease(ctx context.Context, id string) {
-	for term := time.Duration(0); ; {
-		resp, _ := c.Pools.RenewPool(ctx, &tenderv1.RenewPoolRequest{Id: id})
-		if term = cmp.Or(term, resp.GetPool().GetJob().GetSpec().GetPool().GetLease().AsDuration()); term == 0 {
-			return
+	for term := time.Second; term > 0; { // the shortest, until a reply tells
+		if resp, err := c.Pools.RenewPool(ctx, &tenderv1.RenewPoolRequest{Id: id}); err == nil {
+			term = resp.GetPool().GetJob().GetSpec().GetPool().GetLease().AsDuration()
 		}
 		select {
 		case <-time.After(term / 3):

@@ -157,7 +157,7 @@ func TestABusyOwnerKeepsItsLeaseThoughItsStreamIsCut(t *testing.T) {
 	event, err, _ := next()
 	testkit.Must(event, err)
 	cut()
-	beyond := time.Now().Add(term + term/2) // the stream's last renewal was for a term and a third
+	beyond := time.Now().Add(2 * term) // the stream renews for a term and a third
 	testkit.Eventually(t, func() error {
 		if ends := testkit.Must(c.GetPool(ctx, id)).GetLeaseEndsAt().AsTime(); ends.Before(beyond) {
 			return fmt.Errorf("the lease ends at %v", ends)

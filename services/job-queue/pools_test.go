@@ -275,3 +275,11 @@ func TestPoolRoutes(t *testing.T) {
 	r.expect("GET /v1/pools/1/events?after=0", "", 200, `"type":"POOL_EVENT_TYPE_POOL_ENDED"`)
 	r.expect("GET /v1/pools/1/events?after=99", "", 400, "outside the log")
 }
+
+func TestARenewalNeverShortensALease(t *testing.T) {
+	r := start(t)
+	id := r.createPool("pool: {workers: 1, lease: 1h}")
+	testkit.Must(r.connect().Exec(r.ctx, "UPDATE pool_leases SET ends_at = now() + '2h'"))
+	before := r.pool(id).GetLeaseEndsAt()
+	same(t, "its end", testkit.Must(r.Pools.RenewPool(r.ctx, &tenderv1.RenewPoolRequest{Id: id})).GetPool().GetLeaseEndsAt(), before)
+}

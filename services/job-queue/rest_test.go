@@ -110,6 +110,7 @@ func TestARequestIDInTheURLCountsOnEveryRoute(t *testing.T) {
 		r.expect("POST /v1/jobs:batchSubmit?requestId=b", "specs: [{command: x}]", 200, `"id":"2"`)
 		r.expect("POST /v1/jobs:batchSubmit?request_id=b", "{specs: [{command: x}], requestId: c}", 200, `"id":"3"`)
 	}
+	r.expect("POST /v1/jobs:batchSubmit?requestId=%ff", "specs: [{command: x}]", 400, "must be UTF-8")
 }
 
 func TestAParameterMayNameAFieldOfAField(t *testing.T) {

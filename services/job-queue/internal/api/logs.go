@@ -68,6 +68,8 @@ func (s *jobService) ReadLog(req *tenderv1.ReadLogRequest, stream logStream) err
 		following := req.GetFollow() && attempt.GetEndedAt() == nil
 		switch {
 		case err == nil:
+		case ctx.Err() != nil:
+			return ctx.Err()
 		case following && s.sandboxes.broker != nil: // the agent may be back before the attempt ends
 		case file.Name == "stderr" && file.Offset == 0 && attempt.GetStderrTail() != "":
 			return stream.Send(&tenderv1.ReadLogResponse{Data: []byte(attempt.GetStderrTail()), TailOnly: true})

@@ -12,6 +12,8 @@ import (
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"github.com/grpc-ecosystem/grpc-gateway/v2/utilities"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
@@ -79,7 +81,11 @@ type identified struct{ grpc.ClientConnInterface }
 func (c identified) Invoke(ctx context.Context, method string, req, reply any, options ...grpc.CallOption) error {
 	msg := req.(proto.Message).ProtoReflect()
 	if field := msg.Descriptor().Fields().ByName("request_id"); field != nil && !msg.Has(field) {
-		msg.Set(field, protoreflect.ValueOfString(ctx.Value(requestIDKey{}).(string)))
+		id := ctx.Value(requestIDKey{}).(string)
+		if !utf8.ValidString(id) {
+			return status.Error(codes.InvalidArgument, "requestId: must be UTF-8")
+		}
+		msg.Set(field, protoreflect.ValueOfString(id))
 	}
 	return c.ClientConnInterface.Invoke(ctx, method, req, reply, options...)
 }

@@ -35,6 +35,10 @@ func (s *sandboxes) read(ctx context.Context, file *controlv1.ReadFileRequest) (
 	for {
 		var trailer metadata.MD
 		chunk, err := s.broker.ReadFile(ctx, file, grpc.Trailer(&trailer))
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		// A server's refusal always has a trailer, if only its content type. So has a gRPC proxy's.
 		answered := status.Code(err) != codes.Unavailable || len(trailer) > 0
 		if !s.worthWaiting(answered, time.Now()) || sleep(ctx, followInterval) != nil {
 			return chunk, err
