@@ -34,8 +34,13 @@ func TestAPeerIsUpIfItLetsTheCallerIn(t *testing.T) {
 			return stream.RecvMsg(&emptypb.Empty{})
 		},
 	}
-	away := testkit.Listen(t)
-	away.Close()
+	away := testkit.Listen(t) // it stays open, or another server could get its port
+	defer away.Close()
+	go func() {
+		for conn, err := away.Accept(); err == nil; conn, err = away.Accept() {
+			conn.Close()
+		}
+	}()
 	for _, peer := range []struct {
 		address string
 		code    codes.Code
