@@ -46,8 +46,8 @@ const (
 type limit struct {
 	size int64
 	free *semaphore.Weighted
-	// reached says whose limit it is, and of what.
-	reached string
+	// refusal is a function since a user's part is made for many calls, and refuses few.
+	refusal func() error
 	refused prometheus.Counter
 
 	things string // what it counts, if it counts
@@ -73,9 +73,10 @@ func NewLimits(registry prometheus.Registerer) Limits {
 
 // newLimit takes its label, and what is limited in words, such as "16 uploads".
 func (l Limits) newLimit(label string, size int64, words string) *limit {
+	refusal := TryAgain("the job-queue is at its limit of %s at once", words)
 	return &limit{
 		size: size, free: semaphore.NewWeighted(size), refused: l.refusals.WithLabelValues(label),
-		reached: "the job-queue is at its limit of " + words,
+		refusal: func() error { return refusal },
 	}
 }
 
@@ -114,7 +115,7 @@ func (l *limit) join(user string) *part {
 		size := l.size * 3 / 4
 		l.parts[user] = &part{limit: limit{
 			size: size, free: semaphore.NewWeighted(size), refused: l.refused,
-			reached: fmt.Sprintf("%s is at one user's limit of %d %s", user, size, l.things),
+			refusal: func() error { return TryAgain("%s is at one user's limit of %d %s at once", user, size, l.things) },
 		}}
 	}
 	l.parts[user].calls++
@@ -135,7 +136,7 @@ func (l Limits) bytesOf(label string, size int64, things string) *limit {
 
 func (l *limit) refuse() error {
 	l.refused.Inc()
-	return TryAgain("%s at once", l.reached)
+	return l.refusal()
 }
 
 // await takes a share, or all if that is less. It waits in line for as long as patience.
