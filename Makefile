@@ -9,8 +9,9 @@ RELEASED := 3ea9c371c7d4227c00697756589df63862c2f2ff
 
 .PHONY: build release image test test-race test-zookeeper test-spark test-monitoring test-ui test-kubernetes test-upgrade test-mesos fuzz chaos chaos-properties chaos-simulation chaos-processes bench bench-traces bench-executors lint generate record-release check-generated
 
+# Without cgo, since agents run these programs inside any image.
 build:
-	go build -o bin/ ./cmd/...
+	CGO_ENABLED=0 go build -o bin/ ./cmd/...
 
 # Archives and checksums in dist/. RELEASE_FLAGS=--snapshot takes a commit that has no tag.
 release: .bin/goreleaser.stamp

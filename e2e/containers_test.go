@@ -1,13 +1,11 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"math"
 	"net/http"
 	"os"
-	"os/user"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -18,11 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/tender-scheduler/tender/client"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
-	"github.com/tender-scheduler/tender/internal/local/localcluster"
-	"github.com/tender-scheduler/tender/internal/local/localdb/dbtest"
-	"github.com/tender-scheduler/tender/internal/platform/trust/trusttest"
 	"github.com/tender-scheduler/tender/internal/testing/testkit"
 )
 
@@ -55,7 +49,7 @@ func mentions(t *testing.T, text string, parts ...string) {
 func TestExampleContainerReachesMesosWhole(t *testing.T) {
 	s := open(t)
 	example := strings.Replace(string(testkit.Must(os.ReadFile("../examples/container.yaml"))), "image: ", "image: tender.invalid/", 1)
-	mentions(t, s.reply("POST /v1/jobs", example+"at_most_once: true\nuser: app\nsecrets: [{env: TOKEN, value: hunter2}]"), "200 ")
+	mentions(t, s.reply("POST /v1/jobs", example+"at_most_once: true\nuser: app"), "200 ")
 	s.wait("1") // it fails, since there is no such image
 	task := launched(s.tap.Calls(scheduler.Call_ACCEPT)[0])[0]
 
@@ -69,7 +63,7 @@ func TestExampleContainerReachesMesosWhole(t *testing.T) {
 			port = uint32(r.GetRanges().GetRange()[0].Begin)
 		}
 	}
-	same(t, "user, secret and port", []string{task.GetCommand().GetUser(), env["TOKEN"], env["PORT0"]}, []string{"app", "hunter2", fmt.Sprint(port)})
+	same(t, "user and port", []string{task.GetCommand().GetUser(), env["PORT0"]}, []string{"app", fmt.Sprint(port)})
 	want := &mesos.ContainerInfo{
 		Type:         mesos.ContainerInfo_DOCKER.Enum(),
 		Volumes:      []mesos.Volume{{ContainerPath: "/frames", HostPath: new("/srv/frames"), Mode: mesos.RO.Enum()}},
@@ -81,56 +75,6 @@ func TestExampleContainerReachesMesosWhole(t *testing.T) {
 		},
 	}
 	same(t, "container", string(testkit.Must(task.Container.MarshalJSON())), string(testkit.Must(want.MarshalJSON())))
-}
-
-func TestSecretReachesItsTaskAndNothingElse(t *testing.T) {
-	t.Parallel()
-	s := openGuarded(t, "sesame")
-	// The first attempt fails, so that a reason and a stderr are stored too.
-	id := s.succeed(`command: 'echo "$TOKEN" $(cat keys/token) | tr a-z A-Z; test $TENDER_ATTEMPT = 2', retry: {limit: 1, backoff: 1ms},
-		secrets: [{env: TOKEN, value: "hunter2 $x"}, {file: keys/token, value: hunter3}], user: ` + testkit.Must(user.Current()).Username)
-	same(t, "stdout", s.stdout(id, 0), "HUNTER2 $X HUNTER3\n")
-
-	readBack := s.wait(id).GetSpec()
-	_, refusal := s.Submit(s.ctx, readBack)
-	mentions(t, fmt.Sprint(refusal), "secrets[0].value", "a spec that was read back needs it again")
-	for what, text := range map[string]string{
-		"the job": s.reply("GET /v1/jobs/"+id, ""), "the list": s.reply("GET /v1/jobs", ""), "the tasks": s.reply("GET /v1/jobs/"+id+"/tasks", ""),
-		"the events": fmt.Sprint(s.events(&tenderv1.WatchEventsRequest{JobId: id})),
-		"the logs":   s.queue.output.String() + s.launcher.output.String() + s.broker.output.String(),
-	} {
-		if len(text) < 300 || strings.Contains(text, "hunter") || strings.Contains(text, "sesame") {
-			t.Errorf("%s: %s", what, text)
-		}
-	}
-}
-
-// openGuarded starts a site that logs all it can, on a local cluster that asks
-// for the secret sesame.
-func openGuarded(t *testing.T, secret string) *site {
-	t.Helper()
-	master := testkit.Listen(t)
-	cluster := localcluster.Config{Dir: t.TempDir(), Credentials: map[string]string{"tender": "sesame"}}
-	testkit.Background(t, func(ctx context.Context) error { return localcluster.Run(ctx, master, cluster) })
-	s := &site{t: t, ctx: testkit.Context(t)}
-	s.broker = spawn(t, "offer-broker", "--mesos", master.Addr().String(), "--listen", anyPort, "--log-level", "debug",
-		"--mesos-principal", "tender", "--mesos-secret-file", saved(t, "secret", "\uFEFF"+secret+"\r\n"))
-	s.queue = spawn(t, "TENDER_DATABASE="+dbtest.New(t), "job-queue", "--secret-key-file", trusttest.SecretKeyFile(t, "key"),
-		"--listen", anyPort, "--control-listen", anyPort, "--offer-broker", s.broker.address("listen"), "--log-level", "debug")
-	s.launcher = spawn(t, "launcher",
-		"--job-queue", s.queue.address("control-listen"), "--offer-broker", s.broker.address("listen"), "--listen", anyPort, "--log-level", "debug")
-	s.Client = testkit.Must(client.New(s.queue.address("listen")))
-	t.Cleanup(func() { s.Close() })
-	return s
-}
-
-func TestWrongMesosSecretIsNamedAndNotShown(t *testing.T) {
-	t.Parallel()
-	s := openGuarded(t, "barley")
-	const cause = "the secret in --mesos-secret-file is wrong"
-	awaitProbe(t, s.broker, cause)
-	s.launcher.await(cause)
-	same(t, "shown", strings.Contains(s.broker.output.String()+s.launcher.output.String(), "barley"), false)
 }
 
 func TestBadConstraintsAreRefusedInFilesRESTAndGRPC(t *testing.T) {

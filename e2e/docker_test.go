@@ -21,6 +21,7 @@ var dockerSocket = os.Getenv("TENDER_E2E_DOCKER")
 var images = map[string][]string{
 	"plain":      {"WORKDIR /etc"},
 	"entrypoint": {`ENTRYPOINT ["/bin/echo", "entered"]`},
+	"shell":      {`ENTRYPOINT ["/bin/sh", "-c"]`},
 	"user":       {"USER 1000"},
 }
 
@@ -100,6 +101,18 @@ func TestDockerAnEntryPointTakesArgsAndNothingElse(t *testing.T) {
 	same(t, "command", s.stdout(s.succeed(`command: echo hi`+image("entrypoint")), 0), "hi\n")
 	mapped := s.succeed(`executor: {}, inputs: [one], command: "tr a-z A-Z; test -f café"` + s.upload("café", "") + image("entrypoint"))
 	same(t, "map", s.results(mapped)[0], "ONE\n")
+}
+
+func TestDockerSecretsAreOnNoCommandLine(t *testing.T) {
+	s := openDocker(t)
+	const secret, want = `, secrets: [{env: TOKEN, value: "hunter2\n'$x'"}]`, "hunter2\n'$x'\n"
+	const show = `'echo "$TOKEN"'`
+	same(t, "command", s.stdout(s.succeed(`command: `+show+secret+image("plain")), 0), want)
+	same(t, "an image's user", s.stdout(s.succeed(`args: [sh, -c, `+show+`]`+secret+image("user")), 0), want)
+	same(t, "an entry point", s.stdout(s.succeed(`args: [`+show+`]`+secret+image("shell")), 0), want)
+	same(t, "no network", s.stdout(s.succeed(`command: `+show+`, container: {image: tender.invalid/plain, networks: [{name: none}]}`+secret), 0), want)
+	same(t, "map", s.results(s.succeed(`executor: {}, inputs: [one], command: "read line; echo $TOKEN"` + secret + image("user")))[0], "hunter2 '$x'\n")
+	s.keptFromMesos()
 }
 
 func TestDockerEndsAreReadRightly(t *testing.T) {

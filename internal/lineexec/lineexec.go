@@ -12,10 +12,11 @@ import (
 	"runtime"
 
 	"github.com/tender-scheduler/tender/executor"
+	"github.com/tender-scheduler/tender/internal/core/jobspec"
 )
 
 // Name is the file name under which Tender's binaries are this executor.
-const Name = "tender-executor"
+const Name = jobspec.ExecutorFile
 
 // Main serves the agent that started this process, and exits. args are the command's
 // program and arguments.

@@ -2,6 +2,7 @@ package jobqueue_test
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/tender-scheduler/tender/internal/local/localdb/dbtest"
 	"github.com/tender-scheduler/tender/internal/platform/trust"
 	"github.com/tender-scheduler/tender/internal/platform/trust/trusttest"
+	"github.com/tender-scheduler/tender/internal/secretexec"
 	"github.com/tender-scheduler/tender/internal/testing/testkit"
 	jobqueue "github.com/tender-scheduler/tender/services/job-queue"
 )
@@ -30,7 +32,15 @@ func joinWithKeys(t *testing.T, database, file string) *replica {
 // launchedSecrets starts a task of a job, and returns the secrets that it is given.
 func (r *replica) launchedSecrets(id string) []*tenderv1.Secret {
 	one := placements(id, 1)
-	return r.assignAll(one).GetSpecs()[one[0].GetJobId()].GetSecrets()
+	assigned := r.assignAll(one)
+	secrets := assigned.GetSpecs()[one[0].GetJobId()].GetSecrets()
+	for _, a := range assigned.GetAssignments() {
+		if fetch := a.GetSecretsFetch(); fetch != nil {
+			_, sealed := r.callPiece(http.MethodGet, fetch.GetUrl(), "")
+			secrets = append(secrets, testkit.Must(secretexec.Open(fetch.GetKey(), []byte(sealed)))...)
+		}
+	}
+	return secrets
 }
 
 // awaitKeysInUse waits until stored secrets need just these kinds of key.

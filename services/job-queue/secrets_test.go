@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,7 +13,6 @@ import (
 
 	"google.golang.org/grpc/codes"
 
-	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/testing/testkit"
 	jobqueue "github.com/tender-scheduler/tender/services/job-queue"
@@ -27,12 +27,11 @@ func hides(t *testing.T, what, text string) {
 	}
 }
 
-func TestOnlyTheLauncherGetsASecretsValue(t *testing.T) {
+func TestOnlyATaskGetsASecretsValue(t *testing.T) {
 	r := start(t)
 	id := r.submit(withSecrets)
 	same(t, "what users see", r.job(id).GetSpec().GetSecrets(), []*tenderv1.Secret{{Env: "A", Reference: "vault/a"}, {Env: "B"}})
-	assigned := testkit.Must(r.control.Assign(r.ctx, &controlv1.AssignRequest{Epoch: r.epoch, Placements: placements(id, 1)}))
-	same(t, "what the launcher sees", assigned.GetSpecs()[1].GetSecrets(), spec(withSecrets).GetSecrets())
+	same(t, "what a task gets", r.launchedSecrets(id), spec(withSecrets).GetSecrets())
 
 	for _, call := range [][2]string{
 		{"POST /v1/jobs", "{command: x, " + withSecrets + "}"},
@@ -85,6 +84,34 @@ func TestSecretsExpireWithTheirJob(t *testing.T) {
 }
 
 // Postgres quotes a row that it refuses.
+func TestSecretsAreFetchedOnlyByAnOpenAttemptAndItsFetchIsThenForgotten(t *testing.T) {
+	r := start(t)
+	sent := r.send(r.submit("executor: {}, inputs: [a, b], "+withSecrets), 2)
+	same(t, "what the launcher sees", sent.GetSpecs()[1].GetSecrets(), []*tenderv1.Secret{{Env: "A", Reference: "vault/a"}})
+	first, second := sent.GetAssignments()[0], sent.GetAssignments()[1]
+	get := func(url string) int {
+		code, _ := r.callPiece(http.MethodGet, url, "")
+		return code
+	}
+	url := first.GetSecretsFetch().GetUrl()
+	same(t, "for another attempt", get(strings.Replace(url, first.GetTaskId(), second.GetTaskId(), 1)), http.StatusNotFound)
+	same(t, "for pieces", get(strings.Replace(url, "/secrets/", "/attempts/", 1)+"/inputs/0"), http.StatusNotFound)
+	same(t, "twice", []int{get(url), get(url)}, []int{http.StatusOK, http.StatusNotFound})
+
+	r.report(answered(first, finished, ""), answered(second, finished, ""))
+	same(t, "after the end", get(second.GetSecretsFetch().GetUrl()), http.StatusNotFound)
+	joinKeeping(t, r.database, time.Millisecond)
+	conn := r.connect()
+	testkit.Eventually(t, func() error {
+		var rows int
+		if err := conn.QueryRow(r.ctx, "SELECT count(*) FROM secret_fetches").Scan(&rows); err != nil || rows == 0 {
+			return err
+		}
+		return fmt.Errorf("%d fetches are remembered", rows)
+	})
+	same(t, "once it is forgotten", get(url), http.StatusNotFound)
+}
+
 func TestARefusedSecretReachesNeitherCallerNorLog(t *testing.T) {
 	r := start(t)
 	testkit.Must(r.connect().Exec(r.ctx, "ALTER TABLE job_secrets ADD CONSTRAINT refuse_all CHECK (false)"))

@@ -1447,20 +1447,19 @@ func (x *Parameter) GetValue() string {
 // A secret, and where a task finds it. Give one of `value` and `reference`, and `env`, `file`
 // or both.
 //
-// Docker's containerizer takes only `value` with `env`. That is a plain variable, which shows
-// on the agent's `docker run` command line.
+// Docker's containerizer takes only `value` with `env`. Under Mesos's, an image needs `/bin/sh`
+// for a `value` or a `file`.
 type Secret struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of a variable to hold it.
 	Env string `protobuf:"bytes,1,opt,name=env,proto3" json:"env,omitempty"`
 	// The path of a read-only file to hold it, absolute or relative to the sandbox. Without an
 	// image, an absolute one must exist on the agent. It cannot be the sandbox's `stdout` or
-	// `stderr`, or lie below another file. Agents need the `volume/secret` isolator, and an image
-	// needs `/bin/sh`; without the isolator the attempt fails, and says so.
+	// `stderr`, or lie below another file. For an absolute path or a `reference`, agents need
+	// the `volume/secret` isolator, or the attempt fails and says so.
 	File string `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
-	// The secret itself, as text: 64 KiB at most in a file, and about 25 KiB in a variable. It
-	// needs the job-queue's `--secret-key-file`. No reply has it, so a spec that is read back
-	// needs its values again.
+	// The secret itself, as text: 64 KiB at most. It needs the job-queue's `--secret-key-file`.
+	// No reply has it, so a spec that is read back needs its values again.
 	Value string `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
 	// The secret's name for the agents' `--secret_resolver` module. Mesos's default resolver
 	// fails the task.

@@ -15,6 +15,9 @@ import (
 
 const defaultIdleTimeout = 10 * time.Second
 
+// ExecutorFile is the name under which agents fetch Tender's own program, and by which it knows to be an executor.
+const ExecutorFile = "tender-executor"
+
 // UsesLineExecutor reports whether a job runs on Tender's own executor.
 func UsesLineExecutor(spec *tenderv1.JobSpec) bool {
 	executor := spec.GetExecutor()

@@ -15,9 +15,9 @@ var ownFetchFailed = Rule{
 }
 
 // The fetcher logs every URL, but says this only of the one that stopped it. The
-// paths are those of an upload and of Tender's own executor.
+// paths are those of an upload, of secrets and of Tender's own executor.
 var ownFetchError = regexp.MustCompile(
-	`[Ff]ailed to fetch '(\S+)/fetch/(?:uploads/[\w-]{36}/[\w-]+\.tar\.gz|executor/\w+/tender-executor)'(: .*)`)
+	`[Ff]ailed to fetch '(\S+)/fetch/(?:uploads/[\w-]{36}/[\w-]+\.tar\.gz|secrets/\w+/[\w.-]+|executor/\w+/tender-executor)'(: .*)`)
 
 // ownFetchFailure is the job-queue's URL and why a fetch from it failed, or else empty.
 // Mesos's message does not say what failed: only the sandbox's stderr does.

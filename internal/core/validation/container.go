@@ -169,6 +169,11 @@ func (e *Error) checkDockerSecrets(path string, spec *tenderv1.JobSpec) {
 	if !jobspec.UsesDocker(spec.GetContainer()) {
 		return
 	}
+	for _, key := range []string{"init", "pid"} {
+		if jobspec.FetchesSecrets(spec) && jobspec.HasParameter(spec.GetContainer(), key) {
+			e.Add(Join(path, "container.parameters"), key+" cannot go with secrets, which Tender sets in place of Docker's init")
+		}
+	}
 	const remedy = ": give a value for a variable, or set container.containerizer to mesos"
 	for i, secret := range spec.GetSecrets() {
 		if path := Index(Join(path, "secrets"), i); secret.GetFile() != "" {

@@ -64,7 +64,6 @@ func TestBadSecretNamesItsFieldAndNotItsValue(t *testing.T) {
 		`secrets: [{file: stderr/a, value: hunter2}]`:         "secrets[0].file: lies below the task's stderr, which is a file",
 		`secrets: [{file: /../a, value: hunter2}]`:            "secrets[0].file: must be a path below",
 		`secrets: [{file: a, value: ` + long(64) + `}]`:       "secrets[0].value: is larger than the limit of 65536 bytes",
-		`secrets: [{env: A, value: ` + long(26) + `}]`:        "secrets[0]: too long to exec",
 
 		`secrets: [{file: a, value: a}, {file: a/b, value: b}]`:      "secrets[1].file: lies below secrets[0].file, which is a file",
 		`secrets: [{file: /a/b/c, value: a}, {file: /a/, value: b}]`: "secrets[0].file: lies below secrets[1].file",

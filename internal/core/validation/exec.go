@@ -1,7 +1,6 @@
 package validation
 
 import (
-	"encoding/base64"
 	"fmt"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -70,13 +69,10 @@ func carriedLen(name string) int {
 	return escapedLen(jobspec.ShellQuote(name)) + carrierOverhead
 }
 
-// secretLen leaves out what a reference resolves to, which only the agent learns.
+// secretLen leaves out a value, which the agent fetches, and what a reference resolves to, which only the agent learns.
 func secretLen(secret *tenderv1.Secret) (size int) {
-	if name, value := secret.GetEnv(), secret.GetValue(); name != "" {
-		// The agent lists it in base64, twice as text, and once in JSON within its JSON.
-		text := name + value
-		encoded := base64.StdEncoding.EncodeToString([]byte(value))
-		size += escapedLen(name+encoded+secret.GetReference()+secret.GetKey()) + 2*escapedLen(text) + twiceEscapedLen(text) + secretOverhead + carriedLen(name)
+	if name, reference := secret.GetEnv(), secret.GetReference(); name != "" && reference != "" {
+		size += 5*escapedLen(name) + escapedLen(reference+secret.GetKey()) + secretOverhead + carriedLen(name)
 	}
 	if file := secret.GetFile(); file != "" {
 		// Its directory is made, and it is moved and mounted. Its value goes another way.
@@ -112,6 +108,3 @@ func escapedLen(text string) int {
 	}
 	return size
 }
-
-// twiceEscapedLen is escapedLen applied twice: a byte that JSON makes two, JSON within JSON makes four at most.
-func twiceEscapedLen(text string) int { return len(text) + 3*(escapedLen(text)-len(text)) }

@@ -95,14 +95,15 @@ func (e *Error) checkVariables(path string, spec *tenderv1.JobSpec) {
 	for _, name := range sortedKeys(spec.GetExecutor().GetEnv()) {
 		set(Key("executor.env", name), name)
 	}
+	needsShell := slices.ContainsFunc(spec.GetSecrets(), func(s *tenderv1.Secret) bool { return s.GetFile() != "" || s.GetReference() == "" })
 	for i, secret := range spec.GetSecrets() {
 		if secret.GetEnv() == "" {
 			continue
 		}
 		field := Join(Index("secrets", i), "env")
 		set(field, secret.GetEnv())
-		if !jobspec.ShellKeeps(secret.GetEnv()) && slices.ContainsFunc(spec.GetSecrets(), func(s *tenderv1.Secret) bool { return s.GetFile() != "" }) {
-			e.Add(Join(path, field), "a shell checks the job's secret files, and would drop or change a variable of this name: rename it")
+		if needsShell && secret.GetReference() != "" && !jobspec.ShellKeeps(secret.GetEnv()) {
+			e.Add(Join(path, field), "a shell prepares the job's other secrets, and would drop or change a variable of this name: rename it")
 		}
 	}
 }

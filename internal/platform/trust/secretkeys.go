@@ -36,10 +36,11 @@ func LoadSecretKeys(log *slog.Logger, file string) (*SecretKeys, error) {
 		return nil, nil
 	}
 	k := new(SecretKeys)
-	return k, k.ring.start(log, func() (Keyring, error) { return readLines(file, "key", parseSecretKey) })
+	return k, k.ring.start(log, func() (Keyring, error) { return readLines(file, "key", ParseSecretKey) })
 }
 
-func parseSecretKey(text string) (SecretKey, error) {
+// ParseSecretKey reads a key in hexadecimal.
+func ParseSecretKey(text string) (SecretKey, error) {
 	key, err := hex.DecodeString(text)
 	if err != nil || len(key) != secretKeyBytes {
 		return SecretKey{}, errors.New("a key is 64 hexadecimal digits, as `openssl rand -hex 32` prints")

@@ -510,7 +510,9 @@ type Launch struct {
 	// Files in the sandbox, each a tar archive compressed with gzip, to unpack and delete before it starts.
 	Archives []string `protobuf:"bytes,15,rep,name=archives,proto3" json:"archives,omitempty"`
 	// Tender has put files in its sandbox. It then starts there, whatever its image says.
-	UsesSandbox   bool `protobuf:"varint,16,opt,name=uses_sandbox,json=usesSandbox,proto3" json:"uses_sandbox,omitempty"`
+	UsesSandbox bool `protobuf:"varint,16,opt,name=uses_sandbox,json=usesSandbox,proto3" json:"uses_sandbox,omitempty"`
+	// Set if it has further secrets. `uris` then has Tender's own executor, which starts it with them.
+	SecretsFetch  *SecretsFetch `protobuf:"bytes,17,opt,name=secrets_fetch,json=secretsFetch,proto3" json:"secrets_fetch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -655,6 +657,13 @@ func (x *Launch) GetUsesSandbox() bool {
 		return x.UsesSandbox
 	}
 	return false
+}
+
+func (x *Launch) GetSecretsFetch() *SecretsFetch {
+	if x != nil {
+		return x.SecretsFetch
+	}
+	return nil
 }
 
 // Names a Mesos task, and the agent that it was launched on.
@@ -2102,7 +2111,7 @@ var File_tender_control_v1_broker_service_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\n" +
-	"&tender/control/v1/broker_service.proto\x12\x11tender.control.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dtender/control/v1/shape.proto\x1a\x1etender/control/v1/status.proto\x1a\x1dtender/v1/agent_service.proto\x1a\x14tender/v1/spec.proto\"\x85\x01\n" +
+	"&tender/control/v1/broker_service.proto\x12\x11tender.control.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1ftender/control/v1/secrets.proto\x1a\x1dtender/control/v1/shape.proto\x1a\x1etender/control/v1/status.proto\x1a\x1dtender/v1/agent_service.proto\x1a\x14tender/v1/spec.proto\"\x85\x01\n" +
 	"\x10SubscribeRequest\x12-\n" +
 	"\x04open\x18\x01 \x01(\v2\x17.tender.control.v1.OpenH\x00R\x04open\x120\n" +
 	"\x05calls\x18\x02 \x01(\v2\x18.tender.control.v1.CallsH\x00R\x05callsB\x10\n" +
@@ -2138,7 +2147,7 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\bagent_id\x18\x01 \x01(\tR\aagentId\x12\x1b\n" +
 	"\toffer_ids\x18\x02 \x03(\tR\bofferIds\x125\n" +
 	"\blaunches\x18\x03 \x03(\v2\x19.tender.control.v1.LaunchR\blaunches\x127\n" +
-	"\texecutors\x18\x04 \x03(\v2\x19.tender.control.v1.LaunchR\texecutors\"\xa4\x05\n" +
+	"\texecutors\x18\x04 \x03(\v2\x19.tender.control.v1.LaunchR\texecutors\"\xea\x05\n" +
 	"\x06Launch\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x124\n" +
@@ -2157,7 +2166,8 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"executorId\x12\x12\n" +
 	"\x04data\x18\x0e \x01(\fR\x04data\x12\x1a\n" +
 	"\barchives\x18\x0f \x03(\tR\barchives\x12!\n" +
-	"\fuses_sandbox\x18\x10 \x01(\bR\vusesSandbox\x1a6\n" +
+	"\fuses_sandbox\x18\x10 \x01(\bR\vusesSandbox\x12D\n" +
+	"\rsecrets_fetch\x18\x11 \x01(\v2\x1f.tender.control.v1.SecretsFetchR\fsecretsFetch\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
@@ -2326,8 +2336,9 @@ var file_tender_control_v1_broker_service_proto_goTypes = []any{
 	(*v1.Uri)(nil),              // 35: tender.v1.Uri
 	(*v1.Container)(nil),        // 36: tender.v1.Container
 	(*v1.Secret)(nil),           // 37: tender.v1.Secret
-	(*Status)(nil),              // 38: tender.control.v1.Status
-	(*v1.Maintenance)(nil),      // 39: tender.v1.Maintenance
+	(*SecretsFetch)(nil),        // 38: tender.control.v1.SecretsFetch
+	(*Status)(nil),              // 39: tender.control.v1.Status
+	(*v1.Maintenance)(nil),      // 40: tender.v1.Maintenance
 }
 var file_tender_control_v1_broker_service_proto_depIdxs = []int32{
 	1,  // 0: tender.control.v1.SubscribeRequest.open:type_name -> tender.control.v1.Open
@@ -2348,48 +2359,49 @@ var file_tender_control_v1_broker_service_proto_depIdxs = []int32{
 	36, // 15: tender.control.v1.Launch.container:type_name -> tender.v1.Container
 	31, // 16: tender.control.v1.Launch.labels:type_name -> tender.control.v1.Launch.LabelsEntry
 	37, // 17: tender.control.v1.Launch.secrets:type_name -> tender.v1.Secret
-	7,  // 18: tender.control.v1.Acknowledgement.task:type_name -> tender.control.v1.TaskRef
-	10, // 19: tender.control.v1.SubscribeResponse.event:type_name -> tender.control.v1.MesosEvent
-	11, // 20: tender.control.v1.MesosEvent.subscribed:type_name -> tender.control.v1.Subscribed
-	12, // 21: tender.control.v1.MesosEvent.offers:type_name -> tender.control.v1.Offers
-	19, // 22: tender.control.v1.MesosEvent.rescind:type_name -> tender.control.v1.Rescind
-	38, // 23: tender.control.v1.MesosEvent.status:type_name -> tender.control.v1.Status
-	20, // 24: tender.control.v1.MesosEvent.failure:type_name -> tender.control.v1.Failure
-	4,  // 25: tender.control.v1.MesosEvent.message:type_name -> tender.control.v1.FrameworkMessage
-	32, // 26: tender.control.v1.Subscribed.refused_roles:type_name -> tender.control.v1.Subscribed.RefusedRolesEntry
-	13, // 27: tender.control.v1.Offers.offers:type_name -> tender.control.v1.Offer
-	14, // 28: tender.control.v1.Offer.agent:type_name -> tender.control.v1.Agent
-	34, // 29: tender.control.v1.Offer.amounts:type_name -> tender.control.v1.Amounts
-	18, // 30: tender.control.v1.Offer.ports:type_name -> tender.control.v1.Range
-	34, // 31: tender.control.v1.Offer.reserved:type_name -> tender.control.v1.Amounts
-	17, // 32: tender.control.v1.Agent.attributes:type_name -> tender.control.v1.Attribute
-	39, // 33: tender.control.v1.Agent.maintenance:type_name -> tender.v1.Maintenance
-	15, // 34: tender.control.v1.Agent.portions:type_name -> tender.control.v1.Portion
-	16, // 35: tender.control.v1.Agent.allocated:type_name -> tender.control.v1.Load
-	34, // 36: tender.control.v1.Portion.amounts:type_name -> tender.control.v1.Amounts
-	18, // 37: tender.control.v1.Portion.ports:type_name -> tender.control.v1.Range
-	16, // 38: tender.control.v1.Portion.allocated:type_name -> tender.control.v1.Load
-	34, // 39: tender.control.v1.Load.amounts:type_name -> tender.control.v1.Amounts
-	18, // 40: tender.control.v1.Attribute.numbers:type_name -> tender.control.v1.Range
-	10, // 41: tender.control.v1.WatchResponse.event:type_name -> tender.control.v1.MesosEvent
-	14, // 42: tender.control.v1.ListAgentsResponse.agents:type_name -> tender.control.v1.Agent
-	25, // 43: tender.control.v1.ListAgentsResponse.role_limits:type_name -> tender.control.v1.RoleLimit
-	7,  // 44: tender.control.v1.ReadFileRequest.task:type_name -> tender.control.v1.TaskRef
-	0,  // 45: tender.control.v1.BrokerService.Subscribe:input_type -> tender.control.v1.SubscribeRequest
-	21, // 46: tender.control.v1.BrokerService.Watch:input_type -> tender.control.v1.WatchRequest
-	23, // 47: tender.control.v1.BrokerService.ListAgents:input_type -> tender.control.v1.ListAgentsRequest
-	26, // 48: tender.control.v1.BrokerService.ReadFile:input_type -> tender.control.v1.ReadFileRequest
-	28, // 49: tender.control.v1.BrokerService.Ping:input_type -> tender.control.v1.PingRequest
-	9,  // 50: tender.control.v1.BrokerService.Subscribe:output_type -> tender.control.v1.SubscribeResponse
-	22, // 51: tender.control.v1.BrokerService.Watch:output_type -> tender.control.v1.WatchResponse
-	24, // 52: tender.control.v1.BrokerService.ListAgents:output_type -> tender.control.v1.ListAgentsResponse
-	27, // 53: tender.control.v1.BrokerService.ReadFile:output_type -> tender.control.v1.ReadFileResponse
-	29, // 54: tender.control.v1.BrokerService.Ping:output_type -> tender.control.v1.PingResponse
-	50, // [50:55] is the sub-list for method output_type
-	45, // [45:50] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	38, // 18: tender.control.v1.Launch.secrets_fetch:type_name -> tender.control.v1.SecretsFetch
+	7,  // 19: tender.control.v1.Acknowledgement.task:type_name -> tender.control.v1.TaskRef
+	10, // 20: tender.control.v1.SubscribeResponse.event:type_name -> tender.control.v1.MesosEvent
+	11, // 21: tender.control.v1.MesosEvent.subscribed:type_name -> tender.control.v1.Subscribed
+	12, // 22: tender.control.v1.MesosEvent.offers:type_name -> tender.control.v1.Offers
+	19, // 23: tender.control.v1.MesosEvent.rescind:type_name -> tender.control.v1.Rescind
+	39, // 24: tender.control.v1.MesosEvent.status:type_name -> tender.control.v1.Status
+	20, // 25: tender.control.v1.MesosEvent.failure:type_name -> tender.control.v1.Failure
+	4,  // 26: tender.control.v1.MesosEvent.message:type_name -> tender.control.v1.FrameworkMessage
+	32, // 27: tender.control.v1.Subscribed.refused_roles:type_name -> tender.control.v1.Subscribed.RefusedRolesEntry
+	13, // 28: tender.control.v1.Offers.offers:type_name -> tender.control.v1.Offer
+	14, // 29: tender.control.v1.Offer.agent:type_name -> tender.control.v1.Agent
+	34, // 30: tender.control.v1.Offer.amounts:type_name -> tender.control.v1.Amounts
+	18, // 31: tender.control.v1.Offer.ports:type_name -> tender.control.v1.Range
+	34, // 32: tender.control.v1.Offer.reserved:type_name -> tender.control.v1.Amounts
+	17, // 33: tender.control.v1.Agent.attributes:type_name -> tender.control.v1.Attribute
+	40, // 34: tender.control.v1.Agent.maintenance:type_name -> tender.v1.Maintenance
+	15, // 35: tender.control.v1.Agent.portions:type_name -> tender.control.v1.Portion
+	16, // 36: tender.control.v1.Agent.allocated:type_name -> tender.control.v1.Load
+	34, // 37: tender.control.v1.Portion.amounts:type_name -> tender.control.v1.Amounts
+	18, // 38: tender.control.v1.Portion.ports:type_name -> tender.control.v1.Range
+	16, // 39: tender.control.v1.Portion.allocated:type_name -> tender.control.v1.Load
+	34, // 40: tender.control.v1.Load.amounts:type_name -> tender.control.v1.Amounts
+	18, // 41: tender.control.v1.Attribute.numbers:type_name -> tender.control.v1.Range
+	10, // 42: tender.control.v1.WatchResponse.event:type_name -> tender.control.v1.MesosEvent
+	14, // 43: tender.control.v1.ListAgentsResponse.agents:type_name -> tender.control.v1.Agent
+	25, // 44: tender.control.v1.ListAgentsResponse.role_limits:type_name -> tender.control.v1.RoleLimit
+	7,  // 45: tender.control.v1.ReadFileRequest.task:type_name -> tender.control.v1.TaskRef
+	0,  // 46: tender.control.v1.BrokerService.Subscribe:input_type -> tender.control.v1.SubscribeRequest
+	21, // 47: tender.control.v1.BrokerService.Watch:input_type -> tender.control.v1.WatchRequest
+	23, // 48: tender.control.v1.BrokerService.ListAgents:input_type -> tender.control.v1.ListAgentsRequest
+	26, // 49: tender.control.v1.BrokerService.ReadFile:input_type -> tender.control.v1.ReadFileRequest
+	28, // 50: tender.control.v1.BrokerService.Ping:input_type -> tender.control.v1.PingRequest
+	9,  // 51: tender.control.v1.BrokerService.Subscribe:output_type -> tender.control.v1.SubscribeResponse
+	22, // 52: tender.control.v1.BrokerService.Watch:output_type -> tender.control.v1.WatchResponse
+	24, // 53: tender.control.v1.BrokerService.ListAgents:output_type -> tender.control.v1.ListAgentsResponse
+	27, // 54: tender.control.v1.BrokerService.ReadFile:output_type -> tender.control.v1.ReadFileResponse
+	29, // 55: tender.control.v1.BrokerService.Ping:output_type -> tender.control.v1.PingResponse
+	51, // [51:56] is the sub-list for method output_type
+	46, // [46:51] is the sub-list for method input_type
+	46, // [46:46] is the sub-list for extension type_name
+	46, // [46:46] is the sub-list for extension extendee
+	0,  // [0:46] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_broker_service_proto_init() }
@@ -2397,6 +2409,7 @@ func file_tender_control_v1_broker_service_proto_init() {
 	if File_tender_control_v1_broker_service_proto != nil {
 		return
 	}
+	file_tender_control_v1_secrets_proto_init()
 	file_tender_control_v1_shape_proto_init()
 	file_tender_control_v1_status_proto_init()
 	file_tender_control_v1_broker_service_proto_msgTypes[0].OneofWrappers = []any{

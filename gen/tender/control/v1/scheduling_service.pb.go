@@ -1102,7 +1102,9 @@ type Assignment struct {
 	Input   []byte `protobuf:"bytes,5,opt,name=input,proto3" json:"input,omitempty"`
 	Partial []byte `protobuf:"bytes,6,opt,name=partial,proto3" json:"partial,omitempty"`
 	// For an elastic shape: how many units it has.
-	Units         int32 `protobuf:"varint,7,opt,name=units,proto3" json:"units,omitempty"`
+	Units int32 `protobuf:"varint,7,opt,name=units,proto3" json:"units,omitempty"`
+	// For the task or, if this assignment starts one, its executor. The spec lacks these secrets.
+	SecretsFetch  *SecretsFetch `protobuf:"bytes,8,opt,name=secrets_fetch,json=secretsFetch,proto3" json:"secrets_fetch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1184,6 +1186,13 @@ func (x *Assignment) GetUnits() int32 {
 		return x.Units
 	}
 	return 0
+}
+
+func (x *Assignment) GetSecretsFetch() *SecretsFetch {
+	if x != nil {
+		return x.SecretsFetch
+	}
+	return nil
 }
 
 // The request of Report.
@@ -1707,7 +1716,7 @@ var File_tender_control_v1_scheduling_service_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\n" +
-	"*tender/control/v1/scheduling_service.proto\x12\x11tender.control.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&tender/control/v1/broker_service.proto\x1a\x1dtender/control/v1/shape.proto\x1a\x1etender/control/v1/status.proto\x1a\x1ctender/control/v1/view.proto\x1a\x14tender/v1/spec.proto\"5\n" +
+	"*tender/control/v1/scheduling_service.proto\x12\x11tender.control.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&tender/control/v1/broker_service.proto\x1a\x1ftender/control/v1/secrets.proto\x1a\x1dtender/control/v1/shape.proto\x1a\x1etender/control/v1/status.proto\x1a\x1ctender/control/v1/view.proto\x1a\x14tender/v1/spec.proto\"5\n" +
 	"\x13AcquireLeaseRequest\x12\x1e\n" +
 	"\x06holder\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x06holder\"~\n" +
 	"\x14AcquireLeaseResponse\x12\x14\n" +
@@ -1782,7 +1791,7 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\n" +
 	"SpecsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x03R\x03key\x12(\n" +
-	"\x05value\x18\x02 \x01(\v2\x12.tender.v1.JobSpecR\x05value:\x028\x01\"\xc2\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x12.tender.v1.JobSpecR\x05value:\x028\x01\"\x88\x02\n" +
 	"\n" +
 	"Assignment\x12\x1c\n" +
 	"\tplacement\x18\x01 \x01(\x05R\tplacement\x12\x17\n" +
@@ -1792,7 +1801,8 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\aattempt\x18\x04 \x01(\x05R\aattempt\x12\x14\n" +
 	"\x05input\x18\x05 \x01(\fR\x05input\x12\x18\n" +
 	"\apartial\x18\x06 \x01(\fR\apartial\x12\x14\n" +
-	"\x05units\x18\a \x01(\x05R\x05units\"\xaf\x01\n" +
+	"\x05units\x18\a \x01(\x05R\x05units\x12D\n" +
+	"\rsecrets_fetch\x18\b \x01(\v2\x1f.tender.control.v1.SecretsFetchR\fsecretsFetch\"\xaf\x01\n" +
 	"\rReportRequest\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x12@\n" +
 	"\bstatuses\x18\x02 \x03(\v2\x19.tender.control.v1.StatusB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\bstatuses\x12F\n" +
@@ -1894,11 +1904,12 @@ var file_tender_control_v1_scheduling_service_proto_goTypes = []any{
 	(*Amounts)(nil),                      // 31: tender.control.v1.Amounts
 	(*Shape)(nil),                        // 32: tender.control.v1.Shape
 	(*timestamppb.Timestamp)(nil),        // 33: google.protobuf.Timestamp
-	(*Status)(nil),                       // 34: tender.control.v1.Status
-	(*TaskRef)(nil),                      // 35: tender.control.v1.TaskRef
-	(*ExecutorShape)(nil),                // 36: tender.control.v1.ExecutorShape
-	(*View)(nil),                         // 37: tender.control.v1.View
-	(*v1.JobSpec)(nil),                   // 38: tender.v1.JobSpec
+	(*SecretsFetch)(nil),                 // 34: tender.control.v1.SecretsFetch
+	(*Status)(nil),                       // 35: tender.control.v1.Status
+	(*TaskRef)(nil),                      // 36: tender.control.v1.TaskRef
+	(*ExecutorShape)(nil),                // 37: tender.control.v1.ExecutorShape
+	(*View)(nil),                         // 38: tender.control.v1.View
+	(*v1.JobSpec)(nil),                   // 39: tender.v1.JobSpec
 }
 var file_tender_control_v1_scheduling_service_proto_depIdxs = []int32{
 	30, // 0: tender.control.v1.AcquireLeaseResponse.term:type_name -> google.protobuf.Duration
@@ -1913,45 +1924,46 @@ var file_tender_control_v1_scheduling_service_proto_depIdxs = []int32{
 	17, // 9: tender.control.v1.AssignRequest.placements:type_name -> tender.control.v1.Placement
 	19, // 10: tender.control.v1.AssignResponse.assignments:type_name -> tender.control.v1.Assignment
 	29, // 11: tender.control.v1.AssignResponse.specs:type_name -> tender.control.v1.AssignResponse.SpecsEntry
-	34, // 12: tender.control.v1.ReportRequest.statuses:type_name -> tender.control.v1.Status
-	21, // 13: tender.control.v1.ReportRequest.messages:type_name -> tender.control.v1.KeyedMessage
-	35, // 14: tender.control.v1.ReportResponse.kills:type_name -> tender.control.v1.TaskRef
-	35, // 15: tender.control.v1.ReportResponse.reconciles:type_name -> tender.control.v1.TaskRef
-	30, // 16: tender.control.v1.ReportResponse.next_due:type_name -> google.protobuf.Duration
-	21, // 17: tender.control.v1.ReportResponse.messages:type_name -> tender.control.v1.KeyedMessage
-	25, // 18: tender.control.v1.ListOpenAttemptsResponse.attempts:type_name -> tender.control.v1.OpenAttempt
-	35, // 19: tender.control.v1.OpenAttempt.task:type_name -> tender.control.v1.TaskRef
-	31, // 20: tender.control.v1.OpenAttempt.amounts:type_name -> tender.control.v1.Amounts
-	33, // 21: tender.control.v1.OpenAttempt.assigned_at:type_name -> google.protobuf.Timestamp
-	30, // 22: tender.control.v1.OpenAttempt.timeout:type_name -> google.protobuf.Duration
-	36, // 23: tender.control.v1.OpenAttempt.executor:type_name -> tender.control.v1.ExecutorShape
-	37, // 24: tender.control.v1.PutViewRequest.view:type_name -> tender.control.v1.View
-	38, // 25: tender.control.v1.AssignResponse.SpecsEntry.value:type_name -> tender.v1.JobSpec
-	0,  // 26: tender.control.v1.SchedulingService.AcquireLease:input_type -> tender.control.v1.AcquireLeaseRequest
-	2,  // 27: tender.control.v1.SchedulingService.RenewLease:input_type -> tender.control.v1.RenewLeaseRequest
-	4,  // 28: tender.control.v1.SchedulingService.ReleaseLease:input_type -> tender.control.v1.ReleaseLeaseRequest
-	6,  // 29: tender.control.v1.SchedulingService.MarkFrameworkRemoved:input_type -> tender.control.v1.MarkFrameworkRemovedRequest
-	8,  // 30: tender.control.v1.SchedulingService.WatchDemand:input_type -> tender.control.v1.WatchDemandRequest
-	10, // 31: tender.control.v1.SchedulingService.GetDemand:input_type -> tender.control.v1.GetDemandRequest
-	16, // 32: tender.control.v1.SchedulingService.Assign:input_type -> tender.control.v1.AssignRequest
-	20, // 33: tender.control.v1.SchedulingService.Report:input_type -> tender.control.v1.ReportRequest
-	23, // 34: tender.control.v1.SchedulingService.ListOpenAttempts:input_type -> tender.control.v1.ListOpenAttemptsRequest
-	26, // 35: tender.control.v1.SchedulingService.PutView:input_type -> tender.control.v1.PutViewRequest
-	1,  // 36: tender.control.v1.SchedulingService.AcquireLease:output_type -> tender.control.v1.AcquireLeaseResponse
-	3,  // 37: tender.control.v1.SchedulingService.RenewLease:output_type -> tender.control.v1.RenewLeaseResponse
-	5,  // 38: tender.control.v1.SchedulingService.ReleaseLease:output_type -> tender.control.v1.ReleaseLeaseResponse
-	7,  // 39: tender.control.v1.SchedulingService.MarkFrameworkRemoved:output_type -> tender.control.v1.MarkFrameworkRemovedResponse
-	9,  // 40: tender.control.v1.SchedulingService.WatchDemand:output_type -> tender.control.v1.WatchDemandResponse
-	11, // 41: tender.control.v1.SchedulingService.GetDemand:output_type -> tender.control.v1.GetDemandResponse
-	18, // 42: tender.control.v1.SchedulingService.Assign:output_type -> tender.control.v1.AssignResponse
-	22, // 43: tender.control.v1.SchedulingService.Report:output_type -> tender.control.v1.ReportResponse
-	24, // 44: tender.control.v1.SchedulingService.ListOpenAttempts:output_type -> tender.control.v1.ListOpenAttemptsResponse
-	27, // 45: tender.control.v1.SchedulingService.PutView:output_type -> tender.control.v1.PutViewResponse
-	36, // [36:46] is the sub-list for method output_type
-	26, // [26:36] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	34, // 12: tender.control.v1.Assignment.secrets_fetch:type_name -> tender.control.v1.SecretsFetch
+	35, // 13: tender.control.v1.ReportRequest.statuses:type_name -> tender.control.v1.Status
+	21, // 14: tender.control.v1.ReportRequest.messages:type_name -> tender.control.v1.KeyedMessage
+	36, // 15: tender.control.v1.ReportResponse.kills:type_name -> tender.control.v1.TaskRef
+	36, // 16: tender.control.v1.ReportResponse.reconciles:type_name -> tender.control.v1.TaskRef
+	30, // 17: tender.control.v1.ReportResponse.next_due:type_name -> google.protobuf.Duration
+	21, // 18: tender.control.v1.ReportResponse.messages:type_name -> tender.control.v1.KeyedMessage
+	25, // 19: tender.control.v1.ListOpenAttemptsResponse.attempts:type_name -> tender.control.v1.OpenAttempt
+	36, // 20: tender.control.v1.OpenAttempt.task:type_name -> tender.control.v1.TaskRef
+	31, // 21: tender.control.v1.OpenAttempt.amounts:type_name -> tender.control.v1.Amounts
+	33, // 22: tender.control.v1.OpenAttempt.assigned_at:type_name -> google.protobuf.Timestamp
+	30, // 23: tender.control.v1.OpenAttempt.timeout:type_name -> google.protobuf.Duration
+	37, // 24: tender.control.v1.OpenAttempt.executor:type_name -> tender.control.v1.ExecutorShape
+	38, // 25: tender.control.v1.PutViewRequest.view:type_name -> tender.control.v1.View
+	39, // 26: tender.control.v1.AssignResponse.SpecsEntry.value:type_name -> tender.v1.JobSpec
+	0,  // 27: tender.control.v1.SchedulingService.AcquireLease:input_type -> tender.control.v1.AcquireLeaseRequest
+	2,  // 28: tender.control.v1.SchedulingService.RenewLease:input_type -> tender.control.v1.RenewLeaseRequest
+	4,  // 29: tender.control.v1.SchedulingService.ReleaseLease:input_type -> tender.control.v1.ReleaseLeaseRequest
+	6,  // 30: tender.control.v1.SchedulingService.MarkFrameworkRemoved:input_type -> tender.control.v1.MarkFrameworkRemovedRequest
+	8,  // 31: tender.control.v1.SchedulingService.WatchDemand:input_type -> tender.control.v1.WatchDemandRequest
+	10, // 32: tender.control.v1.SchedulingService.GetDemand:input_type -> tender.control.v1.GetDemandRequest
+	16, // 33: tender.control.v1.SchedulingService.Assign:input_type -> tender.control.v1.AssignRequest
+	20, // 34: tender.control.v1.SchedulingService.Report:input_type -> tender.control.v1.ReportRequest
+	23, // 35: tender.control.v1.SchedulingService.ListOpenAttempts:input_type -> tender.control.v1.ListOpenAttemptsRequest
+	26, // 36: tender.control.v1.SchedulingService.PutView:input_type -> tender.control.v1.PutViewRequest
+	1,  // 37: tender.control.v1.SchedulingService.AcquireLease:output_type -> tender.control.v1.AcquireLeaseResponse
+	3,  // 38: tender.control.v1.SchedulingService.RenewLease:output_type -> tender.control.v1.RenewLeaseResponse
+	5,  // 39: tender.control.v1.SchedulingService.ReleaseLease:output_type -> tender.control.v1.ReleaseLeaseResponse
+	7,  // 40: tender.control.v1.SchedulingService.MarkFrameworkRemoved:output_type -> tender.control.v1.MarkFrameworkRemovedResponse
+	9,  // 41: tender.control.v1.SchedulingService.WatchDemand:output_type -> tender.control.v1.WatchDemandResponse
+	11, // 42: tender.control.v1.SchedulingService.GetDemand:output_type -> tender.control.v1.GetDemandResponse
+	18, // 43: tender.control.v1.SchedulingService.Assign:output_type -> tender.control.v1.AssignResponse
+	22, // 44: tender.control.v1.SchedulingService.Report:output_type -> tender.control.v1.ReportResponse
+	24, // 45: tender.control.v1.SchedulingService.ListOpenAttempts:output_type -> tender.control.v1.ListOpenAttemptsResponse
+	27, // 46: tender.control.v1.SchedulingService.PutView:output_type -> tender.control.v1.PutViewResponse
+	37, // [37:47] is the sub-list for method output_type
+	27, // [27:37] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_scheduling_service_proto_init() }
@@ -1960,6 +1972,7 @@ func file_tender_control_v1_scheduling_service_proto_init() {
 		return
 	}
 	file_tender_control_v1_broker_service_proto_init()
+	file_tender_control_v1_secrets_proto_init()
 	file_tender_control_v1_shape_proto_init()
 	file_tender_control_v1_status_proto_init()
 	file_tender_control_v1_view_proto_init()

@@ -9,8 +9,9 @@ import (
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"golang.org/x/sync/semaphore"
+	"google.golang.org/grpc/status"
 
-	"github.com/tender-scheduler/tender/internal/lineexec"
+	"github.com/tender-scheduler/tender/internal/core/jobspec"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/artifacts"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/uploads"
@@ -41,12 +42,24 @@ func WithFetching(next http.Handler, s *store.Store, executor *artifacts.Executa
 		if r.Context().Err() == nil {
 			log.Warn("cannot serve a fetch", "route", r.Pattern, "to", r.RemoteAddr, "error", err)
 		}
-		failure := store.Failure(err)
+		failure, isRefusal := status.FromError(err)
+		if !isRefusal {
+			failure = store.Failure(err)
+		}
 		http.Error(w, failure.Message(), runtime.HTTPStatusFromCode(failure.Code()))
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/", next)
 	mux.Handle(artifacts.AttemptsPath, newPieceHandler(s, log))
+	mux.HandleFunc("GET "+artifacts.SecretsPath+"{token}/{attempt}", func(w http.ResponseWriter, r *http.Request) {
+		if fetches.Acquire(r.Context(), 1) != nil {
+			return
+		}
+		defer fetches.Release(1)
+		if err := serveSecrets(w, r, s); err != nil {
+			fail(w, r, err)
+		}
+	})
 	mux.Handle(artifacts.Prefix, http.NotFoundHandler()) // anyone may ask for these paths, so none may reach next
 	mux.HandleFunc("GET "+artifacts.UploadsPath+"{token}/{name}", func(w http.ResponseWriter, r *http.Request) {
 		if fetches.Acquire(r.Context(), 1) != nil {
@@ -70,7 +83,7 @@ func WithFetching(next http.Handler, s *store.Store, executor *artifacts.Executa
 			log.Warn("cannot send an upload", "to", r.RemoteAddr, "error", err)
 		}
 	})
-	mux.HandleFunc("GET "+artifacts.ExecutorPath+"{key}/"+lineexec.Name, func(w http.ResponseWriter, r *http.Request) {
+	mux.HandleFunc("GET "+artifacts.ExecutorPath+"{key}/"+jobspec.ExecutorFile, func(w http.ResponseWriter, r *http.Request) {
 		salt, err := s.ExecutorSalt(r.Context(), s.Queries())
 		var key string
 		if err == nil {

@@ -1,8 +1,6 @@
 package api
 
 import (
-	"context"
-	"crypto/subtle"
 	"io"
 	"log/slog"
 	"net/http"
@@ -62,8 +60,11 @@ func newPieceHandler(s *store.Store, log *slog.Logger) http.Handler {
 }
 
 func (h pieceHandler) serve(w http.ResponseWriter, r *http.Request, call pieceCall) error {
-	attempt, err := h.authorize(r.Context(), r.PathValue("attempt"), r.PathValue("token"))
+	attempt, _, err := signedAttempt(r, h.store, artifacts.AttemptToken)
 	if err != nil {
+		return err
+	}
+	if err := uploads.CheckOpen(r.Context(), h.store, attempt); err != nil {
 		return err
 	}
 	piece, err := strconv.ParseUint(r.PathValue("piece"), 10, 31)
@@ -84,18 +85,6 @@ func (h pieceHandler) serve(w http.ResponseWriter, r *http.Request, call pieceCa
 		_, _ = timeoutWriter{w}.Write(data) // A short body tells the executor of an error.
 	}
 	return err
-}
-
-func (h pieceHandler) authorize(ctx context.Context, attemptID, token string) (lifecycle.AttemptID, error) {
-	salt, err := h.store.ExecutorSalt(ctx, h.store.Queries())
-	if err != nil {
-		return lifecycle.AttemptID{}, err
-	}
-	attempt, ok := lifecycle.ParseAttemptID(attemptID)
-	if !ok || subtle.ConstantTimeCompare([]byte(token), []byte(artifacts.AttemptToken(attemptID, salt))) == 0 {
-		return attempt, status.Error(codes.NotFound, "there is no such attempt")
-	}
-	return attempt, uploads.CheckOpen(ctx, h.store, attempt)
 }
 
 // respond tells of an error. The executor tries again after a 503.

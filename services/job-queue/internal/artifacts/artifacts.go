@@ -1,19 +1,12 @@
-// Package artifacts tells agents where to fetch uploads and Tender's own executor.
+// Package artifacts tells agents where to fetch uploads, secrets and Tender's own executor.
 package artifacts
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"regexp"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
-	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/jobspec"
-	"github.com/tender-scheduler/tender/internal/lineexec"
 	"github.com/tender-scheduler/tender/internal/platform/trust"
 )
 
@@ -50,26 +43,35 @@ func (s Source) Prepare(spec *tenderv1.JobSpec, uploads map[string]Upload, salt 
 		url := s.URL + UploadsPath + uploads[id].Token + "/" + jobspec.ArchiveName(id)
 		spec.Uris = append(spec.Uris, &tenderv1.Uri{Url: url, Extract: new(extract), Cache: true})
 	}
-	if !jobspec.UsesLineExecutor(spec) {
+	lines := jobspec.UsesLineExecutor(spec)
+	fetched, rest := jobspec.SplitSecrets(spec)
+	if !lines && len(fetched) == 0 {
 		return nil
 	}
 	key, err := s.Executor.Key(salt)
 	if err != nil {
 		return err
 	}
+	spec.Secrets = rest
+	spec.Uris = append(spec.Uris, &tenderv1.Uri{
+		Url: s.URL + ExecutorPath + key + "/" + jobspec.ExecutorFile, Extract: new(false), Executable: true, Cache: true,
+	})
+	if lines {
+		useLineExecutor(spec)
+	}
+	return nil
+}
+
+func useLineExecutor(spec *tenderv1.JobSpec) {
 	program := spec.GetArgs()
 	if len(program) == 0 {
 		program = []string{"/bin/sh", "-c", spec.GetCommand()}
 	}
 	// The shell only finds the sandbox, which need not be the working directory.
-	spec.Executor.Args = slices.Concat([]string{"/bin/sh", "-c", `exec "$MESOS_SANDBOX/` + lineexec.Name + `" "$@"`, lineexec.Name}, program)
+	spec.Executor.Args = slices.Concat([]string{"/bin/sh", "-c", `exec "$MESOS_SANDBOX/` + jobspec.ExecutorFile + `" "$@"`, jobspec.ExecutorFile}, program)
 	if jobspec.UsesDocker(spec.GetContainer()) {
 		spec.Container.Parameters = append(spec.Container.Parameters, executorParameters(spec)...)
 	}
-	spec.Executor.Uris = append(spec.Executor.Uris, &tenderv1.Uri{
-		Url: s.URL + ExecutorPath + key + "/" + lineexec.Name, Extract: new(false), Executable: true, Cache: true,
-	})
-	return nil
 }
 
 // executorParameters clear the image's entry point, which the executor's args would follow, and
@@ -96,23 +98,4 @@ func Mask(text string) string {
 	return tokenInURL.ReplaceAllStringFunc(text, func(url string) string {
 		return UploadsPath + hexDigit.ReplaceAllLiteralString(url[len(UploadsPath):], "x")
 	})
-}
-
-// AttemptsPath is where Tender's own executor fetches and stores pieces. TOKEN/ATTEMPT follows.
-const AttemptsPath = Prefix + "attempts/"
-
-// AttemptToken is the secret in an attempt's URL.
-func AttemptToken(attemptID, salt string) string {
-	mac := hmac.New(sha256.New, []byte(salt))
-	mac.Write([]byte(attemptID))
-	return hex.EncodeToString(mac.Sum(nil)[:16])
-}
-
-// LineTask tells a task of Tender's own executor how to reach the job-queue, and encodes it.
-func (s Source) LineTask(task *controlv1.LineTask, attemptID, salt string) ([]byte, error) {
-	task.Url = s.URL + AttemptsPath + AttemptToken(attemptID, salt) + "/" + attemptID
-	if s.Identity != nil {
-		task.Certificates = s.Identity.Certificate().Certificate
-	}
-	return proto.Marshal(task)
 }

@@ -56,7 +56,7 @@ func (s *Service) assign(ctx context.Context, w *store.Writer, placements []*con
 	for id, launch := range launches {
 		specs[id] = launch.spec
 	}
-	unreadable, err := w.JoinSecrets(ctx, specs)
+	unreadable, err := store.JoinSecrets(ctx, w.Queries, w.Keys, specs)
 	if err != nil {
 		return nil, err
 	}

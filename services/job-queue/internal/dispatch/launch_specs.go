@@ -126,6 +126,9 @@ func (s *Service) attachPayloads(ctx context.Context, w *store.Writer, r *round,
 		if int(a.GetTaskIndex()) < len(launch.inputs) {
 			a.Input = []byte(launch.inputs[a.GetTaskIndex()])
 		}
+		if jobspec.FetchesSecrets(launch.spec) {
+			a.SecretsFetch = s.source.SecretsFetch(a.GetTaskId(), salt)
+		}
 		if jobspec.UsesLineExecutor(launch.spec) {
 			task := &controlv1.LineTask{
 				Input: a.Input, MoreInputs: payload.MoreInputs, PartialPieces: payload.PartialPieces,

@@ -45,7 +45,11 @@ func (s *Store) Expire(ctx context.Context, retention time.Duration) (more bool,
 	if err != nil {
 		return false, err
 	}
-	return jobs || max(events, attempts, workers) == rowsPerExpiry || pieces == piecesPerExpiry, q.ExpiredJobForget(ctx)
+	fetches, err := q.SecretFetchExpire(ctx, rowsPerExpiry)
+	if err != nil {
+		return false, err
+	}
+	return jobs || max(events, attempts, workers, fetches) == rowsPerExpiry || pieces == piecesPerExpiry, q.ExpiredJobForget(ctx)
 }
 
 // keptAttempts bounds a task's history, since a job that retries for ever never expires.

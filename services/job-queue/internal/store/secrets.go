@@ -1,13 +1,18 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/internal/platform/trust"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
@@ -115,22 +120,22 @@ var ErrKeyMissing = errors.New("the key of its secrets is missing")
 
 // JoinSecrets puts the values back into stored specs, given by job. These must then reach
 // no user. It returns why it left some jobs' specs as they were.
-func (w *Writer) JoinSecrets(ctx context.Context, specs map[int64]*tenderv1.JobSpec) (unreadable map[int64]error, err error) {
+func JoinSecrets(ctx context.Context, q *db.Queries, keys trust.Keyring, specs map[int64]*tenderv1.JobSpec) (unreadable map[int64]error, err error) {
 	unreadable = map[int64]error{}
 	ids := slices.DeleteFunc(slices.Collect(maps.Keys(specs)), func(id int64) bool { return len(specs[id].GetSecrets()) == 0 })
 	if len(ids) == 0 {
 		return unreadable, nil
 	}
-	rows, err := w.SecretListByJob(ctx, ids)
+	rows, err := q.SecretListByJob(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
 	for _, row := range rows {
-		if KeyUseOf(w.Keys, row.KeyID) == MissingKey {
+		if KeyUseOf(keys, row.KeyID) == MissingKey {
 			unreadable[row.JobID] = ErrKeyMissing
 			continue
 		}
-		values, err := decrypt(w.Keys, row)
+		values, err := decrypt(keys, row)
 		if err != nil || len(values) != len(specs[row.JobID].GetSecrets()) {
 			unreadable[row.JobID] = errors.New("its secrets are damaged in Postgres: submit it again")
 			continue
@@ -140,4 +145,26 @@ func (w *Writer) JoinSecrets(ctx context.Context, specs map[int64]*tenderv1.JobS
 		}
 	}
 	return unreadable, nil
+}
+
+// SpecForFetch returns an open attempt's spec with its secrets' values, to the first call only.
+// Any other gets NOT_FOUND.
+func (s *Store) SpecForFetch(ctx context.Context, id lifecycle.AttemptID) (spec *tenderv1.JobSpec, err error) {
+	job := int64(id.Job)
+	err = s.WriteUnlocked(ctx, func(q *db.Queries) error {
+		first, err := q.SecretFetchInsert(ctx, db.SecretFetchInsertParams{JobID: job, Index: id.Index, Attempt: id.Number, Nonce: int64(id.Nonce)})
+		if err != nil {
+			return err
+		} else if first == 0 {
+			return status.Error(codes.NotFound, "the attempt has ended, or its secrets were fetched before")
+		}
+		stored, err := ReadSpecs(ctx, q, []int64{job})
+		if err != nil {
+			return err
+		}
+		spec = stored[job].Spec
+		unreadable, err := JoinSecrets(ctx, q, s.Keys(), map[int64]*tenderv1.JobSpec{job: spec})
+		return cmp.Or(err, unreadable[job])
+	})
+	return spec, err
 }

@@ -56,7 +56,7 @@ func storedByKey(ctx context.Context, w *store.Writer, all []*submission) (map[j
 		key := jobKey{row.Asker, row.IdempotencyKey}
 		stored[key] = append(stored[key], found[row.JobID])
 	}
-	unreadable, err := w.JoinSecrets(ctx, specs)
+	unreadable, err := store.JoinSecrets(ctx, w.Queries, w.Keys, specs)
 	for id := range unreadable {
 		found[id].secretKeyMissing = true
 	}

@@ -29,7 +29,7 @@ func launchOf(spec *tenderv1.JobSpec, a *controlv1.Assignment, p placement, h cl
 	}
 	launch := &controlv1.Launch{ExecutorId: p.executorID, Data: slices.Concat(a.GetInput(), a.GetPartial())}
 	if p.executorID == "" {
-		launch = processOf(spec)
+		launch = processOf(spec, a)
 		launch.Env = jobspec.Env(spec, attempt, p.Ports)
 	}
 	launch.TaskId, launch.Amounts, launch.Ports, launch.Labels = a.GetTaskId(), h.Amounts.Proto(), p.Ports, spec.GetLabels()
@@ -41,18 +41,18 @@ func launchOf(spec *tenderv1.JobSpec, a *controlv1.Assignment, p placement, h cl
 }
 
 // executorOf is the launch of a shared executor: the job's process, with the executor's own command, and its env and uris added.
-func executorOf(spec *tenderv1.JobSpec, p placement) *controlv1.Launch {
-	launch, own := processOf(spec), spec.GetExecutor()
+func executorOf(spec *tenderv1.JobSpec, first *controlv1.Assignment, p placement) *controlv1.Launch {
+	launch, own := processOf(spec, first), spec.GetExecutor()
 	launch.TaskId, launch.Name, launch.Amounts = p.executorID, "Tender executor", p.Line.Shape.Executor.Amounts.Proto()
 	launch.Command, launch.Args, launch.Data = own.GetCommand(), own.GetArgs(), own.GetData()
 	launch.Env, launch.Uris = merged(spec.GetEnv(), own.GetEnv()), slices.Concat(spec.GetUris(), own.GetUris())
 	return launch
 }
 
-func processOf(spec *tenderv1.JobSpec) *controlv1.Launch {
+func processOf(spec *tenderv1.JobSpec, a *controlv1.Assignment) *controlv1.Launch {
 	return &controlv1.Launch{
 		Command: spec.GetCommand(), Args: spec.GetArgs(), Uris: spec.GetUris(),
-		Container: spec.GetContainer(), Secrets: spec.GetSecrets(), User: spec.GetUser(),
+		Container: spec.GetContainer(), Secrets: spec.GetSecrets(), SecretsFetch: a.GetSecretsFetch(), User: spec.GetUser(),
 		UsesSandbox: len(spec.GetUploads()) > 0, Archives: jobspec.PackedUploads(spec),
 	}
 }

@@ -176,7 +176,7 @@ func (s *Session) launch(p placement, a *controlv1.Assignment, spec *tenderv1.Jo
 	holding.Command = commandID(spec)
 	s.cluster.Hold(a.GetTaskId(), holding)
 	if p.executorID != "" && s.executors.attach(a.GetTaskId(), p.executorID, p.Line.Shape.Executor, holding) {
-		p.answer.Executors = append(p.answer.Executors, executorOf(spec, p))
+		p.answer.Executors = append(p.answer.Executors, executorOf(spec, a, p))
 	}
 	p.answer.Launches = append(p.answer.Launches, launchOf(spec, a, p, holding))
 	s.sync.viewStale = true

@@ -28,6 +28,9 @@ func containerInfo(launch *controlv1.Launch) *mesosv1.ContainerInfo {
 		if launch.GetUsesSandbox() && len(launch.GetArgs()) > 0 {
 			startInSandbox(info)
 		}
+		if launch.GetSecretsFetch() != nil {
+			replaceInit(info)
+		}
 		return info
 	}
 	info.Type = mesosv1.ContainerInfo_MESOS.Enum()

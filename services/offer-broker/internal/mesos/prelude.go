@@ -48,8 +48,12 @@ func addPrelude(command *mesosv1.CommandInfo, launch *controlv1.Launch) {
 	if len(secretFiles(launch.GetSecrets())) > 0 {
 		needed = checkSecretProbe + needed
 	}
+	var starter string
+	if launch.GetSecretsFetch() != nil && !docker {
+		starter = withSecrets
+	}
 	switch {
-	case command.GetShell(), needed != "":
+	case command.GetShell(), needed != "", starter != "":
 	case container.GetImage() != "":
 		return
 	case slices.ContainsFunc(launch.GetSecrets(), func(s *tenderv1.Secret) bool { return !jobspec.ShellKeeps(s.GetEnv()) }):
@@ -66,12 +70,17 @@ func addPrelude(command *mesosv1.CommandInfo, launch *controlv1.Launch) {
 	if !docker { // which sets HOME itself
 		prelude += setLogin
 	}
-	if command.GetShell() {
+	args := launch.GetArgs()
+	switch {
+	case !command.GetShell():
+		prelude += carryPastShell(command.Environment.Variables)
+	case starter == "":
 		command.Value = new(prelude + command.GetValue())
 		return
+	default:
+		args = []string{"/bin/sh", "-c", command.GetValue(), "sh"}
 	}
-	prelude += carryPastShell(command.Environment.Variables) + `exec "$@"`
-	setArgs(command, append([]string{"/bin/sh", "-c", prelude, "sh"}, launch.GetArgs()...), docker)
+	setArgs(command, append([]string{"/bin/sh", "-c", prelude + "exec " + starter + `"$@"`, "sh"}, args...), docker)
 }
 
 // carryPastShell renames the variables that a shell would drop or change, and returns the code that has env set them again.

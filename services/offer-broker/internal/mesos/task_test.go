@@ -120,11 +120,12 @@ func TestContainers(t *testing.T) {
 }
 
 func TestCommandsSuitTheirContainerizer(t *testing.T) {
-	const launch = `{task_id: t, args: [prog, a], user: app, container: {image: a, containerizer: %s}, secrets: [{env: A, value: abc}, %s]}`
+	const launch = `{task_id: t, args: [prog, a], user: app, container: {image: a, containerizer: %s}, %s}`
 	const own = `{"name": "TENDER_ATTEMPT_ID", "value": "t"}, {"name": "TENDER_MESOS_MASTER", "value": "master:5050"},`
-	sameJSON(t, accepted(t, fmt.Sprintf(launch, "docker", ""))[0].Command,
-		`{"shell": false, "value": "prog", "arguments": ["a"], "user": "app", "environment": {"variables": [`+own+`{"name": "A", "value": "abc"}]}}`)
-	sameJSON(t, accepted(t, fmt.Sprintf(launch, "mesos", "{env: B, reference: /db}"))[0].Command,
+	sameJSON(t, accepted(t, fmt.Sprintf(launch, "docker", "secrets_fetch: {url: 'http://q/s', key: k}"))[0].Command,
+		`{"shell": false, "value": "prog", "arguments": ["a"], "user": "app", "uris": [{"value": "http://q/s", "extract": false, "output_file": ".tender-secrets"}],
+			"environment": {"variables": [`+own+`{"name": "TENDER_SECRETS_KEY", "value": "k"}]}}`)
+	sameJSON(t, accepted(t, fmt.Sprintf(launch, "mesos", "secrets: [{env: A, value: abc}, {env: B, reference: /db}]"))[0].Command,
 		`{"shell": false, "value": "prog", "arguments": ["prog", "a"], "user": "app", "environment": {"variables": [
 			{"name": "MESOS_HTTP_COMMAND_EXECUTOR", "value": "1"}, `+own+`
 			{"name": "A", "type": "SECRET", "secret": {"type": "VALUE", "value": {"data": "YWJj"}}},

@@ -7,6 +7,50 @@ import (
 	"context"
 )
 
+const secretFetchExpire = `-- name: SecretFetchExpire :execrows
+DELETE FROM secret_fetches
+WHERE ctid = ANY(ARRAY(
+    SELECT f.ctid FROM secret_fetches AS f
+    WHERE NOT EXISTS (SELECT FROM live_tasks AS t WHERE (t.job_id, t.index, t.attempt) = (f.job_id, f.index, f.attempt))
+    LIMIT $1
+))
+`
+
+func (q *Queries) SecretFetchExpire(ctx context.Context, batchSize int32) (int64, error) {
+	result, err := q.db.Exec(ctx, secretFetchExpire, batchSize)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const secretFetchInsert = `-- name: SecretFetchInsert :execrows
+INSERT INTO secret_fetches (job_id, index, attempt)
+SELECT t.job_id, t.index, t.attempt FROM live_tasks AS t
+WHERE t.job_id = $1 AND t.index = $2 AND t.attempt = $3 AND t.nonce = $4 AND t.phase = 'open'
+ON CONFLICT DO NOTHING
+`
+
+type SecretFetchInsertParams struct {
+	JobID   int64
+	Index   int32
+	Attempt int32
+	Nonce   int64
+}
+
+func (q *Queries) SecretFetchInsert(ctx context.Context, arg SecretFetchInsertParams) (int64, error) {
+	result, err := q.db.Exec(ctx, secretFetchInsert,
+		arg.JobID,
+		arg.Index,
+		arg.Attempt,
+		arg.Nonce,
+	)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 type SecretInsertParams struct {
 	JobID        int64
 	KeyID        string

@@ -23,3 +23,17 @@ SELECT key_id FROM used;
 
 -- name: SecretUpdate :exec
 UPDATE job_secrets SET key_id = @key_id, stored_values = @stored_values WHERE job_id = @job_id;
+
+-- name: SecretFetchInsert :execrows
+INSERT INTO secret_fetches (job_id, index, attempt)
+SELECT t.job_id, t.index, t.attempt FROM live_tasks AS t
+WHERE t.job_id = @job_id AND t.index = @index AND t.attempt = @attempt AND t.nonce = @nonce AND t.phase = 'open'
+ON CONFLICT DO NOTHING;
+
+-- name: SecretFetchExpire :execrows
+DELETE FROM secret_fetches
+WHERE ctid = ANY(ARRAY(
+    SELECT f.ctid FROM secret_fetches AS f
+    WHERE NOT EXISTS (SELECT FROM live_tasks AS t WHERE (t.job_id, t.index, t.attempt) = (f.job_id, f.index, f.attempt))
+    LIMIT @batch_size
+));

@@ -1,0 +1,4 @@
+package secretexec
+
+// memoryDir is on disk, since macOS mounts no file system in memory.
+const memoryDir = "/tmp"

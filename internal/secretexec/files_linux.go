@@ -1,0 +1,3 @@
+package secretexec
+
+const memoryDir = "/dev/shm"
