@@ -101,6 +101,18 @@ func TestAReplicaFollowsASwitchover(t *testing.T) {
 	same(t, "events", len(r.events(&tenderv1.WatchEventsRequest{})), len(ids))
 }
 
+func TestAReplicaLeavesAPrimaryThatHasFrozen(t *testing.T) {
+	t.Parallel()
+	postgres := dbtest.NewPair(t)
+	r := join(t, postgres.URL())
+	r.awaitReady()
+	before := r.submit("")
+	postgres.Failover()
+	for _, id := range []string{r.submit(""), before} {
+		same(t, "state", r.job(id).GetState(), tenderv1.JobState_JOB_STATE_QUEUED)
+	}
+}
+
 func TestTooManyConnectionsAndALockTimeoutAreNamed(t *testing.T) {
 	t.Parallel()
 	postgres := dbtest.NewCluster(t)

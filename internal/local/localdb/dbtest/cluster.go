@@ -45,12 +45,9 @@ func NewPair(tb testing.TB) *Cluster {
 	c := NewCluster(tb)
 	c.add()
 	c.check(errors.Join(c.servers[0].Stop(), c.servers[1].Stop()))
-	// Under root, Postgres runs as a user that cannot reach the other's socket, so it goes through this process.
-	relay := testkit.Listen(tb)
-	go c.relay(relay)
 	user := testkit.Must(url.Parse(c.servers[0].URL())).User.Username()
 	settings := fmt.Sprintf("primary_conninfo = 'host=127.0.0.1 port=%d user=%s sslmode=disable'\nwal_keep_size = 1GB\nwal_retrieve_retry_interval = 100ms\n",
-		relay.Addr().(*net.TCPAddr).Port, user)
+		c.ServeTCP().Port, user)
 	c.check(errors.Join(os.WriteFile(c.file(0, "postgresql.auto.conf"), []byte(settings), 0o600), os.RemoveAll(c.file(1, ""))))
 	c.check(exec.Command("cp", "-Rp", c.file(0, ""), c.file(1, "")).Run())
 	c.Start()
@@ -77,9 +74,38 @@ func (c *Cluster) PrimaryURL() string { return c.servers[c.primary.Load()].URL()
 // Crash has the primary quit with no checkpoint, so that it must recover from its log.
 func (c *Cluster) Crash() {
 	i := int(c.primary.Load())
-	pid, _, _ := strings.Cut(string(testkit.Must(os.ReadFile(c.file(i, "postmaster.pid")))), "\n")
-	c.check(syscall.Kill(testkit.Must(strconv.Atoi(pid)), syscall.SIGQUIT))
+	c.check(syscall.Kill(c.postmaster(i), syscall.SIGQUIT))
 	<-c.servers[i].Done()
+}
+
+func (c *Cluster) postmaster(i int) int {
+	pid, _, _ := strings.Cut(string(testkit.Must(os.ReadFile(c.file(i, "postmaster.pid")))), "\n")
+	return testkit.Must(strconv.Atoi(pid))
+}
+
+// Failover freezes the primary until the test ends, as if its machine had gone, and promotes the standby.
+func (c *Cluster) Failover() {
+	old := int(c.primary.Load())
+	testkit.Eventually(c.tb, func() error {
+		return c.holds(old, "SELECT bool_or(flush_lsn = pg_current_wal_flush_lsn()) FROM pg_stat_replication")
+	})
+	freeze := func(pid int) {
+		_ = syscall.Kill(pid, syscall.SIGSTOP) // a session may have ended
+		c.tb.Cleanup(func() { _ = syscall.Kill(pid, syscall.SIGCONT) })
+	}
+	freeze(c.postmaster(old))
+	for child := range strings.FieldsSeq(string(testkit.Must(exec.Command("pgrep", "-P", strconv.Itoa(c.postmaster(old))).Output()))) {
+		freeze(testkit.Must(strconv.Atoi(child)))
+	}
+	c.primary.Store(int32(1 - old))
+	c.check(c.holds(1-old, "SELECT pg_promote()"))
+}
+
+// ServeTCP returns a loopback address that leads to the primary. Under root, Postgres runs as a user whose socket no other can reach.
+func (c *Cluster) ServeTCP() *net.TCPAddr {
+	listener := testkit.Listen(c.tb)
+	go c.relay(listener)
+	return listener.Addr().(*net.TCPAddr)
 }
 
 // Start starts the primary again.

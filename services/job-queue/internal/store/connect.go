@@ -55,6 +55,7 @@ func parseURL(url string) (*pgxpool.Config, error) {
 
 // openPools gives the launcher and all writers a pool of their own, so that readers cannot starve them.
 func (s *Store) openPools(ctx context.Context, config *pgxpool.Config) (err error) {
+	config.ConnConfig.DialFunc = s.sockets.dialer(config.ConnConfig.DialFunc, config.ConnConfig.ConnectTimeout)
 	config.AfterConnect, config.BeforeClose = s.applying(readerSettings), s.sockets.remove
 	if s.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return err

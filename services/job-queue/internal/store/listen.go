@@ -25,10 +25,11 @@ const (
 // Listen raises Events, Demand, Messages and Sweeps for the commits of every replica, until ctx ends or its
 // server is no longer the primary. It is ErrOutdated once a newer release has migrated the schema.
 func (s *Store) Listen(ctx context.Context) error {
-	conn, err := pgx.ConnectConfig(ctx, s.unpooled)
+	conn, forget, err := s.sockets.findPrimary(ctx, s.unpooled)
 	if err != nil {
 		return err
 	}
+	defer forget()
 	defer conn.Close(ctx)
 	began, err := s.checkPrimary(ctx, conn)
 	if err != nil {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"sync"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -85,31 +83,4 @@ func checkSuitable(ctx context.Context, config *pgx.ConnConfig) error {
 	default:
 		return nil
 	}
-}
-
-// sockets are the pools' connections, by server. A primary that is replaced may never close
-// its own, and the calls that wait on them would keep others from the locks.
-type sockets struct {
-	serverStarts sync.Map // by net.Conn
-}
-
-func (s *sockets) add(ctx context.Context, conn *pgx.Conn) error {
-	found, err := readSession(ctx, conn.PgConn())
-	if err == nil {
-		s.serverStarts.Store(conn.PgConn().Conn(), found.serverStart)
-	}
-	return err
-}
-
-func (s *sockets) remove(conn *pgx.Conn) { s.serverStarts.Delete(conn.PgConn().Conn()) }
-
-// follow closes those to any other server than the primary, and reports whether there were any.
-func (s *sockets) follow(primary session) (closed bool) {
-	for conn, serverStart := range s.serverStarts.Range {
-		if serverStart != primary.serverStart {
-			conn.(net.Conn).Close()
-			closed = true
-		}
-	}
-	return closed
 }
