@@ -7,7 +7,7 @@ GENERATED := gen services/job-queue/internal/store/db $(addprefix docs/reference
 # The commit of the last release.
 RELEASED := 3ea9c371c7d4227c00697756589df63862c2f2ff
 
-.PHONY: build release image test test-race test-zookeeper test-spark test-monitoring test-ui test-kubernetes test-upgrade test-mesos fuzz chaos chaos-properties chaos-simulation chaos-processes bench bench-traces bench-executors lint generate record-release check-generated
+.PHONY: build release image test test-race test-zookeeper test-pgbouncer test-spark test-monitoring test-ui test-kubernetes test-upgrade test-mesos fuzz chaos chaos-properties chaos-simulation chaos-processes bench bench-traces bench-executors lint generate record-release check-generated
 
 # Without cgo, since agents run these programs inside any image.
 build:
@@ -39,6 +39,9 @@ test-race:
 
 test-zookeeper:
 	go test -count=1 -tags zookeeper -run ZooKeeper ./services/offer-broker
+
+test-pgbouncer:
+	go test -count=1 -tags pgbouncer -run PgBouncer ./services/job-queue
 
 # Real spark-submit, and real drivers.
 test-spark: .bin/spark.stamp
@@ -104,7 +107,7 @@ bench-executors:
 	go run ./bench/speed -only executors,map
 
 lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
-	go vet -tags zookeeper,spark,promtool,browser,kubernetes,upgrade,mesos ./...
+	go vet -tags zookeeper,pgbouncer,spark,promtool,browser,kubernetes,upgrade,mesos ./...
 	GOOS=darwin go build $(UNTUNED) ./cmd/...
 	go mod tidy -diff
 	go -C bench mod tidy -diff
