@@ -145,4 +145,7 @@ var differences = map[string][]difference{
 			statuses: map[string][]string{"TASK_ERROR SOURCE_MASTER REASON_TASK_UNAUTHORIZED": {otherUser}},
 		},
 	},
+	"19-agent-rebooted": {
+		{why: "A returning agent sends each status once.", task: "rebooted", noDuplicates: true},
+	},
 }

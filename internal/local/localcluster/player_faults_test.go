@@ -26,7 +26,9 @@ func (p *player) fault(l line) {
 			p.declineNextOffer(d.extraOffer)
 		}
 	case returned != nil:
-		p.returning = p.hostname(returned[1])
+		p.returning = func() error { return p.cfg.Faults.Heal(p.hostname(returned[1])) }
+	case l.Text == "reboot agent1":
+		p.returning = func() error { return p.cfg.Faults.Reboot(p.hostname("agent1")) }
 	case l.Text == "send SIGKILL to master1", strings.HasPrefix(l.Text, "start master1 again"):
 		// The local master is never down, so it restarts at both ends of the outage.
 		p.advanceTo(l.time())
@@ -41,12 +43,12 @@ func (p *player) declineNextOffer(who string) {
 	p.sendOwn(event.subscription, calls.Decline(event.Offers.Offers[0].ID).With(calls.RefuseSeconds(time.Hour)))
 }
 
-// letReturn heals an agent at the first line after its note that is not a
+// letReturn brings an agent back at the first line after its note that is not a
 // heartbeat, which shows how long it took to find the master.
 func (p *player) letReturn(l line) {
-	if p.returning != "" && !bytes.Contains(l.Body, []byte("HEARTBEAT")) {
-		check(p.t, p.cfg.Faults.Heal(p.returning))
-		p.returning = ""
+	if p.returning != nil && !bytes.Contains(l.Body, []byte("HEARTBEAT")) {
+		check(p.t, p.returning())
+		p.returning = nil
 	}
 }
 

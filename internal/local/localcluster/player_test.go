@@ -52,7 +52,7 @@ type player struct {
 	framework mesos.FrameworkID  // the last to subscribe
 	manyRoles bool               // whether that one has several
 	machines  []string           // the hostnames of the agents at the start
-	returning string             // the hostname of one to heal
+	returning func() error       // brings an agent back
 	previous  line
 	revived   bool // the last call was REVIVE
 	restarted bool
