@@ -69,7 +69,7 @@ func main() {
 
 // run goes on after a row that fails, and reports the others.
 func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
-	defer runtime.KeepAlive(make([]byte, daemon.HeapFloor)) // the baselines run here, and get what the services have
+	defer daemon.PaceGC()() // the baselines run here, and get what the services have
 	chosen, err := o.check()
 	if err != nil {
 		return err

@@ -29,10 +29,6 @@ const (
 	ClusterAddress     = "127.0.0.1:5050"
 )
 
-// HeapFloor spares a busy server with a small heap from collecting garbage all the time.
-// The bytes are never touched, so they are not resident; as many bytes of garbage are.
-const HeapFloor = 32 << 20
-
 // Serve makes cmd a server that calls run. Call it after defining cmd's flags: it
 // gives each an environment variable.
 func Serve(cmd *cobra.Command, run func(context.Context, *slog.Logger) error) *cobra.Command {
@@ -58,7 +54,7 @@ func Serve(cmd *cobra.Command, run func(context.Context, *slog.Logger) error) *c
 		return nil
 	}
 	cmd.RunE = func(*cobra.Command, []string) error {
-		defer runtime.KeepAlive(make([]byte, HeapFloor))
+		defer PaceGC()()
 		return run(cmd.Context(), format.logger(cmd.ErrOrStderr(), level))
 	}
 	return cmd
