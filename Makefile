@@ -7,7 +7,7 @@ GENERATED := gen services/job-queue/internal/store/db $(addprefix docs/reference
 # The commit of the last release.
 RELEASED := 3ea9c371c7d4227c00697756589df63862c2f2ff
 
-.PHONY: build release image test test-race test-zookeeper test-pgbouncer test-spark test-monitoring test-ui test-kubernetes test-upgrade test-mesos fuzz chaos chaos-properties chaos-simulation chaos-processes bench bench-traces bench-executors lint generate record-release check-generated
+.PHONY: build release image test test-race test-zookeeper test-pgbouncer test-s3 test-spark test-monitoring test-ui test-kubernetes test-upgrade test-mesos fuzz chaos chaos-properties chaos-simulation chaos-processes bench bench-traces bench-executors lint generate record-release check-generated
 
 # Without cgo, since agents run these programs inside any image.
 build:
@@ -42,6 +42,10 @@ test-zookeeper:
 
 test-pgbouncer:
 	go test -count=1 -tags pgbouncer -run PgBouncer ./services/job-queue
+
+# Outputs and logs on a real S3 server.
+test-s3: .bin/seaweedfs.stamp
+	PATH=$(TOOLS)/seaweedfs/bin:$$PATH go test -count=1 -tags s3 -run S3 ./e2e
 
 # Real spark-submit, and real drivers.
 test-spark: .bin/spark.stamp
@@ -98,7 +102,7 @@ chaos-processes:
 	TENDER_E2E_MESOS=$(MESOS) go test -count=1 -timeout 120m -run TestChaos -v ./e2e -chaos.faults $(FAULTS) -chaos.tasks 10000 -chaos.seed $(SEED)
 
 bench:
-	go run ./bench/speed -plot docs/design/performance.svg
+	go run ./bench/speed -workflows "$(WORKFLOWS)" -plot docs/design/performance.svg
 
 bench-traces:
 	go run ./bench/replay -traces "$(TRACES)" -plot docs/design/fairness-and-waits.svg
@@ -107,7 +111,7 @@ bench-executors:
 	go run ./bench/speed -only executors,map
 
 lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
-	go vet -tags zookeeper,pgbouncer,spark,promtool,browser,kubernetes,upgrade,mesos ./...
+	go vet -tags zookeeper,pgbouncer,s3,spark,promtool,browser,kubernetes,upgrade,mesos ./...
 	GOOS=darwin go build $(UNTUNED) ./cmd/...
 	go mod tidy -diff
 	go -C bench mod tidy -diff
@@ -154,6 +158,9 @@ check-generated: generate
 	rm -r $(TOOLS)/deb
 
 # Debian's cannot discover pods, and this one has no promtool.
+.bin/seaweedfs.stamp:
+	$(call conda,seaweedfs,seaweedfs=4.18)
+
 .bin/prometheus.stamp:
 	$(call conda,prometheus,prometheus=2.34)
 

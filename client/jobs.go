@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -13,6 +14,27 @@ import (
 func (c *Client) Submit(ctx context.Context, spec *tenderv1.JobSpec) (*tenderv1.Job, error) {
 	resp, err := c.Jobs.SubmitJob(ctx, &tenderv1.SubmitJobRequest{Spec: spec})
 	return resp.GetJob(), err
+}
+
+// SubmitAll stores jobs, all or none, and returns them in order. Those that name each other in After are a workflow.
+func (c *Client) SubmitAll(ctx context.Context, specs ...*tenderv1.JobSpec) ([]*tenderv1.Job, error) {
+	resp, err := c.Jobs.BatchSubmitJobs(ctx, &tenderv1.BatchSubmitJobsRequest{Specs: specs})
+	return resp.GetJobs(), err
+}
+
+// Workflow reads the jobs of a job's workflow, parents first. A job that has none comes back alone.
+func (c *Client) Workflow(ctx context.Context, job *tenderv1.Job) (jobs []*tenderv1.Job, _ error) {
+	if job.GetWorkflow() == "" {
+		return []*tenderv1.Job{job}, nil
+	}
+	for job, err := range c.ListJobs(ctx, &tenderv1.ListJobsRequest{Workflow: job.GetWorkflow(), PageSize: 1000}) {
+		if err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, job)
+	}
+	slices.Reverse(jobs)
+	return jobs, nil
 }
 
 // Get reads a job.

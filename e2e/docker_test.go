@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -51,13 +52,18 @@ func mustRun(cmd *exec.Cmd) {
 
 func openDocker(t *testing.T, agentFlags ...string) *site {
 	t.Helper()
+	return openDockerAgents(t, 1, agentFlags...)
+}
+
+func openDockerAgents(t *testing.T, agents int, agentFlags ...string) *site {
+	t.Helper()
 	if dockerSocket == "" {
 		t.Fatal("TENDER_E2E_DOCKER must name the socket of a Docker daemon")
 	}
 	// The tests take turns, since an agent fails to start if a container goes while it lists them.
 	// It spares the containers of any other Mesos on this Docker.
 	agentFlags = append(agentFlags, smallAgent, "--containerizers=docker,mesos", "--docker_socket="+dockerSocket, "--no-docker_kill_orphans", "--docker_remove_delay=0secs")
-	s, _ := openRealAlone(t, realmesos.Config{Agents: [][]string{agentFlags}}, "TENDER_EXECUTOR_BINARY="+prepareDocker())
+	s, _ := openRealAlone(t, realmesos.Config{Agents: slices.Repeat([][]string{agentFlags}, agents)}, "TENDER_EXECUTOR_BINARY="+prepareDocker())
 	return s
 }
 
@@ -115,9 +121,42 @@ func TestDockerSecretsAreOnNoCommandLine(t *testing.T) {
 	s.keptFromMesos()
 }
 
+func TestDockerOutputsTravel(t *testing.T) {
+	s := openDocker(t)
+	s.checkOutputsTravel(image("user"))
+	same(t, "behind an entry point", s.outputs(s.succeed(`args: ["echo hi > out"], outputs: [out]`+image("shell"))), map[string]string{"0/out": "hi\n"})
+	same(t, "a missing one", s.failure(`command: "true", outputs: [out]`+image("plain")).GetReason(), `failed: its output "out" is missing`)
+
+	id := s.submit(`command: "trap 'echo stopping; exit' TERM; echo ready; while sleep 0.1; do :; done", outputs: [out]` + image("plain"))
+	for piece, err := range s.ReadLog(s.ctx, &tenderv1.ReadLogRequest{Id: id, Follow: true}) {
+		if string(testkit.Must(piece, err).GetData()) == "ready\n" {
+			s.kill(id)
+		}
+	}
+	same(t, "a kill reaches the command", s.stdout(id, 0), "ready\nstopping\n")
+}
+
+func TestDockerTheExampleWorkflowRunsOnTwoAgents(t *testing.T) {
+	s := openDockerAgents(t, 2)
+	// An agent has room for one task at a time, so the shards spread over both.
+	for _, flags := range [][]string{{}, {"--image", "tender.invalid/plain"}} {
+		run := s.tender(slices.Concat([]string{"run", "--cpus", "1.5"}, flags, []string{"../examples/wordcount/workflow.yaml"})...)
+		same(t, "the exit code", run.wait(), 0)
+	}
+	for _, ids := range [][2]string{{"2", "3"}, {"6", "7"}} {
+		agents := map[string]bool{}
+		for _, shard := range s.tasks(ids[0]) {
+			agents[shard.GetAttempts()[0].GetAgentId()] = true
+		}
+		same(t, "the agents of job "+ids[0], len(agents), 2)
+		same(t, "the total of job "+ids[1], s.outputs(ids[1]), map[string]string{"0/total": "64\n"})
+	}
+}
+
 func TestDockerEndsAreReadRightly(t *testing.T) {
 	s := openDocker(t)
 	same(t, "exit", s.failure(`command: exit 3`+image("plain")).GetReason(), "exit code 3")
+	mentions(t, s.failure(`command: "true", user: nobody`+image("plain")).GetReason(), "could not start", "unable to find user nobody")
 	mentions(t, s.failure(`args: [tail, /dev/zero]`+image("plain")).GetReason(), "exit code 137", "passes its memory")
 
 	// The first end of an executor costs no retry, and the second is its lone task's fault.

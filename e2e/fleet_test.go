@@ -52,6 +52,9 @@ func newReplica(t *testing.T, line []string, listeners ...string) *replica {
 	for _, flag := range listeners {
 		r.line, r.relays[flag] = append(r.line, "--"+flag, anyPort), newRelay(t)
 	}
+	if line[0] == "job-queue" { // A task stores its outputs at the address that it was launched with.
+		r.line = append(r.line, "--advertise", "http://"+r.relays["listen"].address)
+	}
 	r.start(t)
 	return r
 }

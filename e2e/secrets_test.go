@@ -63,6 +63,8 @@ func TestSecretFilesLeaveWithTheirTaskAndChangeNothingOfItsEnd(t *testing.T) {
 		_, err := os.Stat(filepath.Dir(file))
 		same(t, file+" is gone", filepath.IsAbs(file) && errors.Is(err, fs.ErrNotExist), true)
 	}
+	s.succeed(`command: "trap '' HUP; kill -HUP $PPID $$; sleep 0.1"` + secret)
+	same(t, "a script with no #!", s.stdout(s.succeed(`args: [./script]`+secret+`, uris: [{url: "`+saved(t, "script", "cat token")+`", executable: true}]`), 0), "hunter2")
 	missing := s.submit(`args: [./absent]` + secret)
 	s.wait(missing)
 	same(t, "a missing program", s.tasks(missing)[0].GetAttempts()[0].GetReason(), "exit code 127")
@@ -79,7 +81,8 @@ func TestAnAttemptWhoseSecretsWereFetchedByAnotherDoesNotStart(t *testing.T) {
 	s.tap.Observe(func(call *scheduler.Call) {
 		if call.GetType() == scheduler.Call_ACCEPT {
 			steal.Do(func() {
-				get := "GET " + strings.TrimPrefix(launched(call)[0].GetCommand().GetURIs()[0].Value, "http://"+s.queue.address("listen"))
+				uris := launched(call)[0].GetCommand().GetURIs()
+				get := "GET " + strings.TrimPrefix(uris[len(uris)-1].Value, "http://"+s.queue.address("listen"))
 				first, second = s.reply(get, ""), s.reply(get, "")
 			})
 		}

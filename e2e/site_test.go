@@ -31,6 +31,8 @@ type site struct {
 	t   *testing.T
 	ctx context.Context
 	tap *mesostap.Tap
+	// database is its URL.
+	database string
 
 	queue, broker, launcher *process
 	launcherFlags           []string
@@ -52,9 +54,9 @@ func openWith(t *testing.T, launcherFlags []string, clusterFlags ...string) *sit
 // openOn starts the services. The job-queue also gets the variables.
 func openOn(t *testing.T, tap *mesostap.Tap, launcherFlags []string, variables ...string) *site {
 	t.Helper()
-	s := &site{t: t, ctx: testkit.Context(t), tap: tap, launcherFlags: launcherFlags}
+	s := &site{t: t, ctx: testkit.Context(t), tap: tap, database: dbtest.New(t), launcherFlags: launcherFlags}
 	s.broker = spawn(t, "offer-broker", "--mesos", s.tap.URL, "--listen", anyPort)
-	s.queue = spawn(t, append(variables, "TENDER_DATABASE="+dbtest.New(t), "job-queue", "--secret-key-file", trusttest.SecretKeyFile(t, "key"),
+	s.queue = spawn(t, append(variables, "TENDER_DATABASE="+s.database, "job-queue", "--secret-key-file", trusttest.SecretKeyFile(t, "key"),
 		"--listen", anyPort, "--control-listen", anyPort, "--offer-broker", s.broker.address("listen"))...)
 	s.startLauncher()
 	s.Client = testkit.Must(client.New(s.queue.address("listen")))

@@ -7,11 +7,11 @@ import (
 
 	"github.com/tender-scheduler/tender/cmd/internal/servers"
 	"github.com/tender-scheduler/tender/internal/lineexec"
-	"github.com/tender-scheduler/tender/internal/secretexec"
+	"github.com/tender-scheduler/tender/internal/wrapper"
 )
 
 func main() {
-	secretexec.RunIfAsked()
+	wrapper.RunIfAsked()
 	if filepath.Base(os.Args[0]) == lineexec.Name {
 		lineexec.Main(os.Args[1:])
 	}

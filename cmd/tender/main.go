@@ -9,11 +9,11 @@ import (
 	"github.com/tender-scheduler/tender/cmd/tender/internal/cli"
 	"github.com/tender-scheduler/tender/internal/lineexec"
 	"github.com/tender-scheduler/tender/internal/platform/daemon"
-	"github.com/tender-scheduler/tender/internal/secretexec"
+	"github.com/tender-scheduler/tender/internal/wrapper"
 )
 
 func main() {
-	secretexec.RunIfAsked()
+	wrapper.RunIfAsked()
 	switch filepath.Base(os.Args[0]) {
 	case lineexec.Name:
 		lineexec.Main(os.Args[1:])

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/tender-scheduler/tender/executor"
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/attemptclient"
 )
 
 const (
@@ -45,8 +47,8 @@ func runTask(ctx context.Context, args []string, task executor.Task) ([]byte, er
 	if err := proto.Unmarshal(task.Input, &given); err != nil || given.GetUrl() == "" {
 		return nil, errors.New("the task comes from a job-queue of another release than this executor")
 	}
-	queue := &jobQueue{task: &given}
-	defer queue.close()
+	queue := &attemptclient.Client{URL: given.GetUrl(), Certificates: given.GetCertificates()}
+	defer queue.Close()
 	spool, err := newSpool()
 	if err != nil {
 		return nil, err
@@ -62,7 +64,7 @@ func runTask(ctx context.Context, args []string, task executor.Task) ([]byte, er
 	storing, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(storeAfterKill, cancel) })()
-	result := &pieces{store: func(n int, piece []byte) error { return queue.putResult(storing, n, piece) }}
+	result := &pieces{store: func(n int, piece []byte) error { return queue.Put(storing, ResultPath+strconv.Itoa(n), piece) }}
 	// A task that was killed has only a partial result, even if it got to its end.
 	stopped = cmp.Or(stopped, ctx.Err())
 	named, err := a.write(bufio.NewWriter(result), stopped == nil && a.failed == 0)
@@ -78,7 +80,7 @@ func runTask(ctx context.Context, args []string, task executor.Task) ([]byte, er
 }
 
 // load puts the input and the earlier partial result into the spool.
-func (a *attempt) load(ctx context.Context, queue *jobQueue, given *controlv1.LineTask, partial []byte) (err error) {
+func (a *attempt) load(ctx context.Context, queue *attemptclient.Client, given *controlv1.LineTask, partial []byte) (err error) {
 	a.input.section, err = a.add(func(w *bufio.Writer) error {
 		for n, input := 0, given.GetInput(); ; {
 			if !bytes.HasSuffix(input, []byte("\n")) {
@@ -89,7 +91,7 @@ func (a *attempt) load(ctx context.Context, queue *jobQueue, given *controlv1.Li
 				return err
 			}
 			n++
-			if input, err = queue.get(ctx, InputsPath, n); err != nil {
+			if input, err = queue.Get(ctx, InputsPath+strconv.Itoa(n)); err != nil {
 				return fmt.Errorf("fetching the input: %w", err)
 			}
 		}
@@ -99,7 +101,7 @@ func (a *attempt) load(ctx context.Context, queue *jobQueue, given *controlv1.Li
 	}
 	a.earlier, err = a.add(func(w *bufio.Writer) error {
 		for n := range int(given.GetPartialPieces()) {
-			piece, err := queue.get(ctx, PartialPath, n)
+			piece, err := queue.Get(ctx, PartialPath+strconv.Itoa(n))
 			if err != nil {
 				return fmt.Errorf("fetching the earlier answers: %w", err)
 			}

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/structpb"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/validation"
@@ -99,8 +100,8 @@ func (d *decoder) mapping(path string, node *yaml.Node, values protoreflect.Map,
 func (d *decoder) value(
 	path string, node *yaml.Node, blank protoreflect.Value, field protoreflect.FieldDescriptor,
 ) (protoreflect.Value, bool) {
-	if field.Message() != nil && !isDuration(field) {
-		d.message(path, node, blank.Message())
+	if field.Message() != nil && !isDuration(field) && !isTimestamp(field) {
+		d.nested(path, node, blank.Message())
 		return blank, !d.file.exhausted()
 	}
 	if node = d.expect(path, node, yaml.ScalarNode); node == nil {
@@ -126,6 +127,32 @@ func (d *decoder) value(
 		d.problem(path, node, err.Error())
 	}
 	return value, err == nil
+}
+
+// nested reads a message that may have a short form.
+func (d *decoder) nested(path string, node *yaml.Node, msg protoreflect.Message) {
+	job := (&tenderv1.Dependency{}).ProtoReflect().Descriptor().Fields().ByName("job")
+	switch typed := msg.Interface().(type) {
+	case *structpb.ListValue: // Its items are text, as a job's name is, however they are written.
+		if node = d.expect(path, node, yaml.SequenceNode); node == nil {
+			return
+		}
+		for i, item := range node.Content {
+			if text, ok := d.value(validation.Index(path, i), item, protoreflect.Value{}, job); ok {
+				typed.Values = append(typed.Values, structpb.NewStringValue(text.String()))
+			} else if d.file.exhausted() {
+				return
+			}
+		}
+	case *tenderv1.Dependency:
+		if resolve(node).Kind == yaml.ScalarNode {
+			d.field(path, node, msg, job)
+			return
+		}
+		d.message(path, node, msg)
+	default:
+		d.message(path, node, msg)
+	}
 }
 
 var kindNames = map[yaml.Kind]string{

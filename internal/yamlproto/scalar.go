@@ -7,11 +7,13 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/tender-scheduler/tender/internal/core/resources"
 	"github.com/tender-scheduler/tender/internal/platform/duration"
@@ -19,6 +21,19 @@ import (
 
 func isDuration(field protoreflect.FieldDescriptor) bool {
 	return field.Message() != nil && field.Message().FullName() == "google.protobuf.Duration"
+}
+
+func isTimestamp(field protoreflect.FieldDescriptor) bool {
+	return field.Message() != nil && field.Message().FullName() == "google.protobuf.Timestamp"
+}
+
+// ParseTime reads RFC 3339, also with a space for its T, as YAML's writers and `date` have it.
+func ParseTime(text string) (*timestamppb.Timestamp, error) {
+	at, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(text, " ", "T", 1)))
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a time with its zone, such as 2030-01-31T02:00:00Z or 2030-01-31T03:00:00+01:00", text)
+	}
+	return timestamppb.New(at), nil
 }
 
 // parseScalar reads a value's text by the field's type, not by YAML's guess at one.
@@ -67,6 +82,9 @@ func parseScalar(node *yaml.Node, field protoreflect.FieldDescriptor, inJSON boo
 	case isDuration(field):
 		value, err := duration.Parse(text)
 		return protoreflect.ValueOfMessage(durationpb.New(value).ProtoReflect()), err
+	case isTimestamp(field):
+		value, err := ParseTime(text)
+		return protoreflect.ValueOfMessage(value.ProtoReflect()), err
 	default:
 		return protoreflect.Value{}, errors.New("this field cannot be set from text")
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/jobchange"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/pools"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/tasklog"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/uploads"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/wake"
 )
@@ -24,9 +25,14 @@ type periodic struct {
 	batch func(context.Context) (more bool, err error)
 }
 
-func (d *database) backgroundWork(retention time.Duration) []periodic {
-	return []periodic{
+func (d *database) backgroundWork(retention time.Duration, sandboxes *tasklog.Sandboxes) (work []periodic) {
+	if sandboxes.Broker != nil {
+		copier := &tasklog.Copier{Store: d.store, Storage: d.storage, Sandboxes: sandboxes}
+		work = append(work, periodic{"cannot store tasks' logs", time.Second, &d.store.LogCopies, copier.CopySome})
+	}
+	return append(work, []periodic{
 		{"cannot carry a kill or a retry to a job's tasks", 5 * time.Second, &d.store.Sweeps, d.store.Sweep},
+		{"cannot carry a job's end to its children", 5 * time.Second, &d.store.Sweeps, d.store.Settle},
 		{"cannot enforce the pools' leases", pools.CheckInterval, nil, d.expireLeases()},
 		{"stored secrets need attention", time.Second, nil, d.encryptSecrets()}, // as often as the file of keys is read
 		{"cannot sample the usage", admin.UsageInterval, nil, func(ctx context.Context) (bool, error) {
@@ -34,7 +40,7 @@ func (d *database) backgroundWork(retention time.Duration) []periodic {
 		}},
 		{"cannot read an upload's names", time.Hour, nil, func(ctx context.Context) (bool, error) { return uploads.ReadNames(ctx, d.store) }},
 		{"cannot expire history", min(max(cmp.Or(retention/10, time.Minute), 100*time.Millisecond), time.Minute), nil, d.expireHistory(retention)},
-	}
+	}...)
 }
 
 // repeat does the work whenever the schema is there, until ctx ends. While there is more, it pauses between
@@ -87,7 +93,8 @@ func (d *database) expireHistory(retention time.Duration) func(context.Context) 
 			}
 		}
 		moreUploads, err := uploads.Expire(ctx, d.store)
-		return more || moreUploads, err
+		morePieces, failure := d.storage.Expire(ctx)
+		return more || moreUploads || morePieces, errors.Join(err, failure)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/tender-scheduler/tender/internal/platform/backoff"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/storage"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/wake"
 )
@@ -23,6 +24,7 @@ const callTimeout = time.Minute
 // database looks after the store's connection, and tells callers when it is away.
 type database struct {
 	store    *store.Store
+	storage  *storage.Storage
 	log      *slog.Logger
 	migrated atomic.Bool // the schema is this release's
 	outdated atomic.Bool // the schema was a newer release's when it was last read

@@ -15,8 +15,8 @@ import (
 	"github.com/tender-scheduler/tender/internal/local/localdb/dbtest"
 	"github.com/tender-scheduler/tender/internal/platform/trust"
 	"github.com/tender-scheduler/tender/internal/platform/trust/trusttest"
-	"github.com/tender-scheduler/tender/internal/secretexec"
 	"github.com/tender-scheduler/tender/internal/testing/testkit"
+	"github.com/tender-scheduler/tender/internal/wrapper"
 	jobqueue "github.com/tender-scheduler/tender/services/job-queue"
 )
 
@@ -37,7 +37,7 @@ func (r *replica) launchedSecrets(id string) []*tenderv1.Secret {
 	for _, a := range assigned.GetAssignments() {
 		if fetch := a.GetSecretsFetch(); fetch != nil {
 			_, sealed := r.callPiece(http.MethodGet, fetch.GetUrl(), "")
-			secrets = append(secrets, testkit.Must(secretexec.Open(fetch.GetKey(), []byte(sealed)))...)
+			secrets = append(secrets, testkit.Must(wrapper.Open(fetch.GetKey(), []byte(sealed))).GetSecrets()...)
 		}
 	}
 	return secrets

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"math"
 	"net"
@@ -29,8 +30,10 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/monitor"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/overload"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/spark"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/storage"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/submit"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/tasklog"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/ui"
 )
 
@@ -91,25 +94,29 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	defer tracer.Close()
 	watcher := monitor.New(log)
-	s, err := store.Open(ctx, cfg.Database, store.Settings{SecretKeys: cfg.Trust.SecretKeys, Observe: watcher.Observe})
+	s, err := store.Open(ctx, cfg.Database, store.Settings{SecretKeys: cfg.Trust.SecretKeys, Observe: watcher.Observe, CopiesLogs: cfg.OfferBroker != ""})
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	db := &database{store: s, log: log}
+	stored, err := storage.New(s, cfg.Artifacts.Storage)
+	if err != nil {
+		return fmt.Errorf("--storage: %w", err)
+	}
+	db := &database{store: s, storage: stored, log: log}
 	registry.MustRegister(watcher.Collector(s))
 	observing, limits := append(metrics.Calls(registry), tracer.ServerOptions()...), overload.NewLimits(registry)
 
-	var broker controlv1.BrokerServiceClient
+	sandboxes := &tasklog.Sandboxes{}
 	if cfg.OfferBroker != "" {
 		conn, err := dial.Peer(cfg.OfferBroker, dial.As(cfg.Trust)...)
 		if err != nil {
 			return err
 		}
 		defer conn.Close()
-		broker = controlv1.NewBrokerServiceClient(conn)
+		sandboxes.Broker = controlv1.NewBrokerServiceClient(conn)
 	}
-	public := api.NewServer(s, submit.New(s, unit), authorizer, broker, uploadLimits, limits, observing, db.interceptors()...)
+	public := api.NewServer(s, submit.New(s, unit), authorizer, sandboxes, stored, uploadLimits, limits, observing, db.interceptors()...)
 
 	// REST and Spark reach the gRPC server through memory.
 	pipe := bufconn.Listen(pipeBytes)
@@ -154,14 +161,14 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	group.Go(func() error { authorizer.Run(ctx); return nil })
 	group.Go(func() error { return db.maintain(ctx) })
-	for _, work := range db.backgroundWork(cfg.Retention) {
+	for _, work := range db.backgroundWork(cfg.Retention, sandboxes) {
 		group.Go(func() error { db.repeat(ctx, work); return nil })
 	}
 	group.Go(func() error {
 		port := port
 		port.Audience, port.OpenPrefix = serve.ForUsers, artifacts.Prefix
 		port.GRPC, port.Pipe, port.PlainPrefix = public, pipe, plainFetching(source)
-		port.HTTP = api.WithFetching(authorizer.Wrap(ui.WithPages(rest, cfg.AllowedHosts)), s, source.Executor, db.log)
+		port.HTTP = api.WithFetching(authorizer.Wrap(ui.WithPages(rest, cfg.AllowedHosts)), s, stored, source, db.log)
 		return port.Run(ctx, cfg.Listener)
 	})
 	group.Go(func() error {

@@ -102,6 +102,7 @@ func TestEachMethodIsOpenToJustTheUsersThatItShouldBe(t *testing.T) {
 		"GetJob": {"vic": job}, "ListJobs": {"vic": ""}, "ExplainJob": {"vic": job}, "ListTasks": {"vic": job}, "GetAttempt": {"vic": job},
 		"ReadLog": {"ada": job}, "KillJob": {"ada": job}, "RetryJob": {"ada": job}, "SetJobPriority": {"ada": job + "priority: 1"},
 		"GetResult": {"ada": job}, "GetResultPiece": {"ada": job + "attempt: 1"}, "ReadResults": {"ada": job}, "SendMessage": {"ada": job}, "WatchMessages": {"ada": job},
+		"ListOutputs": {"ada": job}, "ReadOutput": {"ada": job + "path: a"},
 		"PutUpload": {"bob": ""}, "GetUpload": {"bob": "id: abc"},
 
 		"CreatePool": {"bob": "spec: {command: x, pool: {workers: 1}}"}, "GetPool": {"vic": job}, "ListPools": {"vic": ""}, "ListWorkers": {"vic": job},

@@ -71,7 +71,7 @@ func TestInvariant9AScrapeReadsFewPagesWhateverWaits(t *testing.T) {
 				}
 				return nil
 			})
-			if pages := r.pagesRead() - before; pages > 400 { // it takes about 240, mostly to connect anew, and 1,000 with a scan
+			if pages := r.pagesRead() - before; pages > 600 { // it takes about 240, a sample of the usage may add 200, and a scan takes 1,000
 				t.Errorf("a scrape took %d pages", pages)
 			}
 		})

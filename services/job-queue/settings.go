@@ -21,26 +21,33 @@ import (
 const (
 	defaultMaxUpload   = "256MiB"
 	defaultUploadQuota = "16GiB"
+	defaultMaxOutputs  = "16GiB"
 	defaultLoadCPUs    = "1"
 	defaultLoadMemory  = "1GiB"
 )
 
-// ArtifactConfig says how uploads and Tender's own executor reach agents. What is empty
+// ArtifactConfig says how files go to agents and come back. What is empty
 // has its default.
 type ArtifactConfig struct {
 	// Advertise is the URL at which agents reach the job-queue. Default: the Listener's address.
 	Advertise string
 	// MaxUpload and UploadQuota are sizes: of one upload, and of all of one user's.
 	MaxUpload, UploadQuota string
+	// Storage is an s3:// URL for outputs and logs. Default: Postgres.
+	Storage string
+	// MaxOutputs is the size of one task's outputs.
+	MaxOutputs string
 	// ExecutorBinary is a job-queue or tender for the agents' platform. Default: this program.
 	ExecutorBinary string
 }
 
 // AddFlags defines the flags that fill c.
 func (c *ArtifactConfig) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&c.Advertise, "advertise", "", "the `URL` at which agents fetch uploads and the executor (default: the --listen address)")
+	flags.StringVar(&c.Advertise, "advertise", "", "the `URL` at which agents fetch uploads and secrets, and store outputs (default: the --listen address)")
 	flags.StringVar(&c.MaxUpload, "max-upload", defaultMaxUpload, "the `size` limit of an upload")
 	flags.StringVar(&c.UploadQuota, "upload-quota", defaultUploadQuota, "the `size` limit of all of one user's uploads")
+	flags.StringVar(&c.Storage, "storage", "", "a `URL` for outputs and logs, as s3://BUCKET[/PREFIX][?endpoint=URL&region=NAME] (default: Postgres)")
+	flags.StringVar(&c.MaxOutputs, "max-outputs", defaultMaxOutputs, "the `size` limit of one task's outputs")
 	flags.StringVar(&c.ExecutorBinary, "executor-binary", "", "a `file`: tender or job-queue, built for the agents (default: this program)")
 }
 
@@ -55,6 +62,10 @@ func (c ArtifactConfig) limits() (limits api.UploadLimits, err error) {
 func (c ArtifactConfig) source(listening net.Addr, secure bool) (source artifacts.Source, err error) {
 	if source.URL, err = advertised(c.Advertise, listening, secure); err != nil {
 		return source, fmt.Errorf("--advertise: %w", err)
+	}
+	outputs, err := positiveSize("max-outputs", cmp.Or(c.MaxOutputs, defaultMaxOutputs))
+	if source.MaxOutputBytes = int64(outputs.Float() * (1 << 20)); err != nil {
+		return source, err
 	}
 	if source.Executor, err = artifacts.OpenExecutable(c.ExecutorBinary); err != nil {
 		return source, fmt.Errorf("--executor-binary: %w", err)

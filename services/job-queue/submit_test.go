@@ -82,12 +82,12 @@ func TestBatchIsAllOrNothing(t *testing.T) {
 	refused(t, err, codes.InvalidArgument, "specs[1].resources.cpus")
 	_, err = r.batch("idempotency_key: k", "idempotency_key: k, name: other")
 	refused(t, err, codes.AlreadyExists, "specs[1].idempotency_key")
-	_, err = r.batch(make([]string, 1001)...)
-	refused(t, err, codes.InvalidArgument, "specs: must contain no more than 1000")
+	_, err = r.batch(make([]string, 10_001)...)
+	refused(t, err, codes.InvalidArgument, "specs: must contain no more than 10000")
 	same(t, "jobs", r.list(nil), nil)
 	same(t, "events", len(r.events(&tenderv1.WatchEventsRequest{})), 0)
 
-	same(t, "jobs of a full batch", len(testkit.Must(r.batch(make([]string, 1000)...))), 1000)
+	same(t, "jobs of a full batch", len(testkit.Must(r.batch(make([]string, 10_000)...))), 10_000)
 }
 
 func TestMaxPendingCountsWhatWaits(t *testing.T) {

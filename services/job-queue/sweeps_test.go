@@ -58,7 +58,7 @@ func startUnswept(t *testing.T) *unswept {
 }
 
 func (u *unswept) submit(fields string) lifecycle.JobID {
-	job := testkit.Must(submit.New(u.Store, load.Unit{}).Submit(u.ctx, "test", "", []submit.Submission{{Spec: spec(fields)}}))[0]
+	job := testkit.Must(submit.New(u.Store, load.Unit{}).Submit(u.ctx, submit.Caller{Name: "test"}, "", []submit.Submission{{Spec: spec(fields)}}))[0]
 	return lifecycle.JobID(placements(job.GetId(), 1)[0].GetJobId())
 }
 
@@ -201,7 +201,7 @@ func TestARetryRevivesOnlyWhatHadFailedAndKeepsAheadOfTheLauncher(t *testing.T) 
 	id := u.submit("count: 3500")
 	attempts := u.assign(id, 3500)
 	u.report(exited, attempts[:3499]...)
-	testkit.Must(jobchange.RetryJob(u.ctx, u.Store, id, "", false))
+	testkit.Must(jobchange.RetryJob(u.ctx, u.Store, id, jobchange.Retry{UndoKill: false}))
 	same(t, "revived at once", u.count("live_tasks WHERE phase = 'ready'"), 1000)
 
 	late := exited(attempts[3499])
@@ -220,14 +220,14 @@ func TestMaxFailuresStopsARetryHalfWayAndTheNextRetryTakesAll(t *testing.T) {
 	id := u.submit("count: 3500, max_failures: 1, retry: {limit: 1, backoff: 1h}")
 	u.report(exited, u.assign(id, 3499)...)
 	u.report(refusedByMesos, u.assign(id, 1)...)
-	testkit.Must(jobchange.RetryJob(u.ctx, u.Store, id, "", false))
+	testkit.Must(jobchange.RetryJob(u.ctx, u.Store, id, jobchange.Retry{UndoKill: false}))
 	u.report(refusedByMesos, u.assign(id, 1)...)
 	same(t, "sweeps", u.count("sweeps"), 2)
 	states := slices.Repeat([]tenderv1.TaskState{taskKilled}, 3500)
 	states[0] = taskFailed
 	u.expect(id, states)
 
-	testkit.Must(jobchange.RetryJob(u.ctx, u.Store, id, "", false))
+	testkit.Must(jobchange.RetryJob(u.ctx, u.Store, id, jobchange.Retry{UndoKill: false}))
 	u.expect(id, slices.Repeat([]tenderv1.TaskState{taskPending}, 3500))
 	u.finishSweeps()
 	u.expectRowsAsCounted(id)
@@ -341,7 +341,7 @@ func TestTasksReadTheSameHoweverFarTheirSweepsHaveCome(t *testing.T) {
 					if m.stopped {
 						end(0)
 					}
-					testkit.Must(jobchange.RetryJob(u.ctx, u.Store, id, "", true))
+					testkit.Must(jobchange.RetryJob(u.ctx, u.Store, id, jobchange.Retry{UndoKill: true}))
 					m.move(taskPending, taskFailed, taskKilled)
 					m.stopped = false
 				case 5:

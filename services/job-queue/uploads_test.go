@@ -255,7 +255,7 @@ func TestTendersOwnExecutorIsFetchedAndGetsTheCommandAsArguments(t *testing.T) {
 	job := testkit.Must(r.Submit(r.ctx, &tenderv1.JobSpec{Command: command, Executor: &tenderv1.Executor{}}))
 	_, spec := other.launchable(job.GetId())
 
-	uri := spec.GetExecutor().GetUris()[0]
+	uri := spec.GetUris()[0]
 	same(t, "executable and cached", uri.GetExecutable() && uri.GetCache(), true)
 	path, _ := strings.CutPrefix(uri.GetUrl(), "http://"+other.address)
 	other.expect("GET "+path, "", http.StatusOK, "printf", "Host: agents.example")

@@ -195,7 +195,9 @@ func typeOf(field protoreflect.FieldDescriptor) string {
 
 func link(d protoreflect.Descriptor) string {
 	name := string(d.Name())
-	if d.ParentFile().Package() != publicPackage {
+	if d.FullName() == "google.protobuf.ListValue" {
+		return "list of string"
+	} else if d.ParentFile().Package() != publicPackage {
 		return strings.ToLower(name) // a duration or a timestamp
 	}
 	return fmt.Sprintf("[%s](%s%s)", name, pageOf(d), anchor(name))

@@ -49,6 +49,8 @@ const (
 	EventType_EVENT_TYPE_JOB_REPRIORITIZED EventType = 12
 	// The pool was given another size, or one of its workers was released.
 	EventType_EVENT_TYPE_POOL_RESIZED EventType = 13
+	// The job had been skipped, and its parents have changed since, as by a retry.
+	EventType_EVENT_TYPE_JOB_REVIVED EventType = 14
 )
 
 // Enum value maps for EventType.
@@ -68,6 +70,7 @@ var (
 		11: "EVENT_TYPE_BOOKMARK",
 		12: "EVENT_TYPE_JOB_REPRIORITIZED",
 		13: "EVENT_TYPE_POOL_RESIZED",
+		14: "EVENT_TYPE_JOB_REVIVED",
 	}
 	EventType_value = map[string]int32{
 		"EVENT_TYPE_UNSPECIFIED":         0,
@@ -84,6 +87,7 @@ var (
 		"EVENT_TYPE_BOOKMARK":            11,
 		"EVENT_TYPE_JOB_REPRIORITIZED":   12,
 		"EVENT_TYPE_POOL_RESIZED":        13,
+		"EVENT_TYPE_JOB_REVIVED":         14,
 	}
 )
 
@@ -392,7 +396,7 @@ const file_tender_v1_event_service_proto_rawDesc = "" +
 	"\bnew_onlyB\b\n" +
 	"\x06_after\"=\n" +
 	"\x13WatchEventsResponse\x12&\n" +
-	"\x05event\x18\x01 \x01(\v2\x10.tender.v1.EventR\x05event*\xb1\x03\n" +
+	"\x05event\x18\x01 \x01(\v2\x10.tender.v1.EventR\x05event*\xcd\x03\n" +
 	"\tEventType\x12\x1a\n" +
 	"\x16EVENT_TYPE_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18EVENT_TYPE_JOB_SUBMITTED\x10\x01\x12\x1a\n" +
@@ -408,7 +412,8 @@ const file_tender_v1_event_service_proto_rawDesc = "" +
 	"\x12\x17\n" +
 	"\x13EVENT_TYPE_BOOKMARK\x10\v\x12 \n" +
 	"\x1cEVENT_TYPE_JOB_REPRIORITIZED\x10\f\x12\x1b\n" +
-	"\x17EVENT_TYPE_POOL_RESIZED\x10\r2y\n" +
+	"\x17EVENT_TYPE_POOL_RESIZED\x10\r\x12\x1a\n" +
+	"\x16EVENT_TYPE_JOB_REVIVED\x10\x0e2y\n" +
 	"\fEventService\x12i\n" +
 	"\vWatchEvents\x12\x1d.tender.v1.WatchEventsRequest\x1a\x1e.tender.v1.WatchEventsResponse\"\x19\x82\xd3\xe4\x93\x02\x13b\x05event\x12\n" +
 	"/v1/events0\x01B;Z9github.com/tender-scheduler/tender/gen/tender/v1;tenderv1b\x06proto3"

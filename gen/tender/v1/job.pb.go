@@ -24,8 +24,8 @@ const (
 
 // Why a job's pending tasks wait. Later releases may add values.
 //
-// The first of these that applies counts: SECRET_KEY, QUEUE_PAUSED, DISCONNECTED, MAX_PARALLEL,
-// BACKOFF, NEVER_FITS, QUOTA, GATHERING, NO_ROOM, TURN. Those from NEVER_FITS on rest on the
+// The first of these that applies counts: DEPENDENCY, START_TIME, SECRET_KEY, QUEUE_PAUSED,
+// DISCONNECTED, MAX_PARALLEL, BACKOFF, NEVER_FITS, QUOTA, GATHERING, NO_ROOM, TURN. Those from NEVER_FITS on rest on the
 // launcher's latest view of the cluster. Until there is one, no job has a warning, and one that
 // could start waits its TURN.
 type WaitCause int32
@@ -56,6 +56,10 @@ const (
 	WaitCause_WAIT_CAUSE_TURN WaitCause = 9
 	// The job-queue lacks the key that its secrets are encrypted with.
 	WaitCause_WAIT_CAUSE_SECRET_KEY WaitCause = 10
+	// It waits for a job that its `after` names.
+	WaitCause_WAIT_CAUSE_DEPENDENCY WaitCause = 11
+	// Its `start_at` has not come.
+	WaitCause_WAIT_CAUSE_START_TIME WaitCause = 12
 )
 
 // Enum value maps for WaitCause.
@@ -72,6 +76,8 @@ var (
 		8:  "WAIT_CAUSE_GATHERING",
 		9:  "WAIT_CAUSE_TURN",
 		10: "WAIT_CAUSE_SECRET_KEY",
+		11: "WAIT_CAUSE_DEPENDENCY",
+		12: "WAIT_CAUSE_START_TIME",
 	}
 	WaitCause_value = map[string]int32{
 		"WAIT_CAUSE_UNSPECIFIED":  0,
@@ -85,6 +91,8 @@ var (
 		"WAIT_CAUSE_GATHERING":    8,
 		"WAIT_CAUSE_TURN":         9,
 		"WAIT_CAUSE_SECRET_KEY":   10,
+		"WAIT_CAUSE_DEPENDENCY":   11,
+		"WAIT_CAUSE_START_TIME":   12,
 	}
 )
 
@@ -115,7 +123,7 @@ func (WaitCause) EnumDescriptor() ([]byte, []int) {
 	return file_tender_v1_job_proto_rawDescGZIP(), []int{0}
 }
 
-// Where a job stands. Only a retry by hand moves it backwards.
+// Where a job stands. Only a retry by hand, or a change in a skipped job's parents, moves it backwards.
 type JobState int32
 
 const (
@@ -130,6 +138,9 @@ const (
 	JobState_JOB_STATE_FAILED JobState = 4
 	// It was killed before every task had succeeded.
 	JobState_JOB_STATE_KILLED JobState = 5
+	// Its `after` can no longer hold. With `per_task` that may be so for only some tasks, and the
+	// others have succeeded.
+	JobState_JOB_STATE_SKIPPED JobState = 6
 )
 
 // Enum value maps for JobState.
@@ -141,6 +152,7 @@ var (
 		3: "JOB_STATE_SUCCEEDED",
 		4: "JOB_STATE_FAILED",
 		5: "JOB_STATE_KILLED",
+		6: "JOB_STATE_SKIPPED",
 	}
 	JobState_value = map[string]int32{
 		"JOB_STATE_UNSPECIFIED": 0,
@@ -149,6 +161,7 @@ var (
 		"JOB_STATE_SUCCEEDED":   3,
 		"JOB_STATE_FAILED":      4,
 		"JOB_STATE_KILLED":      5,
+		"JOB_STATE_SKIPPED":     6,
 	}
 )
 
@@ -191,6 +204,10 @@ const (
 	StopCause_STOP_CAUSE_MAX_FAILURES StopCause = 2
 	// It is a pool whose lease ran out.
 	StopCause_STOP_CAUSE_LEASE_EXPIRED StopCause = 3
+	// It was skipped because an ancestor failed or was killed.
+	StopCause_STOP_CAUSE_ANCESTOR_FAILED StopCause = 4
+	// It was skipped because it, or an ancestor, waited for a failure that did not come.
+	StopCause_STOP_CAUSE_NOT_NEEDED StopCause = 5
 )
 
 // Enum value maps for StopCause.
@@ -200,12 +217,16 @@ var (
 		1: "STOP_CAUSE_KILLED",
 		2: "STOP_CAUSE_MAX_FAILURES",
 		3: "STOP_CAUSE_LEASE_EXPIRED",
+		4: "STOP_CAUSE_ANCESTOR_FAILED",
+		5: "STOP_CAUSE_NOT_NEEDED",
 	}
 	StopCause_value = map[string]int32{
-		"STOP_CAUSE_UNSPECIFIED":   0,
-		"STOP_CAUSE_KILLED":        1,
-		"STOP_CAUSE_MAX_FAILURES":  2,
-		"STOP_CAUSE_LEASE_EXPIRED": 3,
+		"STOP_CAUSE_UNSPECIFIED":     0,
+		"STOP_CAUSE_KILLED":          1,
+		"STOP_CAUSE_MAX_FAILURES":    2,
+		"STOP_CAUSE_LEASE_EXPIRED":   3,
+		"STOP_CAUSE_ANCESTOR_FAILED": 4,
+		"STOP_CAUSE_NOT_NEEDED":      5,
 	}
 )
 
@@ -250,6 +271,8 @@ const (
 	TaskState_TASK_STATE_FAILED TaskState = 4
 	// Its job was stopped first.
 	TaskState_TASK_STATE_KILLED TaskState = 5
+	// It never ran, since its job's `after` could not hold for it.
+	TaskState_TASK_STATE_SKIPPED TaskState = 6
 )
 
 // Enum value maps for TaskState.
@@ -261,6 +284,7 @@ var (
 		3: "TASK_STATE_SUCCEEDED",
 		4: "TASK_STATE_FAILED",
 		5: "TASK_STATE_KILLED",
+		6: "TASK_STATE_SKIPPED",
 	}
 	TaskState_value = map[string]int32{
 		"TASK_STATE_UNSPECIFIED": 0,
@@ -269,6 +293,7 @@ var (
 		"TASK_STATE_SUCCEEDED":   3,
 		"TASK_STATE_FAILED":      4,
 		"TASK_STATE_KILLED":      5,
+		"TASK_STATE_SKIPPED":     6,
 	}
 )
 
@@ -494,9 +519,16 @@ type Job struct {
 	// For a Spark driver: the id that spark-submit knows it by. Every call takes it in
 	// place of `id`.
 	SubmissionId string `protobuf:"bytes,13,opt,name=submission_id,json=submissionId,proto3" json:"submission_id,omitempty"`
-	// The job is another user's, so its spec lacks what it runs, and its attempts lack
-	// their `reason` and `stderr_tail`.
-	Redacted      bool `protobuf:"varint,14,opt,name=redacted,proto3" json:"redacted,omitempty"`
+	// The job is another user's, so its spec lacks what it runs, its tasks their `parameters`, and
+	// its attempts their `reason` and `stderr_tail`.
+	Redacted bool `protobuf:"varint,14,opt,name=redacted,proto3" json:"redacted,omitempty"`
+	// The lowest id among the jobs that were submitted with it and are linked to it by `after`.
+	// Empty if there are none.
+	Workflow string `protobuf:"bytes,15,opt,name=workflow,proto3" json:"workflow,omitempty"`
+	// The ids of the jobs that the spec's `after` names, in its order.
+	Parents []string `protobuf:"bytes,16,rep,name=parents,proto3" json:"parents,omitempty"`
+	// Why its tasks were skipped, in words for people.
+	SkipReason    string `protobuf:"bytes,17,opt,name=skip_reason,json=skipReason,proto3" json:"skip_reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -629,6 +661,27 @@ func (x *Job) GetRedacted() bool {
 	return false
 }
 
+func (x *Job) GetWorkflow() string {
+	if x != nil {
+		return x.Workflow
+	}
+	return ""
+}
+
+func (x *Job) GetParents() []string {
+	if x != nil {
+		return x.Parents
+	}
+	return nil
+}
+
+func (x *Job) GetSkipReason() string {
+	if x != nil {
+		return x.SkipReason
+	}
+	return ""
+}
+
 // A job's tasks by state.
 type TaskCounts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -642,7 +695,9 @@ type TaskCounts struct {
 	// In a pool: workers that failed, or that the cluster lost.
 	Failed int32 `protobuf:"varint,4,opt,name=failed,proto3" json:"failed,omitempty"`
 	// In a pool: workers that were released, or killed with the pool.
-	Killed        int32 `protobuf:"varint,5,opt,name=killed,proto3" json:"killed,omitempty"`
+	Killed int32 `protobuf:"varint,5,opt,name=killed,proto3" json:"killed,omitempty"`
+	// Tasks that never ran, since the job's `after` could not hold for them.
+	Skipped       int32 `protobuf:"varint,6,opt,name=skipped,proto3" json:"skipped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -712,6 +767,13 @@ func (x *TaskCounts) GetKilled() int32 {
 	return 0
 }
 
+func (x *TaskCounts) GetSkipped() int32 {
+	if x != nil {
+		return x.Skipped
+	}
+	return 0
+}
+
 // One index of a job.
 type Task struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -721,7 +783,10 @@ type Task struct {
 	// The latest 100 attempts, oldest first. GetAttempt reads any of the latest 1,000.
 	Attempts []*Attempt `protobuf:"bytes,3,rep,name=attempts,proto3" json:"attempts,omitempty"`
 	// When a pending task's backoff ends.
-	RetryAt       *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=retry_at,json=retryAt,proto3" json:"retry_at,omitempty"`
+	RetryAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=retry_at,json=retryAt,proto3" json:"retry_at,omitempty"`
+	// Its values of the job's `matrix`, or its TENDER_INPUT. Each is cut to 200 characters. Events
+	// leave them out.
+	Parameters    map[string]string `protobuf:"bytes,5,rep,name=parameters,proto3" json:"parameters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -780,6 +845,13 @@ func (x *Task) GetAttempts() []*Attempt {
 func (x *Task) GetRetryAt() *timestamppb.Timestamp {
 	if x != nil {
 		return x.RetryAt
+	}
+	return nil
+}
+
+func (x *Task) GetParameters() map[string]string {
+	if x != nil {
+		return x.Parameters
 	}
 	return nil
 }
@@ -957,7 +1029,7 @@ var File_tender_v1_job_proto protoreflect.FileDescriptor
 
 const file_tender_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x13tender/v1/job.proto\x12\ttender.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14tender/v1/spec.proto\"\xc6\x04\n" +
+	"\x13tender/v1/job.proto\x12\ttender.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14tender/v1/spec.proto\"\x9d\x05\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12&\n" +
@@ -977,19 +1049,30 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"wait_cause\x18\v \x01(\x0e2\x14.tender.v1.WaitCauseR\twaitCause\x12\x1a\n" +
 	"\bwarnings\x18\f \x03(\tR\bwarnings\x12#\n" +
 	"\rsubmission_id\x18\r \x01(\tR\fsubmissionId\x12\x1a\n" +
-	"\bredacted\x18\x0e \x01(\bR\bredacted\"\x8e\x01\n" +
+	"\bredacted\x18\x0e \x01(\bR\bredacted\x12\x1a\n" +
+	"\bworkflow\x18\x0f \x01(\tR\bworkflow\x12\x18\n" +
+	"\aparents\x18\x10 \x03(\tR\aparents\x12\x1f\n" +
+	"\vskip_reason\x18\x11 \x01(\tR\n" +
+	"skipReason\"\xa8\x01\n" +
 	"\n" +
 	"TaskCounts\x12\x18\n" +
 	"\apending\x18\x01 \x01(\x05R\apending\x12\x18\n" +
 	"\arunning\x18\x02 \x01(\x05R\arunning\x12\x1c\n" +
 	"\tsucceeded\x18\x03 \x01(\x05R\tsucceeded\x12\x16\n" +
 	"\x06failed\x18\x04 \x01(\x05R\x06failed\x12\x16\n" +
-	"\x06killed\x18\x05 \x01(\x05R\x06killed\"\xaf\x01\n" +
+	"\x06killed\x18\x05 \x01(\x05R\x06killed\x12\x18\n" +
+	"\askipped\x18\x06 \x01(\x05R\askipped\"\xaf\x02\n" +
 	"\x04Task\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x05R\x05index\x12*\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x14.tender.v1.TaskStateR\x05state\x12.\n" +
 	"\battempts\x18\x03 \x03(\v2\x12.tender.v1.AttemptR\battempts\x125\n" +
-	"\bretry_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\aretryAt\"\xbe\x04\n" +
+	"\bretry_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\aretryAt\x12?\n" +
+	"\n" +
+	"parameters\x18\x05 \x03(\v2\x1f.tender.v1.Task.ParametersEntryR\n" +
+	"parameters\x1a=\n" +
+	"\x0fParametersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbe\x04\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.tender.v1.AttemptStateR\x05state\x12\x1a\n" +
@@ -1012,7 +1095,7 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"executorId\x12\x14\n" +
 	"\x05units\x18\x0f \x01(\x05R\x05unitsB\f\n" +
 	"\n" +
-	"_exit_code*\xa9\x02\n" +
+	"_exit_code*\xdf\x02\n" +
 	"\tWaitCause\x12\x1a\n" +
 	"\x16WAIT_CAUSE_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17WAIT_CAUSE_QUEUE_PAUSED\x10\x01\x12\x1b\n" +
@@ -1025,26 +1108,32 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"\x14WAIT_CAUSE_GATHERING\x10\b\x12\x13\n" +
 	"\x0fWAIT_CAUSE_TURN\x10\t\x12\x19\n" +
 	"\x15WAIT_CAUSE_SECRET_KEY\x10\n" +
-	"*\x97\x01\n" +
+	"\x12\x19\n" +
+	"\x15WAIT_CAUSE_DEPENDENCY\x10\v\x12\x19\n" +
+	"\x15WAIT_CAUSE_START_TIME\x10\f*\xae\x01\n" +
 	"\bJobState\x12\x19\n" +
 	"\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n" +
 	"\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n" +
 	"\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n" +
 	"\x10JOB_STATE_FAILED\x10\x04\x12\x14\n" +
-	"\x10JOB_STATE_KILLED\x10\x05*y\n" +
+	"\x10JOB_STATE_KILLED\x10\x05\x12\x15\n" +
+	"\x11JOB_STATE_SKIPPED\x10\x06*\xb4\x01\n" +
 	"\tStopCause\x12\x1a\n" +
 	"\x16STOP_CAUSE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11STOP_CAUSE_KILLED\x10\x01\x12\x1b\n" +
 	"\x17STOP_CAUSE_MAX_FAILURES\x10\x02\x12\x1c\n" +
-	"\x18STOP_CAUSE_LEASE_EXPIRED\x10\x03*\x9f\x01\n" +
+	"\x18STOP_CAUSE_LEASE_EXPIRED\x10\x03\x12\x1e\n" +
+	"\x1aSTOP_CAUSE_ANCESTOR_FAILED\x10\x04\x12\x19\n" +
+	"\x15STOP_CAUSE_NOT_NEEDED\x10\x05*\xb7\x01\n" +
 	"\tTaskState\x12\x1a\n" +
 	"\x16TASK_STATE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12TASK_STATE_PENDING\x10\x01\x12\x16\n" +
 	"\x12TASK_STATE_RUNNING\x10\x02\x12\x18\n" +
 	"\x14TASK_STATE_SUCCEEDED\x10\x03\x12\x15\n" +
 	"\x11TASK_STATE_FAILED\x10\x04\x12\x15\n" +
-	"\x11TASK_STATE_KILLED\x10\x05*\xec\x01\n" +
+	"\x11TASK_STATE_KILLED\x10\x05\x12\x16\n" +
+	"\x12TASK_STATE_SKIPPED\x10\x06*\xec\x01\n" +
 	"\fAttemptState\x12\x1d\n" +
 	"\x19ATTEMPT_STATE_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16ATTEMPT_STATE_STARTING\x10\x01\x12\x19\n" +
@@ -1082,7 +1171,7 @@ func file_tender_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_tender_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_tender_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_tender_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_tender_v1_job_proto_goTypes = []any{
 	(WaitCause)(0),                // 0: tender.v1.WaitCause
 	(JobState)(0),                 // 1: tender.v1.JobState
@@ -1094,31 +1183,33 @@ var file_tender_v1_job_proto_goTypes = []any{
 	(*TaskCounts)(nil),            // 7: tender.v1.TaskCounts
 	(*Task)(nil),                  // 8: tender.v1.Task
 	(*Attempt)(nil),               // 9: tender.v1.Attempt
-	(*JobSpec)(nil),               // 10: tender.v1.JobSpec
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	nil,                           // 10: tender.v1.Task.ParametersEntry
+	(*JobSpec)(nil),               // 11: tender.v1.JobSpec
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
 }
 var file_tender_v1_job_proto_depIdxs = []int32{
-	10, // 0: tender.v1.Job.spec:type_name -> tender.v1.JobSpec
+	11, // 0: tender.v1.Job.spec:type_name -> tender.v1.JobSpec
 	1,  // 1: tender.v1.Job.state:type_name -> tender.v1.JobState
 	7,  // 2: tender.v1.Job.counts:type_name -> tender.v1.TaskCounts
 	2,  // 3: tender.v1.Job.stop_cause:type_name -> tender.v1.StopCause
-	11, // 4: tender.v1.Job.submitted_at:type_name -> google.protobuf.Timestamp
-	11, // 5: tender.v1.Job.started_at:type_name -> google.protobuf.Timestamp
-	11, // 6: tender.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
+	12, // 4: tender.v1.Job.submitted_at:type_name -> google.protobuf.Timestamp
+	12, // 5: tender.v1.Job.started_at:type_name -> google.protobuf.Timestamp
+	12, // 6: tender.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
 	0,  // 7: tender.v1.Job.wait_cause:type_name -> tender.v1.WaitCause
 	3,  // 8: tender.v1.Task.state:type_name -> tender.v1.TaskState
 	9,  // 9: tender.v1.Task.attempts:type_name -> tender.v1.Attempt
-	11, // 10: tender.v1.Task.retry_at:type_name -> google.protobuf.Timestamp
-	4,  // 11: tender.v1.Attempt.state:type_name -> tender.v1.AttemptState
-	5,  // 12: tender.v1.Attempt.outcome:type_name -> tender.v1.Outcome
-	11, // 13: tender.v1.Attempt.assigned_at:type_name -> google.protobuf.Timestamp
-	11, // 14: tender.v1.Attempt.started_at:type_name -> google.protobuf.Timestamp
-	11, // 15: tender.v1.Attempt.ended_at:type_name -> google.protobuf.Timestamp
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	12, // 10: tender.v1.Task.retry_at:type_name -> google.protobuf.Timestamp
+	10, // 11: tender.v1.Task.parameters:type_name -> tender.v1.Task.ParametersEntry
+	4,  // 12: tender.v1.Attempt.state:type_name -> tender.v1.AttemptState
+	5,  // 13: tender.v1.Attempt.outcome:type_name -> tender.v1.Outcome
+	12, // 14: tender.v1.Attempt.assigned_at:type_name -> google.protobuf.Timestamp
+	12, // 15: tender.v1.Attempt.started_at:type_name -> google.protobuf.Timestamp
+	12, // 16: tender.v1.Attempt.ended_at:type_name -> google.protobuf.Timestamp
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_job_proto_init() }
@@ -1134,7 +1225,7 @@ func file_tender_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_v1_job_proto_rawDesc), len(file_tender_v1_job_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

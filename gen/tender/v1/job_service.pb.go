@@ -500,7 +500,9 @@ type ListJobsRequest struct {
 	// The `next_page_token` of the page before.
 	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// A user's name, as a job's `owner` has it.
-	Owner         string `protobuf:"bytes,6,opt,name=owner,proto3" json:"owner,omitempty"`
+	Owner string `protobuf:"bytes,6,opt,name=owner,proto3" json:"owner,omitempty"`
+	// A job's `workflow`.
+	Workflow      string `protobuf:"bytes,7,opt,name=workflow,proto3" json:"workflow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -577,6 +579,13 @@ func (x *ListJobsRequest) GetOwner() string {
 	return ""
 }
 
+func (x *ListJobsRequest) GetWorkflow() string {
+	if x != nil {
+		return x.Workflow
+	}
+	return ""
+}
+
 // The response of ListJobs.
 type ListJobsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -633,8 +642,10 @@ func (x *ListJobsResponse) GetNextPageToken() string {
 
 // The request of KillJob.
 type KillJobRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Kill every job of its workflow at once, also those that wait for a failure.
+	Workflow      bool `protobuf:"varint,2,opt,name=workflow,proto3" json:"workflow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -674,6 +685,13 @@ func (x *KillJobRequest) GetId() string {
 		return x.Id
 	}
 	return ""
+}
+
+func (x *KillJobRequest) GetWorkflow() bool {
+	if x != nil {
+		return x.Workflow
+	}
+	return false
 }
 
 // The response of KillJob.
@@ -730,7 +748,9 @@ type RetryJobRequest struct {
 	Killed bool `protobuf:"varint,2,opt,name=killed,proto3" json:"killed,omitempty"`
 	// A random id. Until the job's next retry, a repeat with it does nothing, even
 	// if the tasks have failed again.
-	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Retry every job of its workflow at once.
+	Workflow      bool `protobuf:"varint,4,opt,name=workflow,proto3" json:"workflow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -784,6 +804,13 @@ func (x *RetryJobRequest) GetRequestId() string {
 		return x.RequestId
 	}
 	return ""
+}
+
+func (x *RetryJobRequest) GetWorkflow() bool {
+	if x != nil {
+		return x.Workflow
+	}
+	return false
 }
 
 // The response of RetryJob.
@@ -981,7 +1008,10 @@ type ExplainJobResponse struct {
 	Job *Job `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	// Every known agent, by the first thing that keeps the job's next task off it.
 	// Empty if no task is pending.
-	Agents        []*AgentGroup `protobuf:"bytes,2,rep,name=agents,proto3" json:"agents,omitempty"`
+	Agents []*AgentGroup `protobuf:"bytes,2,rep,name=agents,proto3" json:"agents,omitempty"`
+	// For a job that waits for a parent: the first ancestor that waits for none of its own. `agents`
+	// are then this job's.
+	Awaited       *Job `protobuf:"bytes,3,opt,name=awaited,proto3" json:"awaited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1026,6 +1056,13 @@ func (x *ExplainJobResponse) GetJob() *Job {
 func (x *ExplainJobResponse) GetAgents() []*AgentGroup {
 	if x != nil {
 		return x.Agents
+	}
+	return nil
+}
+
+func (x *ExplainJobResponse) GetAwaited() *Job {
+	if x != nil {
+		return x.Awaited
 	}
 	return nil
 }
@@ -1467,7 +1504,9 @@ type ReadLogResponse struct {
 	// Something before `data` may be missing: a file was truncated, replaced or compressed.
 	AfterGap bool `protobuf:"varint,4,opt,name=after_gap,json=afterGap,proto3" json:"after_gap,omitempty"`
 	// How many files are taken for rotated ones, by their names.
-	RotatedFiles  int32 `protobuf:"varint,5,opt,name=rotated_files,json=rotatedFiles,proto3" json:"rotated_files,omitempty"`
+	RotatedFiles int32 `protobuf:"varint,5,opt,name=rotated_files,json=rotatedFiles,proto3" json:"rotated_files,omitempty"`
+	// How many bytes before `data` the stored copy lacks: of a long log it keeps the first and last MiB.
+	Cut           int64 `protobuf:"varint,6,opt,name=cut,proto3" json:"cut,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1537,6 +1576,345 @@ func (x *ReadLogResponse) GetRotatedFiles() int32 {
 	return 0
 }
 
+func (x *ReadLogResponse) GetCut() int64 {
+	if x != nil {
+		return x.Cut
+	}
+	return 0
+}
+
+// A file that a succeeded task has stored.
+type Output struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its task's.
+	Index int32 `protobuf:"varint,1,opt,name=index,proto3" json:"index,omitempty"`
+	// Relative to the sandbox, with `/` between its parts.
+	Path string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	// In bytes.
+	Size       int64 `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
+	Executable bool  `protobuf:"varint,4,opt,name=executable,proto3" json:"executable,omitempty"`
+	// It is an empty directory. Others are not listed.
+	Directory     bool `protobuf:"varint,5,opt,name=directory,proto3" json:"directory,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Output) Reset() {
+	*x = Output{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Output) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Output) ProtoMessage() {}
+
+func (x *Output) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Output.ProtoReflect.Descriptor instead.
+func (*Output) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Output) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *Output) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Output) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Output) GetExecutable() bool {
+	if x != nil {
+		return x.Executable
+	}
+	return false
+}
+
+func (x *Output) GetDirectory() bool {
+	if x != nil {
+		return x.Directory
+	}
+	return false
+}
+
+// The request of ListOutputs.
+type ListOutputsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The job's id.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Only those of the task with this index.
+	Index *int32 `protobuf:"varint,2,opt,name=index,proto3,oneof" json:"index,omitempty"`
+	// Default: 100. A page holds at most 1,000.
+	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The `next_page_token` of the page before.
+	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListOutputsRequest) Reset() {
+	*x = ListOutputsRequest{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListOutputsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListOutputsRequest) ProtoMessage() {}
+
+func (x *ListOutputsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListOutputsRequest.ProtoReflect.Descriptor instead.
+func (*ListOutputsRequest) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *ListOutputsRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ListOutputsRequest) GetIndex() int32 {
+	if x != nil && x.Index != nil {
+		return *x.Index
+	}
+	return 0
+}
+
+func (x *ListOutputsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListOutputsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// The response of ListOutputs.
+type ListOutputsResponse struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Outputs []*Output              `protobuf:"bytes,1,rep,name=outputs,proto3" json:"outputs,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListOutputsResponse) Reset() {
+	*x = ListOutputsResponse{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListOutputsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListOutputsResponse) ProtoMessage() {}
+
+func (x *ListOutputsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListOutputsResponse.ProtoReflect.Descriptor instead.
+func (*ListOutputsResponse) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *ListOutputsResponse) GetOutputs() []*Output {
+	if x != nil {
+		return x.Outputs
+	}
+	return nil
+}
+
+func (x *ListOutputsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// The request of ReadOutput.
+type ReadOutputRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The job's id.
+	Id    string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Index int32  `protobuf:"varint,2,opt,name=index,proto3" json:"index,omitempty"`
+	Path  string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
+	// The byte to start at.
+	Offset        int64 `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadOutputRequest) Reset() {
+	*x = ReadOutputRequest{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadOutputRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadOutputRequest) ProtoMessage() {}
+
+func (x *ReadOutputRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadOutputRequest.ProtoReflect.Descriptor instead.
+func (*ReadOutputRequest) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *ReadOutputRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ReadOutputRequest) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *ReadOutputRequest) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *ReadOutputRequest) GetOffset() int64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+// A piece of an output. The first has no data, and each has the whole file's size.
+type ReadOutputResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	Size          int64                  `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadOutputResponse) Reset() {
+	*x = ReadOutputResponse{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadOutputResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadOutputResponse) ProtoMessage() {}
+
+func (x *ReadOutputResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadOutputResponse.ProtoReflect.Descriptor instead.
+func (*ReadOutputResponse) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *ReadOutputResponse) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *ReadOutputResponse) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
 var File_tender_v1_job_service_proto protoreflect.FileDescriptor
 
 const file_tender_v1_job_service_proto_rawDesc = "" +
@@ -1555,7 +1933,7 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\x11SubmitJobResponse\x12 \n" +
 	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"w\n" +
 	"\x16BatchSubmitJobsRequest\x125\n" +
-	"\x05specs\x18\x01 \x03(\v2\x12.tender.v1.JobSpecB\v\xbaH\b\x92\x01\x05\b\x01\x10\xe8\aR\x05specs\x12&\n" +
+	"\x05specs\x18\x01 \x03(\v2\x12.tender.v1.JobSpecB\v\xbaH\b\x92\x01\x05\b\x01\x10\x90NR\x05specs\x12&\n" +
 	"\n" +
 	"request_id\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18@R\trequestId\"=\n" +
 	"\x17BatchSubmitJobsResponse\x12\"\n" +
@@ -1563,7 +1941,7 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\rGetJobRequest\x12\x16\n" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\"2\n" +
 	"\x0eGetJobResponse\x12 \n" +
-	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"\xd7\x01\n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"\xf3\x01\n" +
 	"\x0fListJobsRequest\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x123\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x13.tender.v1.JobStateB\b\xbaH\x05\x82\x01\x02\x10\x01R\x05state\x12\x1e\n" +
@@ -1571,19 +1949,22 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\tpage_size\x18\x04 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x05 \x01(\tR\tpageToken\x12\x14\n" +
-	"\x05owner\x18\x06 \x01(\tR\x05owner\"^\n" +
+	"\x05owner\x18\x06 \x01(\tR\x05owner\x12\x1a\n" +
+	"\bworkflow\x18\a \x01(\tR\bworkflow\"^\n" +
 	"\x10ListJobsResponse\x12\"\n" +
 	"\x04jobs\x18\x01 \x03(\v2\x0e.tender.v1.JobR\x04jobs\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"(\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"D\n" +
 	"\x0eKillJobRequest\x12\x16\n" +
-	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\"3\n" +
+	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12\x1a\n" +
+	"\bworkflow\x18\x02 \x01(\bR\bworkflow\"3\n" +
 	"\x0fKillJobResponse\x12 \n" +
-	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"i\n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"\x85\x01\n" +
 	"\x0fRetryJobRequest\x12\x16\n" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12\x16\n" +
 	"\x06killed\x18\x02 \x01(\bR\x06killed\x12&\n" +
 	"\n" +
-	"request_id\x18\x03 \x01(\tB\a\xbaH\x04r\x02\x18@R\trequestId\"4\n" +
+	"request_id\x18\x03 \x01(\tB\a\xbaH\x04r\x02\x18@R\trequestId\x12\x1a\n" +
+	"\bworkflow\x18\x04 \x01(\bR\bworkflow\"4\n" +
 	"\x10RetryJobResponse\x12 \n" +
 	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"e\n" +
 	"\x15SetJobPriorityRequest\x12\x16\n" +
@@ -1593,10 +1974,11 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\x16SetJobPriorityResponse\x12 \n" +
 	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"+\n" +
 	"\x11ExplainJobRequest\x12\x16\n" +
-	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\"e\n" +
+	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\"\x8f\x01\n" +
 	"\x12ExplainJobResponse\x12 \n" +
 	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\x12-\n" +
-	"\x06agents\x18\x02 \x03(\v2\x15.tender.v1.AgentGroupR\x06agents\"Z\n" +
+	"\x06agents\x18\x02 \x03(\v2\x15.tender.v1.AgentGroupR\x06agents\x12(\n" +
+	"\aawaited\x18\x03 \x01(\v2\x0e.tender.v1.JobR\aawaited\"Z\n" +
 	"\n" +
 	"AgentGroup\x12\x18\n" +
 	"\averdict\x18\x01 \x01(\tR\averdict\x12\x14\n" +
@@ -1628,13 +2010,40 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\x06follow\x18\x06 \x01(\bR\x06follow\x12&\n" +
 	"\n" +
 	"last_bytes\x18\a \x01(\x03B\a\xbaH\x04\"\x02(\x00R\tlastBytes\x12&\n" +
-	"\tpreceding\x18\b \x01(\fB\b\xbaH\x05z\x03\x18\x80\x02R\tpreceding\"\x9c\x01\n" +
+	"\tpreceding\x18\b \x01(\fB\b\xbaH\x05z\x03\x18\x80\x02R\tpreceding\"\xae\x01\n" +
 	"\x0fReadLogResponse\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x1b\n" +
 	"\ttail_only\x18\x03 \x01(\bR\btailOnly\x12\x1b\n" +
 	"\tafter_gap\x18\x04 \x01(\bR\bafterGap\x12#\n" +
-	"\rrotated_files\x18\x05 \x01(\x05R\frotatedFiles*P\n" +
+	"\rrotated_files\x18\x05 \x01(\x05R\frotatedFiles\x12\x10\n" +
+	"\x03cut\x18\x06 \x01(\x03R\x03cut\"\x84\x01\n" +
+	"\x06Output\x12\x14\n" +
+	"\x05index\x18\x01 \x01(\x05R\x05index\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x1e\n" +
+	"\n" +
+	"executable\x18\x04 \x01(\bR\n" +
+	"executable\x12\x1c\n" +
+	"\tdirectory\x18\x05 \x01(\bR\tdirectory\"\x9f\x01\n" +
+	"\x12ListOutputsRequest\x12\x16\n" +
+	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12\"\n" +
+	"\x05index\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00H\x00R\x05index\x88\x01\x01\x12$\n" +
+	"\tpage_size\x18\x03 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageTokenB\b\n" +
+	"\x06_index\"j\n" +
+	"\x13ListOutputsResponse\x12+\n" +
+	"\aoutputs\x18\x01 \x03(\v2\x11.tender.v1.OutputR\aoutputs\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x87\x01\n" +
+	"\x11ReadOutputRequest\x12\x16\n" +
+	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12\x1d\n" +
+	"\x05index\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\x05index\x12\x1a\n" +
+	"\x04path\x18\x03 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x04path\x12\x1f\n" +
+	"\x06offset\x18\x04 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\x06offset\"<\n" +
+	"\x12ReadOutputResponse\x12\x12\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\x03R\x04size*P\n" +
 	"\bTaskView\x12\x19\n" +
 	"\x15TASK_VIEW_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fTASK_VIEW_BRIEF\x10\x01\x12\x14\n" +
@@ -1642,7 +2051,8 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\tLogStream\x12\x1a\n" +
 	"\x16LOG_STREAM_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11LOG_STREAM_STDOUT\x10\x01\x12\x15\n" +
-	"\x11LOG_STREAM_STDERR\x10\x022\xb2\t\n" +
+	"\x11LOG_STREAM_STDERR\x10\x022\xec\n" +
+	"\n" +
 	"\n" +
 	"JobService\x12c\n" +
 	"\tSubmitJob\x12\x1b.tender.v1.SubmitJobRequest\x1a\x1c.tender.v1.SubmitJobResponse\"\x1b\x82\xd3\xe4\x93\x02\x15:\x04specb\x03job\"\b/v1/jobs\x12y\n" +
@@ -1658,7 +2068,10 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\tListTasks\x12\x1b.tender.v1.ListTasksRequest\x1a\x1c.tender.v1.ListTasksResponse\"\x1b\x82\xd3\xe4\x93\x02\x15\x12\x13/v1/jobs/{id}/tasks\x12\x89\x01\n" +
 	"\n" +
 	"GetAttempt\x12\x1c.tender.v1.GetAttemptRequest\x1a\x1d.tender.v1.GetAttemptResponse\">\x82\xd3\xe4\x93\x028b\aattempt\x12-/v1/jobs/{id}/tasks/{index}/attempts/{number}\x12k\n" +
-	"\aReadLog\x12\x19.tender.v1.ReadLogRequest\x1a\x1a.tender.v1.ReadLogResponse\"'\x82\xd3\xe4\x93\x02!\x12\x1f/v1/jobs/{id}/tasks/{index}/log0\x01B;Z9github.com/tender-scheduler/tender/gen/tender/v1;tenderv1b\x06proto3"
+	"\aReadLog\x12\x19.tender.v1.ReadLogRequest\x1a\x1a.tender.v1.ReadLogResponse\"'\x82\xd3\xe4\x93\x02!\x12\x1f/v1/jobs/{id}/tasks/{index}/log0\x01\x12k\n" +
+	"\vListOutputs\x12\x1d.tender.v1.ListOutputsRequest\x1a\x1e.tender.v1.ListOutputsResponse\"\x1d\x82\xd3\xe4\x93\x02\x17\x12\x15/v1/jobs/{id}/outputs\x12K\n" +
+	"\n" +
+	"ReadOutput\x12\x1c.tender.v1.ReadOutputRequest\x1a\x1d.tender.v1.ReadOutputResponse0\x01B;Z9github.com/tender-scheduler/tender/gen/tender/v1;tenderv1b\x06proto3"
 
 var (
 	file_tender_v1_job_service_proto_rawDescOnce sync.Once
@@ -1673,7 +2086,7 @@ func file_tender_v1_job_service_proto_rawDescGZIP() []byte {
 }
 
 var file_tender_v1_job_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_tender_v1_job_service_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_tender_v1_job_service_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_tender_v1_job_service_proto_goTypes = []any{
 	(TaskView)(0),                   // 0: tender.v1.TaskView
 	(LogStream)(0),                  // 1: tender.v1.LogStream
@@ -1701,59 +2114,70 @@ var file_tender_v1_job_service_proto_goTypes = []any{
 	(*GetAttemptResponse)(nil),      // 23: tender.v1.GetAttemptResponse
 	(*ReadLogRequest)(nil),          // 24: tender.v1.ReadLogRequest
 	(*ReadLogResponse)(nil),         // 25: tender.v1.ReadLogResponse
-	(*JobSpec)(nil),                 // 26: tender.v1.JobSpec
-	(*Job)(nil),                     // 27: tender.v1.Job
-	(JobState)(0),                   // 28: tender.v1.JobState
-	(TaskState)(0),                  // 29: tender.v1.TaskState
-	(*Task)(nil),                    // 30: tender.v1.Task
-	(*Attempt)(nil),                 // 31: tender.v1.Attempt
+	(*Output)(nil),                  // 26: tender.v1.Output
+	(*ListOutputsRequest)(nil),      // 27: tender.v1.ListOutputsRequest
+	(*ListOutputsResponse)(nil),     // 28: tender.v1.ListOutputsResponse
+	(*ReadOutputRequest)(nil),       // 29: tender.v1.ReadOutputRequest
+	(*ReadOutputResponse)(nil),      // 30: tender.v1.ReadOutputResponse
+	(*JobSpec)(nil),                 // 31: tender.v1.JobSpec
+	(*Job)(nil),                     // 32: tender.v1.Job
+	(JobState)(0),                   // 33: tender.v1.JobState
+	(TaskState)(0),                  // 34: tender.v1.TaskState
+	(*Task)(nil),                    // 35: tender.v1.Task
+	(*Attempt)(nil),                 // 36: tender.v1.Attempt
 }
 var file_tender_v1_job_service_proto_depIdxs = []int32{
-	26, // 0: tender.v1.SubmitJobRequest.spec:type_name -> tender.v1.JobSpec
+	31, // 0: tender.v1.SubmitJobRequest.spec:type_name -> tender.v1.JobSpec
 	3,  // 1: tender.v1.SubmitJobRequest.limit:type_name -> tender.v1.LabelLimit
-	27, // 2: tender.v1.SubmitJobResponse.job:type_name -> tender.v1.Job
-	26, // 3: tender.v1.BatchSubmitJobsRequest.specs:type_name -> tender.v1.JobSpec
-	27, // 4: tender.v1.BatchSubmitJobsResponse.jobs:type_name -> tender.v1.Job
-	27, // 5: tender.v1.GetJobResponse.job:type_name -> tender.v1.Job
-	28, // 6: tender.v1.ListJobsRequest.state:type_name -> tender.v1.JobState
-	27, // 7: tender.v1.ListJobsResponse.jobs:type_name -> tender.v1.Job
-	27, // 8: tender.v1.KillJobResponse.job:type_name -> tender.v1.Job
-	27, // 9: tender.v1.RetryJobResponse.job:type_name -> tender.v1.Job
-	27, // 10: tender.v1.SetJobPriorityResponse.job:type_name -> tender.v1.Job
-	27, // 11: tender.v1.ExplainJobResponse.job:type_name -> tender.v1.Job
+	32, // 2: tender.v1.SubmitJobResponse.job:type_name -> tender.v1.Job
+	31, // 3: tender.v1.BatchSubmitJobsRequest.specs:type_name -> tender.v1.JobSpec
+	32, // 4: tender.v1.BatchSubmitJobsResponse.jobs:type_name -> tender.v1.Job
+	32, // 5: tender.v1.GetJobResponse.job:type_name -> tender.v1.Job
+	33, // 6: tender.v1.ListJobsRequest.state:type_name -> tender.v1.JobState
+	32, // 7: tender.v1.ListJobsResponse.jobs:type_name -> tender.v1.Job
+	32, // 8: tender.v1.KillJobResponse.job:type_name -> tender.v1.Job
+	32, // 9: tender.v1.RetryJobResponse.job:type_name -> tender.v1.Job
+	32, // 10: tender.v1.SetJobPriorityResponse.job:type_name -> tender.v1.Job
+	32, // 11: tender.v1.ExplainJobResponse.job:type_name -> tender.v1.Job
 	19, // 12: tender.v1.ExplainJobResponse.agents:type_name -> tender.v1.AgentGroup
-	29, // 13: tender.v1.ListTasksRequest.state:type_name -> tender.v1.TaskState
-	0,  // 14: tender.v1.ListTasksRequest.view:type_name -> tender.v1.TaskView
-	30, // 15: tender.v1.ListTasksResponse.tasks:type_name -> tender.v1.Task
-	31, // 16: tender.v1.GetAttemptResponse.attempt:type_name -> tender.v1.Attempt
-	1,  // 17: tender.v1.ReadLogRequest.stream:type_name -> tender.v1.LogStream
-	2,  // 18: tender.v1.JobService.SubmitJob:input_type -> tender.v1.SubmitJobRequest
-	5,  // 19: tender.v1.JobService.BatchSubmitJobs:input_type -> tender.v1.BatchSubmitJobsRequest
-	7,  // 20: tender.v1.JobService.GetJob:input_type -> tender.v1.GetJobRequest
-	9,  // 21: tender.v1.JobService.ListJobs:input_type -> tender.v1.ListJobsRequest
-	11, // 22: tender.v1.JobService.KillJob:input_type -> tender.v1.KillJobRequest
-	13, // 23: tender.v1.JobService.RetryJob:input_type -> tender.v1.RetryJobRequest
-	15, // 24: tender.v1.JobService.SetJobPriority:input_type -> tender.v1.SetJobPriorityRequest
-	17, // 25: tender.v1.JobService.ExplainJob:input_type -> tender.v1.ExplainJobRequest
-	20, // 26: tender.v1.JobService.ListTasks:input_type -> tender.v1.ListTasksRequest
-	22, // 27: tender.v1.JobService.GetAttempt:input_type -> tender.v1.GetAttemptRequest
-	24, // 28: tender.v1.JobService.ReadLog:input_type -> tender.v1.ReadLogRequest
-	4,  // 29: tender.v1.JobService.SubmitJob:output_type -> tender.v1.SubmitJobResponse
-	6,  // 30: tender.v1.JobService.BatchSubmitJobs:output_type -> tender.v1.BatchSubmitJobsResponse
-	8,  // 31: tender.v1.JobService.GetJob:output_type -> tender.v1.GetJobResponse
-	10, // 32: tender.v1.JobService.ListJobs:output_type -> tender.v1.ListJobsResponse
-	12, // 33: tender.v1.JobService.KillJob:output_type -> tender.v1.KillJobResponse
-	14, // 34: tender.v1.JobService.RetryJob:output_type -> tender.v1.RetryJobResponse
-	16, // 35: tender.v1.JobService.SetJobPriority:output_type -> tender.v1.SetJobPriorityResponse
-	18, // 36: tender.v1.JobService.ExplainJob:output_type -> tender.v1.ExplainJobResponse
-	21, // 37: tender.v1.JobService.ListTasks:output_type -> tender.v1.ListTasksResponse
-	23, // 38: tender.v1.JobService.GetAttempt:output_type -> tender.v1.GetAttemptResponse
-	25, // 39: tender.v1.JobService.ReadLog:output_type -> tender.v1.ReadLogResponse
-	29, // [29:40] is the sub-list for method output_type
-	18, // [18:29] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	32, // 13: tender.v1.ExplainJobResponse.awaited:type_name -> tender.v1.Job
+	34, // 14: tender.v1.ListTasksRequest.state:type_name -> tender.v1.TaskState
+	0,  // 15: tender.v1.ListTasksRequest.view:type_name -> tender.v1.TaskView
+	35, // 16: tender.v1.ListTasksResponse.tasks:type_name -> tender.v1.Task
+	36, // 17: tender.v1.GetAttemptResponse.attempt:type_name -> tender.v1.Attempt
+	1,  // 18: tender.v1.ReadLogRequest.stream:type_name -> tender.v1.LogStream
+	26, // 19: tender.v1.ListOutputsResponse.outputs:type_name -> tender.v1.Output
+	2,  // 20: tender.v1.JobService.SubmitJob:input_type -> tender.v1.SubmitJobRequest
+	5,  // 21: tender.v1.JobService.BatchSubmitJobs:input_type -> tender.v1.BatchSubmitJobsRequest
+	7,  // 22: tender.v1.JobService.GetJob:input_type -> tender.v1.GetJobRequest
+	9,  // 23: tender.v1.JobService.ListJobs:input_type -> tender.v1.ListJobsRequest
+	11, // 24: tender.v1.JobService.KillJob:input_type -> tender.v1.KillJobRequest
+	13, // 25: tender.v1.JobService.RetryJob:input_type -> tender.v1.RetryJobRequest
+	15, // 26: tender.v1.JobService.SetJobPriority:input_type -> tender.v1.SetJobPriorityRequest
+	17, // 27: tender.v1.JobService.ExplainJob:input_type -> tender.v1.ExplainJobRequest
+	20, // 28: tender.v1.JobService.ListTasks:input_type -> tender.v1.ListTasksRequest
+	22, // 29: tender.v1.JobService.GetAttempt:input_type -> tender.v1.GetAttemptRequest
+	24, // 30: tender.v1.JobService.ReadLog:input_type -> tender.v1.ReadLogRequest
+	27, // 31: tender.v1.JobService.ListOutputs:input_type -> tender.v1.ListOutputsRequest
+	29, // 32: tender.v1.JobService.ReadOutput:input_type -> tender.v1.ReadOutputRequest
+	4,  // 33: tender.v1.JobService.SubmitJob:output_type -> tender.v1.SubmitJobResponse
+	6,  // 34: tender.v1.JobService.BatchSubmitJobs:output_type -> tender.v1.BatchSubmitJobsResponse
+	8,  // 35: tender.v1.JobService.GetJob:output_type -> tender.v1.GetJobResponse
+	10, // 36: tender.v1.JobService.ListJobs:output_type -> tender.v1.ListJobsResponse
+	12, // 37: tender.v1.JobService.KillJob:output_type -> tender.v1.KillJobResponse
+	14, // 38: tender.v1.JobService.RetryJob:output_type -> tender.v1.RetryJobResponse
+	16, // 39: tender.v1.JobService.SetJobPriority:output_type -> tender.v1.SetJobPriorityResponse
+	18, // 40: tender.v1.JobService.ExplainJob:output_type -> tender.v1.ExplainJobResponse
+	21, // 41: tender.v1.JobService.ListTasks:output_type -> tender.v1.ListTasksResponse
+	23, // 42: tender.v1.JobService.GetAttempt:output_type -> tender.v1.GetAttemptResponse
+	25, // 43: tender.v1.JobService.ReadLog:output_type -> tender.v1.ReadLogResponse
+	28, // 44: tender.v1.JobService.ListOutputs:output_type -> tender.v1.ListOutputsResponse
+	30, // 45: tender.v1.JobService.ReadOutput:output_type -> tender.v1.ReadOutputResponse
+	33, // [33:46] is the sub-list for method output_type
+	20, // [20:33] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_job_service_proto_init() }
@@ -1764,13 +2188,14 @@ func file_tender_v1_job_service_proto_init() {
 	file_tender_v1_job_proto_init()
 	file_tender_v1_spec_proto_init()
 	file_tender_v1_job_service_proto_msgTypes[13].OneofWrappers = []any{}
+	file_tender_v1_job_service_proto_msgTypes[25].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_v1_job_service_proto_rawDesc), len(file_tender_v1_job_service_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   24,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -30,6 +30,8 @@ const (
 	JobService_ListTasks_FullMethodName       = "/tender.v1.JobService/ListTasks"
 	JobService_GetAttempt_FullMethodName      = "/tender.v1.JobService/GetAttempt"
 	JobService_ReadLog_FullMethodName         = "/tender.v1.JobService/ReadLog"
+	JobService_ListOutputs_FullMethodName     = "/tender.v1.JobService/ListOutputs"
+	JobService_ReadOutput_FullMethodName      = "/tender.v1.JobService/ReadOutput"
 )
 
 // JobServiceClient is the client API for JobService service.
@@ -41,7 +43,7 @@ type JobServiceClient interface {
 	// Stores a job. Once this returns, the job is durable. A queue that is at its
 	// `max_pending` answers RESOURCE_EXHAUSTED.
 	SubmitJob(ctx context.Context, in *SubmitJobRequest, opts ...grpc.CallOption) (*SubmitJobResponse, error)
-	// Stores several jobs, all or none.
+	// Stores several jobs, all or none. Those that name each other in `after` are a workflow.
 	BatchSubmitJobs(ctx context.Context, in *BatchSubmitJobsRequest, opts ...grpc.CallOption) (*BatchSubmitJobsResponse, error)
 	// Reads one job.
 	GetJob(ctx context.Context, in *GetJobRequest, opts ...grpc.CallOption) (*GetJobResponse, error)
@@ -52,7 +54,8 @@ type JobServiceClient interface {
 	KillJob(ctx context.Context, in *KillJobRequest, opts ...grpc.CallOption) (*KillJobResponse, error)
 	// Runs a job's failed tasks again, each with a fresh retry limit, and those that
 	// `max_failures` cut short. A job that has none stays as it is. One that is still stopping
-	// answers FAILED_PRECONDITION. So does a pool.
+	// answers FAILED_PRECONDITION. So do a pool and a skipped job. Jobs that were skipped for this
+	// one's sake wait for it again.
 	//
 	// The call first finishes rewriting the tasks of the job's last kill or retry. With millions
 	// of tasks that can outlast a call's minute; it then answers UNAVAILABLE, and may be
@@ -67,10 +70,15 @@ type JobServiceClient interface {
 	ListTasks(ctx context.Context, in *ListTasksRequest, opts ...grpc.CallOption) (*ListTasksResponse, error)
 	// Reads one attempt.
 	GetAttempt(ctx context.Context, in *GetAttemptRequest, opts ...grpc.CallOption) (*GetAttemptResponse, error)
-	// Streams an attempt's stdout or stderr from its sandbox. One that cannot be
-	// read is FAILED_PRECONDITION. The response's header `tender-attempt` is the
+	// Streams an attempt's stdout or stderr from its sandbox, or from the copy that is made soon
+	// after the attempt ends. One that cannot be read is FAILED_PRECONDITION. The response's header `tender-attempt` is the
 	// attempt's number.
 	ReadLog(ctx context.Context, in *ReadLogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadLogResponse], error)
+	// Lists the outputs of a job's succeeded tasks, by index and then by path.
+	ListOutputs(ctx context.Context, in *ListOutputsRequest, opts ...grpc.CallOption) (*ListOutputsResponse, error)
+	// Streams one output. Over REST it is `GET /v1/jobs/{id}/tasks/{index}/outputs/{path}`, which
+	// gives the raw bytes and takes `Range`.
+	ReadOutput(ctx context.Context, in *ReadOutputRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadOutputResponse], error)
 }
 
 type jobServiceClient struct {
@@ -200,6 +208,35 @@ func (c *jobServiceClient) ReadLog(ctx context.Context, in *ReadLogRequest, opts
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type JobService_ReadLogClient = grpc.ServerStreamingClient[ReadLogResponse]
 
+func (c *jobServiceClient) ListOutputs(ctx context.Context, in *ListOutputsRequest, opts ...grpc.CallOption) (*ListOutputsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListOutputsResponse)
+	err := c.cc.Invoke(ctx, JobService_ListOutputs_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *jobServiceClient) ReadOutput(ctx context.Context, in *ReadOutputRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadOutputResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &JobService_ServiceDesc.Streams[1], JobService_ReadOutput_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ReadOutputRequest, ReadOutputResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type JobService_ReadOutputClient = grpc.ServerStreamingClient[ReadOutputResponse]
+
 // JobServiceServer is the server API for JobService service.
 // All implementations must embed UnimplementedJobServiceServer
 // for forward compatibility.
@@ -209,7 +246,7 @@ type JobServiceServer interface {
 	// Stores a job. Once this returns, the job is durable. A queue that is at its
 	// `max_pending` answers RESOURCE_EXHAUSTED.
 	SubmitJob(context.Context, *SubmitJobRequest) (*SubmitJobResponse, error)
-	// Stores several jobs, all or none.
+	// Stores several jobs, all or none. Those that name each other in `after` are a workflow.
 	BatchSubmitJobs(context.Context, *BatchSubmitJobsRequest) (*BatchSubmitJobsResponse, error)
 	// Reads one job.
 	GetJob(context.Context, *GetJobRequest) (*GetJobResponse, error)
@@ -220,7 +257,8 @@ type JobServiceServer interface {
 	KillJob(context.Context, *KillJobRequest) (*KillJobResponse, error)
 	// Runs a job's failed tasks again, each with a fresh retry limit, and those that
 	// `max_failures` cut short. A job that has none stays as it is. One that is still stopping
-	// answers FAILED_PRECONDITION. So does a pool.
+	// answers FAILED_PRECONDITION. So do a pool and a skipped job. Jobs that were skipped for this
+	// one's sake wait for it again.
 	//
 	// The call first finishes rewriting the tasks of the job's last kill or retry. With millions
 	// of tasks that can outlast a call's minute; it then answers UNAVAILABLE, and may be
@@ -235,10 +273,15 @@ type JobServiceServer interface {
 	ListTasks(context.Context, *ListTasksRequest) (*ListTasksResponse, error)
 	// Reads one attempt.
 	GetAttempt(context.Context, *GetAttemptRequest) (*GetAttemptResponse, error)
-	// Streams an attempt's stdout or stderr from its sandbox. One that cannot be
-	// read is FAILED_PRECONDITION. The response's header `tender-attempt` is the
+	// Streams an attempt's stdout or stderr from its sandbox, or from the copy that is made soon
+	// after the attempt ends. One that cannot be read is FAILED_PRECONDITION. The response's header `tender-attempt` is the
 	// attempt's number.
 	ReadLog(*ReadLogRequest, grpc.ServerStreamingServer[ReadLogResponse]) error
+	// Lists the outputs of a job's succeeded tasks, by index and then by path.
+	ListOutputs(context.Context, *ListOutputsRequest) (*ListOutputsResponse, error)
+	// Streams one output. Over REST it is `GET /v1/jobs/{id}/tasks/{index}/outputs/{path}`, which
+	// gives the raw bytes and takes `Range`.
+	ReadOutput(*ReadOutputRequest, grpc.ServerStreamingServer[ReadOutputResponse]) error
 	mustEmbedUnimplementedJobServiceServer()
 }
 
@@ -281,6 +324,12 @@ func (UnimplementedJobServiceServer) GetAttempt(context.Context, *GetAttemptRequ
 }
 func (UnimplementedJobServiceServer) ReadLog(*ReadLogRequest, grpc.ServerStreamingServer[ReadLogResponse]) error {
 	return status.Error(codes.Unimplemented, "method ReadLog not implemented")
+}
+func (UnimplementedJobServiceServer) ListOutputs(context.Context, *ListOutputsRequest) (*ListOutputsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListOutputs not implemented")
+}
+func (UnimplementedJobServiceServer) ReadOutput(*ReadOutputRequest, grpc.ServerStreamingServer[ReadOutputResponse]) error {
+	return status.Error(codes.Unimplemented, "method ReadOutput not implemented")
 }
 func (UnimplementedJobServiceServer) mustEmbedUnimplementedJobServiceServer() {}
 func (UnimplementedJobServiceServer) testEmbeddedByValue()                    {}
@@ -494,6 +543,35 @@ func _JobService_ReadLog_Handler(srv interface{}, stream grpc.ServerStream) erro
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type JobService_ReadLogServer = grpc.ServerStreamingServer[ReadLogResponse]
 
+func _JobService_ListOutputs_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListOutputsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobServiceServer).ListOutputs(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: JobService_ListOutputs_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobServiceServer).ListOutputs(ctx, req.(*ListOutputsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _JobService_ReadOutput_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ReadOutputRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(JobServiceServer).ReadOutput(m, &grpc.GenericServerStream[ReadOutputRequest, ReadOutputResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type JobService_ReadOutputServer = grpc.ServerStreamingServer[ReadOutputResponse]
+
 // JobService_ServiceDesc is the grpc.ServiceDesc for JobService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -541,11 +619,20 @@ var JobService_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "GetAttempt",
 			Handler:    _JobService_GetAttempt_Handler,
 		},
+		{
+			MethodName: "ListOutputs",
+			Handler:    _JobService_ListOutputs_Handler,
+		},
 	},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "ReadLog",
 			Handler:       _JobService_ReadLog_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "ReadOutput",
+			Handler:       _JobService_ReadOutput_Handler,
 			ServerStreams: true,
 		},
 	},

@@ -11,6 +11,8 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	structpb "google.golang.org/protobuf/types/known/structpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -22,6 +24,62 @@ const (
 	// Verify that runtime/protoimpl is sufficiently up-to-date.
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
+
+// How a parent must end for its child to run. Once that cannot happen, the child is skipped.
+type When int32
+
+const (
+	// Read as SUCCEEDED.
+	When_WHEN_UNSPECIFIED When = 0
+	When_WHEN_SUCCEEDED   When = 1
+	// In any way.
+	When_WHEN_ENDED When = 2
+	// It failed, was killed, or was skipped because an ancestor was.
+	When_WHEN_FAILED When = 3
+)
+
+// Enum value maps for When.
+var (
+	When_name = map[int32]string{
+		0: "WHEN_UNSPECIFIED",
+		1: "WHEN_SUCCEEDED",
+		2: "WHEN_ENDED",
+		3: "WHEN_FAILED",
+	}
+	When_value = map[string]int32{
+		"WHEN_UNSPECIFIED": 0,
+		"WHEN_SUCCEEDED":   1,
+		"WHEN_ENDED":       2,
+		"WHEN_FAILED":      3,
+	}
+)
+
+func (x When) Enum() *When {
+	p := new(When)
+	*p = x
+	return p
+}
+
+func (x When) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (When) Descriptor() protoreflect.EnumDescriptor {
+	return file_tender_v1_spec_proto_enumTypes[0].Descriptor()
+}
+
+func (When) Type() protoreflect.EnumType {
+	return &file_tender_v1_spec_proto_enumTypes[0]
+}
+
+func (x When) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use When.Descriptor instead.
+func (When) EnumDescriptor() ([]byte, []int) {
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{0}
+}
 
 // How a job's tasks are laid over agents.
 type Placement int32
@@ -60,11 +118,11 @@ func (x Placement) String() string {
 }
 
 func (Placement) Descriptor() protoreflect.EnumDescriptor {
-	return file_tender_v1_spec_proto_enumTypes[0].Descriptor()
+	return file_tender_v1_spec_proto_enumTypes[1].Descriptor()
 }
 
 func (Placement) Type() protoreflect.EnumType {
-	return &file_tender_v1_spec_proto_enumTypes[0]
+	return &file_tender_v1_spec_proto_enumTypes[1]
 }
 
 func (x Placement) Number() protoreflect.EnumNumber {
@@ -73,7 +131,7 @@ func (x Placement) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Placement.Descriptor instead.
 func (Placement) EnumDescriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{0}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{1}
 }
 
 // What in Mesos runs a container.
@@ -116,11 +174,11 @@ func (x Containerizer) String() string {
 }
 
 func (Containerizer) Descriptor() protoreflect.EnumDescriptor {
-	return file_tender_v1_spec_proto_enumTypes[1].Descriptor()
+	return file_tender_v1_spec_proto_enumTypes[2].Descriptor()
 }
 
 func (Containerizer) Type() protoreflect.EnumType {
-	return &file_tender_v1_spec_proto_enumTypes[1]
+	return &file_tender_v1_spec_proto_enumTypes[2]
 }
 
 func (x Containerizer) Number() protoreflect.EnumNumber {
@@ -129,7 +187,7 @@ func (x Containerizer) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Containerizer.Descriptor instead.
 func (Containerizer) EnumDescriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{1}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{2}
 }
 
 // What a port speaks.
@@ -167,11 +225,11 @@ func (x Protocol) String() string {
 }
 
 func (Protocol) Descriptor() protoreflect.EnumDescriptor {
-	return file_tender_v1_spec_proto_enumTypes[2].Descriptor()
+	return file_tender_v1_spec_proto_enumTypes[3].Descriptor()
 }
 
 func (Protocol) Type() protoreflect.EnumType {
-	return &file_tender_v1_spec_proto_enumTypes[2]
+	return &file_tender_v1_spec_proto_enumTypes[3]
 }
 
 func (x Protocol) Number() protoreflect.EnumNumber {
@@ -180,11 +238,12 @@ func (x Protocol) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Protocol.Descriptor instead.
 func (Protocol) EnumDescriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{2}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{3}
 }
 
 // What to run. Job files, REST bodies and gRPC share this one schema. Only `command` or `args`
-// is required, unless `executor` has one. A spec may be 256 KiB at most, with its `inputs`.
+// is required, unless `executor` has one. A spec may be 256 KiB at most, with its `inputs`,
+// and 1 MiB with `after`.
 type JobSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A name for people. It need not be unique.
@@ -193,7 +252,8 @@ type JobSpec struct {
 	Queue string `protobuf:"bytes,2,opt,name=queue,proto3" json:"queue,omitempty"`
 	// Higher goes first within its queue. Jobs of equal priority go in order of arrival.
 	Priority int32 `protobuf:"varint,3,opt,name=priority,proto3" json:"priority,omitempty"`
-	// How many tasks to run. They begin in order of index. Default: 1, or the number of inputs.
+	// How many tasks to run. They begin in order of index. Default: 1, or the number of inputs
+	// or of the matrix's combinations.
 	Count *int32 `protobuf:"varint,4,opt,name=count,proto3,oneof" json:"count,omitempty"`
 	// How many tasks may run at once. Default: no cap.
 	MaxParallel int32 `protobuf:"varint,5,opt,name=max_parallel,json=maxParallel,proto3" json:"max_parallel,omitempty"`
@@ -205,8 +265,8 @@ type JobSpec struct {
 	Args []string `protobuf:"bytes,8,rep,name=args,proto3" json:"args,omitempty"`
 	// Variables for every task. Tender adds TENDER_JOB_ID, TENDER_TASK_INDEX (from 0),
 	// TENDER_ATTEMPT (from 1) and, for each port, PORT0, PORT1 and so on. It adds
-	// TENDER_ATTEMPT_ID and TENDER_MESOS_MASTER unless the job sets them, and so too a login's
-	// HOME, USER, LOGNAME, SHELL and LANG. With `command`, each name must be one that a shell can
+	// TENDER_TASK_COUNT, TENDER_ATTEMPT_ID and TENDER_MESOS_MASTER unless the job sets them, and so
+	// too a login's HOME, USER, LOGNAME, SHELL and LANG. With `command`, each name must be one that a shell can
 	// read. The job's owner and admins can read the values.
 	Env map[string]string `protobuf:"bytes,9,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// What each task needs. Default: 1 cpu and 128MiB.
@@ -247,8 +307,8 @@ type JobSpec struct {
 	// Run the tasks inside a long-lived process, one on each agent, and not as a process each.
 	// `resources` is then what each task adds while it runs, and cannot have ports.
 	Executor *Executor `protobuf:"bytes,24,opt,name=executor,proto3" json:"executor,omitempty"`
-	// For an executor: each task's input, as text. An empty list is refused unless there is a
-	// `count`; gRPC cannot tell it from none.
+	// Each task's input, as text. Without an executor it is the variable TENDER_INPUT, of 16 KiB at
+	// most. An empty list is refused unless there is a `count`; gRPC cannot tell it from none.
 	Inputs []string `protobuf:"bytes,25,rep,name=inputs,proto3" json:"inputs,omitempty"`
 	// In place of `inputs`, for many or binary ones: the id of an upload of inputs, such as the
 	// Go client's `UploadInputs` returns. On Tender's own executor, a lower `count` gives each
@@ -264,7 +324,18 @@ type JobSpec struct {
 	// job-queue's `--load-cpus` and `--load-memory`, by default 1 cpu and 1GiB.
 	Load *float64 `protobuf:"fixed64,29,opt,name=load,proto3,oneof" json:"load,omitempty"`
 	// Makes the job a pool: its tasks are workers, and one that ends is replaced.
-	Pool          *PoolSpec `protobuf:"bytes,30,opt,name=pool,proto3" json:"pool,omitempty"`
+	Pool *PoolSpec `protobuf:"bytes,30,opt,name=pool,proto3" json:"pool,omitempty"`
+	// The jobs to wait for. All entries must hold. In a job file or a REST body, `[split]` is short
+	// for `[{job: split}]`.
+	After []*Dependency `protobuf:"bytes,31,rep,name=after,proto3" json:"after,omitempty"`
+	// One task for each combination of these lists of text, with each key as a variable. Keys go in
+	// alphabetical order, and the last varies fastest.
+	Matrix map[string]*structpb.ListValue `protobuf:"bytes,32,rep,name=matrix,proto3" json:"matrix,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// No task starts before this time, such as `2030-01-31T02:00:00Z`.
+	StartAt *timestamppb.Timestamp `protobuf:"bytes,33,opt,name=start_at,json=startAt,proto3" json:"start_at,omitempty"`
+	// Files, directories or patterns in the sandbox, to store before a task counts as succeeded. A
+	// pattern has `*`, `?` or `[…]`, and may match nothing. Any other entry must be there.
+	Outputs       []string `protobuf:"bytes,34,rep,name=outputs,proto3" json:"outputs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -509,6 +580,108 @@ func (x *JobSpec) GetPool() *PoolSpec {
 	return nil
 }
 
+func (x *JobSpec) GetAfter() []*Dependency {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *JobSpec) GetMatrix() map[string]*structpb.ListValue {
+	if x != nil {
+		return x.Matrix
+	}
+	return nil
+}
+
+func (x *JobSpec) GetStartAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartAt
+	}
+	return nil
+}
+
+func (x *JobSpec) GetOutputs() []string {
+	if x != nil {
+		return x.Outputs
+	}
+	return nil
+}
+
+// A job that another waits for: its parent.
+type Dependency struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name of a job in the same submission, or else a job's id.
+	Job string `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	// How the parent must end. Default: succeeded.
+	When When `protobuf:"varint,2,opt,name=when,proto3,enum=tender.v1.When" json:"when,omitempty"`
+	// Task N waits only for the parent's task N. The counts must be equal.
+	PerTask bool `protobuf:"varint,3,opt,name=per_task,json=perTask,proto3" json:"per_task,omitempty"`
+	// Put the outputs of the parent's succeeded tasks in the sandbox, at `inputs/PARENT/INDEX/`, with
+	// PARENT as `job` spells it. With `per_task`, only task N's.
+	Outputs       bool `protobuf:"varint,4,opt,name=outputs,proto3" json:"outputs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Dependency) Reset() {
+	*x = Dependency{}
+	mi := &file_tender_v1_spec_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Dependency) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Dependency) ProtoMessage() {}
+
+func (x *Dependency) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_spec_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Dependency.ProtoReflect.Descriptor instead.
+func (*Dependency) Descriptor() ([]byte, []int) {
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Dependency) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *Dependency) GetWhen() When {
+	if x != nil {
+		return x.When
+	}
+	return When_WHEN_UNSPECIFIED
+}
+
+func (x *Dependency) GetPerTask() bool {
+	if x != nil {
+		return x.PerTask
+	}
+	return false
+}
+
+func (x *Dependency) GetOutputs() bool {
+	if x != nil {
+		return x.Outputs
+	}
+	return false
+}
+
 // A process that runs many small tasks. Jobs of one owner and queue share it if all that it is
 // started with is equal, and they have no secrets. It gets the job's `env`, `uris`, `uploads`,
 // `secrets`, `container` and `user` as well as its own.
@@ -541,7 +714,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_tender_v1_spec_proto_msgTypes[1]
+	mi := &file_tender_v1_spec_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -553,7 +726,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[1]
+	mi := &file_tender_v1_spec_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -566,7 +739,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{1}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Executor) GetCommand() string {
@@ -638,7 +811,7 @@ type PoolSpec struct {
 
 func (x *PoolSpec) Reset() {
 	*x = PoolSpec{}
-	mi := &file_tender_v1_spec_proto_msgTypes[2]
+	mi := &file_tender_v1_spec_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -650,7 +823,7 @@ func (x *PoolSpec) String() string {
 func (*PoolSpec) ProtoMessage() {}
 
 func (x *PoolSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[2]
+	mi := &file_tender_v1_spec_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -663,7 +836,7 @@ func (x *PoolSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PoolSpec.ProtoReflect.Descriptor instead.
 func (*PoolSpec) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{2}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *PoolSpec) GetWorkers() int32 {
@@ -711,7 +884,7 @@ type Resources struct {
 
 func (x *Resources) Reset() {
 	*x = Resources{}
-	mi := &file_tender_v1_spec_proto_msgTypes[3]
+	mi := &file_tender_v1_spec_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -723,7 +896,7 @@ func (x *Resources) String() string {
 func (*Resources) ProtoMessage() {}
 
 func (x *Resources) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[3]
+	mi := &file_tender_v1_spec_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -736,7 +909,7 @@ func (x *Resources) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resources.ProtoReflect.Descriptor instead.
 func (*Resources) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{3}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Resources) GetCpus() float64 {
@@ -790,14 +963,19 @@ type RetryPolicy struct {
 	Backoff *durationpb.Duration `protobuf:"bytes,2,opt,name=backoff,proto3" json:"backoff,omitempty"`
 	// The longest wait. Default: 60s, or `backoff` if that is longer. After 1,000 failures a task waits for
 	// at least 10s all the same.
-	MaxBackoff    *durationpb.Duration `protobuf:"bytes,3,opt,name=max_backoff,json=maxBackoff,proto3" json:"max_backoff,omitempty"`
+	MaxBackoff *durationpb.Duration `protobuf:"bytes,3,opt,name=max_backoff,json=maxBackoff,proto3" json:"max_backoff,omitempty"`
+	// Retry only after these exit codes, and not after a signal or a timeout. The cluster's faults
+	// are still retried for free.
+	OnlyOn []int32 `protobuf:"varint,4,rep,packed,name=only_on,json=onlyOn,proto3" json:"only_on,omitempty"`
+	// Never retry after these exit codes. Give this or `only_on`.
+	NeverOn       []int32 `protobuf:"varint,5,rep,packed,name=never_on,json=neverOn,proto3" json:"never_on,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RetryPolicy) Reset() {
 	*x = RetryPolicy{}
-	mi := &file_tender_v1_spec_proto_msgTypes[4]
+	mi := &file_tender_v1_spec_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -809,7 +987,7 @@ func (x *RetryPolicy) String() string {
 func (*RetryPolicy) ProtoMessage() {}
 
 func (x *RetryPolicy) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[4]
+	mi := &file_tender_v1_spec_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -822,7 +1000,7 @@ func (x *RetryPolicy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryPolicy.ProtoReflect.Descriptor instead.
 func (*RetryPolicy) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{4}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RetryPolicy) GetLimit() int32 {
@@ -842,6 +1020,20 @@ func (x *RetryPolicy) GetBackoff() *durationpb.Duration {
 func (x *RetryPolicy) GetMaxBackoff() *durationpb.Duration {
 	if x != nil {
 		return x.MaxBackoff
+	}
+	return nil
+}
+
+func (x *RetryPolicy) GetOnlyOn() []int32 {
+	if x != nil {
+		return x.OnlyOn
+	}
+	return nil
+}
+
+func (x *RetryPolicy) GetNeverOn() []int32 {
+	if x != nil {
+		return x.NeverOn
 	}
 	return nil
 }
@@ -869,7 +1061,7 @@ type Constraint struct {
 
 func (x *Constraint) Reset() {
 	*x = Constraint{}
-	mi := &file_tender_v1_spec_proto_msgTypes[5]
+	mi := &file_tender_v1_spec_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -881,7 +1073,7 @@ func (x *Constraint) String() string {
 func (*Constraint) ProtoMessage() {}
 
 func (x *Constraint) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[5]
+	mi := &file_tender_v1_spec_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -894,7 +1086,7 @@ func (x *Constraint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Constraint.ProtoReflect.Descriptor instead.
 func (*Constraint) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{5}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Constraint) GetAttribute() string {
@@ -960,7 +1152,7 @@ type Preference struct {
 
 func (x *Preference) Reset() {
 	*x = Preference{}
-	mi := &file_tender_v1_spec_proto_msgTypes[6]
+	mi := &file_tender_v1_spec_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -972,7 +1164,7 @@ func (x *Preference) String() string {
 func (*Preference) ProtoMessage() {}
 
 func (x *Preference) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[6]
+	mi := &file_tender_v1_spec_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -985,7 +1177,7 @@ func (x *Preference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Preference.ProtoReflect.Descriptor instead.
 func (*Preference) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{6}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Preference) GetAttribute() string {
@@ -1042,7 +1234,7 @@ type Uri struct {
 
 func (x *Uri) Reset() {
 	*x = Uri{}
-	mi := &file_tender_v1_spec_proto_msgTypes[7]
+	mi := &file_tender_v1_spec_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1054,7 +1246,7 @@ func (x *Uri) String() string {
 func (*Uri) ProtoMessage() {}
 
 func (x *Uri) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[7]
+	mi := &file_tender_v1_spec_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1067,7 +1259,7 @@ func (x *Uri) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Uri.ProtoReflect.Descriptor instead.
 func (*Uri) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{7}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Uri) GetUrl() string {
@@ -1130,7 +1322,7 @@ type Container struct {
 
 func (x *Container) Reset() {
 	*x = Container{}
-	mi := &file_tender_v1_spec_proto_msgTypes[8]
+	mi := &file_tender_v1_spec_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1142,7 +1334,7 @@ func (x *Container) String() string {
 func (*Container) ProtoMessage() {}
 
 func (x *Container) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[8]
+	mi := &file_tender_v1_spec_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1155,7 +1347,7 @@ func (x *Container) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Container.ProtoReflect.Descriptor instead.
 func (*Container) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{8}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Container) GetImage() string {
@@ -1222,7 +1414,7 @@ type Volume struct {
 
 func (x *Volume) Reset() {
 	*x = Volume{}
-	mi := &file_tender_v1_spec_proto_msgTypes[9]
+	mi := &file_tender_v1_spec_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1234,7 +1426,7 @@ func (x *Volume) String() string {
 func (*Volume) ProtoMessage() {}
 
 func (x *Volume) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[9]
+	mi := &file_tender_v1_spec_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1247,7 +1439,7 @@ func (x *Volume) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Volume.ProtoReflect.Descriptor instead.
 func (*Volume) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{9}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Volume) GetContainerPath() string {
@@ -1284,7 +1476,7 @@ type Network struct {
 
 func (x *Network) Reset() {
 	*x = Network{}
-	mi := &file_tender_v1_spec_proto_msgTypes[10]
+	mi := &file_tender_v1_spec_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1296,7 +1488,7 @@ func (x *Network) String() string {
 func (*Network) ProtoMessage() {}
 
 func (x *Network) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[10]
+	mi := &file_tender_v1_spec_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1309,7 +1501,7 @@ func (x *Network) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Network.ProtoReflect.Descriptor instead.
 func (*Network) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{10}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Network) GetName() string {
@@ -1342,7 +1534,7 @@ type PortMapping struct {
 
 func (x *PortMapping) Reset() {
 	*x = PortMapping{}
-	mi := &file_tender_v1_spec_proto_msgTypes[11]
+	mi := &file_tender_v1_spec_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1354,7 +1546,7 @@ func (x *PortMapping) String() string {
 func (*PortMapping) ProtoMessage() {}
 
 func (x *PortMapping) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[11]
+	mi := &file_tender_v1_spec_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1367,7 +1559,7 @@ func (x *PortMapping) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PortMapping.ProtoReflect.Descriptor instead.
 func (*PortMapping) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{11}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PortMapping) GetContainerPort() int32 {
@@ -1402,7 +1594,7 @@ type Parameter struct {
 
 func (x *Parameter) Reset() {
 	*x = Parameter{}
-	mi := &file_tender_v1_spec_proto_msgTypes[12]
+	mi := &file_tender_v1_spec_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1414,7 +1606,7 @@ func (x *Parameter) String() string {
 func (*Parameter) ProtoMessage() {}
 
 func (x *Parameter) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[12]
+	mi := &file_tender_v1_spec_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1427,7 +1619,7 @@ func (x *Parameter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parameter.ProtoReflect.Descriptor instead.
 func (*Parameter) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{12}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Parameter) GetKey() string {
@@ -1472,7 +1664,7 @@ type Secret struct {
 
 func (x *Secret) Reset() {
 	*x = Secret{}
-	mi := &file_tender_v1_spec_proto_msgTypes[13]
+	mi := &file_tender_v1_spec_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1484,7 +1676,7 @@ func (x *Secret) String() string {
 func (*Secret) ProtoMessage() {}
 
 func (x *Secret) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[13]
+	mi := &file_tender_v1_spec_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1497,7 +1689,7 @@ func (x *Secret) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Secret.ProtoReflect.Descriptor instead.
 func (*Secret) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{13}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Secret) GetEnv() string {
@@ -1539,7 +1731,7 @@ var File_tender_v1_spec_proto protoreflect.FileDescriptor
 
 const file_tender_v1_spec_proto_rawDesc = "" +
 	"\n" +
-	"\x14tender/v1/spec.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\"\x96\f\n" +
+	"\x14tender/v1/spec.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcb\x0e\n" +
 	"\aJobSpec\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\x04name\x12 \n" +
 	"\x05queue\x18\x02 \x01(\tB\n" +
@@ -1574,15 +1766,29 @@ const file_tender_v1_spec_proto_rawDesc = "" +
 	"\x05files\x18\x1b \x03(\tB\b\xbaH\x05\x92\x01\x02\x10dR\x05files\x12\"\n" +
 	"\auploads\x18\x1c \x03(\tB\b\xbaH\x05\x92\x01\x02\x10\x10R\auploads\x120\n" +
 	"\x04load\x18\x1d \x01(\x01B\x17\xbaH\x14\x12\x12\x19\x00\x00\x00\x00\x00j\xf8@)\xfc\xa9\xf1\xd2MbP?H\x01R\x04load\x88\x01\x01\x12'\n" +
-	"\x04pool\x18\x1e \x01(\v2\x13.tender.v1.PoolSpecR\x04pool\x1a6\n" +
+	"\x04pool\x18\x1e \x01(\v2\x13.tender.v1.PoolSpecR\x04pool\x126\n" +
+	"\x05after\x18\x1f \x03(\v2\x15.tender.v1.DependencyB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x05after\x12@\n" +
+	"\x06matrix\x18  \x03(\v2\x1e.tender.v1.JobSpec.MatrixEntryB\b\xbaH\x05\x9a\x01\x02\x10 R\x06matrix\x125\n" +
+	"\bstart_at\x18! \x01(\v2\x1a.google.protobuf.TimestampR\astartAt\x12+\n" +
+	"\aoutputs\x18\" \x03(\tB\x11\xbaH\x0e\x92\x01\v\x10d\"\ar\x05\x10\x01\x18\x80\bR\aoutputs\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aU\n" +
+	"\vMatrixEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
+	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.ListValueR\x05value:\x028\x01B\b\n" +
 	"\x06_countB\a\n" +
-	"\x05_load\"\xfa\x02\n" +
+	"\x05_load\"\x8e\x01\n" +
+	"\n" +
+	"Dependency\x12\x1c\n" +
+	"\x03job\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\xc8\x01R\x03job\x12-\n" +
+	"\x04when\x18\x02 \x01(\x0e2\x0f.tender.v1.WhenB\b\xbaH\x05\x82\x01\x02\x10\x01R\x04when\x12\x19\n" +
+	"\bper_task\x18\x03 \x01(\bR\aperTask\x12\x18\n" +
+	"\aoutputs\x18\x04 \x01(\bR\aoutputs\"\xfa\x02\n" +
 	"\bExecutor\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x12\n" +
 	"\x04args\x18\x02 \x03(\tR\x04args\x129\n" +
@@ -1616,14 +1822,16 @@ const file_tender_v1_spec_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01B\a\n" +
 	"\x05_cpusB\a\n" +
-	"\x05_gpus\"\xca\x01\n" +
+	"\x05_gpus\"\xa6\x02\n" +
 	"\vRetryPolicy\x12&\n" +
 	"\x05limit\x18\x01 \x01(\x05B\x10\xbaH\r\x1a\v(\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01R\x05limit\x12E\n" +
 	"\abackoff\x18\x02 \x01(\v2\x19.google.protobuf.DurationB\x10\xbaH\r\xaa\x01\n" +
 	"\"\x06\b\x80\x86\xb0\x96\x012\x00R\abackoff\x12L\n" +
 	"\vmax_backoff\x18\x03 \x01(\v2\x19.google.protobuf.DurationB\x10\xbaH\r\xaa\x01\n" +
 	"\"\x06\b\x80\x86\xb0\x96\x012\x00R\n" +
-	"maxBackoff\"\xf0\x01\n" +
+	"maxBackoff\x12+\n" +
+	"\aonly_on\x18\x04 \x03(\x05B\x12\xbaH\x0f\x92\x01\f\x10\xff\x01\"\a\x1a\x05\x18\xff\x01(\x01R\x06onlyOn\x12-\n" +
+	"\bnever_on\x18\x05 \x03(\x05B\x12\xbaH\x0f\x92\x01\f\x10\xff\x01\"\a\x1a\x05\x18\xff\x01(\x01R\aneverOn\"\xf0\x01\n" +
 	"\n" +
 	"Constraint\x12(\n" +
 	"\tattribute\x18\x01 \x01(\tB\n" +
@@ -1697,7 +1905,13 @@ const file_tender_v1_spec_proto_rawDesc = "" +
 	"\x04file\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\x04file\x12\x19\n" +
 	"\x05value\x18\x03 \x01(\tB\x03\x80\x01\x01R\x05value\x12&\n" +
 	"\treference\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\treference\x12\x1a\n" +
-	"\x03key\x18\x05 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x03key*P\n" +
+	"\x03key\x18\x05 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x03key*Q\n" +
+	"\x04When\x12\x14\n" +
+	"\x10WHEN_UNSPECIFIED\x10\x00\x12\x12\n" +
+	"\x0eWHEN_SUCCEEDED\x10\x01\x12\x0e\n" +
+	"\n" +
+	"WHEN_ENDED\x10\x02\x12\x0f\n" +
+	"\vWHEN_FAILED\x10\x03*P\n" +
 	"\tPlacement\x12\x19\n" +
 	"\x15PLACEMENT_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0ePLACEMENT_PACK\x10\x01\x12\x14\n" +
@@ -1723,69 +1937,79 @@ func file_tender_v1_spec_proto_rawDescGZIP() []byte {
 	return file_tender_v1_spec_proto_rawDescData
 }
 
-var file_tender_v1_spec_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_tender_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_tender_v1_spec_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_tender_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_tender_v1_spec_proto_goTypes = []any{
-	(Placement)(0),              // 0: tender.v1.Placement
-	(Containerizer)(0),          // 1: tender.v1.Containerizer
-	(Protocol)(0),               // 2: tender.v1.Protocol
-	(*JobSpec)(nil),             // 3: tender.v1.JobSpec
-	(*Executor)(nil),            // 4: tender.v1.Executor
-	(*PoolSpec)(nil),            // 5: tender.v1.PoolSpec
-	(*Resources)(nil),           // 6: tender.v1.Resources
-	(*RetryPolicy)(nil),         // 7: tender.v1.RetryPolicy
-	(*Constraint)(nil),          // 8: tender.v1.Constraint
-	(*Preference)(nil),          // 9: tender.v1.Preference
-	(*Uri)(nil),                 // 10: tender.v1.Uri
-	(*Container)(nil),           // 11: tender.v1.Container
-	(*Volume)(nil),              // 12: tender.v1.Volume
-	(*Network)(nil),             // 13: tender.v1.Network
-	(*PortMapping)(nil),         // 14: tender.v1.PortMapping
-	(*Parameter)(nil),           // 15: tender.v1.Parameter
-	(*Secret)(nil),              // 16: tender.v1.Secret
-	nil,                         // 17: tender.v1.JobSpec.EnvEntry
-	nil,                         // 18: tender.v1.JobSpec.LabelsEntry
-	nil,                         // 19: tender.v1.Executor.EnvEntry
-	nil,                         // 20: tender.v1.Resources.CustomEntry
-	nil,                         // 21: tender.v1.Network.LabelsEntry
-	(*durationpb.Duration)(nil), // 22: google.protobuf.Duration
+	(When)(0),                     // 0: tender.v1.When
+	(Placement)(0),                // 1: tender.v1.Placement
+	(Containerizer)(0),            // 2: tender.v1.Containerizer
+	(Protocol)(0),                 // 3: tender.v1.Protocol
+	(*JobSpec)(nil),               // 4: tender.v1.JobSpec
+	(*Dependency)(nil),            // 5: tender.v1.Dependency
+	(*Executor)(nil),              // 6: tender.v1.Executor
+	(*PoolSpec)(nil),              // 7: tender.v1.PoolSpec
+	(*Resources)(nil),             // 8: tender.v1.Resources
+	(*RetryPolicy)(nil),           // 9: tender.v1.RetryPolicy
+	(*Constraint)(nil),            // 10: tender.v1.Constraint
+	(*Preference)(nil),            // 11: tender.v1.Preference
+	(*Uri)(nil),                   // 12: tender.v1.Uri
+	(*Container)(nil),             // 13: tender.v1.Container
+	(*Volume)(nil),                // 14: tender.v1.Volume
+	(*Network)(nil),               // 15: tender.v1.Network
+	(*PortMapping)(nil),           // 16: tender.v1.PortMapping
+	(*Parameter)(nil),             // 17: tender.v1.Parameter
+	(*Secret)(nil),                // 18: tender.v1.Secret
+	nil,                           // 19: tender.v1.JobSpec.EnvEntry
+	nil,                           // 20: tender.v1.JobSpec.LabelsEntry
+	nil,                           // 21: tender.v1.JobSpec.MatrixEntry
+	nil,                           // 22: tender.v1.Executor.EnvEntry
+	nil,                           // 23: tender.v1.Resources.CustomEntry
+	nil,                           // 24: tender.v1.Network.LabelsEntry
+	(*durationpb.Duration)(nil),   // 25: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 26: google.protobuf.Timestamp
+	(*structpb.ListValue)(nil),    // 27: google.protobuf.ListValue
 }
 var file_tender_v1_spec_proto_depIdxs = []int32{
-	17, // 0: tender.v1.JobSpec.env:type_name -> tender.v1.JobSpec.EnvEntry
-	6,  // 1: tender.v1.JobSpec.resources:type_name -> tender.v1.Resources
-	7,  // 2: tender.v1.JobSpec.retry:type_name -> tender.v1.RetryPolicy
-	22, // 3: tender.v1.JobSpec.timeout:type_name -> google.protobuf.Duration
-	8,  // 4: tender.v1.JobSpec.constraints:type_name -> tender.v1.Constraint
-	10, // 5: tender.v1.JobSpec.uris:type_name -> tender.v1.Uri
-	11, // 6: tender.v1.JobSpec.container:type_name -> tender.v1.Container
-	18, // 7: tender.v1.JobSpec.labels:type_name -> tender.v1.JobSpec.LabelsEntry
-	22, // 8: tender.v1.JobSpec.unreachable_grace:type_name -> google.protobuf.Duration
-	9,  // 9: tender.v1.JobSpec.preferences:type_name -> tender.v1.Preference
-	0,  // 10: tender.v1.JobSpec.placement:type_name -> tender.v1.Placement
-	16, // 11: tender.v1.JobSpec.secrets:type_name -> tender.v1.Secret
-	4,  // 12: tender.v1.JobSpec.executor:type_name -> tender.v1.Executor
-	5,  // 13: tender.v1.JobSpec.pool:type_name -> tender.v1.PoolSpec
-	19, // 14: tender.v1.Executor.env:type_name -> tender.v1.Executor.EnvEntry
-	10, // 15: tender.v1.Executor.uris:type_name -> tender.v1.Uri
-	6,  // 16: tender.v1.Executor.resources:type_name -> tender.v1.Resources
-	22, // 17: tender.v1.Executor.idle_timeout:type_name -> google.protobuf.Duration
-	22, // 18: tender.v1.PoolSpec.lease:type_name -> google.protobuf.Duration
-	20, // 19: tender.v1.Resources.custom:type_name -> tender.v1.Resources.CustomEntry
-	22, // 20: tender.v1.RetryPolicy.backoff:type_name -> google.protobuf.Duration
-	22, // 21: tender.v1.RetryPolicy.max_backoff:type_name -> google.protobuf.Duration
-	22, // 22: tender.v1.Preference.wait:type_name -> google.protobuf.Duration
-	1,  // 23: tender.v1.Container.containerizer:type_name -> tender.v1.Containerizer
-	12, // 24: tender.v1.Container.volumes:type_name -> tender.v1.Volume
-	13, // 25: tender.v1.Container.networks:type_name -> tender.v1.Network
-	14, // 26: tender.v1.Container.port_mappings:type_name -> tender.v1.PortMapping
-	15, // 27: tender.v1.Container.parameters:type_name -> tender.v1.Parameter
-	21, // 28: tender.v1.Network.labels:type_name -> tender.v1.Network.LabelsEntry
-	2,  // 29: tender.v1.PortMapping.protocol:type_name -> tender.v1.Protocol
-	30, // [30:30] is the sub-list for method output_type
-	30, // [30:30] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	19, // 0: tender.v1.JobSpec.env:type_name -> tender.v1.JobSpec.EnvEntry
+	8,  // 1: tender.v1.JobSpec.resources:type_name -> tender.v1.Resources
+	9,  // 2: tender.v1.JobSpec.retry:type_name -> tender.v1.RetryPolicy
+	25, // 3: tender.v1.JobSpec.timeout:type_name -> google.protobuf.Duration
+	10, // 4: tender.v1.JobSpec.constraints:type_name -> tender.v1.Constraint
+	12, // 5: tender.v1.JobSpec.uris:type_name -> tender.v1.Uri
+	13, // 6: tender.v1.JobSpec.container:type_name -> tender.v1.Container
+	20, // 7: tender.v1.JobSpec.labels:type_name -> tender.v1.JobSpec.LabelsEntry
+	25, // 8: tender.v1.JobSpec.unreachable_grace:type_name -> google.protobuf.Duration
+	11, // 9: tender.v1.JobSpec.preferences:type_name -> tender.v1.Preference
+	1,  // 10: tender.v1.JobSpec.placement:type_name -> tender.v1.Placement
+	18, // 11: tender.v1.JobSpec.secrets:type_name -> tender.v1.Secret
+	6,  // 12: tender.v1.JobSpec.executor:type_name -> tender.v1.Executor
+	7,  // 13: tender.v1.JobSpec.pool:type_name -> tender.v1.PoolSpec
+	5,  // 14: tender.v1.JobSpec.after:type_name -> tender.v1.Dependency
+	21, // 15: tender.v1.JobSpec.matrix:type_name -> tender.v1.JobSpec.MatrixEntry
+	26, // 16: tender.v1.JobSpec.start_at:type_name -> google.protobuf.Timestamp
+	0,  // 17: tender.v1.Dependency.when:type_name -> tender.v1.When
+	22, // 18: tender.v1.Executor.env:type_name -> tender.v1.Executor.EnvEntry
+	12, // 19: tender.v1.Executor.uris:type_name -> tender.v1.Uri
+	8,  // 20: tender.v1.Executor.resources:type_name -> tender.v1.Resources
+	25, // 21: tender.v1.Executor.idle_timeout:type_name -> google.protobuf.Duration
+	25, // 22: tender.v1.PoolSpec.lease:type_name -> google.protobuf.Duration
+	23, // 23: tender.v1.Resources.custom:type_name -> tender.v1.Resources.CustomEntry
+	25, // 24: tender.v1.RetryPolicy.backoff:type_name -> google.protobuf.Duration
+	25, // 25: tender.v1.RetryPolicy.max_backoff:type_name -> google.protobuf.Duration
+	25, // 26: tender.v1.Preference.wait:type_name -> google.protobuf.Duration
+	2,  // 27: tender.v1.Container.containerizer:type_name -> tender.v1.Containerizer
+	14, // 28: tender.v1.Container.volumes:type_name -> tender.v1.Volume
+	15, // 29: tender.v1.Container.networks:type_name -> tender.v1.Network
+	16, // 30: tender.v1.Container.port_mappings:type_name -> tender.v1.PortMapping
+	17, // 31: tender.v1.Container.parameters:type_name -> tender.v1.Parameter
+	24, // 32: tender.v1.Network.labels:type_name -> tender.v1.Network.LabelsEntry
+	3,  // 33: tender.v1.PortMapping.protocol:type_name -> tender.v1.Protocol
+	27, // 34: tender.v1.JobSpec.MatrixEntry.value:type_name -> google.protobuf.ListValue
+	35, // [35:35] is the sub-list for method output_type
+	35, // [35:35] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_spec_proto_init() }
@@ -1794,16 +2018,16 @@ func file_tender_v1_spec_proto_init() {
 		return
 	}
 	file_tender_v1_spec_proto_msgTypes[0].OneofWrappers = []any{}
-	file_tender_v1_spec_proto_msgTypes[2].OneofWrappers = []any{}
 	file_tender_v1_spec_proto_msgTypes[3].OneofWrappers = []any{}
-	file_tender_v1_spec_proto_msgTypes[7].OneofWrappers = []any{}
+	file_tender_v1_spec_proto_msgTypes[4].OneofWrappers = []any{}
+	file_tender_v1_spec_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_v1_spec_proto_rawDesc), len(file_tender_v1_spec_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   19,
+			NumEnums:      4,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -32,7 +32,7 @@ func WithDefaults(spec *tenderv1.JobSpec) *tenderv1.JobSpec {
 	s.Queue = cmp.Or(s.Queue, DefaultQueue)
 	// A pool has a size instead, and only the server can count an upload's inputs.
 	if s.Pool == nil && s.InputUpload == "" {
-		s.Count = cmp.Or(s.Count, new(int32(max(1, len(s.Inputs)))))
+		s.Count = cmp.Or(s.Count, new(int32(max(Combinations(s), len(s.Inputs)))))
 	}
 
 	s.Resources = cmp.Or(s.Resources, &tenderv1.Resources{})
@@ -82,6 +82,7 @@ func Policy(spec *tenderv1.JobSpec) lifecycle.Policy {
 		Timeout:          spec.GetTimeout().AsDuration(),
 		AtMostOnce:       spec.GetAtMostOnce(),
 		UnreachableGrace: grace,
+		Fatal:            lifecycle.FatalCodes(spec.GetRetry().GetOnlyOn(), spec.GetRetry().GetNeverOn()),
 	}
 }
 
@@ -148,7 +149,11 @@ func amounts(r *tenderv1.Resources, absent resources.Milli) resources.Amounts {
 // Env is an attempt's variables: the spec's, and Tender's own.
 func Env(spec *tenderv1.JobSpec, attempt lifecycle.AttemptID, ports []int32) map[string]string {
 	env := map[string]string{}
+	if spec.GetCount() > 0 {
+		env["TENDER_TASK_COUNT"] = strconv.Itoa(int(spec.GetCount()))
+	}
 	maps.Copy(env, spec.GetEnv())
+	maps.Copy(env, Parameters(spec, attempt.Index))
 	env["TENDER_JOB_ID"] = attempt.Job.String()
 	env["TENDER_TASK_INDEX"] = strconv.Itoa(int(attempt.Index))
 	env["TENDER_ATTEMPT"] = strconv.Itoa(int(attempt.Number))

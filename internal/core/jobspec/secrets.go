@@ -14,13 +14,7 @@ const (
 	SecretsKeyVariable = "TENDER_SECRETS_KEY"
 )
 
-// FetchesSecrets reports whether a job's agents fetch any of its secrets from the job-queue.
-func FetchesSecrets(spec *tenderv1.JobSpec) bool {
-	fetched, _ := SplitSecrets(spec)
-	return len(fetched) > 0
-}
-
-// SplitSecrets parts the secrets that the agent fetches from those that go through Mesos. Mesos shows
+// SplitSecrets separates the secrets that the agent fetches from those that go through Mesos. Mesos shows
 // what it is given: volumes and an executor's variables on the master, and other variables on command
 // lines. So it gets only what nothing else can do: references, and files outside the sandbox.
 func SplitSecrets(spec *tenderv1.JobSpec) (fetched, rest []*tenderv1.Secret) {

@@ -18,7 +18,8 @@ func (f Assigned) apply(t *Transition) {
 	_, startable := job.Startable()
 	if task.Phase == Ready {
 		job.Ready--
-	} else {
+	}
+	if task.Attempt.Number == 0 {
 		job.Begun++
 	}
 	if task.Suspect {

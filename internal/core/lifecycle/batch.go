@@ -80,6 +80,18 @@ func NewBatch(now time.Time, jobs []Job, tasks []Task) *Batch {
 	return b
 }
 
+// Add loads a further job, unless the batch has it.
+func (b *Batch) Add(job Job) {
+	if _, loaded := b.jobs[job.ID]; !loaded {
+		b.jobs[job.ID], b.before[job.ID] = job, job
+	}
+}
+
+// MakeReady applies ParentTasksEnded to a task that has had no attempt, and has no row.
+func (b *Batch) MakeReady(id TaskID) {
+	b.step(id.Job, Task{ID: id, Phase: b.tasks[id].Phase}, ParentTasksEnded{})
+}
+
 // Apply applies a fact that is about no task to a loaded job.
 func (b *Batch) Apply(id JobID, fact Fact) { b.step(id, Task{}, fact) }
 
@@ -139,8 +151,8 @@ func (b *Batch) step(id JobID, task Task, fact Fact) Task {
 	*t = Transition{State: State{b.jobs[id], task}, Events: t.Events[:0], now: b.now}
 	t.step(fact)
 	b.jobs[id] = t.Job
-	// A task changes only with an event, a new time to wake, or another kill.
-	if t.Task.Phase != "" && (len(t.Events) > 0 || !t.Task.WakeAt.Equal(task.WakeAt) || t.Task.Attempt.Kill != task.Attempt.Kill) {
+	// A task changes only with an event, another phase, a new time to wake, or another kill.
+	if t.Task.Phase != "" && (len(t.Events) > 0 || t.Task.Phase != task.Phase || !t.Task.WakeAt.Equal(task.WakeAt) || t.Task.Attempt.Kill != task.Attempt.Kill) {
 		b.tasks[task.ID] = t.Task
 		b.changed[task.ID] = struct{}{}
 	}
@@ -152,14 +164,14 @@ func (b *Batch) record(t *Transition) {
 	c := &b.changes
 	for _, event := range t.Events {
 		c.Events = append(c.Events, &event)
-		switch event.Type {
-		case tenderv1.EventType_EVENT_TYPE_ATTEMPT_ENDED:
+		switch {
+		case event.Type == tenderv1.EventType_EVENT_TYPE_ATTEMPT_ENDED:
 			c.Ended = append(c.Ended, &event.Task)
-		case tenderv1.EventType_EVENT_TYPE_JOB_STOPPING:
+		case !event.Job.underway() && !b.before[event.Job.ID].underway(): // It has no tasks to sweep.
+		case event.Type == tenderv1.EventType_EVENT_TYPE_JOB_STOPPING:
 			c.Stopped = append(c.Stopped, event.Job.ID)
-		case tenderv1.EventType_EVENT_TYPE_JOB_RETRIED:
+		case event.Type == tenderv1.EventType_EVENT_TYPE_JOB_RETRIED:
 			c.Retried = append(c.Retried, event.Job.ID)
-		default:
 		}
 	}
 	switch t.Call {

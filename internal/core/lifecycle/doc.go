@@ -9,6 +9,9 @@
 //  3. stores the batch's [Changes] and commits,
 //  4. and only then tells Mesos anything.
 //
+// A job counts its dependencies that do not hold. Whoever stores a parent's change applies
+// [ParentChanged] to its children, which is how they are released, skipped and revived.
+//
 // A task is live from its first attempt until it ends. Tasks that have not begun
 // are only a number in their job, so a million of them cost no more than one.
 package lifecycle

@@ -19,11 +19,13 @@ type Policy struct {
 	AtMostOnce  bool
 	// UnreachableGrace is how long an unreachable attempt has to come back. Zero is no time.
 	UnreachableGrace time.Duration
+	// Fatal are the failures that are not retried.
+	Fatal ExitCodes
 }
 
 // Counts is a job's tasks by state. They add up to its Policy.Count.
 type Counts struct {
-	Pending, Running, Succeeded, Failed, Killed int32
+	Pending, Running, Succeeded, Failed, Killed, Skipped int32
 }
 
 // Job is the state of a job.
@@ -31,7 +33,7 @@ type Job struct {
 	ID     JobID
 	Policy Policy
 	Counts Counts
-	// Begun is how many tasks have had an attempt. Tasks begin in order of index.
+	// Begun is how many tasks have had an attempt. Tasks begin in order of index, unless Parents.PerTask.
 	Begun int32
 	// Ready is how many tasks are in the phase Ready, and Suspects how many of those are Suspect.
 	Ready, Suspects int32
@@ -42,9 +44,12 @@ type Job struct {
 	// Requeued is set from a retry of the ended job until its next attempt.
 	Requeued bool
 	Pool     Pool
+	Parents  Parents
+	// StartAt holds its tasks back. It is zero once it has come.
+	StartAt time.Time
 }
 
-// Stopped reports whether the job was killed, reached its MaxFailures or lost its lease.
+// Stopped reports whether the job was killed or skipped, reached its MaxFailures or lost its lease.
 func (j Job) Stopped() bool { return j.Stop != tenderv1.StopCause_STOP_CAUSE_UNSPECIFIED }
 
 // Ended reports whether all of the job's tasks have ended, and no more can come.
@@ -68,6 +73,8 @@ func (j Job) State() tenderv1.JobState {
 		return tenderv1.JobState_JOB_STATE_SUCCEEDED
 	case j.Stop == tenderv1.StopCause_STOP_CAUSE_KILLED:
 		return tenderv1.JobState_JOB_STATE_KILLED
+	case j.Skipped() && j.Counts.Failed == 0:
+		return tenderv1.JobState_JOB_STATE_SKIPPED
 	default:
 		return tenderv1.JobState_JOB_STATE_FAILED
 	}
@@ -76,7 +83,7 @@ func (j Job) State() tenderv1.JobState {
 // Startable is how many of the job's tasks could start now: ready ones first, then
 // ones that have not begun. For a pool these are units.
 func (j Job) Startable() (retries, fresh int32) {
-	if j.Stopped() {
+	if j.Stopped() || j.Blocked() || !j.StartAt.IsZero() {
 		return 0, 0
 	}
 	if j.IsPool() {
@@ -87,13 +94,20 @@ func (j Job) Startable() (retries, fresh int32) {
 		allowed = min(allowed, j.Policy.MaxParallel-j.Counts.Running)
 	}
 	retries = min(j.Ready, allowed)
+	if j.Parents.PerTask { // Its tasks are made Ready one by one.
+		return retries, 0
+	}
 	return retries, min(j.Policy.Count-j.Begun, allowed-retries)
 }
 
 // UnbegunState is the state of the tasks that have had no attempt.
 func (j Job) UnbegunState() tenderv1.TaskState {
-	if j.Stopped() {
+	switch {
+	case j.Skipped():
+		return tenderv1.TaskState_TASK_STATE_SKIPPED
+	case j.Stopped():
 		return tenderv1.TaskState_TASK_STATE_KILLED
+	default:
+		return tenderv1.TaskState_TASK_STATE_PENDING
 	}
-	return tenderv1.TaskState_TASK_STATE_PENDING
 }

@@ -58,6 +58,8 @@ func (t *Transition) retry() bool {
 	case t.lost() && task.FreeRetries < MaxFreeRetries:
 		wait = doubled(freeBackoff, task.FreeRetries, maxFreeBackoff)
 		task.FreeRetries++
+	case policy.Fatal.has(task.Attempt.End):
+		return false
 	case policy.RetryLimit < 0 || task.Failures < policy.RetryLimit:
 		wait = doubled(policy.Backoff, task.Failures, policy.MaxBackoff)
 		if task.Failures++; task.Failures > manyFailures {

@@ -13,8 +13,8 @@ type State struct {
 }
 
 // A Fact is something that has happened: Submitted, KillAsked, RetryAsked,
-// Reprioritized, Assigned, an Observation, Woken, Drained or Uncordoned, and for a pool
-// Released, Resumed or LeaseExpired.
+// Reprioritized, Assigned, an Observation, Woken, Drained, Uncordoned or StartTimeCame, for a child
+// ParentChanged, ParentTasksEnded or Scanned, and for a pool Released, Resumed or LeaseExpired.
 type Fact interface {
 	apply(t *Transition)
 }
@@ -51,6 +51,7 @@ type Transition struct {
 func (t *Transition) step(fact Fact) {
 	t.inheritStop()
 	fact.apply(t)
+	t.followParents()
 	if t.Job.Ended() && t.Job.EndedAt.IsZero() {
 		t.Job.EndedAt, t.Job.Requeued = t.now, false
 		t.emit(tenderv1.EventType_EVENT_TYPE_JOB_ENDED)
@@ -65,7 +66,7 @@ func (t *Transition) emitAttempt(event tenderv1.EventType) {
 	t.Events = append(t.Events, Event{event, t.State})
 }
 
-// Submitted begins a job that has only its ID and Policy.
+// Submitted begins a job that has only its ID, Policy and StartAt, and its Parents, none of which has ended.
 type Submitted struct {
 	// Pool has a Kind and a Size, if the job is to be one.
 	Pool Pool
@@ -109,12 +110,14 @@ func (RetryAsked) apply(t *Transition) {
 	if again == 0 || job.Stopping() || job.IsPool() {
 		return
 	}
+	if job.Ended() {
+		job.Requeued, job.EndedAt = !job.StartedAt.IsZero(), time.Time{}
+	}
+	t.unskip()
+	job.rescan()
 	job.Ready += again
 	if job.Stopped() {
 		job.Ready -= job.Policy.Count - job.Begun
-	}
-	if job.Ended() {
-		job.Requeued, job.EndedAt = !job.StartedAt.IsZero(), time.Time{}
 	}
 	job.Stop = tenderv1.StopCause_STOP_CAUSE_UNSPECIFIED
 	job.Counts.Pending += again
@@ -126,3 +129,12 @@ func (RetryAsked) apply(t *Transition) {
 type Reprioritized struct{}
 
 func (Reprioritized) apply(t *Transition) { t.emit(tenderv1.EventType_EVENT_TYPE_JOB_REPRIORITIZED) }
+
+// StartTimeCame says that a job's StartAt may have come.
+type StartTimeCame struct{}
+
+func (StartTimeCame) apply(t *Transition) {
+	if t.reached(t.Job.StartAt) {
+		t.Job.StartAt = time.Time{}
+	}
+}

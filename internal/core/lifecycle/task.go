@@ -13,7 +13,7 @@ type Phase string
 const (
 	Open      Phase = "open"    // its latest attempt has not ended
 	Backoff   Phase = "backoff" // it waits until WakeAt to be retried
-	Ready     Phase = "ready"   // it waits for an offer, to be retried
+	Ready     Phase = "ready"   // it waits for an offer: to be retried, or since its parents' tasks have ended
 	Succeeded Phase = "succeeded"
 	Failed    Phase = "failed"
 	Killed    Phase = "killed"

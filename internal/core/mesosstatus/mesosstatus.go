@@ -66,7 +66,7 @@ type Rule struct {
 }
 
 // Meaning is an attempt's condition and, if it has ended, its outcome and a template of the reason.
-// In that, $message is Mesos's message, $1 the group of the rule's pattern, $ended how the
+// In that, $message is Mesos's message, $1 and $stderr the groups of the rule's patterns, $ended how the
 // task's executor ended, and $fetch how a fetch from the job-queue failed.
 type Meaning struct {
 	Condition lifecycle.Condition
@@ -87,6 +87,9 @@ func (r Rule) matches(s *controlv1.Status) bool {
 
 func (r Rule) end(s *controlv1.Status) lifecycle.End {
 	end := lifecycle.End{Outcome: r.Outcome, Reason: r.explain(s), StderrTail: s.GetStderrTail(), Result: string(s.GetResult())}
+	if before, ok := strings.CutSuffix(r.Template, "$stderr"); ok {
+		end.Reason = before + r.Stderr.FindStringSubmatch(s.GetStderrTail())[1]
+	}
 	if strings.Contains(r.Template, "$1") {
 		group := r.Message.FindStringSubmatch(s.GetMessage())[1]
 		if end.Reason = strings.Replace(r.Template, "$1", group, 1); r.Outcome == tenderv1.Outcome_OUTCOME_EXITED {

@@ -137,6 +137,20 @@ var Rules = []Rule{
 		States: failed, Source: agent, Reasons: startTimedOut,
 		Meaning: ended(tenderv1.Outcome_OUTCOME_FAILED, "could not start: "+tooSlow),
 	},
+	// Docker's client calls off its own wait when the daemon refuses to start the container.
+	{
+		States: failed, Source: executor, Reasons: noReason,
+		Message: regexp.MustCompile(`^Container exited with status 125\b`),
+		Stderr:  regexp.MustCompile(`Error response from daemon: (.*)\n.*error waiting for container: (?:context canceled)?"`),
+		Meaning: ended(tenderv1.Outcome_OUTCOME_FAILED, "could not start: $stderr"),
+	},
+	// Tender's wrapper says why it has failed the task.
+	{
+		States: failed, Source: executor, Reasons: noReason,
+		Message: regexp.MustCompile(`^(?:Command|Container) exited with status 122\b`),
+		Stderr:  regexp.MustCompile(`tender: the task has failed: (.*)`),
+		Meaning: ended(tenderv1.Outcome_OUTCOME_FAILED, "failed: $stderr"),
+	},
 	// A task may exit with 125 too, but this is Docker's client losing its daemon. The container may run on.
 	{
 		States: failed, Source: executor, Reasons: noReason,

@@ -170,10 +170,12 @@ func (e *Error) checkDockerSecrets(path string, spec *tenderv1.JobSpec) {
 		return
 	}
 	for _, key := range []string{"init", "pid"} {
-		if jobspec.FetchesSecrets(spec) && jobspec.HasParameter(spec.GetContainer(), key) {
-			e.Add(Join(path, "container.parameters"), key+" cannot go with secrets, which Tender sets in place of Docker's init")
+		if jobspec.Wrapped(spec) && jobspec.HasParameter(spec.GetContainer(), key) {
+			e.Add(Join(path, "container.parameters"), key+" cannot go with secrets or outputs, since Tender's wrapper takes the place of Docker's init")
 		}
 	}
+	e.refuse(path, "container.networks", jobspec.TransfersFiles(spec) && jobspec.DockerNetwork(spec.GetContainer()) == jobspec.NoNetwork,
+		"the container needs a network, to reach the job-queue with outputs")
 	const remedy = ": give a value for a variable, or set container.containerizer to mesos"
 	for i, secret := range spec.GetSecrets() {
 		if path := Index(Join(path, "secrets"), i); secret.GetFile() != "" {

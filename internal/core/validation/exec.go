@@ -1,6 +1,7 @@
 package validation
 
 import (
+	"cmp"
 	"fmt"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -46,6 +47,20 @@ func (e *Error) checkExec(path string, spec *tenderv1.JobSpec) {
 	}
 	add("", spec)
 	add("executor", spec.GetExecutor())
+	for name, list := range spec.GetMatrix() {
+		longest := 0
+		for _, value := range list.GetValues() {
+			longest = max(longest, escapedLen(value.GetStringValue()))
+		}
+		command.add(Key("matrix", name), 2*(escapedLen(name)+longest+varOverhead)+carriedLen(name))
+	}
+	if jobspec.TakesInputVariable(spec) { // An uploaded input is known only at its launch.
+		longest := 0
+		for _, input := range spec.GetInputs() {
+			longest = max(longest, escapedLen(input))
+		}
+		command.add("inputs", 2*(cmp.Or(longest, jobspec.MaxInputBytes)+varOverhead))
+	}
 	for i, secret := range spec.GetSecrets() {
 		command.add(Index("secrets", i), secretLen(secret))
 	}

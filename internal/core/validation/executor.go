@@ -26,15 +26,16 @@ func (e *Error) checkExecutor(path string, spec *tenderv1.JobSpec) {
 }
 
 func (e *Error) checkInputs(path string, spec *tenderv1.JobSpec) {
-	const noExecutor = "only an executor takes inputs: add `executor: {}` to have the command answer each line"
 	switch inline, uploaded := len(spec.GetInputs()), spec.GetInputUpload() != ""; {
 	case spec.GetPool() != nil:
 	case inline > 0 && uploaded:
 		e.Add(Join(path, "input_upload"), "give either inputs or input_upload, not both")
-	case spec.GetExecutor() == nil:
-		e.refuse(path, "inputs", inline > 0, noExecutor)
-		e.refuse(path, "input_upload", uploaded, noExecutor)
 	case inline > 0 && spec.Count != nil && int(spec.GetCount()) != inline:
 		e.Add(Join(path, "count"), fmt.Sprintf("must be the number of inputs, %d: leave it out", inline))
+	}
+	for i, input := range spec.GetInputs() {
+		if len(input) > jobspec.MaxInputBytes && jobspec.TakesInputVariable(spec) {
+			e.Add(Index(Join(path, "inputs"), i), jobspec.CheckInputVariable(input).Error())
+		}
 	}
 }

@@ -21,8 +21,6 @@ func TestBadExecutorPoolOrLoadNamesItsField(t *testing.T) {
 		`executor: {command: x, uris: [{url: a}]}`:         "executor.uris[0].url: must be a URL",
 		`executor: {command: x, resources: {ports: 1}}`:    "executor.resources.ports: neither",
 		`executor: {command: x, resources: {memory: 0}}`:   "executor.resources.memory: must be at least",
-		`command: x, inputs: [a]`:                          "inputs: only an executor",
-		`command: x, input_upload: u`:                      "input_upload: only an executor",
 		`command: x, load: 1, resources: {cpus: 1}`:        "load: stands for",
 		`command: x, load: 1, resources: {memory: 1}`:      "load: stands for",
 		`command: x, files: [""]`:                          "files[0]: must not be empty",
@@ -50,6 +48,7 @@ func TestGoodExecutorsPoolsAndLoadsPass(t *testing.T) {
 	for _, fields := range []string{
 		`executor: {args: [x]}, inputs: [a, ""], count: 2`,
 		`executor: {}, command: x, count: 3, files: [a]`,
+		`command: x, inputs: [a]`,
 		`command: x, load: 2, resources: {disk: 1GiB}, env: {CPUS: 1}`,
 		`command: x, pool: {total_cpus: 0.9}, resources: {cpus: 0.3, ports: 1}, retry: {backoff: 2s}`,
 	} {

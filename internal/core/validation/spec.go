@@ -19,6 +19,8 @@ import (
 
 const (
 	maxSpecBytes = 256 << 10
+	// maxBytesWithAfter leaves room for the names of 10,000 parents.
+	maxBytesWithAfter = 1 << 20
 	// maxPorts is what a valid spec can have: 100 chosen ones, and 100 fixed.
 	maxPorts = 200
 )
@@ -30,6 +32,9 @@ func (e *Error) checkSpec(path string, spec *tenderv1.JobSpec) {
 	e.checkExecutor(path, spec)
 	e.checkInputs(path, spec)
 	e.checkPool(path, spec)
+	e.checkMatrix(path, spec)
+	e.checkAfter(path, spec)
+	e.checkOutputs(path, spec)
 	if r := spec.GetResources(); spec.Load != nil && r != nil && (r.Cpus != nil || r.GetMemory() != "") {
 		e.Add(Join(path, "load"), "stands for cpus and memory: give either load or those, not both")
 	}
@@ -46,8 +51,12 @@ func (e *Error) checkSpec(path string, spec *tenderv1.JobSpec) {
 	e.checkDockerSecrets(path, spec)
 	e.checkDockerGPUs(path, spec)
 	e.checkExec(path, spec)
-	if size := proto.Size(spec); size > maxSpecBytes && len(*e) == 0 {
-		message := fmt.Sprintf("the spec is %d bytes; the limit is %d", size, maxSpecBytes)
+	size, limit := proto.Size(spec), maxSpecBytes
+	if len(spec.GetAfter()) > 0 {
+		limit = min(limit+proto.Size(&tenderv1.JobSpec{After: spec.GetAfter()}), maxBytesWithAfter)
+	}
+	if size > limit && len(*e) == 0 {
+		message := fmt.Sprintf("the spec is %d bytes; the limit is %d", size, limit)
 		if len(spec.GetInputs()) > 0 {
 			message += ": upload the inputs, and give input_upload"
 		}
@@ -68,7 +77,7 @@ func (e *Error) checkCommand(path, command string, args []string) {
 
 // checkVariables lets each name be set once: by Tender, by env or by a secret.
 func (e *Error) checkVariables(path string, spec *tenderv1.JobSpec) {
-	if len(spec.GetEnv()) == 0 && len(spec.GetSecrets()) == 0 && len(spec.GetExecutor().GetEnv()) == 0 {
+	if len(spec.GetEnv()) == 0 && len(spec.GetSecrets()) == 0 && len(spec.GetExecutor().GetEnv()) == 0 && len(spec.GetMatrix()) == 0 {
 		return
 	}
 	ports := make([]int32, min(int(jobspec.ChosenPorts(spec))+len(jobspec.FixedPorts(spec)), maxPorts))
@@ -76,6 +85,10 @@ func (e *Error) checkVariables(path string, spec *tenderv1.JobSpec) {
 	if spec.GetPool() != nil {
 		maps.Copy(own, jobspec.Worker{}.Env())
 	}
+	if jobspec.TakesInputVariable(spec) {
+		own[jobspec.InputVariable] = ""
+	}
+	own[jobspec.SecretsKeyVariable] = ""
 	setBy := map[string]string{}
 	set := func(field, name string) {
 		if name == "" || strings.Contains(name, "=") {
@@ -92,10 +105,13 @@ func (e *Error) checkVariables(path string, spec *tenderv1.JobSpec) {
 	for _, name := range sortedKeys(spec.GetEnv()) {
 		set(Key("env", name), name)
 	}
+	for _, name := range jobspec.MatrixKeys(spec) {
+		set(Key("matrix", name), name)
+	}
 	for _, name := range sortedKeys(spec.GetExecutor().GetEnv()) {
 		set(Key("executor.env", name), name)
 	}
-	needsShell := slices.ContainsFunc(spec.GetSecrets(), func(s *tenderv1.Secret) bool { return s.GetFile() != "" || s.GetReference() == "" })
+	needsShell := jobspec.TransfersFiles(spec) || slices.ContainsFunc(spec.GetSecrets(), func(s *tenderv1.Secret) bool { return s.GetFile() != "" || s.GetReference() == "" })
 	for i, secret := range spec.GetSecrets() {
 		if secret.GetEnv() == "" {
 			continue
@@ -103,7 +119,7 @@ func (e *Error) checkVariables(path string, spec *tenderv1.JobSpec) {
 		field := Join(Index("secrets", i), "env")
 		set(field, secret.GetEnv())
 		if needsShell && secret.GetReference() != "" && !jobspec.ShellKeeps(secret.GetEnv()) {
-			e.Add(Join(path, field), "a shell prepares the job's other secrets, and would drop or change a variable of this name: rename it")
+			e.Add(Join(path, field), "a shell prepares the job's outputs or other secrets, and would drop or change a variable of this name: rename it")
 		}
 	}
 }
@@ -165,6 +181,8 @@ func (e *Error) checkRetry(path string, retry *tenderv1.RetryPolicy) {
 	if retry.GetMaxBackoff() != nil && retry.GetMaxBackoff().AsDuration() < retry.GetBackoff().AsDuration() {
 		e.Add(Join(path, "max_backoff"), "must not be less than backoff")
 	}
+	e.refuse(path, "never_on", len(retry.GetOnlyOn()) > 0 && len(retry.GetNeverOn()) > 0, "give either only_on or never_on, not both")
+	e.refuse(path, "limit", len(retry.GetOnlyOn())+len(retry.GetNeverOn()) > 0 && retry.GetLimit() == 0, "is 0, so no exit code would be retried: give a limit")
 }
 
 func (e *Error) checkURI(path string, uri *tenderv1.Uri) {
@@ -196,6 +214,7 @@ func (e *Error) checkPool(path string, spec *tenderv1.JobSpec) {
 	const (
 		sized    = "does not go with a pool, whose size is pool.workers or pool.total_cpus"
 		replaced = "does not go with a pool, which replaces every worker that ends"
+		atOnce   = "does not go with a pool, which starts its workers at once"
 		ownWork  = "does not go with a pool, whose workers get their work from its owner"
 	)
 	e.refuse(path, "count", spec.Count != nil, sized)
@@ -207,6 +226,10 @@ func (e *Error) checkPool(path string, spec *tenderv1.JobSpec) {
 	e.refuse(path, "inputs", len(spec.GetInputs()) > 0, ownWork)
 	e.refuse(path, "input_upload", spec.GetInputUpload() != "", ownWork)
 
+	e.refuse(path, "matrix", len(spec.GetMatrix()) > 0, ownWork)
+	e.refuse(path, "outputs", len(spec.GetOutputs()) > 0, replaced)
+	e.refuse(path, "after", len(spec.GetAfter()) > 0, atOnce)
+	e.refuse(path, "start_at", spec.GetStartAt() != nil, atOnce)
 	// Only the server knows the cpus of a load.
 	if spec.Load == nil {
 		total, unit := spec.GetPool().GetTotalCpus(), cmp.Or(spec.GetResources().GetCpus(), jobspec.DefaultCPUs)

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 )
@@ -100,6 +101,10 @@ func (w *walk) message(path string, msg protoreflect.Message) {
 		e.checkSecret(path, msg)
 	case *tenderv1.Uri:
 		e.checkURI(path, msg)
+	case *timestamppb.Timestamp:
+		if !msg.IsValid() {
+			e.Add(path, "is not a time from the year 1 to 9999")
+		}
 	case *tenderv1.Queue:
 		e.refuse(path, "quota.ports", msg.GetQuota().GetPorts() != 0, "ports cannot have a quota")
 	}

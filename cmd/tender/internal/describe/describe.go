@@ -122,6 +122,11 @@ func withUnit(size string) string {
 	return size
 }
 
+// CompareIDs orders jobs by id, which is a growing decimal number.
+func CompareIDs(a, b *tenderv1.Job) int {
+	return cmp.Or(cmp.Compare(len(a.GetId()), len(b.GetId())), cmp.Compare(a.GetId(), b.GetId()))
+}
+
 // Title is a job's id, and its name if it has one.
 func Title(job *tenderv1.Job) string {
 	if name := job.GetSpec().GetName(); name != "" {
@@ -174,9 +179,17 @@ func StateAndCause(job *tenderv1.Job) string {
 // Summary is a job's state in one line.
 func Summary(job *tenderv1.Job) string {
 	if job.GetState() == tenderv1.JobState_JOB_STATE_SUCCEEDED {
-		return fmt.Sprintf("job %s: %s in %s", Title(job), State(job), Elapsed(job.GetSubmittedAt(), job.GetEndedAt()))
+		began := job.GetSubmittedAt()
+		if len(job.GetSpec().GetAfter()) > 0 { // Its parents' time is not its own.
+			began = job.GetStartedAt()
+		}
+		return fmt.Sprintf("job %s: %s in %s", Title(job), State(job), Elapsed(began, job.GetEndedAt()))
 	}
-	return fmt.Sprintf("job %s: %s%s", Title(job), StateAndCause(job), CountsAside(job.GetCounts()))
+	why := Prefixed(": ", terminal.Escape(job.GetSkipReason()))
+	if job.GetCounts().GetSkipped() > 0 && job.GetStartedAt() == nil {
+		return fmt.Sprintf("job %s: %s%s", Title(job), State(job), why)
+	}
+	return fmt.Sprintf("job %s: %s%s%s", Title(job), StateAndCause(job), CountsAside(job.GetCounts()), why)
 }
 
 // CountsAside is Counts in parentheses, or nothing for a pool that has had no worker.
@@ -198,6 +211,7 @@ func Counts(c *tenderv1.TaskCounts) string {
 	add(c.GetSucceeded(), "succeeded")
 	add(c.GetFailed(), "failed")
 	add(c.GetKilled(), "killed")
+	add(c.GetSkipped(), "skipped")
 	add(c.GetRunning(), "running")
 	add(c.GetPending(), "pending")
 	return strings.Join(parts, ", ")
@@ -205,7 +219,7 @@ func Counts(c *tenderv1.TaskCounts) string {
 
 // EndedTasks counts the tasks that have ended in any way.
 func EndedTasks(c *tenderv1.TaskCounts) int32 {
-	return c.GetSucceeded() + c.GetFailed() + c.GetKilled()
+	return c.GetSucceeded() + c.GetFailed() + c.GetKilled() + c.GetSkipped()
 }
 
 // TaskCount counts all of a job's tasks. Unlike the spec's count, it holds for a pool too.
@@ -230,10 +244,23 @@ func LatestAttempt(task *tenderv1.Task) *tenderv1.Attempt {
 	return nil
 }
 
+// Task is a task's index, and its parameters if it has any.
+func Task(task *tenderv1.Task) string {
+	if parameters := Parameters(task); parameters != "" {
+		return fmt.Sprintf("task %d (%s)", task.GetIndex(), parameters)
+	}
+	return fmt.Sprintf("task %d", task.GetIndex())
+}
+
+// Parameters is a task's variables of its own, such as "LR=0.1 SHARD=shard07".
+func Parameters(task *tenderv1.Task) string {
+	return strings.Join(Pairs(task.GetParameters(), "="), " ")
+}
+
 // AttemptEvent is an attempt's event in one line.
 func AttemptEvent(event *tenderv1.Event) string {
 	task, attempt := event.GetTask(), LatestAttempt(event.GetTask())
-	line := fmt.Sprintf("task %d, attempt %d: %s on %s", task.GetIndex(), attempt.GetNumber(), Enum(attempt.GetState()), attempt.GetHostname())
+	line := fmt.Sprintf("%s, attempt %d: %s on %s", Task(task), attempt.GetNumber(), Enum(attempt.GetState()), attempt.GetHostname())
 	if attempt.GetReason() != "" {
 		line += ": " + attempt.GetReason()
 	}

@@ -22,7 +22,9 @@ const (
 
 var (
 	// infoLine captures a glog line's thread id, source file and message. Warnings and errors do not match.
-	infoLine = regexp.MustCompile(`I(?:\d{4}){1,2} \d\d:\d\d:\d\d\.\d{6} +(\d{1,9}) (exec|executor|fetcher|process)\.cpp:\d+\] (.*)\n`)
+	infoLine = regexp.MustCompile(`I(?:\d{4}){1,2} \d\d:\d\d:\d\d\.\d{6} +(\d{1,9}) (exec|executor|fetcher|process)\.cpp:\d+\] (.* process trees:\n\[(?s:.*?)\n ?\]|.*)\n`)
+	// received is said on a thread that the executor may start only after its task.
+	received = regexp.MustCompile(`^Received [A-Z_]+ event$`)
 	forked   = regexp.MustCompile(`^Forked command at (\d{1,9})$`)
 	reaped   = regexp.MustCompile(`executor\.cpp:\d+\] Command .* \(pid: (\d{1,9})\)\n`)
 )
@@ -81,7 +83,7 @@ func (c *glogFilter) isFromMesos(line []byte, thread int, source string, message
 		if pid := forked.FindSubmatch(message); own && pid != nil && digits(pid[1]) > thread {
 			c.end = min(c.end, digits(pid[1]))
 		}
-		return own
+		return own || source == "executor" && received.Match(message)
 	}
 	if len(c.held) == 0 || thread < c.first {
 		c.first = thread

@@ -35,14 +35,68 @@ func Start(ctx context.Context, env *command.Env, c *client.Client, sources []su
 	return submission.Submit(context.WithoutCancel(ctx), env, c, sources)
 }
 
-// Wait shows jobs' progress until all have ended, and fails unless all succeeded.
-func Wait(ctx context.Context, env *command.Env, c *client.Client, ids []string) (err error) {
-	jobs := make([]*tenderv1.Job, len(ids))
-	for i, id := range ids {
-		if jobs[i], err = c.Get(ctx, id); err != nil {
+// Wait shows jobs' progress until all have ended, and fails as conclude does.
+func Wait(ctx context.Context, env *command.Env, c *client.Client, jobs []*tenderv1.Job) error {
+	if err := untilAllEnd(ctx, c, jobs, func(jobs []*tenderv1.Job) error { return watchAll(ctx, env, c, jobs) }); err != nil {
+		return err
+	}
+	return conclude(env, jobs)
+}
+
+// untilAllEnd has follow replace jobs as they end. It gets them parents first, and again any that
+// was skipped and has changed since: a later failure revives a job that waits for one.
+func untilAllEnd(ctx context.Context, c *client.Client, jobs []*tenderv1.Job, follow func([]*tenderv1.Job) error) error {
+	places := make([]int, len(jobs))
+	for i := range places {
+		places[i] = i
+	}
+	if slices.ContainsFunc(jobs, func(job *tenderv1.Job) bool { return job.GetWorkflow() != "" }) {
+		slices.SortStableFunc(places, func(a, b int) int { return describe.CompareIDs(jobs[a], jobs[b]) })
+	}
+	for len(places) > 0 {
+		some := make([]*tenderv1.Job, len(places))
+		for i, place := range places {
+			some[i] = jobs[place]
+		}
+		err := follow(some)
+		for i, place := range places {
+			jobs[place] = some[i]
+		}
+		if err != nil {
+			return err
+		} else if places, err = revived(ctx, c, jobs); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// revived reads again the jobs that were not needed, and returns the places of those that have changed.
+func revived(ctx context.Context, c *client.Client, jobs []*tenderv1.Job) (places []int, _ error) {
+	if !slices.ContainsFunc(jobs, wentWrong) {
+		return nil, nil
+	}
+	for i, job := range jobs {
+		if job.GetStopCause() != tenderv1.StopCause_STOP_CAUSE_NOT_NEEDED {
+			continue
+		}
+		now, err := c.Get(ctx, job.GetId())
+		if err != nil {
+			return nil, err
+		} else if now.GetStopCause() != job.GetStopCause() {
+			jobs[i], places = now, append(places, i)
+		}
+	}
+	return places, nil
+}
+
+// wentWrong reports whether an ended job failed, was killed, or was skipped for that.
+func wentWrong(job *tenderv1.Job) bool {
+	notNeeded := job.GetState() == tenderv1.JobState_JOB_STATE_SKIPPED && job.GetStopCause() == tenderv1.StopCause_STOP_CAUSE_NOT_NEEDED
+	return job.GetState() != tenderv1.JobState_JOB_STATE_SUCCEEDED && !notNeeded
+}
+
+func watchAll(ctx context.Context, env *command.Env, c *client.Client, jobs []*tenderv1.Job) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxFollowed)
 	for i, p := range newProgresses(env, c, jobs) {
@@ -56,24 +110,26 @@ func Wait(ctx context.Context, env *command.Env, c *client.Client, ids []string)
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return conclude(env, jobs)
+	return group.Wait()
 }
 
-// Run submits jobs, prints their progress and output, and fails unless all succeed. An interrupt kills them.
+// Run submits jobs, prints their progress and output, and fails as conclude does. An interrupt kills them.
 func Run(ctx context.Context, env *command.Env, c *client.Client, sources []submission.Source) error {
 	jobs, err := Start(ctx, env, c, sources)
 	if err != nil {
 		return err
 	}
-	all := make([]*followed, len(jobs))
-	for i, p := range newProgresses(env, c, jobs) {
-		all[i] = &followed{Progress: p, labelled: len(jobs) > 1}
-		p.Report("submitted, %s", describe.Plural(p.job.GetSpec().GetCount(), "task"))
+	for _, job := range jobs {
+		env.Err.Printf("job %s: submitted, %s\n", describe.Title(job), describe.Plural(job.GetSpec().GetCount(), "task"))
 	}
-	if err := followAll(ctx, env, all, jobs); err != nil {
+	var all []*followed
+	err = untilAllEnd(ctx, c, jobs, func(some []*tenderv1.Job) error {
+		for _, p := range newProgresses(env, c, some) {
+			all = append(all, &followed{Progress: p, labelled: len(jobs) > 1})
+		}
+		return followAll(ctx, env, all[len(all)-len(some):], some)
+	})
+	if err != nil {
 		return KillIfAbandoned(ctx, env, c, slices.DeleteFunc(jobs, func(job *tenderv1.Job) bool { return job.GetEndedAt() != nil }), err)
 	}
 	var incomplete error
@@ -86,10 +142,10 @@ func Run(ctx context.Context, env *command.Env, c *client.Client, sources []subm
 	return cmp.Or(conclude(env, jobs), incomplete)
 }
 
-// conclude prints ended jobs if JSON is wanted, and fails unless all succeeded.
+// conclude prints ended jobs if JSON is wanted, and fails if any went wrong.
 func conclude(env *command.Env, jobs []*tenderv1.Job) error {
 	err := env.Print(&tenderv1.BatchSubmitJobsResponse{Jobs: jobs}, nil, func() {})
-	if err == nil && slices.ContainsFunc(jobs, func(job *tenderv1.Job) bool { return job.GetState() != tenderv1.JobState_JOB_STATE_SUCCEEDED }) {
+	if err == nil && slices.ContainsFunc(jobs, wentWrong) {
 		return command.ErrReported
 	}
 	return err
@@ -102,10 +158,14 @@ func KillIfAbandoned(ctx context.Context, env *command.Env, c *client.Client, jo
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
+	killed := map[string]bool{} // by workflow, or else by job
 	for _, job := range jobs {
 		env.Err.Printf("job %s: killing it\n", describe.Title(job))
-		if _, err := c.Jobs.KillJob(ctx, &tenderv1.KillJobRequest{Id: job.GetId()}); err != nil {
-			return env.Complain(err)
+		if whole := cmp.Or(job.GetWorkflow(), job.GetId()); !killed[whole] {
+			if _, err := c.Jobs.KillJob(ctx, &tenderv1.KillJobRequest{Id: job.GetId(), Workflow: true}); err != nil {
+				return env.Complain(err)
+			}
+			killed[whole] = true
 		}
 	}
 	for _, job := range jobs {

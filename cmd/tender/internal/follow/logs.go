@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -88,7 +89,7 @@ func (f *logFile) write(piece *tenderv1.ReadLogResponse) error {
 	switch {
 	case f.asJSON:
 		return json.NewEncoder(f.w).Encode(logLine{
-			f.req.GetIndex(), f.req.GetAttempt(), describe.Enum(f.stream), piece.GetOffset(), piece.GetData(), piece.GetTailOnly(), piece.GetAfterGap(),
+			f.req.GetIndex(), f.req.GetAttempt(), describe.Enum(f.stream), piece.GetOffset(), piece.GetData(), piece.GetTailOnly(), piece.GetAfterGap(), piece.GetCut(),
 		})
 	case f.stream != logStderr || f.raw:
 		return f.writeBytes(piece.GetData())
@@ -114,6 +115,7 @@ type logLine struct {
 	Data     []byte `json:"data"`
 	TailOnly bool   `json:"tailOnly"`
 	AfterGap bool   `json:"afterGap"`
+	Cut      int64  `json:"cut,omitempty"`
 }
 
 // logReader prints a job's output, a task at a time.
@@ -147,12 +149,14 @@ func (r *logReader) open(index, attempt int32, follow bool) (files []*logFile) {
 func (r *logReader) printJob(ctx context.Context) error {
 	var missing error
 	printed := false
-	for index := range describe.TaskCount(r.job) {
+	for index := int32(0); index < describe.TaskCount(r.job); index++ {
 		err := r.printTask(ctx, index)
 		if status.Code(err) == codes.NotFound {
 			missing = cmp.Or(missing, err)
 			if _, err = r.latest(ctx, index); status.Code(err) == codes.NotFound {
-				break // tasks begin in order, so none of the rest has an attempt either
+				if index, err = r.nextBegun(ctx, index); err == nil {
+					index--
+				}
 			}
 		} else {
 			printed = true
@@ -165,6 +169,20 @@ func (r *logReader) printJob(ctx context.Context) error {
 		return nil
 	}
 	return missing
+}
+
+// nextBegun finds the next task with an attempt after one that has none, or else is the job's count.
+func (r *logReader) nextBegun(ctx context.Context, index int32) (next int32, _ error) {
+	next = describe.TaskCount(r.job)
+	if !slices.ContainsFunc(r.job.GetSpec().GetAfter(), (*tenderv1.Dependency).GetPerTask) { // so its tasks begin in order
+		return next, nil
+	}
+	for task, err := range r.client.ListTasks(ctx, &tenderv1.ListTasksRequest{Id: r.job.GetId(), First: index + 1, PageSize: 1000, View: tenderv1.TaskView_TASK_VIEW_STATES}) {
+		if err != nil || len(task.GetAttempts()) > 0 {
+			return task.GetIndex(), err
+		}
+	}
+	return next, nil
 }
 
 func (r *logReader) latest(ctx context.Context, index int32) (int32, error) {
@@ -237,7 +255,11 @@ func (r *logReader) print(file *logFile, piece *tenderv1.ReadLogResponse) error 
 		if file.stream == logStdout {
 			r.miss(file)
 		}
-		r.warnOf(file, fmt.Sprintf("something may be missing here: the file was truncated (as by >/dev/%s), replaced or compressed", describe.Enum(file.stream)))
+		gap := fmt.Sprintf("something may be missing here: the file was truncated (as by >/dev/%s), replaced or compressed", describe.Enum(file.stream))
+		if piece.GetCut() > 0 {
+			gap = fmt.Sprintf("%d bytes were cut here: the sandbox is gone, and the stored copy has only the log's head and tail", piece.GetCut())
+		}
+		r.warnOf(file, gap)
 	}
 	return file.write(piece)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/tender-scheduler/tender/cmd/tender/internal/submission"
 	"github.com/tender-scheduler/tender/cmd/tender/internal/terminal"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/core/jobspec"
 )
 
 const (
@@ -36,6 +37,7 @@ type Progress struct {
 	out    *terminal.Stream
 	// fixedCluster means that no agent will join, so a job that none can hold is killed.
 	fixedCluster bool
+	alone        bool
 	executorHelp sync.Once
 
 	mu      *sync.Mutex              // shared by jobs that are shown side by side
@@ -56,7 +58,7 @@ func newProgresses(env *command.Env, c *client.Client, jobs []*tenderv1.Job) []*
 	for i, job := range jobs {
 		all[i] = &Progress{
 			Failure: describe.AttemptEvent, job: job, client: c, out: env.Err, fixedCluster: env.Server.FixedCluster,
-			mu: mu, counts: job.GetCounts(), meter: meterOf(job.GetSpec()),
+			alone: len(jobs) == 1, mu: mu, counts: job.GetCounts(), meter: meterOf(job.GetSpec()),
 		}
 	}
 	if len(all) == 1 && env.Err.IsTerminal && jobs[0].GetSpec().GetPool() == nil {
@@ -117,7 +119,24 @@ func (p *Progress) watch(ctx context.Context) (*tenderv1.Job, error) {
 		}
 		events.After = new(retry.GetCursor() - 1)
 	}
-	return watchUntilEnd(ctx, p.client, events, p.note)
+	return watchUntilEnd(ctx, p.client, events, func(event *tenderv1.Event) {
+		if spec := p.job.GetSpec(); len(spec.GetMatrix()) > 0 || jobspec.TakesInputVariable(spec) {
+			AddParameters(ctx, p.client, event)
+		}
+		p.note(event)
+	})
+}
+
+// AddParameters gives the task of an event about a failure or a loss its parameters, if they can be read.
+func AddParameters(ctx context.Context, c *client.Client, event *tenderv1.Event) {
+	switch describe.LatestAttempt(event.GetTask()).GetState() {
+	case tenderv1.AttemptState_ATTEMPT_STATE_FAILED, tenderv1.AttemptState_ATTEMPT_STATE_LOST, tenderv1.AttemptState_ATTEMPT_STATE_UNREACHABLE:
+		req := &tenderv1.ListTasksRequest{Id: event.GetJobId(), First: event.GetTask().GetIndex(), PageSize: 1, View: tenderv1.TaskView_TASK_VIEW_BRIEF}
+		if resp, _ := c.Jobs.ListTasks(ctx, req); len(resp.GetTasks()) > 0 { // An event can outlast its job.
+			event.Task.Parameters = resp.GetTasks()[0].GetParameters()
+		}
+	default:
+	}
 }
 
 // watchUntilEnd passes a job's events to note, and returns the job once it has ended.
@@ -147,6 +166,8 @@ func (p *Progress) explainStalls(ctx context.Context) (err error) {
 			_, err := p.client.Jobs.KillJob(ctx, &tenderv1.KillJobRequest{Id: job.GetId()})
 			return err
 		}
+		// Beside its parents, a job's wait for them goes without saying.
+		stalled = stalled && (p.alone || job.GetWaitCause() != tenderv1.WaitCause_WAIT_CAUSE_DEPENDENCY || job.GetWorkflow() == "")
 		if stalled && job.GetWaitReason() != shown.GetWaitReason() && (job.GetWaitCause() != shown.GetWaitCause() || time.Since(shownAt) > repeatReasonAfter) {
 			p.Report("%s", terminal.Escape(job.GetWaitReason()))
 			shown, shownAt = job, time.Now()
@@ -175,6 +196,8 @@ func (p *Progress) note(event *tenderv1.Event) {
 
 	percent := func(n int) int64 { return 100 * int64(n) / int64(total) }
 	switch attempt := describe.LatestAttempt(event.GetTask()); {
+	case event.GetType() == tenderv1.EventType_EVENT_TYPE_JOB_STARTED && p.job.GetWorkflow() != "":
+		p.Report("started")
 	case event.GetType() == tenderv1.EventType_EVENT_TYPE_ATTEMPT_UNREACHABLE:
 		p.Report("%s", describe.AttemptEvent(event))
 	case event.GetType() != tenderv1.EventType_EVENT_TYPE_ATTEMPT_ENDED,

@@ -52,9 +52,9 @@ func listFiltered[E flags.ProtoEnum, T any](f listFlags[E], list func(E) iter.Se
 
 type listOptions struct {
 	listFlags[tenderv1.JobState]
-	queue, owner string
-	labels       []string
-	mine         bool
+	queue, owner, workflow string
+	labels                 []string
+	mine                   bool
 }
 
 func listCommand(env *command.Env) *cobra.Command {
@@ -74,8 +74,9 @@ func listCommand(env *command.Env) *cobra.Command {
 	cmd.Flags().StringArrayVarP(&o.labels, "label", "l", nil, "only jobs with this label, as `KEY[=VALUE]`; repeatable")
 	cmd.Flags().StringVar(&o.owner, "owner", "", "only jobs of this `user`")
 	cmd.Flags().BoolVar(&o.mine, "mine", false, "only your own jobs")
+	cmd.Flags().StringVar(&o.workflow, "workflow", "", "only jobs of the workflow of the job with this `id`")
 	cmd.MarkFlagsMutuallyExclusive("owner", "mine")
-	flags.RefuseRepeats(cmd, "queue", "owner")
+	flags.RefuseRepeats(cmd, "queue", "owner", "workflow")
 	flags.Complete(cmd, "queue", env.CompleteQueues())
 	return env.WithClient(cmd, o.run)
 }
@@ -88,8 +89,14 @@ func (o *listOptions) run(ctx context.Context, env *command.Env, c *client.Clien
 		}
 		o.owner = resp.GetCaller().GetName()
 	}
+	if o.workflow != "" {
+		job, err := c.Get(ctx, o.workflow)
+		if o.workflow = job.GetWorkflow(); err != nil || o.workflow == "" {
+			return cmp.Or(err, fmt.Errorf("job %s is part of no workflow", job.GetId()))
+		}
+	}
 	jobs, more, err := listFiltered(o.listFlags, func(state tenderv1.JobState) iter.Seq2[*tenderv1.Job, error] {
-		return c.ListJobs(ctx, &tenderv1.ListJobsRequest{Queue: o.queue, Owner: o.owner, Label: o.labels, State: state, PageSize: connection.PageSize(o.limit)})
+		return c.ListJobs(ctx, &tenderv1.ListJobsRequest{Queue: o.queue, Owner: o.owner, Workflow: o.workflow, Label: o.labels, State: state, PageSize: connection.PageSize(o.limit)})
 	}, newestFirst)
 	if more {
 		defer env.Err.Printf("There are more jobs. --limit 0 lists all.\n")
@@ -97,10 +104,7 @@ func (o *listOptions) run(ctx context.Context, env *command.Env, c *client.Clien
 	return env.Print(&tenderv1.BatchSubmitJobsResponse{Jobs: jobs}, err, func() { printJobs(env.Out, jobs) })
 }
 
-// newestFirst compares ids, which are growing decimal numbers.
-func newestFirst(a, b *tenderv1.Job) int {
-	return cmp.Or(cmp.Compare(len(b.GetId()), len(a.GetId())), cmp.Compare(b.GetId(), a.GetId()))
-}
+func newestFirst(a, b *tenderv1.Job) int { return describe.CompareIDs(b, a) }
 
 func printJobs(out *terminal.Stream, jobs []*tenderv1.Job) {
 	columns := []string{"id", "state", "queue", "succeeded", "submitted", "took", "name"}
@@ -150,7 +154,7 @@ func (o *tasksOptions) run(ctx context.Context, env *command.Env, c *client.Clie
 func printTasks(out *terminal.Stream, tasks []*tenderv1.Task) {
 	var rows [][]string
 	for _, task := range tasks {
-		index := fmt.Sprint(task.GetIndex())
+		index, first := fmt.Sprint(task.GetIndex()), len(rows)
 		for _, attempt := range task.GetAttempts() {
 			rows = append(rows, []string{
 				index, fmt.Sprint(attempt.GetNumber()), describe.Enum(attempt.GetState()), attempt.GetHostname(),
@@ -159,9 +163,16 @@ func printTasks(out *terminal.Stream, tasks []*tenderv1.Task) {
 		}
 		killedWaiting := task.GetState() == tenderv1.TaskState_TASK_STATE_KILLED &&
 			describe.LatestAttempt(task).GetState() != tenderv1.AttemptState_ATTEMPT_STATE_KILLED
-		if killedWaiting || task.GetState() == tenderv1.TaskState_TASK_STATE_PENDING {
+		if killedWaiting || task.GetState() == tenderv1.TaskState_TASK_STATE_PENDING || task.GetState() == tenderv1.TaskState_TASK_STATE_SKIPPED {
 			rows = append(rows, []string{index, "-", describe.Enum(task.GetState()), "-", "-", "-"})
 		}
+		for i := first; i < len(rows) && len(task.GetParameters()) > 0; i++ {
+			rows[i] = slices.Insert(rows[i], 1, describe.Parameters(task))
+		}
 	}
-	out.Table([]string{"task", "attempt", "state", "host", "took", "reason"}, rows)
+	columns := []string{"task", "attempt", "state", "host", "took", "reason"}
+	if len(tasks) > 0 && len(tasks[0].GetParameters()) > 0 {
+		columns = slices.Insert(columns, 1, "parameters")
+	}
+	out.Table(columns, rows)
 }

@@ -55,7 +55,7 @@ func runStatus(ctx context.Context, env *command.Env, c *client.Client, args []s
 		env.Out.Printf("These are %d of %d tasks. 'tender tasks %s' lists more.\n", len(tasks), count, job.GetId())
 	}
 	printTail(env.Out, job.GetId(), tasks)
-	return nil
+	return printWorkflow(ctx, env.Out, c, job)
 }
 
 // stateToShow is the state of the tasks to show when not all of them fit.
@@ -74,7 +74,7 @@ func stateToShow(job *tenderv1.Job) tenderv1.TaskState {
 func printTail(out *terminal.Stream, jobID string, tasks []*tenderv1.Task) {
 	for _, task := range tasks {
 		if tail := follow.StderrTail(jobID, task); tail != "" {
-			out.Printf("\nThe end of task %d's stderr:\n", task.GetIndex())
+			out.Printf("\nThe end of %s's stderr:\n", terminal.Escape(describe.Task(task)))
 			lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(tail), "\n")
 			for _, line := range lines[max(0, len(lines)-tailLines):] {
 				out.Printf("  %s\n", terminal.Escape(line))
@@ -109,6 +109,12 @@ func printExplanation(out *terminal.Stream, resp *tenderv1.ExplainJobResponse) {
 		return
 	}
 	out.Printf("%s\n", terminal.Escape(job.GetWaitReason()))
+	if awaited := resp.GetAwaited(); awaited != nil {
+		out.Printf("\nIt all waits for %s\n", describe.Summary(awaited))
+		if reason := awaited.GetWaitReason(); reason != "" {
+			out.Printf("%s\n", terminal.Escape(reason))
+		}
+	}
 	var rows [][]string
 	for _, group := range resp.GetAgents() {
 		hosts := group.GetHostnames()
@@ -140,6 +146,13 @@ func jobFacts(out *terminal.Stream, job *tenderv1.Job) [][]string {
 		{"Pool", poolText(spec.GetPool())},
 		{"Tasks", describe.Counts(job.GetCounts())},
 		{"Waiting", job.GetWaitReason()},
+		{"Skipped", job.GetSkipReason()},
+		{"After", afterText(job)},
+		{"Start at", only(spec.GetStartAt() != nil, out.Time(spec.GetStartAt()))},
+		{"Matrix", describe.Join(jobspec.MatrixKeys(spec), ", ", func(key string) string {
+			return fmt.Sprintf("%s (%s)", key, describe.Plural(int32(len(spec.GetMatrix()[key].GetValues())), "value"))
+		})},
+		{"Outputs", strings.Join(spec.GetOutputs(), ", ")},
 		{"Queue", fmt.Sprintf("%s, priority %d", spec.GetQueue(), spec.GetPriority())},
 		{"Command", fmt.Sprintf("%.200s", describe.Command(spec))},
 		{"Resources", describe.Resources(spec.GetResources())},

@@ -19,7 +19,7 @@ import (
 func Commands(env *command.Env) []*cobra.Command {
 	return []*cobra.Command{
 		runCommand(env), submitCommand(env), waitCommand(env), listCommand(env), tasksCommand(env), statusCommand(env),
-		whyCommand(env), logsCommand(env), eventsCommand(env), priorityCommand(env), killCommand(env), retryCommand(env),
+		whyCommand(env), logsCommand(env), outputsCommand(env), eventsCommand(env), priorityCommand(env), killCommand(env), retryCommand(env),
 	}
 }
 
@@ -66,8 +66,8 @@ func runCommand(env *command.Env) *cobra.Command {
 		Use:   "run [--local] [flags] FILE | [--local] [flags] -- COMMAND...",
 		Short: "Submit a job, follow it, and print its output",
 		Long: `Submit a job, show its progress, and print its tasks' output in order of index:
-their results, if the job has an executor. It exits 0 only if every task succeeds,
-and 3 if they do but some of their output is missing. Ctrl-C kills the job. A job that no
+their results, if the job has an executor. It exits 0 only if no job fails or is
+killed, and 3 if so but some of their output is missing. Ctrl-C kills the job. A job that no
 agent can hold waits for one to join, but fails on the cluster that --local starts.
 
 A FILE holds one or more jobs in YAML or JSON; - is standard input. Flags override
@@ -97,12 +97,32 @@ func (o runOptions) run(ctx context.Context, env *command.Env, args []string) er
 }
 
 func waitCommand(env *command.Env) *cobra.Command {
-	return env.WithClient(&cobra.Command{
-		Use:               "wait ID...",
-		Short:             "Wait for jobs to end",
-		Long:              "Wait for jobs to end. It exits 0 only if all succeed. Ctrl-C leaves them running.",
-		Example:           "  tender wait 12 13",
+	cmd := &cobra.Command{
+		Use:   "wait ID...",
+		Short: "Wait for jobs to end",
+		Long: `Wait for jobs to end. It exits 0 only if none failed or was killed, and none was
+skipped for that. Ctrl-C leaves them running.`,
+		Example:           "  tender wait 12 13\n  tender wait --workflow 12",
 		Args:              command.SomeArgs,
 		ValidArgsFunction: env.CompleteJobs(),
-	}, follow.Wait)
+	}
+	whole := cmd.Flags().Bool("workflow", false, "wait for every job of each one's workflow")
+	return env.WithClient(cmd, func(ctx context.Context, env *command.Env, c *client.Client, ids []string) error {
+		var jobs []*tenderv1.Job
+		listed := map[string]bool{}
+		for _, id := range ids {
+			job, err := c.Get(ctx, id)
+			some := []*tenderv1.Job{job}
+			if workflow := job.GetWorkflow(); *whole && workflow != "" && listed[workflow] {
+				continue
+			} else if *whole && err == nil {
+				some, err = c.Workflow(ctx, job)
+			}
+			if err != nil {
+				return err
+			}
+			jobs, listed[job.GetWorkflow()] = append(jobs, some...), true
+		}
+		return follow.Wait(ctx, env, c, jobs)
+	})
 }

@@ -55,7 +55,7 @@ Ctrl-C kills the job.`,
 	var o mapOptions
 	cmd.Flags().StringVar(&o.inputs, "inputs", "", "the `file` of lines; - is standard input")
 	cmd.Flags().IntVar(&o.batch, "batch", 0, "the most `lines` in one task (default: two tasks for each of the cluster's slots)")
-	o.spec = submission.AddFlags(env, cmd, "count", "ports")
+	o.spec = submission.AddFlags(env, cmd, "count", "ports", "matrix", "each-line", "outputs")
 	o.spec.Add(func(s *tenderv1.JobSpec) { // first, so that the flags override it
 		s.Executor, s.Resources = &tenderv1.Executor{}, &tenderv1.Resources{}
 		if !cmd.Flags().Changed("load") {

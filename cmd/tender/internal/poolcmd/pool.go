@@ -47,7 +47,8 @@ has renewed it for that long, as 'tender pool watch --renew' does.`,
   tender pool create --total-cpus 32 --memory 8GiB --lease 1m -- /opt/film/worker --threads '{{CPUS}}'`,
 	}
 	pool := func(s *tenderv1.JobSpec) *tenderv1.PoolSpec { return flags.Ensure(&s.Pool) }
-	e := submission.AddFlags(env, cmd, "count", "max-parallel", "max-failures", "retries", "at-most-once")
+	e := submission.AddFlags(env, cmd, "count", "max-parallel", "max-failures", "retries", "at-most-once",
+		"matrix", "each-line", "outputs", "after", "start-at", "retry-only-on", "retry-never-on")
 	flags.Edit(e, "workers", "the `number` of workers to keep", flags.Int, func(s *tenderv1.JobSpec, v int32) { pool(s).Workers, s.Pool.TotalCpus = &v, nil })
 	flags.Edit(e, "total-cpus", "the `cpus` to keep in all, in as few workers as fit, each with a multiple of --cpus", resources.ParseCPUs,
 		func(s *tenderv1.JobSpec, v float64) { pool(s).TotalCpus, s.Pool.Workers = &v, nil })

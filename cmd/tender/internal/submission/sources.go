@@ -24,6 +24,8 @@ type Source struct {
 	document *yamlproto.Document // nil for the command line
 	// listedFiles counts the spec's files that the document lists. --upload gave the rest.
 	listedFiles int
+	// inputs are to be uploaded.
+	inputs []string
 }
 
 // Read reads the job files or the command that args give, applies the flags,
@@ -48,14 +50,16 @@ func Read(env *command.Env, e *Flags, args []string) ([]Source, error) {
 			sources = append(sources, inFile...)
 		}
 	}
-	for _, s := range sources {
+	for i := range sources {
+		s := &sources[i]
 		e.Apply(s.Spec)
+		s.setAsideInputs(e)
 		if err := s.check(); err != nil {
 			return nil, err
 		}
 	}
 	warnOfTemplates(env, sources)
-	return sources, checkPreferWait(e, sources)
+	return sources, cmp.Or(checkLinks(sources), checkPreferWait(e, sources))
 }
 
 func readFile(env *command.Env, name string) ([]Source, error) {

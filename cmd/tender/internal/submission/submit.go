@@ -136,7 +136,7 @@ func (s Source) checkFiles() error {
 	return s.Locate(problems)
 }
 
-// UploadFiles replaces each spec's local files by an upload. Specs that list the same files share one.
+// UploadFiles replaces each spec's local files, and its inputs if they are many, by uploads. Specs that list the same files share one.
 func UploadFiles(ctx context.Context, env *command.Env, c *client.Client, sources []Source) error {
 	type upload struct {
 		id  string
@@ -144,7 +144,9 @@ func UploadFiles(ctx context.Context, env *command.Env, c *client.Client, source
 	}
 	uploads := map[string]*upload{}
 	for _, s := range sources {
-		if len(s.Spec.GetFiles()) == 0 {
+		if err := s.uploadInputs(ctx, c); err != nil {
+			return err
+		} else if len(s.Spec.GetFiles()) == 0 {
 			continue
 		}
 		paths := strings.Join(s.Spec.GetFiles(), "\x00")

@@ -2111,7 +2111,7 @@ var File_tender_control_v1_broker_service_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\n" +
-	"&tender/control/v1/broker_service.proto\x12\x11tender.control.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1ftender/control/v1/secrets.proto\x1a\x1dtender/control/v1/shape.proto\x1a\x1etender/control/v1/status.proto\x1a\x1dtender/v1/agent_service.proto\x1a\x14tender/v1/spec.proto\"\x85\x01\n" +
+	"&tender/control/v1/broker_service.proto\x12\x11tender.control.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dtender/control/v1/shape.proto\x1a\x1etender/control/v1/status.proto\x1a\x1ftender/control/v1/wrapper.proto\x1a\x1dtender/v1/agent_service.proto\x1a\x14tender/v1/spec.proto\"\x85\x01\n" +
 	"\x10SubscribeRequest\x12-\n" +
 	"\x04open\x18\x01 \x01(\v2\x17.tender.control.v1.OpenH\x00R\x04open\x120\n" +
 	"\x05calls\x18\x02 \x01(\v2\x18.tender.control.v1.CallsH\x00R\x05callsB\x10\n" +
@@ -2409,9 +2409,9 @@ func file_tender_control_v1_broker_service_proto_init() {
 	if File_tender_control_v1_broker_service_proto != nil {
 		return
 	}
-	file_tender_control_v1_secrets_proto_init()
 	file_tender_control_v1_shape_proto_init()
 	file_tender_control_v1_status_proto_init()
+	file_tender_control_v1_wrapper_proto_init()
 	file_tender_control_v1_broker_service_proto_msgTypes[0].OneofWrappers = []any{
 		(*SubscribeRequest_Open)(nil),
 		(*SubscribeRequest_Calls)(nil),

@@ -1098,8 +1098,8 @@ type Assignment struct {
 	TaskId    string `protobuf:"bytes,2,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
 	TaskIndex int32  `protobuf:"varint,3,opt,name=task_index,json=taskIndex,proto3" json:"task_index,omitempty"`
 	Attempt   int32  `protobuf:"varint,4,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	// For a task on an executor: its input, and the partial result of an earlier attempt.
-	Input   []byte `protobuf:"bytes,5,opt,name=input,proto3" json:"input,omitempty"`
+	// The task's input, if it has one, and on an executor the partial result of an earlier attempt.
+	Input   []byte `protobuf:"bytes,5,opt,name=input,proto3,oneof" json:"input,omitempty"`
 	Partial []byte `protobuf:"bytes,6,opt,name=partial,proto3" json:"partial,omitempty"`
 	// For an elastic shape: how many units it has.
 	Units int32 `protobuf:"varint,7,opt,name=units,proto3" json:"units,omitempty"`
@@ -1716,7 +1716,7 @@ var File_tender_control_v1_scheduling_service_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\n" +
-	"*tender/control/v1/scheduling_service.proto\x12\x11tender.control.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&tender/control/v1/broker_service.proto\x1a\x1ftender/control/v1/secrets.proto\x1a\x1dtender/control/v1/shape.proto\x1a\x1etender/control/v1/status.proto\x1a\x1ctender/control/v1/view.proto\x1a\x14tender/v1/spec.proto\"5\n" +
+	"*tender/control/v1/scheduling_service.proto\x12\x11tender.control.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&tender/control/v1/broker_service.proto\x1a\x1dtender/control/v1/shape.proto\x1a\x1etender/control/v1/status.proto\x1a\x1ctender/control/v1/view.proto\x1a\x1ftender/control/v1/wrapper.proto\x1a\x14tender/v1/spec.proto\"5\n" +
 	"\x13AcquireLeaseRequest\x12\x1e\n" +
 	"\x06holder\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x06holder\"~\n" +
 	"\x14AcquireLeaseResponse\x12\x14\n" +
@@ -1791,18 +1791,19 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\n" +
 	"SpecsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x03R\x03key\x12(\n" +
-	"\x05value\x18\x02 \x01(\v2\x12.tender.v1.JobSpecR\x05value:\x028\x01\"\x88\x02\n" +
+	"\x05value\x18\x02 \x01(\v2\x12.tender.v1.JobSpecR\x05value:\x028\x01\"\x97\x02\n" +
 	"\n" +
 	"Assignment\x12\x1c\n" +
 	"\tplacement\x18\x01 \x01(\x05R\tplacement\x12\x17\n" +
 	"\atask_id\x18\x02 \x01(\tR\x06taskId\x12\x1d\n" +
 	"\n" +
 	"task_index\x18\x03 \x01(\x05R\ttaskIndex\x12\x18\n" +
-	"\aattempt\x18\x04 \x01(\x05R\aattempt\x12\x14\n" +
-	"\x05input\x18\x05 \x01(\fR\x05input\x12\x18\n" +
+	"\aattempt\x18\x04 \x01(\x05R\aattempt\x12\x19\n" +
+	"\x05input\x18\x05 \x01(\fH\x00R\x05input\x88\x01\x01\x12\x18\n" +
 	"\apartial\x18\x06 \x01(\fR\apartial\x12\x14\n" +
 	"\x05units\x18\a \x01(\x05R\x05units\x12D\n" +
-	"\rsecrets_fetch\x18\b \x01(\v2\x1f.tender.control.v1.SecretsFetchR\fsecretsFetch\"\xaf\x01\n" +
+	"\rsecrets_fetch\x18\b \x01(\v2\x1f.tender.control.v1.SecretsFetchR\fsecretsFetchB\b\n" +
+	"\x06_input\"\xaf\x01\n" +
 	"\rReportRequest\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x12@\n" +
 	"\bstatuses\x18\x02 \x03(\v2\x19.tender.control.v1.StatusB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\bstatuses\x12F\n" +
@@ -1972,10 +1973,11 @@ func file_tender_control_v1_scheduling_service_proto_init() {
 		return
 	}
 	file_tender_control_v1_broker_service_proto_init()
-	file_tender_control_v1_secrets_proto_init()
 	file_tender_control_v1_shape_proto_init()
 	file_tender_control_v1_status_proto_init()
 	file_tender_control_v1_view_proto_init()
+	file_tender_control_v1_wrapper_proto_init()
+	file_tender_control_v1_scheduling_service_proto_msgTypes[19].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

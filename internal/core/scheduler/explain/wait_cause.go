@@ -24,6 +24,8 @@ type Facts struct {
 	Queue     string
 	Paused    bool
 	Framework tenderv1.FrameworkState
+	// Parent names the first parent that it waits for, if any.
+	Parent string
 	// SecretKeyMissing says that its secrets cannot be decrypted.
 	SecretKeyMissing bool
 	// RetryIn is how long until the first of its backoffs ends.
@@ -46,6 +48,10 @@ type Ahead struct {
 func (f Facts) Cause() (tenderv1.WaitCause, string) {
 	retries, fresh := f.Job.Startable()
 	switch limit := f.Job.Policy.MaxParallel; {
+	case f.Job.AwaitsParents():
+		return tenderv1.WaitCause_WAIT_CAUSE_DEPENDENCY, f.dependency()
+	case !f.Job.StartAt.IsZero():
+		return tenderv1.WaitCause_WAIT_CAUSE_START_TIME, "its start_at is " + f.Job.StartAt.UTC().Format(time.RFC3339)
 	case f.SecretKeyMissing:
 		return tenderv1.WaitCause_WAIT_CAUSE_SECRET_KEY, "its secrets are encrypted with a key that is not in the job-queue's --secret-key-file"
 	case f.Paused:
@@ -65,6 +71,17 @@ func (f Facts) Cause() (tenderv1.WaitCause, string) {
 	default:
 		return tenderv1.WaitCause_WAIT_CAUSE_BACKOFF, "next retry is due"
 	}
+}
+
+func (f Facts) dependency() string {
+	reason, parents := "waits for ", f.Job.Parents.Jobs.Waiting
+	if !f.Job.Blocked() {
+		reason, parents = "waits for the tasks of ", f.Job.Parents.Tasks.Waiting
+	}
+	if reason += cmp.Or(f.Parent, "its parents"); parents > 1 {
+		reason += fmt.Sprintf(" and %d more", parents-1)
+	}
+	return reason
 }
 
 func (f Facts) nextWorker() string {
@@ -123,4 +140,19 @@ func shortened(reason string) string {
 		return reason
 	}
 	return strings.ToValidUTF8(reason[:maxReasonBytes], "") + "…"
+}
+
+// Skipped says why a dependency on a parent that has ended does not hold.
+func Skipped(parent string, d lifecycle.Dependency, conclusion lifecycle.Conclusion) string {
+	if d.PerTask {
+		parent = "their tasks of " + parent
+	}
+	switch {
+	case d.When == tenderv1.When_WHEN_FAILED:
+		return parent + " did not fail"
+	case conclusion == lifecycle.NotNeeded:
+		return parent + " did not need to run"
+	default:
+		return parent + " did not succeed"
+	}
 }

@@ -14,7 +14,7 @@ import (
 func outline(s *tenderv1.JobSpec) *tenderv1.JobSpec {
 	out := &tenderv1.JobSpec{
 		Name: s.GetName(), Queue: s.GetQueue(), Labels: s.GetLabels(), Priority: s.GetPriority(),
-		Count: s.Count, MaxParallel: s.GetMaxParallel(), MaxFailures: s.GetMaxFailures(), Pool: s.GetPool(),
+		Count: s.Count, MaxParallel: s.GetMaxParallel(), MaxFailures: s.GetMaxFailures(), Pool: s.GetPool(), After: s.GetAfter(), StartAt: s.GetStartAt(),
 		Resources: s.GetResources(), Load: s.Load,
 		Constraints: s.GetConstraints(), Preferences: s.GetPreferences(), Placement: s.GetPlacement(),
 		Retry: s.GetRetry(), Timeout: s.GetTimeout(), AtMostOnce: s.GetAtMostOnce(), UnreachableGrace: s.GetUnreachableGrace(),
@@ -41,6 +41,10 @@ func redact(msg proto.Message, user, jobID string, owns func(jobID string) bool)
 			msg.Reason, msg.StderrTail, msg.ExecutorId = "", "", ""
 		}
 		return
+	case *tenderv1.Task:
+		if len(msg.GetParameters()) > 0 && !owns(jobID) {
+			msg.Parameters = nil
+		}
 	case *tenderv1.Event:
 		jobID = msg.GetJobId()
 	}

@@ -46,6 +46,8 @@ var rules = map[string]rule{
 	tenderv1.JobService_ListTasks_FullMethodName:       viewers,
 	tenderv1.JobService_GetAttempt_FullMethodName:      viewers,
 	tenderv1.JobService_ReadLog_FullMethodName:         owner,
+	tenderv1.JobService_ListOutputs_FullMethodName:     owner,
+	tenderv1.JobService_ReadOutput_FullMethodName:      owner,
 	tenderv1.JobService_KillJob_FullMethodName:         owner,
 	tenderv1.JobService_RetryJob_FullMethodName:        submittingOwner,
 	tenderv1.JobService_SetJobPriority_FullMethodName:  submittingOwner,
@@ -145,6 +147,17 @@ func decide(c Caller, method string, req proto.Message, job Job) error {
 	}
 	return nil
 }
+
+// MayRun judges a spec that a call would run again, beside the job that it names.
+func (c Caller) MayRun(spec *tenderv1.JobSpec) error {
+	if c.IsAdmin() {
+		return nil
+	}
+	return decideChoices(c, spec)
+}
+
+// IsAdmin reports whether the caller may do anything.
+func (c Caller) IsAdmin() bool { return c.Role == admin }
 
 func decideChoices(c Caller, spec *tenderv1.JobSpec) error {
 	if queue := cmp.Or(spec.GetQueue(), jobspec.DefaultQueue); !c.submitsTo(queue) {

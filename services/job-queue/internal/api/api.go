@@ -7,12 +7,12 @@ import (
 	"strconv"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
-	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/internal/core/validation"
@@ -23,8 +23,10 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/jobview"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/overload"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/spark"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/storage"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/submit"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/tasklog"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/wake"
 )
 
@@ -36,9 +38,9 @@ type streams struct {
 	feed  *feed.Feed
 }
 
-// NewServer makes the gRPC server. Without a broker, it reads no sandboxes.
+// NewServer makes the gRPC server.
 // The observing options come before the others.
-func NewServer(s *store.Store, submitter *submit.Submitter, authorizer *access.Authorizer, broker controlv1.BrokerServiceClient, uploads UploadLimits,
+func NewServer(s *store.Store, submitter *submit.Submitter, authorizer *access.Authorizer, sandboxes *tasklog.Sandboxes, stored *storage.Storage, uploads UploadLimits,
 	limits overload.Limits, observing []grpc.ServerOption, options ...grpc.ServerOption,
 ) *grpc.Server {
 	reads := newReads()
@@ -49,7 +51,7 @@ func NewServer(s *store.Store, submitter *submit.Submitter, authorizer *access.A
 		)...)
 	})
 	streams := streams{reads, feed.New(limitedLog{s, reads}, &s.Events, feedLimits)}
-	jobs := &jobService{store: s, submitter: submitter, sandboxes: sandboxes{broker: broker}, streams: streams}
+	jobs := &jobService{store: s, submitter: submitter, sandboxes: sandboxes, storage: stored, downloads: semaphore.NewWeighted(maxDownloads), streams: streams}
 	agents := &wake.Recent{Read: s.AgentsDigest, MaxAge: agentInterval / 2}
 	newestMessage := &wake.Recent{Read: s.NewestMessage, MaxAge: messageInterval / 2}
 	checked := validatingRegistrar{authorizer.Registrar(server, limitedJobs{s, reads})}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tender-scheduler/tender/internal/core/jobspec"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/artifacts"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/storage"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/uploads"
 )
@@ -36,7 +37,7 @@ func (w timeoutWriter) Write(chunk []byte) (int, error) {
 
 // WithFetching serves agents' fetchers under any host name, and leaves the rest to next.
 // A web page gains nothing by that: nobody can guess these URLs.
-func WithFetching(next http.Handler, s *store.Store, executor *artifacts.Executable, log *slog.Logger) http.Handler {
+func WithFetching(next http.Handler, s *store.Store, stored *storage.Storage, source artifacts.Source, log *slog.Logger) http.Handler {
 	fetches := semaphore.NewWeighted(maxFetches)
 	fail := func(w http.ResponseWriter, r *http.Request, err error) {
 		if r.Context().Err() == nil {
@@ -50,13 +51,13 @@ func WithFetching(next http.Handler, s *store.Store, executor *artifacts.Executa
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/", next)
-	mux.Handle(artifacts.AttemptsPath, newPieceHandler(s, log))
+	mux.Handle(artifacts.AttemptsPath, newPieceHandler(s, transfers{s, stored, source.MaxOutputBytes}, log))
 	mux.HandleFunc("GET "+artifacts.SecretsPath+"{token}/{attempt}", func(w http.ResponseWriter, r *http.Request) {
 		if fetches.Acquire(r.Context(), 1) != nil {
 			return
 		}
 		defer fetches.Release(1)
-		if err := serveSecrets(w, r, s); err != nil {
+		if err := serveSecrets(w, r, s, source); err != nil {
 			fail(w, r, err)
 		}
 	})
@@ -87,7 +88,7 @@ func WithFetching(next http.Handler, s *store.Store, executor *artifacts.Executa
 		salt, err := s.ExecutorSalt(r.Context(), s.Queries())
 		var key string
 		if err == nil {
-			key, err = executor.Key(salt)
+			key, err = source.Executor.Key(salt)
 		}
 		if err != nil {
 			fail(w, r, err)
@@ -98,7 +99,7 @@ func WithFetching(next http.Handler, s *store.Store, executor *artifacts.Executa
 			return
 		}
 		w.Header().Set("Content-Type", "application/octet-stream")
-		http.ServeContent(timeoutWriter{w}, r, "", time.Time{}, executor.Content())
+		http.ServeContent(timeoutWriter{w}, r, "", time.Time{}, source.Executor.Content())
 	})
 	return mux
 }

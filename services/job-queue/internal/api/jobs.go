@@ -4,18 +4,22 @@ import (
 	"context"
 	"math"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/internal/core/validation"
+	"github.com/tender-scheduler/tender/internal/core/workflow"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/access"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/jobchange"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/jobview"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/paging"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/storage"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/submit"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/tasklog"
 )
 
 type jobService struct {
@@ -23,11 +27,18 @@ type jobService struct {
 	streams
 	store     *store.Store
 	submitter *submit.Submitter
-	sandboxes sandboxes
+	sandboxes *tasklog.Sandboxes
+	storage   *storage.Storage
+	downloads *semaphore.Weighted
+}
+
+func submitterOf(ctx context.Context) submit.Caller {
+	caller := access.CallerOf(ctx)
+	return submit.Caller{Name: caller.Name, ReadsAll: caller.IsAdmin()}
 }
 
 func (s *jobService) SubmitJob(ctx context.Context, req *tenderv1.SubmitJobRequest) (*tenderv1.SubmitJobResponse, error) {
-	jobs, err := s.submitter.Submit(ctx, access.CallerOf(ctx).Name, req.GetRequestId(), []submit.Submission{{Spec: req.GetSpec(), Path: "spec", Limit: req.GetLimit()}})
+	jobs, err := s.submitter.Submit(ctx, submitterOf(ctx), req.GetRequestId(), []submit.Submission{{Spec: req.GetSpec(), Path: "spec", Limit: req.GetLimit()}})
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +50,7 @@ func (s *jobService) BatchSubmitJobs(ctx context.Context, req *tenderv1.BatchSub
 	for i, spec := range req.GetSpecs() {
 		submissions[i] = submit.Submission{Spec: spec, Path: validation.Index("specs", i)}
 	}
-	jobs, err := s.submitter.Submit(ctx, access.CallerOf(ctx).Name, req.GetRequestId(), submissions)
+	jobs, err := s.submitter.Submit(ctx, submitterOf(ctx), req.GetRequestId(), submissions)
 	return &tenderv1.BatchSubmitJobsResponse{Jobs: jobs}, err
 }
 
@@ -49,13 +60,19 @@ func (s *jobService) GetJob(ctx context.Context, req *tenderv1.GetJobRequest) (*
 }
 
 func (s *jobService) KillJob(ctx context.Context, req *tenderv1.KillJobRequest) (*tenderv1.KillJobResponse, error) {
-	job, err := withJob(ctx, s.store, req.GetId(), jobchange.KillJob)
+	kill := jobchange.KillJob
+	if req.GetWorkflow() {
+		kill = jobchange.KillWorkflow
+	}
+	job, err := withJob(ctx, s.store, req.GetId(), kill)
 	return &tenderv1.KillJobResponse{Job: job}, err
 }
 
 func (s *jobService) RetryJob(ctx context.Context, req *tenderv1.RetryJobRequest) (*tenderv1.RetryJobResponse, error) {
 	job, err := withJob(ctx, s.store, req.GetId(), func(ctx context.Context, s *store.Store, id lifecycle.JobID) (*tenderv1.Job, error) {
-		return jobchange.RetryJob(ctx, s, id, req.GetRequestId(), req.GetKilled())
+		return jobchange.RetryJob(ctx, s, id, jobchange.Retry{
+			RequestID: req.GetRequestId(), UndoKill: req.GetKilled(), Workflow: req.GetWorkflow(), MayRun: access.CallerOf(ctx).MayRun,
+		})
 	})
 	return &tenderv1.RetryJobResponse{Job: job}, err
 }
@@ -89,6 +106,12 @@ func (s *jobService) ListJobs(ctx context.Context, req *tenderv1.ListJobsRequest
 		return nil, err
 	}
 	filter := jobview.JobFilter{Queue: req.GetQueue(), Owner: req.GetOwner(), State: req.GetState(), Labels: req.GetLabel()}
+	if text := req.GetWorkflow(); text != "" {
+		var isID bool
+		if filter.Workflow, isID = workflow.ParseID(text); !isID {
+			return nil, validation.Error{{Field: "workflow", Message: "must be a job's id"}}
+		}
+	}
 	jobs, next, err := jobview.ListJobs(ctx, s.store, filter, before, paging.Size(req.GetPageSize()))
 	return &tenderv1.ListJobsResponse{Jobs: jobs, NextPageToken: paging.Token(next)}, err
 }

@@ -6,11 +6,15 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
+
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
@@ -53,6 +57,12 @@ func (s *jobService) ReadLog(req *tenderv1.ReadLogRequest, stream logStream) err
 			return err
 		}
 	}
+	// A whole copy spares the agent, which may take long to prove gone. An executor's may be behind.
+	if req.GetOffset() == 0 && attempt.GetEndedAt() != nil && attempt.GetExecutorId() == "" {
+		if sent, err := s.sendCopy(stream, task, attempt, req, 0, true); sent {
+			return err
+		}
+	}
 	log, err := s.openLog(ctx, attempt, req)
 	if err != nil {
 		return err
@@ -61,11 +71,16 @@ func (s *jobService) ReadLog(req *tenderv1.ReadLogRequest, stream logStream) err
 		// The attempt was read before the file, so if it has ended the file is whole.
 		err := log.SendRest(ctx, stream.Send)
 		following := req.GetFollow() && attempt.GetEndedAt() == nil
+		if err != nil && !following {
+			if sent, err := s.sendCopy(stream, task, attempt, req, log.Offset(), false); sent {
+				return err
+			}
+		}
 		switch {
 		case err == nil:
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case following && s.sandboxes.broker != nil: // the agent may be back before the attempt ends
+		case following && s.sandboxes.Broker != nil: // the agent may be back before the attempt ends
 		case req.GetStream() == tenderv1.LogStream_LOG_STREAM_STDERR && log.Offset() == 0 && attempt.GetStderrTail() != "":
 			return stream.Send(&tenderv1.ReadLogResponse{Data: []byte(attempt.GetStderrTail()), TailOnly: true})
 		case status.Code(err) == codes.NotFound && attempt.GetStartedAt() == nil: // it wrote nothing
@@ -87,6 +102,28 @@ func (s *jobService) ReadLog(req *tenderv1.ReadLogRequest, stream logStream) err
 			return err
 		}
 	}
+}
+
+// sendCopy reports whether there is a stored copy of the log that will do.
+func (s *jobService) sendCopy(stream logStream, task lifecycle.TaskID, attempt *tenderv1.Attempt, req *tenderv1.ReadLogRequest, offset int64, onlyWhole bool) (sent bool, _ error) {
+	ctx := stream.Context()
+	logs, err := limited(ctx, s.reads, func() (*controlv1.StoredLogs, error) {
+		return s.storage.GetLogs(ctx, store.PlaceOf(task, attempt.GetNumber(), attempt.GetExecutorId()))
+	})
+	log := logs.GetStdout()
+	if req.GetStream() == tenderv1.LogStream_LOG_STREAM_STDERR {
+		log = logs.GetStderr()
+	}
+	if err != nil || log == nil || onlyWhole && log.GetCut() > 0 {
+		return err != nil && !onlyWhole && status.Code(err) != codes.NotFound, err
+	}
+	// Its sender may stall, so a large one takes a place among the downloads.
+	places := int64(len(log.GetHead())+len(log.GetTail())) / downloadBytes
+	if !s.downloads.TryAcquire(places) {
+		return !onlyWhole, errManyDownloads
+	}
+	defer s.downloads.Release(places)
+	return true, tasklog.SendCopy(log, offset, req.GetLastBytes(), stream.Send)
 }
 
 func (s *jobService) findAttempt(ctx context.Context, task lifecycle.TaskID, number int32) (*tenderv1.Attempt, error) {
@@ -116,7 +153,7 @@ func (s *jobService) openLog(ctx context.Context, attempt *tenderv1.Attempt, req
 	if req.GetStream() == tenderv1.LogStream_LOG_STREAM_STDERR {
 		name = "stderr"
 	}
-	log := tasklog.NewReader(sandbox{&s.sandboxes, framework, attempt}, name, req.GetOffset(), req.GetPreceding())
+	log := tasklog.NewReader(s.sandboxes.Of(framework, attempt), name, req.GetOffset(), req.GetPreceding())
 	if req.GetLastBytes() > 0 {
 		_ = log.SkipToLast(ctx, req.GetLastBytes()) // If this fails, the next read says why.
 	}

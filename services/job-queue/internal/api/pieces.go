@@ -15,6 +15,7 @@ import (
 	"github.com/tender-scheduler/tender/executor"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/internal/lineexec"
+	"github.com/tender-scheduler/tender/internal/wrapper"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/artifacts"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/uploads"
@@ -23,7 +24,7 @@ import (
 // maxPieces bounds the pieces in memory. Further requests wait.
 const maxPieces = 16
 
-// pieceHandler serves Tender's own executor the inputs and results that are too large for Mesos.
+// pieceHandler serves attempts the inputs, results and outputs that are too large for Mesos.
 type pieceHandler struct {
 	store *store.Store
 	log   *slog.Logger
@@ -33,7 +34,7 @@ type pieceHandler struct {
 // pieceCall answers a request for one of an open attempt's pieces.
 type pieceCall func(r *http.Request, attempt lifecycle.AttemptID, piece int32) ([]byte, error)
 
-func newPieceHandler(s *store.Store, log *slog.Logger) http.Handler {
+func newPieceHandler(s *store.Store, t transfers, log *slog.Logger) http.Handler {
 	h, mux := pieceHandler{s, log, semaphore.NewWeighted(maxPieces)}, http.NewServeMux()
 	route := func(method, path string, call pieceCall) {
 		mux.HandleFunc(method+" "+artifacts.AttemptsPath+"{token}/{attempt}"+path+"{piece}", func(w http.ResponseWriter, r *http.Request) {
@@ -56,6 +57,10 @@ func newPieceHandler(s *store.Store, log *slog.Logger) http.Handler {
 			return nil, uploads.PutResultPiece(r.Context(), s, attempt, piece, data)
 		}
 	})
+	route(http.MethodPut, wrapper.PiecesPath, t.putPiece)
+	route(http.MethodPut, wrapper.FilesPath, t.putFiles)
+	route(http.MethodGet, wrapper.ParentsPath+"{entry}/files/", t.listFiles)
+	route(http.MethodGet, wrapper.ParentsPath+"{entry}/{index}/pieces/", t.getPiece)
 	return mux
 }
 
@@ -93,8 +98,10 @@ func (h pieceHandler) respond(w http.ResponseWriter, r *http.Request, err error)
 		return
 	}
 	refusal, isStatus := status.FromError(err)
+	if !isStatus || refusal.Code() == codes.Unavailable {
+		h.log.Warn("cannot serve an attempt's piece", "to", r.RemoteAddr, "error", err)
+	}
 	if !isStatus {
-		h.log.Warn("cannot serve an executor's piece", "to", r.RemoteAddr, "error", err)
 		refusal = status.New(codes.Unavailable, "the job-queue's log says why")
 	}
 	http.Error(w, refusal.Message(), runtime.HTTPStatusFromCode(refusal.Code()))

@@ -66,6 +66,12 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string, limits 
 			}
 			return
 		}
+		if route := outputRoute.FindStringSubmatch(r.URL.Path); route != nil && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
+			if err := serveOutput(w, r, tenderv1.NewJobServiceClient(conn), route); err != nil {
+				runtime.HTTPError(r.Context(), mux, codec, w, r, err)
+			}
+			return
+		}
 		release, err := bodies.Admit(w, r, access.CallerOf(r.Context()).Name)
 		defer release()
 		if err != nil {

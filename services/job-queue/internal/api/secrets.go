@@ -8,9 +8,10 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/core/jobspec"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
-	"github.com/tender-scheduler/tender/internal/secretexec"
+	"github.com/tender-scheduler/tender/internal/wrapper"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/artifacts"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 )
@@ -28,7 +29,7 @@ func signedAttempt(r *http.Request, s *store.Store, sign func(attemptID, salt st
 }
 
 // serveSecrets gives an attempt's secrets to the first who asks. If that was not its agent, the attempt does not start.
-func serveSecrets(w http.ResponseWriter, r *http.Request, s *store.Store) error {
+func serveSecrets(w http.ResponseWriter, r *http.Request, s *store.Store, source artifacts.Source) error {
 	attempt, salt, err := signedAttempt(r, s, artifacts.SecretsToken)
 	if err != nil || r.Method == http.MethodHead {
 		return err
@@ -37,8 +38,9 @@ func serveSecrets(w http.ResponseWriter, r *http.Request, s *store.Store) error 
 	if err != nil {
 		return err
 	}
-	secrets, _ := jobspec.SplitSecrets(spec)
-	sealed, err := secretexec.Seal(artifacts.SecretsKey(r.PathValue("attempt"), salt), secrets)
+	secrets := &controlv1.FetchedSecrets{Transfers: source.Transfers(spec, r.PathValue("attempt"), salt)}
+	secrets.Secrets, _ = jobspec.SplitSecrets(spec)
+	sealed, err := wrapper.Seal(artifacts.SecretsKey(r.PathValue("attempt"), salt), secrets)
 	if err != nil {
 		return err
 	}

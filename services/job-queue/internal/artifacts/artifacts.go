@@ -25,6 +25,8 @@ type Source struct {
 	Executor *Executable
 	// Identity is nil unless the job-queue has TLS.
 	Identity *trust.Identity
+	// MaxOutputBytes is for one task.
+	MaxOutputBytes int64
 }
 
 // Upload is what a launch needs of an archive.
@@ -44,15 +46,14 @@ func (s Source) Prepare(spec *tenderv1.JobSpec, uploads map[string]Upload, salt 
 		spec.Uris = append(spec.Uris, &tenderv1.Uri{Url: url, Extract: new(extract), Cache: true})
 	}
 	lines := jobspec.UsesLineExecutor(spec)
-	fetched, rest := jobspec.SplitSecrets(spec)
-	if !lines && len(fetched) == 0 {
+	if !lines && !jobspec.Wrapped(spec) {
 		return nil
 	}
 	key, err := s.Executor.Key(salt)
 	if err != nil {
 		return err
 	}
-	spec.Secrets = rest
+	_, spec.Secrets = jobspec.SplitSecrets(spec)
 	spec.Uris = append(spec.Uris, &tenderv1.Uri{
 		Url: s.URL + ExecutorPath + key + "/" + jobspec.ExecutorFile, Extract: new(false), Executable: true, Cache: true,
 	})

@@ -7,12 +7,15 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/core/jobspec"
+
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 )
 
 // The paths that serve one attempt. TOKEN/ATTEMPT follows.
 const (
-	// AttemptsPath is where Tender's own executor fetches and stores pieces.
+	// AttemptsPath is where Tender's own executor and its wrapper fetch and store pieces.
 	AttemptsPath = Prefix + "attempts/"
 	SecretsPath  = Prefix + "secrets/"
 )
@@ -43,9 +46,28 @@ func (s Source) SecretsFetch(attemptID, salt string) *controlv1.SecretsFetch {
 
 // LineTask tells a task of Tender's own executor how to reach the job-queue, and encodes it.
 func (s Source) LineTask(task *controlv1.LineTask, attemptID, salt string) ([]byte, error) {
-	task.Url = s.URL + AttemptsPath + AttemptToken(attemptID, salt) + "/" + attemptID
-	if s.Identity != nil {
-		task.Certificates = s.Identity.Certificate().Certificate
-	}
+	task.Url, task.Certificates = s.reach(attemptID, salt)
 	return proto.Marshal(task)
+}
+
+// Transfers tells an attempt which files to fetch and store. It is nil if there are none.
+func (s Source) Transfers(spec *tenderv1.JobSpec, attemptID, salt string) *controlv1.Transfers {
+	if !jobspec.TransfersFiles(spec) {
+		return nil
+	}
+	t := &controlv1.Transfers{Outputs: spec.GetOutputs(), Parents: map[int32]string{}, MaxBytes: s.MaxOutputBytes}
+	t.Url, t.Certificates = s.reach(attemptID, salt)
+	for entry, d := range spec.GetAfter() {
+		if d.GetOutputs() {
+			t.Parents[int32(entry)] = d.GetJob()
+		}
+	}
+	return t
+}
+
+func (s Source) reach(attemptID, salt string) (url string, certificates [][]byte) {
+	if s.Identity != nil {
+		certificates = s.Identity.Certificate().Certificate
+	}
+	return s.URL + AttemptsPath + AttemptToken(attemptID, salt) + "/" + attemptID, certificates
 }

@@ -3,12 +3,14 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/core/jobspec"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
@@ -67,15 +69,24 @@ func (s *Service) assign(ctx context.Context, w *store.Writer, placements []*con
 			unreadable[id] = errors.New(store.DamagedSpec)
 		}
 	}
-	resp := &controlv1.AssignResponse{Assignments: r.failDamaged(unreadable), Specs: specs}
-	return resp, w.Save(ctx, r.batch.Changes())
+	resp := &controlv1.AssignResponse{Assignments: r.failInvalid(unreadable, specs), Specs: specs}
+	if err := w.Save(ctx, r.batch.Changes()); err != nil || !w.ChangedChildren {
+		return resp, err
+	}
+	return resp, w.NotifyLauncher(ctx)
 }
 
-// failDamaged ends the attempts of jobs that cannot be launched, so that those leave
-// their lines, and returns the other assignments.
-func (r *round) failDamaged(causes map[int64]error) (sound []*controlv1.Assignment) {
+// failInvalid ends the attempts that cannot be launched, for their jobs' causes or their own
+// inputs, so that those leave their lines. It returns the other assignments.
+func (r *round) failInvalid(causes map[int64]error, specs map[int64]*tenderv1.JobSpec) (sound []*controlv1.Assignment) {
 	for i, a := range r.assignments {
-		if cause := causes[r.jobs[i]]; cause != nil {
+		cause := causes[r.jobs[i]]
+		if cause == nil && specs[r.jobs[i]].GetExecutor() == nil {
+			if err := jobspec.CheckInputVariable(string(a.GetInput())); err != nil {
+				cause = fmt.Errorf("its input %w", err)
+			}
+		}
+		if cause != nil {
 			end := lifecycle.End{Outcome: tenderv1.Outcome_OUTCOME_INVALID, Reason: cause.Error()}
 			r.batch.Observe(lifecycle.Observation{TaskID: a.GetTaskId(), Condition: lifecycle.Ended, End: end})
 		} else {

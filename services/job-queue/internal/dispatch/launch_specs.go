@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,10 +18,11 @@ import (
 
 // launchSpec is a stored spec, with its inputs apart, since each task needs only one.
 type launchSpec struct {
-	spec        *tenderv1.JobSpec
-	inputs      []string
-	inputsBytes int
-	damaged     bool
+	spec   *tenderv1.JobSpec
+	inputs []string
+	// apartBytes is the size of the inputs, and of the dependencies, of which a launch needs only to know whether any has outputs.
+	apartBytes int
+	damaged    bool
 }
 
 // specCache has the specs of the last round's jobs that have more tasks to start.
@@ -52,8 +54,10 @@ func (c *specCache) read(ctx context.Context, w *store.Writer, ids []int64) (map
 	stored, err := store.ReadSpecs(ctx, w.Queries, missing)
 	for id, job := range stored {
 		inputs := job.Spec.GetInputs()
-		job.Spec.Inputs = nil
-		specs[id] = launchSpec{job.Spec, inputs, proto.Size(&tenderv1.JobSpec{Inputs: inputs}), job.Damaged}
+		apart := proto.Size(&tenderv1.JobSpec{Inputs: inputs, After: job.Spec.GetAfter()})
+		after := slices.DeleteFunc(job.Spec.GetAfter(), func(d *tenderv1.Dependency) bool { return !d.GetOutputs() })
+		job.Spec.Inputs, job.Spec.After = nil, after[:min(len(after), 1)]
+		specs[id] = launchSpec{job.Spec, inputs, apart, job.Damaged}
 	}
 	c.kept = map[jobIdentity]launchSpec{}
 	for id, launch := range specs {
@@ -126,7 +130,10 @@ func (s *Service) attachPayloads(ctx context.Context, w *store.Writer, r *round,
 		if int(a.GetTaskIndex()) < len(launch.inputs) {
 			a.Input = []byte(launch.inputs[a.GetTaskIndex()])
 		}
-		if jobspec.FetchesSecrets(launch.spec) {
+		if a.Input == nil && launch.spec.GetInputUpload() != "" { // so that an empty one differs from none
+			a.Input = []byte{}
+		}
+		if jobspec.Wrapped(launch.spec) {
 			a.SecretsFetch = s.source.SecretsFetch(a.GetTaskId(), salt)
 		}
 		if jobspec.UsesLineExecutor(launch.spec) {
@@ -139,7 +146,7 @@ func (s *Service) attachPayloads(ctx context.Context, w *store.Writer, r *round,
 			}
 		}
 		// The stored size has the secrets' values, which these specs still lack.
-		if total += int(w.Jobs[r.jobs[i]].SpecBytes) - launch.inputsBytes + len(a.Input) + len(a.Partial); total > maxLaunchBytes {
+		if total += int(w.Jobs[r.jobs[i]].SpecBytes) - launch.apartBytes + len(a.Input) + len(a.Partial); total > maxLaunchBytes {
 			return i, nil
 		}
 	}

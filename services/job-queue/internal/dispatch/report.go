@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
@@ -44,7 +45,9 @@ func (s *Service) Report(ctx context.Context, req *controlv1.ReportRequest) (*co
 		if err := w.SaveMessages(ctx, store.FromExecutors, req.GetMessages()); err != nil {
 			return err
 		}
-		return handleDue(ctx, w, resp)
+		err = handleDue(ctx, w, resp)
+		resp.SameLines = resp.SameLines && !w.ChangedChildren
+		return err
 	})
 }
 
@@ -83,7 +86,7 @@ func handleDue(ctx context.Context, w *store.Writer, resp *controlv1.ReportRespo
 	return nil
 }
 
-// wake stores what becomes of the tasks and the pools whose time has come.
+// wake stores what becomes of the tasks, the pools and the jobs whose time has come.
 func wake(ctx context.Context, w *store.Writer) (lifecycle.Changes, error) {
 	tasks, err := w.LiveTaskListDue(ctx, zeronull.Timestamptz(w.Now), wakesPerReport)
 	if err != nil {
@@ -93,9 +96,16 @@ func wake(ctx context.Context, w *store.Writer) (lifecycle.Changes, error) {
 	if err != nil {
 		return lifecycle.Changes{}, err
 	}
-	batch, err := w.Load(ctx, append(store.Each(tasks, func(t db.LiveTask) int64 { return t.JobID }), pools...), tasks)
+	starting, err := w.JobListToStart(ctx, zeronull.Timestamptz(w.Now), wakesPerReport)
 	if err != nil {
 		return lifecycle.Changes{}, err
+	}
+	batch, err := w.Load(ctx, slices.Concat(store.Each(tasks, func(t db.LiveTask) int64 { return t.JobID }), pools, starting), tasks)
+	if err != nil {
+		return lifecycle.Changes{}, err
+	}
+	for _, id := range starting {
+		batch.Apply(lifecycle.JobID(id), lifecycle.StartTimeCame{})
 	}
 	for _, id := range pools {
 		batch.Apply(lifecycle.JobID(id), lifecycle.Resumed{})
@@ -111,7 +121,7 @@ func isDue(next db.DueGetRow) bool {
 	return !time.Time(next.Due).IsZero() && !time.Time(next.Due).After(time.Time(next.Now))
 }
 
-// nextDue is nil if no task or pool waits for a time.
+// nextDue is nil if nothing waits for a time.
 func nextDue(next db.DueGetRow) *durationpb.Duration {
 	if time.Time(next.Due).IsZero() {
 		return nil

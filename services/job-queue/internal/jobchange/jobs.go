@@ -23,49 +23,42 @@ func KillJob(ctx context.Context, s *store.Store, id lifecycle.JobID) (*tenderv1
 	})
 }
 
-var errUnswept = errors.New("the job has a sweep")
-
-// RetryJob makes a job's failed tasks pending again, once for each request id. It undoes
-// a kill only if told to. First it finishes the job's sweeps.
-func RetryJob(ctx context.Context, s *store.Store, id lifecycle.JobID, requestID string, undoKill bool) (*tenderv1.Job, error) {
-	for {
-		if job, err := retryIfSwept(ctx, s, id, requestID, undoKill); !errors.Is(err, errUnswept) {
-			return job, err
-		}
-		if err := s.FinishSweeps(ctx, id); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func retryIfSwept(ctx context.Context, s *store.Store, id lifecycle.JobID, requestID string, undoKill bool) (*tenderv1.Job, error) {
-	return changeJob(ctx, s, s.WriteWithSubmitLock, id, func(w *store.Writer, batch *lifecycle.Batch, row db.Job) error {
-		queues, err := store.ReadQueues(ctx, w.Queries, []string{row.Queue})
-		switch job := store.JobOf(row); {
-		case err != nil || (requestID != "" && requestID == row.LastRetry):
-			return err
-		case job.IsPool():
-			return status.Errorf(codes.FailedPrecondition, "job %v is a pool, which replaces its workers by itself and cannot be retried", id)
-		case job.Stopping():
-			return status.Errorf(codes.FailedPrecondition, "job %v is still stopping: retry it once it has ended", id)
-		case job.State() == tenderv1.JobState_JOB_STATE_KILLED && !undoKill:
-			return status.Errorf(codes.FailedPrecondition, "job %v was killed: to run it again all the same, retry with `killed` set (--killed)", id)
-		case len(queues) == 0:
-			return status.Errorf(codes.FailedPrecondition, "job %v's queue %s was deleted: create it again first", id, row.Queue)
-		}
-		if again := row.Failed + row.Killed; again > 0 {
-			if err := store.WithinMaxPending(queues[row.Queue], int64(again)); err != nil {
-				return err
+// KillWorkflow is KillJob for each job of a job's workflow, in one transaction.
+func KillWorkflow(ctx context.Context, s *store.Store, id lifecycle.JobID) (*tenderv1.Job, error) {
+	return change(ctx, s, s.Write, id, func(w *store.Writer) (*lifecycle.Batch, error) {
+		for { // A kill may revive a job that waits for a failure.
+			batch, rows, err := loadWorkflow(ctx, w, id, true)
+			if err != nil {
+				return nil, err
+			}
+			for _, row := range rows {
+				batch.Apply(lifecycle.JobID(row.ID), lifecycle.KillAsked{})
+			}
+			changes := batch.Changes()
+			if len(changes.Jobs) == 0 {
+				return batch, nil
+			} else if err := w.Save(ctx, changes); err != nil {
+				return nil, err
 			}
 		}
-		if sweeps, err := w.SweepListByJob(ctx, []int64{row.ID}); err != nil {
-			return err
-		} else if len(sweeps) > 0 {
-			return errUnswept
-		}
-		batch.Apply(id, lifecycle.RetryAsked{})
-		return w.JobNoteRetry(ctx, requestID, row.ID)
-	})
+	}, jobMessage)
+}
+
+// loadWorkflow loads a job and, if whole, the rest of its workflow.
+func loadWorkflow(ctx context.Context, w *store.Writer, id lifecycle.JobID, whole bool) (*lifecycle.Batch, []db.Job, error) {
+	row, err := jobview.ReadRow(ctx, w.Queries, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	batch, rows := w.BatchOf(row, nil), []db.Job{row}
+	if whole && row.Workflow != 0 {
+		rows, err = w.JobListByWorkflow(ctx, row.Workflow)
+	}
+	for _, row := range rows {
+		w.Jobs[row.ID] = row
+		batch.Add(store.JobOf(row))
+	}
+	return batch, rows, err
 }
 
 // SetJobPriority moves a job's waiting tasks within their lines.
@@ -91,9 +84,11 @@ func changeJob(ctx context.Context, s *store.Store, write store.WriteFunc, id li
 		}
 		batch := w.BatchOf(row, nil)
 		return batch, apply(w, batch, row)
-	}, func(_ context.Context, _ *db.Queries, job *jobview.Job) (*tenderv1.Job, error) {
-		return job.Message, nil
-	})
+	}, jobMessage)
+}
+
+func jobMessage(_ context.Context, _ *db.Queries, job *jobview.Job) (*tenderv1.Job, error) {
+	return job.Message, nil
 }
 
 // change stores the batch that apply makes, and tells the launcher. It has the reply made before

@@ -20,18 +20,38 @@ import (
 // explainLimit is how long the reply to a committed change waits for its explanation.
 const explainLimit = 5 * time.Second
 
-// ExplainJob reads one job, with how each agent stands towards it.
+// maxAwaitedDepth is how far ExplainJob follows a chain of parents.
+const maxAwaitedDepth = 20_000
+
+// ExplainJob reads one job, with how each agent stands towards it, or towards the ancestor that it waits for.
 func ExplainJob(ctx context.Context, s *store.Store, id lifecycle.JobID) (*tenderv1.ExplainJobResponse, error) {
 	var resp tenderv1.ExplainJobResponse
 	return &resp, s.Read(ctx, func(q *db.Queries) error {
-		job, err := ReadJob(ctx, q, id)
+		job, err := readExplained(ctx, s, q, id)
 		if err != nil {
 			return err
 		}
-		err = explainWaits(ctx, s, q, []*Job{job}, true)
-		resp.Job, resp.Agents = job.Message, job.facts.Fit.Agents
+		if resp.Job, resp.Agents = job.Message, job.facts.Fit.Agents; job.Message.GetWaitCause() != tenderv1.WaitCause_WAIT_CAUSE_DEPENDENCY {
+			return nil
+		}
+		resp.Agents = nil
+		found, err := q.DependencyListAwaited(ctx, int64(id), maxAwaitedDepth)
+		if err != nil || len(found) == 0 {
+			return err
+		}
+		if job, err = readExplained(ctx, s, q, lifecycle.JobID(found[0])); err == nil {
+			resp.Awaited, resp.Agents = job.Message, job.facts.Fit.Agents
+		}
 		return err
 	})
+}
+
+func readExplained(ctx context.Context, s *store.Store, q *db.Queries, id lifecycle.JobID) (*Job, error) {
+	job, err := ReadJob(ctx, q, id)
+	if err != nil {
+		return nil, err
+	}
+	return job, explainWaits(ctx, s, q, []*Job{job}, true)
 }
 
 // ExplainCommitted is explainWaits for the reply to a change. It cannot fail, since the change is committed.
@@ -41,9 +61,13 @@ func ExplainCommitted(ctx context.Context, s *store.Store, jobs []*Job, withAhea
 	_ = s.Read(ctx, func(q *db.Queries) error { return explainWaits(ctx, s, q, jobs, withAhead) })
 }
 
-// explainWaits sets the wait cause, reason and warnings of each job that has pending tasks.
+// explainWaits sets the wait cause, reason and warnings of each job that has pending tasks, and the
+// parents and skip reason of each that has dependencies.
 // To count the tasks ahead is costly, and so is the caller's choice.
 func explainWaits(ctx context.Context, s *store.Store, q *db.Queries, jobs []*Job, withAhead bool) error {
+	if err := readParents(ctx, q, jobs); err != nil {
+		return err
+	}
 	jobs = slices.DeleteFunc(slices.Clone(jobs), func(job *Job) bool { return job.Row.Pending == 0 })
 	if len(jobs) == 0 {
 		return nil
@@ -85,7 +109,7 @@ func readFacts(ctx context.Context, s *store.Store, q *db.Queries, jobs []*Job) 
 	for _, job := range jobs {
 		queue, wait := queues[job.Row.Queue], waits[job.Row.ID]
 		job.facts = explain.Facts{
-			Job: store.JobOf(job.Row), Queue: queue.Name, Paused: queue.Paused, Framework: framework.GetState(),
+			Job: store.JobOf(job.Row), Parent: job.awaited, Queue: queue.Name, Paused: queue.Paused, Framework: framework.GetState(),
 			RetryIn: time.Time(cmp.Or(job.Row.ResumeAt, wait.RetryAt)).Sub(now),
 		}
 		if job.facts.Fit, err = cache.ask(ctx, q, job, queue, time.Time(wait.Since)); err != nil {
@@ -96,11 +120,11 @@ func readFacts(ctx context.Context, s *store.Store, q *db.Queries, jobs []*Job) 
 }
 
 // readWaits reads since when jobs have waited, and when their backoffs end. Neither matters to a job that
-// can start a task and has no preferences, so it skips those, except the first: its row has the clock.
+// can start a task, or has begun none, and has no preferences, so it skips those, except the first: its row has the clock.
 func readWaits(ctx context.Context, q *db.Queries, jobs []*Job) (waits map[int64]db.WaitListByJobRow, now time.Time, err error) {
 	var ids []int64
 	for i, job := range jobs {
-		if retries, fresh := store.JobOf(job.Row).Startable(); i == 0 || retries+fresh <= 0 || len(job.Message.GetSpec().GetPreferences()) > 0 {
+		if retries, fresh := store.JobOf(job.Row).Startable(); i == 0 || (retries+fresh <= 0 && job.Row.Begun > 0) || len(job.Message.GetSpec().GetPreferences()) > 0 {
 			ids = append(ids, job.Row.ID)
 		}
 	}

@@ -28,24 +28,31 @@ import (
 func NoSuchJob(id string) error { return status.Errorf(codes.NotFound, "there is no job %.64q", id) }
 
 // GetJob reads one job.
-func GetJob(ctx context.Context, s *store.Store, id lifecycle.JobID) (*tenderv1.Job, error) {
-	explained, err := ExplainJob(ctx, s, id)
-	return explained.GetJob(), err
+func GetJob(ctx context.Context, s *store.Store, id lifecycle.JobID) (message *tenderv1.Job, err error) {
+	err = s.Read(ctx, func(q *db.Queries) error {
+		job, err := readExplained(ctx, s, q, id)
+		if err == nil {
+			message = job.Message
+		}
+		return err
+	})
+	return message, err
 }
 
 // JobFilter picks jobs. A zero field matches all.
 type JobFilter struct {
-	Queue  string
-	Owner  string
-	State  tenderv1.JobState
-	Labels []string // key=value, or key
+	Queue    string
+	Owner    string
+	State    tenderv1.JobState
+	Labels   []string // key=value, or key
+	Workflow int64
 }
 
 // ListJobs reads a page of the jobs before an id, newest first. It returns the id
 // to go on before, or 0 after the last page.
 func ListJobs(ctx context.Context, s *store.Store, filter JobFilter, before int64, size int32) (jobs []*tenderv1.Job, next int64, err error) {
 	params := db.JobListParams{
-		Before: before, Queue: filter.Queue, Owner: filter.Owner, State: int16(filter.State),
+		Before: before, Queue: filter.Queue, Owner: filter.Owner, State: int16(filter.State), Workflow: filter.Workflow,
 		LabelKeys: []string{}, Labels: [][]byte{},
 	}
 	for _, label := range filter.Labels {
@@ -118,6 +125,8 @@ type Job struct {
 	Message *tenderv1.Job
 	facts   explain.Facts
 	damaged bool
+	// awaited names the first parent that it waits for.
+	awaited string
 }
 
 // describe makes rows into the API's jobs.
@@ -145,6 +154,9 @@ func Describe(row db.Job, stored store.OwnedSpec) *Job {
 		SubmittedAt: store.Timestamp(time.Time(row.SubmittedAt)),
 		StartedAt:   store.Timestamp(job.StartedAt),
 		EndedAt:     store.Timestamp(job.EndedAt),
+	}
+	if row.Workflow != 0 {
+		message.Workflow = lifecycle.JobID(row.Workflow).String()
 	}
 	if stored.Damaged {
 		message.Spec.Queue, message.Warnings = row.Queue, []string{store.DamagedSpec}

@@ -1,7 +1,9 @@
 package jobview
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -31,12 +33,19 @@ func ListResults(ctx context.Context, s *store.Store, id lifecycle.JobID, first 
 		if err != nil {
 			return err
 		}
-		past := job.Begun
-		if job.UnbegunState() == tenderv1.TaskState_TASK_STATE_KILLED {
+		past := job.frontier()
+		if job.Stopped() {
 			past = job.Policy.Count
 		}
 		if page.Next = first; first < past {
 			page.Next = first + min(past-first, resultsPerPage)
+		}
+		if gapless && job.Parents.PerTask && !job.Stopped() {
+			unbegun, err := q.TaskListUnbegun(ctx, db.TaskListUnbegunParams{JobID: int64(job.ID), First: first, Past: page.Next, PageSize: 1})
+			if err != nil {
+				return err
+			}
+			page.Next = slices.Min(append(unbegun, page.Next))
 		}
 		if gapless {
 			page.Next, err = q.ResultFirstAwaited(ctx, db.ResultFirstAwaitedParams{
@@ -78,7 +87,7 @@ func GetResult(ctx context.Context, s *store.Store, id lifecycle.TaskID) (result
 
 // readResults reads the ended tasks from first up to past, or up to next if they fill a page.
 func readResults(ctx context.Context, q *db.Queries, job sweptJob, first, past int32) (results []*tenderv1.Result, next int32, err error) {
-	if first < min(past, job.Begun) {
+	if first < min(past, job.frontier()) {
 		rows, err := q.ResultList(ctx, db.ResultListParams{
 			JobID: int64(job.ID), First: first, Past: past, MaxBytes: paging.MaxBytes, Stopped: job.Stopped(), RetrySerial: job.retrySerial,
 		})
@@ -92,14 +101,24 @@ func readResults(ctx context.Context, q *db.Queries, job sweptJob, first, past i
 			}
 			return result
 		})
-		if n := len(rows); n > 0 && rows[n-1].Index+1 < min(past, job.Begun) { // the rest may have been cut
-			return results, rows[n-1].Index + 1, nil
+		if n := len(rows); n > 0 && rows[n-1].Index+1 < min(past, job.frontier()) { // the rest may have been cut
+			past = rows[n-1].Index + 1
 		}
 	}
-	if state := job.UnbegunState(); state == tenderv1.TaskState_TASK_STATE_KILLED {
-		for index := max(first, job.Begun); index < past; index++ {
-			results = append(results, &tenderv1.Result{Index: index, State: state, Reason: "killed before it began"})
-		}
+	if !job.Stopped() {
+		return results, past, nil
 	}
-	return results, past, nil
+	unbegun := appendRange(nil, max(first, job.frontier()), past, past)
+	if job.Parents.PerTask {
+		unbegun, err = q.TaskListUnbegun(ctx, db.TaskListUnbegunParams{JobID: int64(job.ID), First: first, Past: past, PageSize: past})
+	}
+	reason := "killed before it began"
+	if job.Skipped() {
+		reason = "skipped"
+	}
+	for _, index := range unbegun {
+		results = append(results, &tenderv1.Result{Index: index, State: job.UnbegunState(), Reason: reason})
+	}
+	slices.SortFunc(results, func(a, b *tenderv1.Result) int { return cmp.Compare(a.GetIndex(), b.GetIndex()) })
+	return results, past, err
 }

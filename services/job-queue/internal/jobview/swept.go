@@ -32,6 +32,14 @@ func readSwept(ctx context.Context, q *db.Queries, id lifecycle.JobID) (sweptJob
 	return job, err
 }
 
+// frontier is the index from which no task has begun, as far as the job's row tells.
+func (j sweptJob) frontier() int32 {
+	if j.Parents.PerTask {
+		return j.Policy.Count
+	}
+	return j.Begun
+}
+
 // stateAfter is the state of a task that is not live, given its last attempt.
 func (j sweptJob) stateAfter(last db.Attempt) tenderv1.TaskState {
 	end := lifecycle.Phase(last.TaskEnd)

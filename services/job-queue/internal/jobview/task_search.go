@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
+
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
@@ -18,6 +20,7 @@ const searchSpan = 20_000
 func findIndexes(
 	ctx context.Context, q *db.Queries, job sweptJob, state tenderv1.TaskState, first, size int32,
 ) (indexes []int32, unsearched int32, failure error) {
+	job.Begun = job.frontier()
 	searched := job.Begun
 	add := func(found []int32, err error) { indexes, failure = append(indexes, found...), cmp.Or(failure, err) }
 	live := func(open bool) {
@@ -36,7 +39,7 @@ func findIndexes(
 			return appendRange(nil, first, job.Policy.Count, size), 0, nil
 		}
 		add(q.WorkerListIndexes(ctx, size, int64(job.ID), first))
-	case tenderv1.TaskState_TASK_STATE_PENDING:
+	case tenderv1.TaskState_TASK_STATE_PENDING, tenderv1.TaskState_TASK_STATE_SKIPPED:
 	case tenderv1.TaskState_TASK_STATE_RUNNING:
 		if job.Counts.Running > 0 {
 			live(true)
@@ -53,11 +56,15 @@ func findIndexes(
 	}
 	if state == job.UnbegunState() { // tasks that wait for a retry are in the same state as those that have not begun
 		live(false)
+		if job.Parents.PerTask {
+			searched = spanEnd(job.Job, first)
+			add(q.TaskListUnbegun(ctx, db.TaskListUnbegunParams{JobID: int64(job.ID), First: first, Past: searched, PageSize: size}))
+		}
 		if job.retrySerial > 0 {
 			ended(lifecycle.Failed, 0, job.retrySerial)
 			ended(lifecycle.Killed, 0, job.retrySerial)
 		}
-		slices.Sort(indexes)
+		indexes = store.Distinct(indexes)
 		within, _ := slices.BinarySearch(indexes, searched)
 		indexes = indexes[:min(int(size), within)]
 	}

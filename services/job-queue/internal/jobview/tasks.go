@@ -47,7 +47,10 @@ func ListTasks(
 		if len(tasks) < len(indexes) {
 			next = indexes[len(tasks)]
 		}
-		return nil
+		if view == tenderv1.TaskView_TASK_VIEW_STATES {
+			return nil
+		}
+		return readParameters(ctx, q, id, tasks)
 	})
 	return tasks, next, err
 }
@@ -124,7 +127,7 @@ func FindAttempt(ctx context.Context, s *store.Store, id lifecycle.TaskID, numbe
 			return err
 		}
 		task := tasks[0]
-		if id.Index < job.Begun && len(task.GetAttempts()) == 0 {
+		if job.IsPool() && id.Index < job.Begun && len(task.GetAttempts()) == 0 {
 			return status.Errorf(codes.NotFound, "task %d of pool %v ended too long ago to be kept", id.Index, id.Job)
 		}
 		for _, candidate := range task.GetAttempts() {

@@ -16,7 +16,7 @@ var (
 	waitBuckets   = []float64{.01, .05, .25, 1, 5, 15, 60, 300, 900, 3600, 4 * 3600, 24 * 3600}
 	launchBuckets = []float64{.01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15, 60, 300}
 
-	jobEnds = []tenderv1.JobState{tenderv1.JobState_JOB_STATE_SUCCEEDED, tenderv1.JobState_JOB_STATE_FAILED, tenderv1.JobState_JOB_STATE_KILLED}
+	jobEnds = []tenderv1.JobState{tenderv1.JobState_JOB_STATE_SUCCEEDED, tenderv1.JobState_JOB_STATE_FAILED, tenderv1.JobState_JOB_STATE_KILLED, tenderv1.JobState_JOB_STATE_SKIPPED}
 )
 
 // counters counts events by queue.

@@ -74,6 +74,7 @@ var (
 		tenderv1.JobState_JOB_STATE_SUCCEEDED: "job succeeded",
 		tenderv1.JobState_JOB_STATE_FAILED:    "job failed",
 		tenderv1.JobState_JOB_STATE_KILLED:    "job killed",
+		tenderv1.JobState_JOB_STATE_SKIPPED:   "job skipped",
 	}
 	attemptEndMessages = map[tenderv1.AttemptState]string{
 		tenderv1.AttemptState_ATTEMPT_STATE_FAILED: "attempt failed",

@@ -16,7 +16,7 @@ const (
 )
 
 var errTooManyParts = status.Errorf(codes.InvalidArgument,
-	"the request has so many parts that it would take over %d MiB once decoded: split it, into batches of 1000 specs at most", maxWeight>>20)
+	"the request has so many parts that it would take over %d MiB once decoded: split it, into batches of 10000 specs at most", maxWeight>>20)
 
 var errTooManyChunks = status.Error(codes.InvalidArgument, "the request has too many chunks: send 100,000 at most in each")
 

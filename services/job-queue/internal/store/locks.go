@@ -63,8 +63,9 @@ func (s *Store) WriteWithSubmitLock(ctx context.Context, fn func(*Writer) error)
 }
 
 // WriteNewJobs lets insert add jobs under the submit lock alone, so that it does not hold up scheduling.
-// Only then does it take the write lock, to save the queue counts and the events of their changes.
-func (s *Store) WriteNewJobs(ctx context.Context, insert func(*Writer) (lifecycle.Changes, error)) error {
+// Only then does it take the write lock, to save the queue counts and the events of their changes, and
+// to let link tell them of the jobs that they depend on.
+func (s *Store) WriteNewJobs(ctx context.Context, insert func(*Writer) (lifecycle.Changes, error), link func(*Writer) error) error {
 	return s.write(ctx, s.submitters, func(w *Writer) error {
 		changes, err := insert(w)
 		if err != nil || len(changes.Events) == 0 {
@@ -76,7 +77,7 @@ func (s *Store) WriteNewJobs(ctx context.Context, insert func(*Writer) (lifecycl
 		if err := w.inOrder(ctx, changes, w.saveQueueCounts, w.saveEvents); err != nil {
 			return err
 		}
-		return w.NotifyLauncher(ctx)
+		return errors.Join(link(w), w.NotifyLauncher(ctx))
 	}, func(w *Writer) error { return s.lock(ctx, w, submitLock) })
 }
 
@@ -111,7 +112,7 @@ func (s *Store) write(ctx context.Context, kind semaphore, fn, lock func(*Writer
 	if err := kind.acquire(ctx); err != nil {
 		return err
 	}
-	w := &Writer{Keys: s.Keys(), Jobs: map[int64]db.Job{}}
+	w := &Writer{Keys: s.Keys(), copiesLogs: s.settings.CopiesLogs, Jobs: map[int64]db.Job{}}
 	err := transact(ctx, s.scheduler, beginWriting, func(q *db.Queries) error {
 		w.Queries = q
 		if err := lock(w); err != nil {
@@ -120,6 +121,9 @@ func (s *Store) write(ctx context.Context, kind semaphore, fn, lock func(*Writer
 		return fn(w)
 	})
 	kind.release()
+	if err == nil && w.savedLogCopies {
+		s.LogCopies.Raise()
+	}
 	if err != nil || s.settings.Observe == nil {
 		return err
 	}

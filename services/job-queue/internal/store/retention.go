@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -26,30 +27,35 @@ func (s *Store) Expire(ctx context.Context, retention time.Duration) (more bool,
 	}
 	// A job is deleted under the locks, so that it is not retried meanwhile. Its attempts,
 	// which may be millions, are deleted afterwards with no lock.
-	jobs, err := q.JobAnyToExpire(ctx, retention)
-	if err == nil && jobs {
-		err = s.WriteWithSubmitLock(ctx, func(w *Writer) error { return w.JobExpire(ctx, retention, jobsPerExpiry) })
+	jobs, err := q.JobListToExpire(ctx, retention, 1)
+	if err == nil && len(jobs) > 0 {
+		err = s.WriteWithSubmitLock(ctx, func(w *Writer) error {
+			ids, err := w.JobListToExpire(ctx, retention, jobsPerExpiry)
+			return cmp.Or(err, w.JobExpire(ctx, ids))
+		})
 	}
 	if err != nil {
 		return false, err
 	}
-	attempts, err := q.AttemptExpire(ctx, rowsPerExpiry)
-	if err != nil {
-		return false, err
+	more = len(jobs) > 0 || events == rowsPerExpiry
+	for _, kind := range []struct {
+		expire func(context.Context, int32) (int64, error)
+		most   int32
+	}{
+		{q.AttemptExpire, rowsPerExpiry},
+		{q.OutputExpire, rowsPerExpiry},
+		{q.DependencyExpire, rowsPerExpiry},
+		{q.SecretFetchExpire, rowsPerExpiry},
+		{q.PieceExpire, piecesPerExpiry},
+		{func(ctx context.Context, most int32) (int64, error) { return q.WorkerExpire(ctx, retention, most) }, rowsPerExpiry},
+	} {
+		rows, err := kind.expire(ctx, kind.most)
+		if err != nil {
+			return false, err
+		}
+		more = more || rows == int64(kind.most)
 	}
-	pieces, err := q.PieceExpire(ctx, piecesPerExpiry)
-	if err != nil {
-		return false, err
-	}
-	workers, err := q.WorkerExpire(ctx, retention, rowsPerExpiry)
-	if err != nil {
-		return false, err
-	}
-	fetches, err := q.SecretFetchExpire(ctx, rowsPerExpiry)
-	if err != nil {
-		return false, err
-	}
-	return jobs || max(events, attempts, workers, fetches) == rowsPerExpiry || pieces == piecesPerExpiry, q.ExpiredJobForget(ctx)
+	return more, q.ExpiredJobForget(ctx)
 }
 
 // keptAttempts bounds a task's history, since a job that retries for ever never expires.

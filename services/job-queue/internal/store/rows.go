@@ -21,10 +21,10 @@ func JobOf(row db.Job) lifecycle.Job {
 		Policy: lifecycle.Policy{
 			Count: row.Count, MaxParallel: row.MaxParallel, MaxFailures: row.MaxFailures,
 			RetryLimit: row.RetryLimit, Backoff: row.Backoff, MaxBackoff: row.MaxBackoff,
-			Timeout: row.Timeout, AtMostOnce: row.AtMostOnce, UnreachableGrace: row.UnreachableGrace,
+			Timeout: row.Timeout, AtMostOnce: row.AtMostOnce, UnreachableGrace: row.UnreachableGrace, Fatal: lifecycle.ExitCodes(row.FatalCodes),
 		},
 		Counts: lifecycle.Counts{
-			Pending: row.Pending, Running: row.Running, Succeeded: row.Succeeded, Failed: row.Failed, Killed: row.Killed,
+			Pending: row.Pending, Running: row.Running, Succeeded: row.Succeeded, Failed: row.Failed, Killed: row.Killed, Skipped: row.Skipped,
 		},
 		Begun:     row.Begun,
 		Ready:     row.Ready,
@@ -33,11 +33,31 @@ func JobOf(row db.Job) lifecycle.Job {
 		StartedAt: time.Time(row.StartedAt),
 		EndedAt:   time.Time(row.EndedAt),
 		Requeued:  tenderv1.JobState(row.State) == tenderv1.JobState_JOB_STATE_QUEUED && !time.Time(row.StartedAt).IsZero(),
+		StartAt:   time.Time(row.StartAt),
+		Parents:   parentsOf(row),
 		Pool: lifecycle.Pool{
 			Kind: lifecycle.PoolKind(row.PoolKind), Size: row.PoolSize, Workers: row.PoolWorkers, Units: row.PoolUnits,
 			Held: row.PoolHeld, ResumeAt: time.Time(row.ResumeAt), Crashes: row.Crashes, CrashedAt: time.Time(row.CrashedAt),
 		},
 	}
+}
+
+func parentsOf(row db.Job) lifecycle.Parents {
+	var n [6]int32
+	copy(n[:], row.Unmet)
+	return lifecycle.Parents{
+		Jobs:    lifecycle.Unmet{Waiting: n[0], Failed: n[1], NotNeeded: n[2]},
+		Tasks:   lifecycle.Unmet{Waiting: n[3], Failed: n[4], NotNeeded: n[5]},
+		PerTask: row.PerTask, Unscanned: row.Unscanned,
+	}
+}
+
+// UnmetColumn is how a job's row has its unmet dependencies.
+func UnmetColumn(p lifecycle.Parents) []int32 {
+	if p.Jobs == (lifecycle.Unmet{}) && p.Tasks == (lifecycle.Unmet{}) {
+		return []int32{}
+	}
+	return []int32{p.Jobs.Waiting, p.Jobs.Failed, p.Jobs.NotNeeded, p.Tasks.Waiting, p.Tasks.Failed, p.Tasks.NotNeeded}
 }
 
 // LiveTaskOf is a row as the state machine has it.
@@ -94,7 +114,7 @@ func Timestamp(t time.Time) *timestamppb.Timestamp {
 
 // CountsMessage is the API's form.
 func CountsMessage(c lifecycle.Counts) *tenderv1.TaskCounts {
-	return &tenderv1.TaskCounts{Pending: c.Pending, Running: c.Running, Succeeded: c.Succeeded, Failed: c.Failed, Killed: c.Killed}
+	return &tenderv1.TaskCounts{Pending: c.Pending, Running: c.Running, Succeeded: c.Succeeded, Failed: c.Failed, Killed: c.Killed, Skipped: c.Skipped}
 }
 
 // TaskMessage leaves the attempts to its caller.
@@ -151,6 +171,9 @@ type OwnedSpec struct {
 
 // DamagedSpec is what users are told of such a job.
 const DamagedSpec = "its spec is damaged in Postgres: submit it again"
+
+// SpecsPerRead bounds the memory of one who goes through many specs, and keeps little of each.
+const SpecsPerRead = 64
 
 // ReadSpecs reads specs by job. They lack their secrets' values.
 func ReadSpecs(ctx context.Context, q *db.Queries, ids []int64) (map[int64]OwnedSpec, error) {

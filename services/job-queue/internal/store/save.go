@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -13,9 +14,14 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
 
-// Save stores a batch's changes, one statement for each kind.
+// Save stores a batch's changes, and what follows from them for its jobs' children.
 func (w *Writer) Save(ctx context.Context, c lifecycle.Changes) error {
-	return w.inOrder(ctx, c, w.saveJobs, w.savePools, w.saveDemand, w.saveQueueCounts, w.saveTasks, w.saveAttempts, w.saveResults, w.forgetAttempts, w.sweep, w.saveEvents)
+	return w.inOrder(ctx, c, w.saveRows, w.settleAfter)
+}
+
+// saveRows has one statement for each kind of change.
+func (w *Writer) saveRows(ctx context.Context, c lifecycle.Changes) error {
+	return w.inOrder(ctx, c, w.saveJobs, w.saveWaits, w.savePools, w.saveDemand, w.saveQueueCounts, w.saveTasks, w.saveAttempts, w.saveResults, w.saveLogCopies, w.forgetAttempts, w.sweep, w.saveEvents)
 }
 
 func (w *Writer) inOrder(ctx context.Context, c lifecycle.Changes, steps ...func(context.Context, lifecycle.Changes) error) error {
@@ -43,6 +49,7 @@ func (w *Writer) saveJobs(ctx context.Context, c lifecycle.Changes) error {
 		p.Succeeded = append(p.Succeeded, job.Counts.Succeeded)
 		p.Failed = append(p.Failed, job.Counts.Failed)
 		p.Killed = append(p.Killed, job.Counts.Killed)
+		p.Skipped = append(p.Skipped, job.Counts.Skipped)
 		p.Begun = append(p.Begun, job.Begun)
 		p.Ready = append(p.Ready, job.Ready)
 		p.Suspects = append(p.Suspects, job.Suspects)
@@ -50,6 +57,25 @@ func (w *Writer) saveJobs(ctx context.Context, c lifecycle.Changes) error {
 		p.EndedAt = append(p.EndedAt, zeronull.Timestamptz(job.EndedAt))
 	}
 	return w.JobUpdate(ctx, p)
+}
+
+func (w *Writer) saveWaits(ctx context.Context, c lifecycle.Changes) error {
+	var p db.JobUpdateWaitsParams
+	for _, change := range c.Jobs {
+		job := change.After
+		if job.Parents == change.Before.Parents && job.StartAt.Equal(change.Before.StartAt) {
+			continue
+		}
+		p.ID = append(p.ID, int64(job.ID))
+		p.StartAt = append(p.StartAt, zeronull.Timestamptz(job.StartAt))
+		p.Unmet = append(p.Unmet, arrayText(UnmetColumn(job.Parents)))
+		p.PerTask = append(p.PerTask, job.Parents.PerTask)
+		p.Unscanned = append(p.Unscanned, job.Parents.Unscanned)
+	}
+	if len(p.ID) == 0 {
+		return nil
+	}
+	return w.JobUpdateWaits(ctx, p)
 }
 
 func (w *Writer) savePools(ctx context.Context, c lifecycle.Changes) error {
@@ -114,7 +140,7 @@ func (w *Writer) saveTasks(ctx context.Context, c lifecycle.Changes) error {
 		p.ExecutorID = append(p.ExecutorID, attempt.ExecutorID)
 		p.Units = append(p.Units, attempt.Units)
 		p.Ports = append(p.Ports, arrayText(attempt.Ports))
-		p.AssignedAt = append(p.AssignedAt, zeronull.Timestamptz(attempt.AssignedAt))
+		p.AssignedAt = append(p.AssignedAt, zeronull.Timestamptz(cmp.Or(attempt.AssignedAt, w.Now))) // A ready task may have had no attempt.
 		p.StartedAt = append(p.StartedAt, zeronull.Timestamptz(attempt.StartedAt))
 		p.UnreachableAt = append(p.UnreachableAt, zeronull.Timestamptz(attempt.UnreachableAt))
 		p.KillAt = append(p.KillAt, zeronull.Timestamptz(attempt.Kill.At))

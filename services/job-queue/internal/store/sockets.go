@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"slices"
@@ -26,21 +27,26 @@ type sockets struct {
 // A host that is down would otherwise cost each new connection a timeout.
 func (s *sockets) findPrimary(ctx context.Context, config *pgx.ConnConfig) (_ *pgx.Conn, forget func(), _ error) {
 	var tried []string
+	dialled := map[net.Conn]string{} // The primary's need not be the last: pgx also dials to cancel what has timed out.
 	noting := config.Copy()
 	noting.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		socket, err := config.DialFunc(ctx, network, address)
 		s.mu.Lock()
-		tried = append(tried, address)
-		s.mu.Unlock()
-		return config.DialFunc(ctx, network, address)
+		defer s.mu.Unlock()
+		tried, dialled[socket] = append(tried, address), address
+		return socket, err
 	}
 	conn, err := pgx.ConnectConfig(ctx, noting)
 	if err != nil {
 		return nil, nil, err
 	}
+	socket := conn.PgConn().Conn()
+	if secure, ok := socket.(*tls.Conn); ok {
+		socket = secure.NetConn()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	primary := tried[len(tried)-1]
-	s.passedOver = slices.DeleteFunc(slices.Clone(tried), func(address string) bool { return address == primary })
+	s.passedOver = slices.DeleteFunc(slices.Clone(tried), func(address string) bool { return address == dialled[socket] })
 	return conn, func() { s.mu.Lock(); s.passedOver = nil; s.mu.Unlock() }, nil
 }
 

@@ -24,6 +24,8 @@ import (
 type Settings struct {
 	// SecretKeys may be nil, and then no secret's value is accepted.
 	SecretKeys *trust.SecretKeys
+	// CopiesLogs is set if it can read sandboxes.
+	CopiesLogs bool
 	// Observe, if set, hears each event that this replica commits. It must be quick.
 	Observe func(Committed)
 }
@@ -31,8 +33,10 @@ type Settings struct {
 // Store is one replica's connection to the database.
 type Store struct {
 	// Events is raised when an event was stored, Demand when a user has something for the launcher,
-	// Messages when an executor has sent one, and Sweeps when there is work for Sweep. All need Listen.
+	// Messages when an executor has sent one, and Sweeps when there is work for Sweep or Settle. All need Listen.
 	Events, Demand, Messages, Sweeps wake.Signal
+	// LogCopies is raised when this replica has stored the end of an attempt.
+	LogCopies wake.Signal
 
 	settings Settings
 	unpooled *pgx.ConnConfig

@@ -16,9 +16,12 @@ type Writer struct {
 	Keys trust.Keyring
 	// Jobs has the row of each job that a batch may change, as it was loaded.
 	Jobs map[int64]db.Job
+	// ChangedChildren is set once Save has changed other jobs than its batch's.
+	ChangedChildren bool
 
-	newest int64              // the cursor of the log's last event
-	events []*lifecycle.Event // that it has saved
+	copiesLogs, savedLogCopies bool
+	newest                     int64              // the cursor of the log's last event
+	events                     []*lifecycle.Event // that it has saved
 }
 
 // NotifyLauncher hints that what should run has changed.

@@ -20,6 +20,7 @@ import (
 // admission accepts or refuses the requests of a group, each as if those that it accepted earlier were stored.
 type admission struct {
 	earlier  map[jobKey][]*submission // the jobs that each idempotency key names
+	stored   map[int64]*submission    // the jobs that dependencies name by id
 	queues   map[string]db.Queue
 	labelled map[labelScope]int64 // jobs that have not ended, for each limit
 	encrypts bool                 // whether there is a key for secrets
@@ -30,6 +31,9 @@ type admission struct {
 func loadAdmission(ctx context.Context, w *store.Writer, all []*submission) (a *admission, err error) {
 	a = &admission{labelled: map[labelScope]int64{}, encrypts: len(w.Keys) > 0}
 	if a.earlier, err = storedByKey(ctx, w, all); err != nil {
+		return nil, err
+	}
+	if a.stored, err = storedParents(ctx, w, all); err != nil {
 		return nil, err
 	}
 	if a.queues, err = store.ReadQueues(ctx, w.Queries, store.Each(all, func(s *submission) string { return s.Spec.GetQueue() })); err != nil {
@@ -50,11 +54,14 @@ func (a *admission) storedJobs() []*jobview.Job {
 	return store.Each(slices.Concat(slices.Collect(maps.Values(a.earlier))...), func(s *submission) *jobview.Job { return s.job })
 }
 
-// admit accepts all of a request's new submissions or none. In all, it replaces each repeat
+// admit accepts all of a request's new submissions or none. In r.all, it replaces each repeat
 // with the first submission that has its idempotency key.
-func (a *admission) admit(all []*submission, unit load.Unit) error {
-	fresh, err := a.resolveKeys(all)
+func (a *admission) admit(r *request, unit load.Unit) error {
+	fresh, err := a.resolveKeys(r.all)
 	if err != nil {
+		return err
+	}
+	if fresh, err = a.resolveParents(r, fresh); err != nil {
 		return err
 	}
 	var problems validation.Error
@@ -128,6 +135,7 @@ func (a *admission) note(fresh []*submission, arriving map[string]int64) {
 		a.queues[name] = queue
 	}
 	for _, s := range fresh {
+		s.countAsChild()
 		if s.key.name != "" {
 			a.earlier[s.key] = []*submission{s}
 		}

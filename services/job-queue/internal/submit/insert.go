@@ -29,8 +29,14 @@ func insert(ctx context.Context, w *store.Writer, fresh []*submission) (c lifecy
 	jobs := make([]lifecycle.Job, len(fresh))
 	specs := make([]db.JobSpecInsertParams, len(fresh))
 	for i, s := range fresh {
-		s.id = ids[i]
+		s.id, s.inserted = ids[i], true
 		jobs[i] = lifecycle.Job{ID: lifecycle.JobID(s.id), Policy: jobspec.Policy(s.Spec)}
+		if at := s.Spec.GetStartAt(); at != nil && at.AsTime().After(w.Now) {
+			jobs[i].StartAt = at.AsTime()
+		}
+		for _, d := range s.Spec.GetAfter() {
+			jobs[i].Parents.Add(lifecycle.Dependency{When: d.GetWhen(), PerTask: d.GetPerTask()})
+		}
 		if specs[i], err = specRow(s); err != nil {
 			return c, err
 		}
@@ -44,7 +50,7 @@ func insert(ctx context.Context, w *store.Writer, fresh []*submission) (c lifecy
 	if _, err := w.JobSpecInsert(ctx, specs); err != nil {
 		return c, err
 	}
-	for _, insert := range []func(context.Context, *store.Writer, []*submission) error{insertSecrets, insertLeases, insertJobUploads, insertJobs, insertDemand} {
+	for _, insert := range []func(context.Context, *store.Writer, []*submission) error{insertSecrets, insertLeases, insertJobUploads, insertJobs, insertDemand, insertDependencies} {
 		if err := insert(ctx, w, fresh); err != nil {
 			return c, err
 		}
@@ -77,6 +83,9 @@ func firstRow(now time.Time, s *submission, job lifecycle.Job, shape []byte) db.
 		Timeout: policy.Timeout, AtMostOnce: policy.AtMostOnce, UnreachableGrace: policy.UnreachableGrace,
 		State: int16(job.State()), Pending: job.Counts.Pending, SubmittedAt: zeronull.Timestamptz(now),
 		PoolKind: int16(job.Pool.Kind), PoolSize: job.Pool.Size,
+		FatalCodes: []byte(policy.Fatal), StartAt: zeronull.Timestamptz(job.StartAt), Workflow: s.workflowID(),
+		Unmet: store.UnmetColumn(job.Parents), PerTask: job.Parents.PerTask, Unscanned: job.Parents.Unscanned,
+		Children: s.children, ChildrenPerTask: s.perTask,
 	}
 }
 
@@ -89,6 +98,8 @@ func insertJobs(ctx context.Context, w *store.Writer, fresh []*submission) error
 			RetryLimit: row.RetryLimit, Backoff: row.Backoff, MaxBackoff: row.MaxBackoff,
 			Timeout: row.Timeout, AtMostOnce: row.AtMostOnce, UnreachableGrace: row.UnreachableGrace,
 			State: row.State, Pending: row.Pending, SubmittedAt: row.SubmittedAt, PoolKind: row.PoolKind, PoolSize: row.PoolSize,
+			FatalCodes: row.FatalCodes, StartAt: row.StartAt, Workflow: row.Workflow,
+			Unmet: row.Unmet, PerTask: row.PerTask, Unscanned: row.Unscanned, Children: row.Children, ChildrenPerTask: row.ChildrenPerTask,
 		}
 	}))
 	return err

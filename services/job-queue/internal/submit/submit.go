@@ -7,6 +7,7 @@ import (
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/jobspec"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
+	"github.com/tender-scheduler/tender/internal/core/workflow"
 	"github.com/tender-scheduler/tender/internal/platform/tracing"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/jobview"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/load"
@@ -46,6 +47,15 @@ type submission struct {
 	job *jobview.Job
 	// secretKeyMissing says that a stored job's Spec lacks its secrets' values.
 	secretKeyMissing bool
+
+	// parents has the job that each entry of a new job's after names.
+	parents []*submission
+	// workflow is the first of the jobs that it is linked to, and nil if there are none.
+	workflow *submission
+	// children counts the dependencies on it that are being stored, and perTask those of them that are per task.
+	children, perTask int32
+	// inserted is set if this transaction has stored it.
+	inserted bool
 }
 
 // jobKey is an idempotency key or a request id, with its owner. The name is empty if there is neither.
@@ -54,19 +64,31 @@ type jobKey struct{ owner, name string }
 // request is one call's submissions, which are stored or refused as one.
 type request struct {
 	all       []*submission
+	graph     workflow.Graph
+	caller    Caller
 	abandoned <-chan struct{}
 	decided   chan struct{}
 	err       error
 }
 
+// Caller is who submits.
+type Caller struct {
+	Name string
+	// ReadsAll is set if it may read other users' outputs.
+	ReadsAll bool
+}
+
 // Submit stores all of the jobs or none, and returns them in order. Calls that arrive
 // while another is being stored are stored together, by the first of them.
-func (s *Submitter) Submit(ctx context.Context, owner, requestID string, submissions []Submission) ([]*tenderv1.Job, error) {
-	r := &request{abandoned: ctx.Done(), decided: make(chan struct{})}
+func (s *Submitter) Submit(ctx context.Context, caller Caller, requestID string, submissions []Submission) ([]*tenderv1.Job, error) {
+	r := &request{caller: caller, abandoned: ctx.Done(), decided: make(chan struct{})}
 	r.all = store.Each(submissions, func(s Submission) *submission {
-		return &submission{Submission: Submission{jobspec.WithDefaults(s.Spec), s.Path, s.Limit}, key: jobKey{owner, keyOf(s, requestID)}}
+		return &submission{Submission: Submission{jobspec.WithDefaults(s.Spec), s.Path, s.Limit}, key: jobKey{caller.Name, keyOf(s, requestID)}}
 	})
 	if err := checkLimits(r.all); err != nil {
+		return nil, err
+	}
+	if err := r.link(); err != nil {
 		return nil, err
 	}
 	if err := s.resolveUploads(ctx, r.all); err != nil {
@@ -124,7 +146,7 @@ func (s *Submitter) submitGroup(ctx context.Context, group []*request) {
 	err := s.store.WriteNewJobs(ctx, func(w *store.Writer) (changes lifecycle.Changes, err error) {
 		jobs, changes, err = s.storeGroup(ctx, w, group)
 		return changes, err
-	})
+	}, func(w *store.Writer) error { return settle(ctx, w, group) })
 	<-s.storing
 	if err == nil {
 		jobview.ExplainCommitted(ctx, s.store, jobs, false)
@@ -164,7 +186,7 @@ func (s *Submitter) storeGroup(ctx context.Context, w *store.Writer, group []*re
 	}
 	jobs = admission.storedJobs()
 	for _, r := range group {
-		r.err = admission.admit(r.all, s.load)
+		r.err = admission.admit(r, s.load)
 	}
 	if len(admission.admitted) > 0 {
 		c, err = insert(ctx, w, admission.admitted)

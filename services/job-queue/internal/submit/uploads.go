@@ -81,7 +81,7 @@ func (k knownUploads) resolve(spec *tenderv1.JobSpec, refuse func(field, message
 }
 
 func shellDrops(secret *tenderv1.Secret) bool {
-	return secret.GetEnv() != "" && !jobspec.ShellKeeps(secret.GetEnv())
+	return secret.GetEnv() != "" && secret.GetReference() != "" && !jobspec.ShellKeeps(secret.GetEnv())
 }
 
 // sharesOut reports whether the last task gets an input when each takes its share, rounded up.

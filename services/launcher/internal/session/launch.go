@@ -31,6 +31,9 @@ func launchOf(spec *tenderv1.JobSpec, a *controlv1.Assignment, p placement, h cl
 	if p.executorID == "" {
 		launch = processOf(spec, a)
 		launch.Env = jobspec.Env(spec, attempt, p.Ports)
+		if a.Input != nil {
+			launch.Env[jobspec.InputVariable] = string(a.GetInput())
+		}
 	}
 	launch.TaskId, launch.Amounts, launch.Ports, launch.Labels = a.GetTaskId(), h.Amounts.Proto(), p.Ports, spec.GetLabels()
 	launch.Name = fmt.Sprintf("%s[%d]", cmp.Or(spec.GetName(), "job "+p.Job.String()), attempt.Index)
@@ -53,7 +56,7 @@ func processOf(spec *tenderv1.JobSpec, a *controlv1.Assignment) *controlv1.Launc
 	return &controlv1.Launch{
 		Command: spec.GetCommand(), Args: spec.GetArgs(), Uris: spec.GetUris(),
 		Container: spec.GetContainer(), Secrets: spec.GetSecrets(), SecretsFetch: a.GetSecretsFetch(), User: spec.GetUser(),
-		UsesSandbox: len(spec.GetUploads()) > 0, Archives: jobspec.PackedUploads(spec),
+		UsesSandbox: len(spec.GetUploads()) > 0 || jobspec.TransfersFiles(spec), Archives: jobspec.PackedUploads(spec),
 	}
 }
 

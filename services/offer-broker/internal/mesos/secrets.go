@@ -1,8 +1,6 @@
 package mesos
 
 import (
-	"slices"
-
 	mesosv1 "github.com/mesos/mesos-go/api/v1/lib"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
@@ -10,12 +8,12 @@ import (
 	"github.com/tender-scheduler/tender/internal/core/jobspec"
 )
 
-// fetchSecrets has the fetcher bring the encrypted secrets. They come first, so that their URL is used up soon after Mesos shows it.
+// fetchSecrets has the fetcher bring the encrypted secrets. They come last, so that a failed fetch leaves none behind.
 func fetchSecrets(command *mesosv1.CommandInfo, fetch *controlv1.SecretsFetch) {
 	if fetch == nil {
 		return
 	}
-	command.URIs = slices.Insert(command.URIs, 0, mesosv1.CommandInfo_URI{Value: fetch.GetUrl(), Extract: new(false), OutputFile: new(jobspec.SecretsFile)})
+	command.URIs = append(command.URIs, mesosv1.CommandInfo_URI{Value: fetch.GetUrl(), Extract: new(false), OutputFile: new(jobspec.SecretsFile)})
 	command.Environment.Variables = append(command.Environment.Variables, mesosv1.Environment_Variable{Name: jobspec.SecretsKeyVariable, Value: new(fetch.GetKey())})
 }
 

@@ -26,13 +26,17 @@ type taskBuilder struct {
 func (l taskBuilder) taskInfos(accept *controlv1.Accept, offered []mesosv1.Resource) []mesosv1.TaskInfo {
 	left := newRemainder(offered)
 	for _, launch := range accept.GetExecutors() {
+		command := commandInfo(launch, map[string]string{})
+		if last := len(command.URIs) - 1; launch.GetSecretsFetch() != nil { // The master shows an executor's URLs, so that one must be used up at once.
+			command.URIs = slices.Concat(command.URIs[last:], command.URIs[:last])
+		}
 		l.executors[launch.GetTaskId()] = &mesosv1.ExecutorInfo{
 			Type:        mesosv1.ExecutorInfo_CUSTOM,
 			ExecutorID:  mesosv1.ExecutorID{Value: launch.GetTaskId()},
 			FrameworkID: &mesosv1.FrameworkID{Value: l.frameworkID},
 			Name:        optional(launch.GetName()),
 			Resources:   left.take(resources.FromProto(launch.GetAmounts()), nil),
-			Command:     commandInfo(launch, map[string]string{}),
+			Command:     command,
 			Container:   containerInfo(launch),
 			Data:        launch.GetData(),
 		}

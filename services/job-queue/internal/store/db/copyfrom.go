@@ -45,6 +45,43 @@ func (q *Queries) DemandInsert(ctx context.Context, arg []DemandInsertParams) (i
 	return q.db.CopyFrom(ctx, []string{"demand"}, []string{"job_id", "retry", "line", "queue", "priority", "tasks", "since"}, &iteratorForDemandInsert{rows: arg})
 }
 
+// iteratorForDependencyInsert implements pgx.CopyFromSource.
+type iteratorForDependencyInsert struct {
+	rows                 []DependencyInsertParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForDependencyInsert) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForDependencyInsert) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].ChildID,
+		r.rows[0].Entry,
+		r.rows[0].ParentID,
+		r.rows[0].Condition,
+		r.rows[0].PerTask,
+		r.rows[0].Outputs,
+	}, nil
+}
+
+func (r iteratorForDependencyInsert) Err() error {
+	return nil
+}
+
+func (q *Queries) DependencyInsert(ctx context.Context, arg []DependencyInsertParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"dependencies"}, []string{"child_id", "entry", "parent_id", "condition", "per_task", "outputs"}, &iteratorForDependencyInsert{rows: arg})
+}
+
 // iteratorForExecutorMessageInsert implements pgx.CopyFromSource.
 type iteratorForExecutorMessageInsert struct {
 	rows                 []ExecutorMessageInsertParams
@@ -119,6 +156,14 @@ func (r iteratorForJobInsert) Values() ([]interface{}, error) {
 		r.rows[0].SubmittedAt,
 		r.rows[0].PoolKind,
 		r.rows[0].PoolSize,
+		r.rows[0].FatalCodes,
+		r.rows[0].StartAt,
+		r.rows[0].Workflow,
+		r.rows[0].Unmet,
+		r.rows[0].PerTask,
+		r.rows[0].Unscanned,
+		r.rows[0].Children,
+		r.rows[0].ChildrenPerTask,
 	}, nil
 }
 
@@ -127,7 +172,7 @@ func (r iteratorForJobInsert) Err() error {
 }
 
 func (q *Queries) JobInsert(ctx context.Context, arg []JobInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"jobs"}, []string{"id", "queue", "priority", "line", "spec_bytes", "count", "max_parallel", "max_failures", "retry_limit", "backoff", "max_backoff", "timeout", "at_most_once", "unreachable_grace", "state", "pending", "submitted_at", "pool_kind", "pool_size"}, &iteratorForJobInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"jobs"}, []string{"id", "queue", "priority", "line", "spec_bytes", "count", "max_parallel", "max_failures", "retry_limit", "backoff", "max_backoff", "timeout", "at_most_once", "unreachable_grace", "state", "pending", "submitted_at", "pool_kind", "pool_size", "fatal_codes", "start_at", "workflow", "unmet", "per_task", "unscanned", "children", "children_per_task"}, &iteratorForJobInsert{rows: arg})
 }
 
 // iteratorForJobSpecInsert implements pgx.CopyFromSource.

@@ -56,26 +56,36 @@ type JobInsertParams struct {
 	SubmittedAt      zeronull.Timestamptz
 	PoolKind         int16
 	PoolSize         int32
+	FatalCodes       []byte
+	StartAt          zeronull.Timestamptz
+	Workflow         int64
+	Unmet            []int32
+	PerTask          bool
+	Unscanned        int32
+	Children         int32
+	ChildrenPerTask  int32
 }
 
 const jobList = `-- name: JobList :many
-SELECT jobs.id, jobs.queue, jobs.priority, jobs.line, jobs.spec_bytes, jobs.count, jobs.max_parallel, jobs.max_failures, jobs.retry_limit, jobs.backoff, jobs.max_backoff, jobs.timeout, jobs.at_most_once, jobs.unreachable_grace, jobs.state, jobs.stop_cause, jobs.pending, jobs.running, jobs.succeeded, jobs.failed, jobs.killed, jobs.begun, jobs.ready, jobs.submitted_at, jobs.started_at, jobs.ended_at, jobs.last_retry, jobs.pool_kind, jobs.pool_size, jobs.pool_workers, jobs.pool_units, jobs.pool_held, jobs.resume_at, jobs.crashes, jobs.crashed_at, jobs.suspects FROM jobs LEFT JOIN job_specs ON job_id = id
+SELECT jobs.id, jobs.queue, jobs.priority, jobs.line, jobs.spec_bytes, jobs.count, jobs.max_parallel, jobs.max_failures, jobs.retry_limit, jobs.backoff, jobs.max_backoff, jobs.timeout, jobs.at_most_once, jobs.unreachable_grace, jobs.state, jobs.stop_cause, jobs.pending, jobs.running, jobs.succeeded, jobs.failed, jobs.killed, jobs.begun, jobs.ready, jobs.submitted_at, jobs.started_at, jobs.ended_at, jobs.last_retry, jobs.pool_kind, jobs.pool_size, jobs.pool_workers, jobs.pool_units, jobs.pool_held, jobs.resume_at, jobs.crashes, jobs.crashed_at, jobs.suspects, jobs.fatal_codes, jobs.start_at, jobs.skipped, jobs.workflow, jobs.unmet, jobs.per_task, jobs.unscanned, jobs.children, jobs.children_per_task FROM jobs LEFT JOIN job_specs ON job_id = id
 WHERE id < $1
   AND ($2::text = '' OR queue = $2)
   AND ($3::smallint = 0 OR state = $3)
   AND ($3 NOT IN (1, 2) OR ended_at IS NULL)
-  AND ($3 NOT IN (4, 5) OR failed > 0 OR stop_cause <> 0)
-  AND (NOT $4::boolean OR (pool_kind <> 0 AND ended_at IS NULL))
-  AND ($5::text = '' OR (owner = $5 AND job_id < $1))
-  AND ($6::text[] = '{}' OR (labels <> '{}' AND labels ?& $6 AND labels @> ALL($7::jsonb[]) AND job_id < $1))
+  AND ($3 NOT IN (4, 5, 6) OR failed > 0 OR stop_cause <> 0)
+  AND ($4::bigint = 0 OR (workflow <> 0 AND workflow = $4))
+  AND (NOT $5::boolean OR (pool_kind <> 0 AND ended_at IS NULL))
+  AND ($6::text = '' OR (owner = $6 AND job_id < $1))
+  AND ($7::text[] = '{}' OR (labels <> '{}' AND labels ?& $7 AND labels @> ALL($8::jsonb[]) AND job_id < $1))
 ORDER BY id DESC
-LIMIT $8
+LIMIT $9
 `
 
 type JobListParams struct {
 	Before    int64
 	Queue     string
 	State     int16
+	Workflow  int64
 	LivePools bool
 	Owner     string
 	LabelKeys []string
@@ -90,6 +100,7 @@ func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error)
 		arg.Before,
 		arg.Queue,
 		arg.State,
+		arg.Workflow,
 		arg.LivePools,
 		arg.Owner,
 		arg.LabelKeys,
@@ -140,6 +151,15 @@ func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error)
 			&i.Crashes,
 			&i.CrashedAt,
 			&i.Suspects,
+			&i.FatalCodes,
+			&i.StartAt,
+			&i.Skipped,
+			&i.Workflow,
+			&i.Unmet,
+			&i.PerTask,
+			&i.Unscanned,
+			&i.Children,
+			&i.ChildrenPerTask,
 		); err != nil {
 			return nil, err
 		}
@@ -152,7 +172,7 @@ func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error)
 }
 
 const jobListByID = `-- name: JobListByID :many
-SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects FROM jobs WHERE id = ANY($1::bigint[])
+SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects, fatal_codes, start_at, skipped, workflow, unmet, per_task, unscanned, children, children_per_task FROM jobs WHERE id = ANY($1::bigint[])
 `
 
 func (q *Queries) JobListByID(ctx context.Context, ids []int64) ([]Job, error) {
@@ -201,10 +221,113 @@ func (q *Queries) JobListByID(ctx context.Context, ids []int64) ([]Job, error) {
 			&i.Crashes,
 			&i.CrashedAt,
 			&i.Suspects,
+			&i.FatalCodes,
+			&i.StartAt,
+			&i.Skipped,
+			&i.Workflow,
+			&i.Unmet,
+			&i.PerTask,
+			&i.Unscanned,
+			&i.Children,
+			&i.ChildrenPerTask,
 		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const jobListByWorkflow = `-- name: JobListByWorkflow :many
+SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects, fatal_codes, start_at, skipped, workflow, unmet, per_task, unscanned, children, children_per_task FROM jobs WHERE workflow <> 0 AND workflow = $1 ORDER BY id
+`
+
+func (q *Queries) JobListByWorkflow(ctx context.Context, workflow int64) ([]Job, error) {
+	rows, err := q.db.Query(ctx, jobListByWorkflow, workflow)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Job
+	for rows.Next() {
+		var i Job
+		if err := rows.Scan(
+			&i.ID,
+			&i.Queue,
+			&i.Priority,
+			&i.Line,
+			&i.SpecBytes,
+			&i.Count,
+			&i.MaxParallel,
+			&i.MaxFailures,
+			&i.RetryLimit,
+			&i.Backoff,
+			&i.MaxBackoff,
+			&i.Timeout,
+			&i.AtMostOnce,
+			&i.UnreachableGrace,
+			&i.State,
+			&i.StopCause,
+			&i.Pending,
+			&i.Running,
+			&i.Succeeded,
+			&i.Failed,
+			&i.Killed,
+			&i.Begun,
+			&i.Ready,
+			&i.SubmittedAt,
+			&i.StartedAt,
+			&i.EndedAt,
+			&i.LastRetry,
+			&i.PoolKind,
+			&i.PoolSize,
+			&i.PoolWorkers,
+			&i.PoolUnits,
+			&i.PoolHeld,
+			&i.ResumeAt,
+			&i.Crashes,
+			&i.CrashedAt,
+			&i.Suspects,
+			&i.FatalCodes,
+			&i.StartAt,
+			&i.Skipped,
+			&i.Workflow,
+			&i.Unmet,
+			&i.PerTask,
+			&i.Unscanned,
+			&i.Children,
+			&i.ChildrenPerTask,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const jobListToStart = `-- name: JobListToStart :many
+SELECT id FROM jobs WHERE start_at <= $1 ORDER BY start_at LIMIT $2
+`
+
+func (q *Queries) JobListToStart(ctx context.Context, now zeronull.Timestamptz, batchSize int32) ([]int64, error) {
+	rows, err := q.db.Query(ctx, jobListToStart, now, batchSize)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -237,11 +360,11 @@ func (q *Queries) JobNewIDs(ctx context.Context, count int32) ([]int64, error) {
 }
 
 const jobNoteRetry = `-- name: JobNoteRetry :exec
-UPDATE jobs SET last_retry = $1 WHERE id = $2
+UPDATE jobs SET last_retry = $1 WHERE id = ANY($2::bigint[])
 `
 
-func (q *Queries) JobNoteRetry(ctx context.Context, requestID string, iD int64) error {
-	_, err := q.db.Exec(ctx, jobNoteRetry, requestID, iD)
+func (q *Queries) JobNoteRetry(ctx context.Context, requestID string, ids []int64) error {
+	_, err := q.db.Exec(ctx, jobNoteRetry, requestID, ids)
 	return err
 }
 
@@ -352,7 +475,7 @@ func (q *Queries) JobSpecListByKey(ctx context.Context, owner []string, key []st
 const jobUpdate = `-- name: JobUpdate :exec
 UPDATE jobs
 SET state = new.state, stop_cause = new.stop_cause, count = new.count, pending = new.pending, running = new.running,
-    succeeded = new.succeeded, failed = new.failed, killed = new.killed, begun = new.begun, ready = new.ready,
+    succeeded = new.succeeded, failed = new.failed, killed = new.killed, skipped = new.skipped, begun = new.begun, ready = new.ready,
     suspects = new.suspects, started_at = new.started_at, ended_at = new.ended_at
 FROM (
     SELECT
@@ -365,11 +488,12 @@ FROM (
         unnest($7::integer[]) AS succeeded,
         unnest($8::integer[]) AS failed,
         unnest($9::integer[]) AS killed,
-        unnest($10::integer[]) AS begun,
-        unnest($11::integer[]) AS ready,
-        unnest($12::integer[]) AS suspects,
-        unnest($13::timestamptz[]) AS started_at,
-        unnest($14::timestamptz[]) AS ended_at
+        unnest($10::integer[]) AS skipped,
+        unnest($11::integer[]) AS begun,
+        unnest($12::integer[]) AS ready,
+        unnest($13::integer[]) AS suspects,
+        unnest($14::timestamptz[]) AS started_at,
+        unnest($15::timestamptz[]) AS ended_at
 ) AS new
 WHERE jobs.ctid = (SELECT j.ctid FROM jobs AS j WHERE j.id = new.id)
 `
@@ -384,6 +508,7 @@ type JobUpdateParams struct {
 	Succeeded []int32
 	Failed    []int32
 	Killed    []int32
+	Skipped   []int32
 	Begun     []int32
 	Ready     []int32
 	Suspects  []int32
@@ -402,11 +527,41 @@ func (q *Queries) JobUpdate(ctx context.Context, arg JobUpdateParams) error {
 		arg.Succeeded,
 		arg.Failed,
 		arg.Killed,
+		arg.Skipped,
 		arg.Begun,
 		arg.Ready,
 		arg.Suspects,
 		arg.StartedAt,
 		arg.EndedAt,
+	)
+	return err
+}
+
+const jobUpdateWaits = `-- name: JobUpdateWaits :exec
+UPDATE jobs SET start_at = new.start_at, unmet = new.unmet, per_task = new.per_task, unscanned = new.unscanned
+FROM (
+    SELECT unnest($1::bigint[]) AS id, unnest($2::timestamptz[]) AS start_at, unnest($3::text[])::integer[] AS unmet,
+           unnest($4::boolean[]) AS per_task, unnest($5::integer[]) AS unscanned
+) AS new
+WHERE jobs.ctid = (SELECT j.ctid FROM jobs AS j WHERE j.id = new.id)
+`
+
+type JobUpdateWaitsParams struct {
+	ID        []int64
+	StartAt   []zeronull.Timestamptz
+	Unmet     []string
+	PerTask   []bool
+	Unscanned []int32
+}
+
+// Each item of unmet is an array's text, since an array of arrays must be square.
+func (q *Queries) JobUpdateWaits(ctx context.Context, arg JobUpdateWaitsParams) error {
+	_, err := q.db.Exec(ctx, jobUpdateWaits,
+		arg.ID,
+		arg.StartAt,
+		arg.Unmet,
+		arg.PerTask,
+		arg.Unscanned,
 	)
 	return err
 }

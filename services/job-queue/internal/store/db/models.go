@@ -36,6 +36,16 @@ type Cordon struct {
 	DrainAt  zeronull.Timestamptz
 }
 
+type Dependency struct {
+	ChildID   int64
+	Entry     int32
+	ParentID  int64
+	Condition int16
+	PerTask   bool
+	Outputs   bool
+	Seen      int16
+}
+
 type Event struct {
 	Cursor     int64
 	HappenedAt zeronull.Timestamptz
@@ -87,6 +97,15 @@ type Job struct {
 	Crashes          int32
 	CrashedAt        zeronull.Timestamptz
 	Suspects         int32
+	FatalCodes       []byte
+	StartAt          zeronull.Timestamptz
+	Skipped          int32
+	Workflow         int64
+	Unmet            []int32
+	PerTask          bool
+	Unscanned        int32
+	Children         int32
+	ChildrenPerTask  int32
 }
 
 type JobSecret struct {
@@ -115,6 +134,17 @@ type LiveTask struct {
 	Units         int32
 	KillCause     int16
 	Suspect       bool
+}
+
+type Output struct {
+	JobID      int64
+	Index      int32
+	Attempt    int32
+	Path       string
+	FirstByte  int64
+	Size       int64
+	Executable bool
+	Directory  bool
 }
 
 type PoolLease struct {

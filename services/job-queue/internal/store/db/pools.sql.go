@@ -165,19 +165,24 @@ func (q *Queries) PoolUpdate(ctx context.Context, arg PoolUpdateParams) error {
 	return err
 }
 
-const workerExpire = `-- name: WorkerExpire :execrows
-DELETE FROM attempts
-WHERE ctid = ANY(ARRAY(
-    SELECT a.ctid FROM attempts AS a WHERE a.units > 0 AND a.ended_at < now() - $1::interval LIMIT $2
-))
+const workerExpire = `-- name: WorkerExpire :one
+WITH gone AS (
+    DELETE FROM attempts
+    WHERE ctid = ANY(ARRAY(
+        SELECT a.ctid FROM attempts AS a WHERE a.units > 0 AND a.ended_at < now() - $1::interval LIMIT $2
+    ))
+    RETURNING attempts.job_id, attempts.index
+), discarded AS (
+    UPDATE stored_pieces AS s SET discarded = true FROM gone WHERE (s.job_id, s.index) = (gone.job_id, gone.index)
+)
+SELECT count(*) FROM gone
 `
 
 func (q *Queries) WorkerExpire(ctx context.Context, retention time.Duration, batchSize int32) (int64, error) {
-	result, err := q.db.Exec(ctx, workerExpire, retention, batchSize)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+	row := q.db.QueryRow(ctx, workerExpire, retention, batchSize)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
 }
 
 const workerList = `-- name: WorkerList :many

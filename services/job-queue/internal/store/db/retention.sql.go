@@ -55,6 +55,10 @@ func (q *Queries) EventExpire(ctx context.Context, batchSize int32, retention ti
 const expiredJobForget = `-- name: ExpiredJobForget :exec
 DELETE FROM expired_jobs
 WHERE NOT EXISTS (SELECT FROM attempts WHERE attempts.job_id = expired_jobs.id)
+  AND NOT EXISTS (SELECT FROM dependencies WHERE dependencies.child_id = expired_jobs.id)
+  AND NOT EXISTS (SELECT FROM outputs WHERE outputs.job_id = expired_jobs.id)
+  AND NOT EXISTS (SELECT FROM stored_pieces WHERE stored_pieces.job_id = expired_jobs.id)
+  AND NOT EXISTS (SELECT FROM log_copies WHERE log_copies.job_id = expired_jobs.id)
   AND NOT EXISTS (SELECT FROM result_pieces WHERE result_pieces.job_id = expired_jobs.id)
 `
 
@@ -63,34 +67,49 @@ func (q *Queries) ExpiredJobForget(ctx context.Context) error {
 	return err
 }
 
-const jobAnyToExpire = `-- name: JobAnyToExpire :one
-SELECT EXISTS (SELECT FROM jobs WHERE ended_at < now() - $1::interval AND id NOT IN (SELECT job_id FROM sweeps))
-`
-
-// A job stays until its sweeps are done, or its live tasks would be left behind.
-func (q *Queries) JobAnyToExpire(ctx context.Context, retention time.Duration) (bool, error) {
-	row := q.db.QueryRow(ctx, jobAnyToExpire, retention)
-	var exists bool
-	err := row.Scan(&exists)
-	return exists, err
-}
-
 const jobExpire = `-- name: JobExpire :exec
 WITH gone AS (
-    DELETE FROM jobs
-    WHERE id IN (
-        SELECT id FROM jobs WHERE ended_at < now() - $1::interval AND id NOT IN (SELECT job_id FROM sweeps)
-        ORDER BY ended_at
-        LIMIT $2
-    )
-    RETURNING id
+    DELETE FROM jobs WHERE id = ANY($1::bigint[]) RETURNING id
 ), specs AS (
     DELETE FROM job_specs WHERE job_id IN (SELECT id FROM gone)
 )
 INSERT INTO expired_jobs SELECT id FROM gone
 `
 
-func (q *Queries) JobExpire(ctx context.Context, retention time.Duration, batchSize int32) error {
-	_, err := q.db.Exec(ctx, jobExpire, retention, batchSize)
+func (q *Queries) JobExpire(ctx context.Context, ids []int64) error {
+	_, err := q.db.Exec(ctx, jobExpire, ids)
 	return err
+}
+
+const jobListToExpire = `-- name: JobListToExpire :many
+SELECT id FROM jobs
+WHERE jobs.ended_at < now() - $1::interval AND jobs.id NOT IN (SELECT job_id FROM sweeps)
+  AND (jobs.children = 0 OR NOT EXISTS (
+      SELECT FROM dependencies AS d JOIN jobs AS child ON child.id = d.child_id
+      WHERE d.parent_id = jobs.id AND (child.ended_at IS NULL OR child.ended_at >= now() - $1::interval OR d.seen = 0)
+  ))
+ORDER BY jobs.ended_at
+LIMIT $2
+`
+
+// A job stays until its sweeps are done, or its live tasks would be left behind. It stays for as long
+// as any child has not ended, or could be retried.
+func (q *Queries) JobListToExpire(ctx context.Context, retention time.Duration, batchSize int32) ([]int64, error) {
+	rows, err := q.db.Query(ctx, jobListToExpire, retention, batchSize)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -21,6 +21,37 @@ func (q *Queries) TaskFirstLive(ctx context.Context, jobID int64, first int32, o
 	return column_1, err
 }
 
+const taskListInputs = `-- name: TaskListInputs :many
+SELECT c.index, substr(c.data, 1, $1::integer)::bytea AS input
+FROM uploads AS u JOIN upload_chunks AS c ON c.upload = u.serial WHERE u.id = $2::text AND c.index = ANY($3::integer[])
+`
+
+type TaskListInputsRow struct {
+	Index int32
+	Input []byte
+}
+
+// The start of each task's input, if one upload has one for each.
+func (q *Queries) TaskListInputs(ctx context.Context, mostBytes int32, uploadID string, index []int32) ([]TaskListInputsRow, error) {
+	rows, err := q.db.Query(ctx, taskListInputs, mostBytes, uploadID, index)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TaskListInputsRow
+	for rows.Next() {
+		var i TaskListInputsRow
+		if err := rows.Scan(&i.Index, &i.Input); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const taskListLive = `-- name: TaskListLive :many
 SELECT index FROM live_tasks
 WHERE job_id = $1 AND index >= $2 AND index < $3 AND (phase = 'open') = $4::boolean
@@ -94,6 +125,45 @@ func (q *Queries) TaskListSucceeded(ctx context.Context, arg TaskListSucceededPa
 			return nil, err
 		}
 		items = append(items, index)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const taskListUnbegun = `-- name: TaskListUnbegun :many
+SELECT n::integer FROM generate_series($1::integer, $2::integer - 1) AS n
+WHERE (SELECT true FROM live_tasks AS t WHERE t.job_id = $3 AND t.index = n AND t.attempt > 0) IS NULL
+  AND (SELECT true FROM attempts AS a WHERE a.job_id = $3 AND a.index = n LIMIT 1) IS NULL
+LIMIT $4
+`
+
+type TaskListUnbegunParams struct {
+	First    int32
+	Past     int32
+	JobID    int64
+	PageSize int32
+}
+
+func (q *Queries) TaskListUnbegun(ctx context.Context, arg TaskListUnbegunParams) ([]int32, error) {
+	rows, err := q.db.Query(ctx, taskListUnbegun,
+		arg.First,
+		arg.Past,
+		arg.JobID,
+		arg.PageSize,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int32
+	for rows.Next() {
+		var n int32
+		if err := rows.Scan(&n); err != nil {
+			return nil, err
+		}
+		items = append(items, n)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -48,7 +48,7 @@ WHERE job_id = @job_id AND index >= @first AND task_end = @task_end AND serial >
 ORDER BY index
 LIMIT @page_size;
 
--- Deletes attempts, with their results, unless PayloadList would miss one: its task's latest result,
+-- Deletes attempts, with their results, outputs and logs, unless PayloadList would miss one: its task's latest result,
 -- or its last attempt on a shared executor that may have run.
 -- name: AttemptForget :exec
 WITH gone AS (
@@ -61,5 +61,9 @@ WITH gone AS (
           WHERE a.job_id = old.job_id AND a.index = old.index AND (a.started_at IS NOT NULL OR a.outcome = ANY(@unsure_outcomes::smallint[]))
       ))
     RETURNING old.job_id, old.index, old.attempt
+), names AS (
+    DELETE FROM outputs AS o USING gone WHERE (o.job_id, o.index, o.attempt) = (gone.job_id, gone.index, gone.attempt)
+), discarded AS (
+    UPDATE stored_pieces AS s SET discarded = true FROM gone WHERE (s.job_id, s.index, s.attempt) = (gone.job_id, gone.index, gone.attempt)
 )
 DELETE FROM result_pieces AS p USING gone WHERE (p.job_id, p.index, p.attempt) = (gone.job_id, gone.index, gone.attempt);

@@ -4,8 +4,9 @@ SELECT nextval('job_ids')::bigint FROM generate_series(1, @count::integer);
 -- name: JobInsert :copyfrom
 INSERT INTO jobs (
     id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit,
-    backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, pending, submitted_at, pool_kind, pool_size
-) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19);
+    backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, pending, submitted_at, pool_kind, pool_size,
+    fatal_codes, start_at, workflow, unmet, per_task, unscanned, children, children_per_task
+) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27);
 
 -- name: JobSpecInsert :copyfrom
 INSERT INTO job_specs (job_id, owner, idempotency_key, labels, shape, spec) VALUES ($1, $2, $3, $4, $5, $6);
@@ -33,7 +34,8 @@ WHERE id < @before
   AND (@queue::text = '' OR queue = @queue)
   AND (@state::smallint = 0 OR state = @state)
   AND (@state NOT IN (1, 2) OR ended_at IS NULL)
-  AND (@state NOT IN (4, 5) OR failed > 0 OR stop_cause <> 0)
+  AND (@state NOT IN (4, 5, 6) OR failed > 0 OR stop_cause <> 0)
+  AND (@workflow::bigint = 0 OR (workflow <> 0 AND workflow = @workflow))
   AND (NOT @live_pools::boolean OR (pool_kind <> 0 AND ended_at IS NULL))
   AND (@owner::text = '' OR (owner = @owner AND job_id < @before))
   AND (@label_keys::text[] = '{}' OR (labels <> '{}' AND labels ?& @label_keys AND labels @> ALL(@labels::jsonb[]) AND job_id < @before))
@@ -43,7 +45,7 @@ LIMIT @page_size;
 -- name: JobUpdate :exec
 UPDATE jobs
 SET state = new.state, stop_cause = new.stop_cause, count = new.count, pending = new.pending, running = new.running,
-    succeeded = new.succeeded, failed = new.failed, killed = new.killed, begun = new.begun, ready = new.ready,
+    succeeded = new.succeeded, failed = new.failed, killed = new.killed, skipped = new.skipped, begun = new.begun, ready = new.ready,
     suspects = new.suspects, started_at = new.started_at, ended_at = new.ended_at
 FROM (
     SELECT
@@ -56,6 +58,7 @@ FROM (
         unnest(@succeeded::integer[]) AS succeeded,
         unnest(@failed::integer[]) AS failed,
         unnest(@killed::integer[]) AS killed,
+        unnest(@skipped::integer[]) AS skipped,
         unnest(@begun::integer[]) AS begun,
         unnest(@ready::integer[]) AS ready,
         unnest(@suspects::integer[]) AS suspects,
@@ -64,8 +67,23 @@ FROM (
 ) AS new
 WHERE jobs.ctid = (SELECT j.ctid FROM jobs AS j WHERE j.id = new.id);
 
+-- Each item of unmet is an array's text, since an array of arrays must be square.
+-- name: JobUpdateWaits :exec
+UPDATE jobs SET start_at = new.start_at, unmet = new.unmet, per_task = new.per_task, unscanned = new.unscanned
+FROM (
+    SELECT unnest(@id::bigint[]) AS id, unnest(@start_at::timestamptz[]) AS start_at, unnest(@unmet::text[])::integer[] AS unmet,
+           unnest(@per_task::boolean[]) AS per_task, unnest(@unscanned::integer[]) AS unscanned
+) AS new
+WHERE jobs.ctid = (SELECT j.ctid FROM jobs AS j WHERE j.id = new.id);
+
+-- name: JobListToStart :many
+SELECT id FROM jobs WHERE start_at <= @now ORDER BY start_at LIMIT @batch_size;
+
+-- name: JobListByWorkflow :many
+SELECT * FROM jobs WHERE workflow <> 0 AND workflow = @workflow ORDER BY id;
+
 -- name: JobNoteRetry :exec
-UPDATE jobs SET last_retry = @request_id WHERE id = @id;
+UPDATE jobs SET last_retry = @request_id WHERE id = ANY(@ids::bigint[]);
 
 -- name: JobSetPriority :exec
 WITH job AS (UPDATE jobs SET priority = @priority WHERE id = @id)

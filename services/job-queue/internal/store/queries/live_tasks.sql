@@ -32,12 +32,13 @@ ORDER BY ready.job_id, ready.index;
 -- name: LiveTaskListDue :many
 SELECT * FROM live_tasks WHERE wake_at <= @now ORDER BY wake_at LIMIT @batch_size;
 
--- When a task next wakes or a pool's backoff ends, if ever, and whether messages wait for executors.
+-- When a task next wakes, a pool's backoff ends or a job may start, if ever, and whether messages wait for executors.
 -- name: DueGet :one
 SELECT clock_timestamp()::timestamptz AS now,
        least(
            (SELECT wake_at FROM live_tasks WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT 1),
-           (SELECT resume_at FROM jobs WHERE resume_at IS NOT NULL ORDER BY resume_at LIMIT 1)
+           (SELECT resume_at FROM jobs WHERE resume_at IS NOT NULL ORDER BY resume_at LIMIT 1),
+           (SELECT start_at FROM jobs WHERE start_at IS NOT NULL ORDER BY start_at LIMIT 1)
        )::timestamptz AS due,
        EXISTS (SELECT FROM executor_messages WHERE to_executors) AS messages;
 

@@ -52,8 +52,14 @@ UNION ALL
 ORDER BY 1
 LIMIT @page_size;
 
--- name: WorkerExpire :execrows
-DELETE FROM attempts
-WHERE ctid = ANY(ARRAY(
-    SELECT a.ctid FROM attempts AS a WHERE a.units > 0 AND a.ended_at < now() - @retention::interval LIMIT @batch_size
-));
+-- name: WorkerExpire :one
+WITH gone AS (
+    DELETE FROM attempts
+    WHERE ctid = ANY(ARRAY(
+        SELECT a.ctid FROM attempts AS a WHERE a.units > 0 AND a.ended_at < now() - @retention::interval LIMIT @batch_size
+    ))
+    RETURNING attempts.job_id, attempts.index
+), discarded AS (
+    UPDATE stored_pieces AS s SET discarded = true FROM gone WHERE (s.job_id, s.index) = (gone.job_id, gone.index)
+)
+SELECT count(*) FROM gone;

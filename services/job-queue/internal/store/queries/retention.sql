@@ -14,19 +14,21 @@ WITH oldest AS (
 DELETE FROM events
 WHERE events.cursor > (SELECT expired FROM event_log) AND events.cursor <= (SELECT expired FROM log);
 
--- A job stays until its sweeps are done, or its live tasks would be left behind.
--- name: JobAnyToExpire :one
-SELECT EXISTS (SELECT FROM jobs WHERE ended_at < now() - @retention::interval AND id NOT IN (SELECT job_id FROM sweeps));
+-- A job stays until its sweeps are done, or its live tasks would be left behind. It stays for as long
+-- as any child has not ended, or could be retried.
+-- name: JobListToExpire :many
+SELECT id FROM jobs
+WHERE jobs.ended_at < now() - @retention::interval AND jobs.id NOT IN (SELECT job_id FROM sweeps)
+  AND (jobs.children = 0 OR NOT EXISTS (
+      SELECT FROM dependencies AS d JOIN jobs AS child ON child.id = d.child_id
+      WHERE d.parent_id = jobs.id AND (child.ended_at IS NULL OR child.ended_at >= now() - @retention::interval OR d.seen = 0)
+  ))
+ORDER BY jobs.ended_at
+LIMIT @batch_size;
 
 -- name: JobExpire :exec
 WITH gone AS (
-    DELETE FROM jobs
-    WHERE id IN (
-        SELECT id FROM jobs WHERE ended_at < now() - @retention::interval AND id NOT IN (SELECT job_id FROM sweeps)
-        ORDER BY ended_at
-        LIMIT @batch_size
-    )
-    RETURNING id
+    DELETE FROM jobs WHERE id = ANY(@ids::bigint[]) RETURNING id
 ), specs AS (
     DELETE FROM job_specs WHERE job_id IN (SELECT id FROM gone)
 )
@@ -44,4 +46,8 @@ WHERE ctid = ANY(ARRAY(
 -- name: ExpiredJobForget :exec
 DELETE FROM expired_jobs
 WHERE NOT EXISTS (SELECT FROM attempts WHERE attempts.job_id = expired_jobs.id)
+  AND NOT EXISTS (SELECT FROM dependencies WHERE dependencies.child_id = expired_jobs.id)
+  AND NOT EXISTS (SELECT FROM outputs WHERE outputs.job_id = expired_jobs.id)
+  AND NOT EXISTS (SELECT FROM stored_pieces WHERE stored_pieces.job_id = expired_jobs.id)
+  AND NOT EXISTS (SELECT FROM log_copies WHERE log_copies.job_id = expired_jobs.id)
   AND NOT EXISTS (SELECT FROM result_pieces WHERE result_pieces.job_id = expired_jobs.id);

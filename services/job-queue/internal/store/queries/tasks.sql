@@ -20,3 +20,14 @@ LIMIT @page_size;
 SELECT coalesce(
     (SELECT index FROM live_tasks WHERE job_id = @job_id AND index >= @first ORDER BY index LIMIT 1), @otherwise::integer
 )::integer;
+
+-- name: TaskListUnbegun :many
+SELECT n::integer FROM generate_series(sqlc.arg(first)::integer, sqlc.arg(past)::integer - 1) AS n
+WHERE (SELECT true FROM live_tasks AS t WHERE t.job_id = @job_id AND t.index = n AND t.attempt > 0) IS NULL
+  AND (SELECT true FROM attempts AS a WHERE a.job_id = @job_id AND a.index = n LIMIT 1) IS NULL
+LIMIT @page_size;
+
+-- The start of each task's input, if one upload has one for each.
+-- name: TaskListInputs :many
+SELECT c.index, substr(c.data, 1, sqlc.arg(most_bytes)::integer)::bytea AS input
+FROM uploads AS u JOIN upload_chunks AS c ON c.upload = u.serial WHERE u.id = @upload_id::text AND c.index = ANY(@index::integer[]);

@@ -1,10 +1,9 @@
-package secretexec
+package wrapper
 
 import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strconv"
 	"syscall"
@@ -17,35 +16,18 @@ import (
 
 const dirPattern = "tender-secrets-*"
 
-// runWithFiles waits for the program, removes the files, and ends as the program did. It returns only if it fails.
-func runWithFiles(program string, args []string, sandbox string, files []*tenderv1.Secret) error {
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM) // Mesos sends it to the program too.
+// linkSecretFiles returns a function that removes them.
+func linkSecretFiles(files []*tenderv1.Secret, sandbox string) (remove func(), _ error) {
 	dir, held, err := lockedDir()
 	if err != nil {
-		return fmt.Errorf("cannot keep the job's secret files: %w", err)
+		return nil, fmt.Errorf("its secret files cannot be kept: %w", err)
 	}
-	var state *os.ProcessState
-	if err = link(files, dir, sandbox); err == nil {
-		state, err = startAndWait(program, args)
-	}
-	_, _ = os.RemoveAll(dir), held.Close() // or else the next task does
-	if err != nil {
-		return err
-	}
-	if status := state.Sys().(syscall.WaitStatus); status.Signaled() {
-		// Go's runtime would turn some signals into a stack trace.
-		return syscall.Exec("/bin/sh", []string{"sh", "-c", fmt.Sprintf("ulimit -c 0; kill -%d $$", status.Signal())}, nil)
-	}
-	os.Exit(state.ExitCode())
-	return nil
-}
-
-func startAndWait(program string, args []string) (*os.ProcessState, error) {
-	child, err := os.StartProcess(program, args, &os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
-	if err != nil {
+	remove = func() { _, _ = os.RemoveAll(dir), held.Close() } // or else the next task does
+	if err := link(files, dir, sandbox); err != nil {
+		remove()
 		return nil, err
 	}
-	return child.Wait()
+	return remove, nil
 }
 
 // lockedDir makes a directory, and removes those that a SIGKILL has left behind.
@@ -85,7 +67,7 @@ func link(files []*tenderv1.Secret, dir, sandbox string) error {
 		_ = os.Remove(name) // The secret replaces an uploaded file, if there is one.
 		err := errors.Join(os.WriteFile(file, []byte(secret.GetValue()), 0o400), os.MkdirAll(filepath.Dir(name), 0o755), os.Symlink(file, name))
 		if err != nil {
-			return fmt.Errorf("cannot make the secret file %s: %w", secret.GetFile(), err)
+			return fmt.Errorf("its secret file %s cannot be made: %w", secret.GetFile(), err)
 		}
 	}
 	return nil

@@ -1,3 +1,3 @@
-package secretexec
+package wrapper
 
 const memoryDir = "/dev/shm"

@@ -1,4 +1,4 @@
-package api
+package tasklog
 
 import (
 	"testing"
@@ -6,7 +6,7 @@ import (
 )
 
 func TestAnOutageOfTheBrokerIsWaitedForOnce(t *testing.T) {
-	var s sandboxes
+	var s Sandboxes
 	began := time.Now()
 	for _, call := range []struct {
 		second         int

@@ -1,4 +1,4 @@
-package api
+package tasklog
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/platform/backoff"
 )
 
 // maxBrokerWait is how long reads wait for an offer-broker that is away, as in a rolling update.
@@ -19,9 +20,9 @@ const maxBrokerWait = 20 * time.Second
 
 var errNoBroker = status.Error(codes.FailedPrecondition, "the job-queue has no --offer-broker")
 
-// sandboxes reads files through an offer-broker, which may be nil.
-type sandboxes struct {
-	broker controlv1.BrokerServiceClient
+// Sandboxes reads files through an offer-broker, which may be nil.
+type Sandboxes struct {
+	Broker controlv1.BrokerServiceClient
 
 	// All reads share one outage, so a reader of a thousand logs waits it out once.
 	mu                      sync.Mutex
@@ -29,13 +30,13 @@ type sandboxes struct {
 }
 
 // read waits for a broker that does not answer, and not for an agent: that may be gone for good.
-func (s *sandboxes) read(ctx context.Context, file *controlv1.ReadFileRequest) (*controlv1.ReadFileResponse, error) {
-	if s.broker == nil {
+func (s *Sandboxes) read(ctx context.Context, file *controlv1.ReadFileRequest) (*controlv1.ReadFileResponse, error) {
+	if s.Broker == nil {
 		return nil, errNoBroker
 	}
-	for {
+	for pause := (backoff.Backoff{Max: 200 * time.Millisecond}); ; {
 		var header, trailer metadata.MD
-		chunk, err := s.broker.ReadFile(ctx, file, grpc.Header(&header), grpc.Trailer(&trailer))
+		chunk, err := s.Broker.ReadFile(ctx, file, grpc.Header(&header), grpc.Trailer(&trailer))
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -44,14 +45,14 @@ func (s *sandboxes) read(ctx context.Context, file *controlv1.ReadFileRequest) (
 		if !answered {
 			err = status.Error(codes.Unavailable, "the offer-broker does not answer: "+status.Convert(err).Message())
 		}
-		if !s.worthWaiting(answered, time.Now()) || sleep(ctx, followInterval) != nil {
+		if !s.worthWaiting(answered, time.Now()) || !pause.Wait(ctx) {
 			return chunk, err
 		}
 	}
 }
 
 // worthWaiting notes how a call went.
-func (s *sandboxes) worthWaiting(answered bool, now time.Time) bool {
+func (s *Sandboxes) worthWaiting(answered bool, now time.Time) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if answered {
@@ -64,9 +65,14 @@ func (s *sandboxes) worthWaiting(answered bool, now time.Time) bool {
 	return now.Sub(s.firstMissed) < maxBrokerWait
 }
 
+// Of is the sandbox of an attempt, of which it reads only the ids.
+func (s *Sandboxes) Of(frameworkID string, attempt *tenderv1.Attempt) Sandbox {
+	return sandbox{s, frameworkID, attempt}
+}
+
 // sandbox is one attempt's.
 type sandbox struct {
-	all         *sandboxes
+	all         *Sandboxes
 	frameworkID string
 	attempt     *tenderv1.Attempt
 }
