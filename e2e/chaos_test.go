@@ -71,6 +71,7 @@ func TestChaos(t *testing.T) {
 		testkit.Eventually(t, func() error { return c.ended(job.GetId()) })
 	}
 	c.checkLedger()
+	c.checkGraphs()
 	c.checkResults()
 	c.checkNoProcessIsLeft()
 	events := c.events(&tenderv1.WatchEventsRequest{})
@@ -112,6 +113,7 @@ func (c *chaos) round(kind fault, tasks int) {
 	plain := `command: "` + record + `; sleep 0.$((TENDER_TASK_INDEX % 4))", unreachable_grace: 300ms, count: `
 	shared := probe("idle_timeout: 500ms", c.ledger) + ", unreachable_grace: 300ms, count: "
 	endless := submit(c.endless())
+	c.submitGraph(c.random)
 	quarter := tasks / 4
 	first := []*tenderv1.Job{submit(plain + strconv.Itoa(quarter)), submit(shared + strconv.Itoa(quarter))}
 	c.awaitLedger(first[c.random.IntN(2)], 1+c.random.IntN(quarter))

@@ -160,6 +160,7 @@ func (au *audit) starting(t *task) {
 		au.violate("retries are limited", "%s starts after %d failures, with a limit of %d", t.name, failures, limit)
 	}
 	au.checkParallel(this)
+	au.checkParents(t)
 }
 
 func (au *audit) checkRerun(earlier, later *attempt) {
@@ -212,7 +213,7 @@ func (au *audit) committed(e lifecycle.Event) {
 	case tenderv1.EventType_EVENT_TYPE_JOB_ENDED:
 		au.logf("store", "ends job %v: %+v", e.Job.ID, e.Job.Counts)
 		au.note(e.Job.State().String())
-	case tenderv1.EventType_EVENT_TYPE_ATTEMPT_UNREACHABLE, tenderv1.EventType_EVENT_TYPE_ATTEMPT_REACHABLE:
+	case tenderv1.EventType_EVENT_TYPE_ATTEMPT_UNREACHABLE, tenderv1.EventType_EVENT_TYPE_ATTEMPT_REACHABLE, tenderv1.EventType_EVENT_TYPE_JOB_REVIVED:
 		au.note(e.Type.String())
 	default:
 	}

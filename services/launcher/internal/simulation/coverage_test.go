@@ -22,6 +22,7 @@ const (
 	sawAtMostOnceHeld     = "at_most_once forbids a free retry"
 	sawReservation        = "an agent is reserved for the first in line"
 	sawRerunAfterDrain    = "a task runs again after a drain"
+	sawChildBesideParent  = "a task starts while other tasks of its parent have not ended"
 	sawQuarantine         = "an agent is quarantined"
 
 	sawJobsShareExecutor    = "two jobs share an executor"
@@ -57,7 +58,7 @@ func expected() []string {
 	all := []string{
 		sawFencedWrite, sawRefusedPlacement, sawWokeDeposed, sawRefusedEpoch, sawStolenSubscription, sawStaleOffer,
 		sawForgottenKill, sawSilence, sawMarkedGone, sawStateGoBack, sawNeverBack, sawResend,
-		sawRerunAfterFailure, sawRerunByHand, sawRerunBesideOrphan, sawAtMostOnceHeld, sawReservation, sawQuarantine, sawRerunAfterDrain,
+		sawRerunAfterFailure, sawRerunByHand, sawRerunBesideOrphan, sawAtMostOnceHeld, sawReservation, sawChildBesideParent, sawQuarantine, sawRerunAfterDrain,
 		sawJobsShareExecutor, sawIdleExecutorReused, sawIdleShutdown, sawForcedShutdown, sawForgottenShutdown,
 		sawOldExecutorShutdown, sawExecutorBesideOld, sawResultUnderNewLeader, sawPartialResult, sawSuspect,
 		sawPoisonBlamed, sawNeighbourOfPoison, sawExecutorNeverRan, sawDroppedByAgent, sawExecutorRestarted,
@@ -76,6 +77,8 @@ func expected() []string {
 		tenderv1.JobState_JOB_STATE_SUCCEEDED.String(),
 		tenderv1.JobState_JOB_STATE_FAILED.String(),
 		tenderv1.JobState_JOB_STATE_KILLED.String(),
+		tenderv1.JobState_JOB_STATE_SKIPPED.String(),
+		tenderv1.EventType_EVENT_TYPE_JOB_REVIVED.String(),
 		tenderv1.StopCause_STOP_CAUSE_MAX_FAILURES.String(),
 		tenderv1.StopCause_STOP_CAUSE_LEASE_EXPIRED.String(),
 		tenderv1.EventType_EVENT_TYPE_ATTEMPT_UNREACHABLE.String(),

@@ -27,6 +27,7 @@ func (au *audit) watch() bool {
 	}
 	au.checkIdleExecutors()
 	au.checkReleasedWorkers()
+	au.checkSkips()
 	if au.faultsOver() {
 		au.rescue()
 		unfinished := au.unfinished()

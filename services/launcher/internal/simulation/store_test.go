@@ -52,7 +52,8 @@ type job struct {
 	shapeIndex int
 	priority   int32
 	since      time.Time
-	tasks      []lifecycle.Task // those that have begun, by index
+	tasks      []lifecycle.Task // by index, as far as any has begun
+	after      []*dependency
 	partials   map[int32]string // partial results, by index
 
 	// How its tasks behave.
@@ -124,11 +125,16 @@ func (s *store) putView(req *controlv1.PutViewRequest) error {
 	return nil
 }
 
-func (s *store) submit(policy lifecycle.Policy, pool lifecycle.Pool, shape int) *job {
+func (s *store) submit(policy lifecycle.Policy, pool lifecycle.Pool, shape int, after ...*dependency) *job {
 	j := &job{
 		Job:   lifecycle.Job{ID: lifecycle.JobID(len(s.jobs) + 1), Policy: policy},
 		queue: pick(s.world, s.queues...), priority: pick[int32](s.world, 0, 0, 1), since: s.time(),
 		shape: proto.CloneOf(shapes[shape]), shapeIndex: shape, partials: map[int32]string{},
+	}
+	j.after = after
+	for _, d := range after {
+		j.Parents.Add(d.Dependency)
+		s.logf("user", "has job %v wait for job %v: %+v", j.ID, d.parent.ID, d.Dependency)
 	}
 	j.shape.Timeout = durationpb.New(policy.Timeout)
 	if executor := j.shape.GetExecutor(); executor != nil {
@@ -286,10 +292,10 @@ func (s *store) report(req *controlv1.ReportRequest) (*controlv1.ReportResponse,
 	}
 	changes := batch.Changes()
 	s.audit.wrote(req.GetEpoch(), req.GetStatuses())
-	s.save(changes)
+	children := s.save(changes)
 	resp := &controlv1.ReportResponse{
 		Kills: refs(changes.Kills), Reconciles: refs(changes.Reconciles), DemandChanged: len(changes.Jobs) > 0, NextDue: s.nextDue(),
-		SameLines: changes.SameStartable(),
+		SameLines: changes.SameStartable() && !children,
 	}
 	for _, t := range changes.Ended {
 		resp.Ended = append(resp.Ended, t.AttemptID().String())
@@ -360,17 +366,23 @@ func (s *store) begin(tasks []lifecycle.Task) *lifecycle.Batch {
 	return lifecycle.NewBatch(s.time(), jobs, tasks)
 }
 
-func (s *store) save(c lifecycle.Changes) {
+// save reports whether it has changed any children too.
+func (s *store) save(c lifecycle.Changes) bool {
+	s.saveRows(c)
+	return s.settle()
+}
+
+func (s *store) saveRows(c lifecycle.Changes) {
 	for _, change := range c.Jobs {
 		s.job(change.After.ID).Job = change.After
 	}
 	for _, t := range c.Tasks {
 		t.Attempt.End, t.Attempt.EndedAt, t.Attempt.Alone = lifecycle.End{}, time.Time{}, false // a live row has no such columns
-		if j := s.job(t.ID.Job); int(t.ID.Index) == len(j.tasks) {
-			j.tasks = append(j.tasks, t)
-		} else {
-			j.tasks[t.ID.Index] = t
+		j := s.job(t.ID.Job)
+		for len(j.tasks) <= int(t.ID.Index) {
+			j.tasks = append(j.tasks, lifecycle.Task{})
 		}
+		j.tasks[t.ID.Index] = t
 	}
 	for _, t := range c.Ended {
 		if result := t.Attempt.End.Result; result != "" && t.Phase != lifecycle.Succeeded {
@@ -388,6 +400,8 @@ func (s *store) sweep(c lifecycle.Changes) {
 		for i := range s.job(id).tasks {
 			if t := &s.job(id).tasks[i]; t.Phase == lifecycle.Open {
 				t.WakeAt = s.time()
+			} else if t.Attempt.Number == 0 {
+				*t = lifecycle.Task{}
 			} else if t.Phase.Live() {
 				t.Phase = lifecycle.Killed
 			}

@@ -74,7 +74,8 @@ func (w *world) submit(shape int) {
 	if policy.AtMostOnce && w.chance(0.5) {
 		policy.UnreachableGrace = lifecycle.ForEver
 	}
-	j := w.store.submit(policy, lifecycle.Pool{}, shape)
+	after := w.pickParents(&policy)
+	j := w.store.submit(policy, lifecycle.Pool{}, shape, after...)
 	// With unlimited retries, a poisoned job would never end.
 	j.poisoned = j.executorKey() != "" && policy.RetryLimit >= 0 && w.chance(0.3)
 	if w.chance(0.25) {
