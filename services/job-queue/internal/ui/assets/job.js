@@ -9,6 +9,11 @@ import {attempts, logCard} from './task.js';
 import {neighbours, timeline} from './timeline.js';
 import {capital, counted, elapsed, number, word} from './format.js';
 
+const parentsShown = 10;
+
+const parents = ({parents, spec}) => [parents.slice(0, parentsShown).map((id, i) => [i > 0 && ', ', link(`/ui/jobs/${id}`, spec.after[i].job)]),
+  parents.length > parentsShown && ` and ${number(parents.length - parentsShown)} more`];
+
 const stopCauses = {STOP_CAUSE_MAX_FAILURES: 'It reached max_failures', STOP_CAUSE_LEASE_EXPIRED: 'Its lease ran out'};
 
 // pruned drops the fields that the API fills with their zero.
@@ -36,6 +41,7 @@ function summary(job, pool) {
     Queue: link(address('/ui/jobs', {queue}), queue), Owner: link(address('/ui/jobs', {owner: job.owner}), h('bdi', {}, job.owner)), Priority: String(priority),
     ...pool && poolFacts(pool), 'Each task': needs.filter(Boolean).join(', '), Submitted: time(job.submittedAt),
     'Ran for': job.startedAt && elapsed(job.startedAt, job.endedAt), Ended: job.endedAt && time(job.endedAt), Stopped: stopCauses[job.stopCause],
+    Skipped: job.skipReason, After: job.parents.length > 0 && parents(job),
     Labels: Object.keys(labels).length > 0 && Object.entries(labels).map(([key, value]) =>
       h('a', {class: 'label', href: address('/ui/jobs', {label: `${key}=${value}`})}, h('bdi', {}, `${key}=${value}`))),
   }), command(job) && h('code', {class: 'command quiet'}, command(job).slice(0, 300)), progress(job));

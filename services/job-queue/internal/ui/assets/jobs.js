@@ -4,7 +4,7 @@ import {badge, choices, empty, heading, jobState, link, progress, quiet, step, t
 import {capital, counted, elapsed, number} from './format.js';
 
 const pageSize = 50;
-const states = ['queued', 'running', 'succeeded', 'failed', 'killed'];
+const states = ['queued', 'running', 'succeeded', 'failed', 'killed', 'skipped'];
 
 // A name of blanks would leave nothing to click on.
 const isNamed = job => /[^\s\p{Default_Ignorable_Code_Point}]/u.test(job.spec.name);

@@ -3,13 +3,13 @@
 import {h, svg} from './dom.js';
 import {capital, moment, number, word} from './format.js';
 
-export const taskStates = ['succeeded', 'failed', 'killed', 'running', 'pending'];
+export const taskStates = ['succeeded', 'failed', 'killed', 'skipped', 'running', 'pending'];
 
 export const sum = numbers => numbers.reduce((a, b) => a + b, 0);
 
 // Each state has a shape as well as a colour.
 export const marks = {
-  succeeded: '✓', failed: '✕', killed: '■', running: '▶', pending: '·', queued: '○', starting: '▷', stopping: '□',
+  succeeded: '✓', failed: '✕', killed: '■', skipped: '↷', running: '▶', pending: '·', queued: '○', starting: '▷', stopping: '□',
   lost: '?', unreachable: '?', subscribed: '✓', disconnected: '!', removed: '✕', paused: '‖',
 };
 

@@ -2,7 +2,7 @@
 
 import {h} from './dom.js';
 import {plain} from './log.js';
-import {badge, card, choices, empty, explain, link, notice, quiet, table, time} from './parts.js';
+import {badge, card, choices, empty, explain, facts, link, notice, quiet, table, time} from './parts.js';
 import {elapsed, number, word} from './format.js';
 
 // The last line of stderr often says why an attempt failed.
@@ -12,6 +12,7 @@ export function attempts(task, chosen, {here}) {
   const detail = (...children) => h('div', {class: 'quiet reason'}, children);
   const logOf = ({number}, stream) => here({task: task.index, attempt: number, ...stream && {stream}});
   return card('Attempts', [quiet(`Task ${number(task.index)}`), badge(word(task.state))],
+    Object.keys(task.parameters).length > 0 && facts(task.parameters),
     task.retryAt && h('p', {class: 'quiet'}, 'The next attempt is due at ', time(task.retryAt), '.'),
     task.attempts.length ? table([
       {title: 'No.', cell: attempt =>
