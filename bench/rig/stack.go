@@ -54,9 +54,12 @@ type Stack struct {
 	Control controlv1.SchedulingServiceClient
 	// Authenticated has the job-queue authenticate: Client as an admin, and ViewerToken as a viewer.
 	Authenticated bool
+	// KeepsNoLogs has StartTender give the job-queue no offer-broker.
+	KeepsNoLogs bool
 
 	rig       *Rig
 	name      string
+	broker    string
 	control   *grpc.ClientConn
 	processes []*Process
 	profiled  []*Process // those that write CPU profiles
@@ -103,6 +106,9 @@ func (s *Stack) StartCluster(ctx context.Context, agents Agents) error {
 // StartJobQueue starts the job-queue, and waits until it is ready.
 func (s *Stack) StartJobQueue(ctx context.Context) error {
 	args := []string{"--database", s.Database, "--control-listen", anyPort, "--offer-broker="}
+	if !s.KeepsNoLogs {
+		args = append(args, "--offer-broker="+s.broker)
+	}
 	var options []client.Option
 	if s.Authenticated {
 		file := filepath.Join(s.Dir, "access.yaml")
@@ -145,14 +151,10 @@ func isReady(ctx context.Context, address string) (bool, error) {
 // StartLauncher starts the cluster, the offer-broker and the launcher, and waits for the
 // subscription. The job-queue must have started.
 func (s *Stack) StartLauncher(ctx context.Context, agents Agents) error {
-	if err := s.StartCluster(ctx, agents); err != nil {
+	if err := s.startBroker(ctx, agents); err != nil {
 		return err
 	}
-	_, broker, err := s.serve(ctx, OfferBroker, OfferBroker, "--mesos", s.Master)
-	if err != nil {
-		return err
-	}
-	if _, _, err := s.serve(ctx, Launcher, Launcher, "--job-queue", s.control.Target(), "--offer-broker", broker); err != nil {
+	if _, _, err := s.serve(ctx, Launcher, Launcher, "--job-queue", s.control.Target(), "--offer-broker", s.broker); err != nil {
 		return err
 	}
 	return Await(ctx, func() (bool, error) {
@@ -161,8 +163,21 @@ func (s *Stack) StartLauncher(ctx context.Context, agents Agents) error {
 	})
 }
 
+func (s *Stack) startBroker(ctx context.Context, agents Agents) (err error) {
+	if s.broker != "" {
+		return nil
+	} else if err := s.StartCluster(ctx, agents); err != nil {
+		return err
+	}
+	_, s.broker, err = s.serve(ctx, OfferBroker, OfferBroker, "--mesos", s.Master)
+	return err
+}
+
 // StartTender starts the cluster and the three services.
 func (s *Stack) StartTender(ctx context.Context, agents Agents) error {
+	if err := s.startBroker(ctx, agents); err != nil {
+		return err
+	}
 	if err := s.StartJobQueue(ctx); err != nil {
 		return err
 	}

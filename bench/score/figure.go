@@ -15,6 +15,7 @@ type Unit string
 // The units of figures.
 const (
 	PerSecond    Unit = "/s"
+	Seconds      Unit = " s"
 	Milliseconds Unit = " ms"
 	Mebibytes    Unit = " MiB"
 	Percent      Unit = "%"

@@ -72,23 +72,18 @@ func bareSubmitter(ctx context.Context, scheduler *bare.Scheduler) submitter {
 // timeStarts runs one job after another. It returns the milliseconds from each submission
 // until the job's process has written to a named pipe.
 func timeStarts(ctx context.Context, stack *rig.Stack, samples int, submit submitter) (delays []float64, err error) {
-	path := filepath.Join(stack.Dir, "started")
-	if err := syscall.Mkfifo(path, 0o600); err != nil {
-		return nil, err
-	}
-	pipe, err := os.OpenFile(path, os.O_RDWR, 0) // as a writer too, so that it never ends
+	pipe, err := openPipe(ctx, stack)
 	if err != nil {
 		return nil, err
 	}
 	defer pipe.Close()
-	defer context.AfterFunc(ctx, func() { pipe.Close() })()
 	_, err = stack.Measure(ctx, func() error {
 		for range samples {
 			if err := rig.Pause(ctx, settleTime); err != nil {
 				return err
 			}
 			start := time.Now()
-			wait, err := submit([]string{"/bin/sh", "-c", `echo >"$0"`, path})
+			wait, err := submit(writeTo(pipe))
 			if err != nil {
 				return err
 			}
@@ -104,6 +99,20 @@ func timeStarts(ctx context.Context, stack *rig.Stack, samples int, submit submi
 	})
 	return delays, err
 }
+
+// openPipe makes a named pipe, which is closed when ctx ends.
+func openPipe(ctx context.Context, stack *rig.Stack) (*os.File, error) {
+	path := filepath.Join(stack.Dir, "started")
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		return nil, err
+	}
+	pipe, err := os.OpenFile(path, os.O_RDWR, 0) // as a writer too, so that it never ends
+	context.AfterFunc(ctx, func() { pipe.Close() })
+	return pipe, err
+}
+
+// writeTo is the args of a process that writes one byte to a pipe.
+func writeTo(pipe *os.File) []string { return []string{"/bin/sh", "-c", `echo >"$0"`, pipe.Name()} }
 
 func milliseconds(span time.Duration) float64 { return span.Seconds() * 1000 }
 

@@ -43,13 +43,18 @@ var rows = []row{
 	{"stall", (*bench).stall},
 	{"executors", (*bench).executors},
 	{"map", (*bench).mapLines},
+	{"hop", (*bench).hop},
+	{"graphs", (*bench).graphs},
+	{"logs", (*bench).logs},
+	{"outputs", (*bench).outputs},
+	{"workflows", (*bench).workflows},
 }
 
 type options struct {
 	rig.Config
-	only, plot string
-	rounds     int
-	scale      float64
+	only, plot, workflowDir string
+	rounds                  int
+	scale                   float64
 }
 
 func main() {
@@ -58,6 +63,7 @@ func main() {
 	flag.IntVar(&o.rounds, "rounds", 3, "how many times each side is measured")
 	flag.Float64Var(&o.scale, "scale", 1, "multiply the sizes by this `factor`")
 	flag.StringVar(&o.plot, "plot", "", "write an SVG plot to this `file`")
+	flag.StringVar(&o.workflowDir, "workflows", "", "the `directory` of the recorded workflows, as CSV files")
 	flag.StringVar(&o.Bin, "bin", "bin", "build the programs into this `directory`")
 	flag.StringVar(&o.Profiles, "profiles", "", "keep the programs' CPU profiles in this `directory`")
 	flag.Parse()

@@ -15,7 +15,7 @@ import (
 	"github.com/tender-scheduler/tender/internal/testing/testkit"
 )
 
-// sizes is some of what each row's table says at the test's scale. Slurm's row needs Slurm.
+// sizes is some of what each row's table says at the test's scale. Two rows need more: Slurm, and Snakemake with the recorded workflows.
 var sizes = map[string]string{
 	"tasks":     "| 200 instant tasks on 2 simulated agents |",
 	"queue":     "| 200 jobs through the job-queue alone |",
@@ -33,6 +33,10 @@ var sizes = map[string]string{
 	"stall":     "2,000 tasks, 200 of them to be retried, is killed |",
 	"executors": "| 20 no-op tasks on a Go executor, on 256 slots |",
 	"map":       "| 200 lines through `tender map`",
+	"hop":       "beside 200 blocked jobs |",
+	"graphs":    "| 20 instant jobs in a fan-in,",
+	"logs":      "| 6 `true` tasks on 8 slots, with their logs kept |",
+	"outputs":   "wrapper, with an output of 4,000,000 bytes |",
 }
 
 func TestTinyRun(t *testing.T) {
@@ -44,7 +48,7 @@ func TestTinyRun(t *testing.T) {
 		shared := testkit.Must(rig.Start(t.Context(), o.Config))
 		defer shared.Close()
 		var all sync.WaitGroup
-		for _, r := range slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.name == "slurm" }) {
+		for _, r := range slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.name == "slurm" || r.name == "workflows" }) {
 			all.Go(func() {
 				b := &bench{options: o, rig: shared, progress: io.Discard, row: r.name}
 				if err := r.measure(b, t.Context()); err != nil {
