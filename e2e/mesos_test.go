@@ -106,6 +106,11 @@ func TestInvariant5OffersAreAnsweredOnceAndSuppressedWhenIdle(t *testing.T) {
 	same(t, "revives for a submission and a backoff's end", len(s.tap.Calls(scheduler.Call_REVIVE))-revives, 2)
 }
 
+func TestAFreedSlotIsRefilledWithoutWaitingForTheTick(t *testing.T) {
+	s := open(t, noTick)
+	s.succeed(`command: "true", count: 12, resources: {cpus: 2}`)
+}
+
 func TestInvariant6TasksOutliveTender(t *testing.T) {
 	s := open(t)
 	dir := t.TempDir()

@@ -64,6 +64,9 @@ func openOn(t *testing.T, tap *mesostap.Tap, launcherFlags []string, variables .
 	return s
 }
 
+// noTick leaves a revive as the only way to get offers.
+const noTick = "--allocation-interval=1h"
+
 func tapMesos(t *testing.T, clusterFlags ...string) *mesostap.Tap {
 	t.Helper()
 	if realMesos == "" {
@@ -71,10 +74,14 @@ func tapMesos(t *testing.T, clusterFlags ...string) *mesostap.Tap {
 		return mesostap.Start(t, spawn(t, append(line, clusterFlags...)...).address("listen"))
 	}
 	var masterFlags []string
-	if i := slices.Index(clusterFlags, "--roles"); i >= 0 { // no test depends on the others there
+	var tick string
+	if i := slices.Index(clusterFlags, "--roles"); i >= 0 {
 		masterFlags = []string{"--roles=" + clusterFlags[i+1]}
 	}
-	return mesostap.Start(t, startRealMesos(t, realmesos.Config{MasterFlags: masterFlags, Agents: [][]string{
+	if slices.Contains(clusterFlags, noTick) { // no test depends on the others there
+		tick = "1hrs"
+	}
+	return mesostap.Start(t, startRealMesos(t, realmesos.Config{MasterFlags: masterFlags, Tick: tick, Agents: [][]string{
 		{"--resources=cpus:2;mem:1024", "--attributes=rack:a"}, {"--resources=cpus:2;mem:1024", "--attributes=rack:b"},
 	}}).Address)
 }

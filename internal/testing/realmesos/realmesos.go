@@ -3,6 +3,7 @@ package realmesos
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,6 +28,8 @@ type Config struct {
 	// Bin is the directory of mesos-master and mesos-agent. The agents take MESOS_* variables as flags.
 	Bin         string
 	MasterFlags []string
+	// Tick is the allocation interval, as Mesos writes it. The default is short.
+	Tick string
 	// Agents has the flags of agent1, agent2 and so on.
 	Agents [][]string
 }
@@ -51,7 +54,7 @@ func Start(tb testing.TB, cfg Config) *Cluster {
 	tb.Cleanup(c.close)
 	c.check(os.Chmod(dir, 0o755)) // for tasks of other users
 	c.lines[master] = append([]string{
-		filepath.Join(cfg.Bin, "mesos-master"), "--port=5050", "--allocation_interval=200ms", "--agent_ping_timeout=1secs", "--max_agent_ping_timeouts=6",
+		filepath.Join(cfg.Bin, "mesos-master"), "--port=5050", "--allocation_interval=" + cmp.Or(cfg.Tick, "200ms"), "--agent_ping_timeout=1secs", "--max_agent_ping_timeouts=6",
 	}, cfg.MasterFlags...)
 	for i, flags := range cfg.Agents {
 		name := fmt.Sprint("agent", i+1)

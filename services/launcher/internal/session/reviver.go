@@ -66,6 +66,9 @@ func (r *reviver) update(waits []match.Wait) (suppress, revive []string) {
 	return suppress, slices.Sorted(maps.Keys(revived))
 }
 
+// waiting returns the roles that have a use for offers.
+func (r *reviver) waiting() []string { return slices.Sorted(maps.Keys(r.active)) }
+
 func (r *reviver) opensAt(at time.Time) { r.openings[at] = true }
 
 // released notes that one of a job's attempts has ended.

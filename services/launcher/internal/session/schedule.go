@@ -53,6 +53,12 @@ func (s *Session) schedule(ctx context.Context, now time.Time) error {
 	released, reserved := &controlv1.Calls{Declines: s.answer(plan.Released)}, &controlv1.Calls{}
 	others := &controlv1.Calls{Declines: s.answer(plan.Declines)}
 	others.Suppress, others.Revive = s.reviver.update(plan.Waits)
+	if len(others.Revive) > 0 {
+		s.refill.revived(s.cluster.Size(), now)
+	}
+	if len(plan.Released) > 0 { // A revive would end that refusal.
+		s.refill.pauseUntil(now.Add(releaseFor))
+	}
 	answers, err := s.assign(ctx, plan.Accepts, now)
 	if err != nil {
 		return err

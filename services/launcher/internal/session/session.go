@@ -72,6 +72,7 @@ type Session struct {
 	shapes       map[int64]cluster.Shape // by line
 	depths       map[int64]int32         // how many jobs of each line to read, going by the last round
 	reviver      reviver
+	refill       refill
 	reconciler   reconciler
 	strays       strays
 	sync         agentSync
@@ -90,6 +91,7 @@ func Open(ctx context.Context, cfg Config, now time.Time) (*Session, error) {
 		cluster:    cluster.New(),
 		offers:     map[match.OfferID]match.Offer{},
 		reviver:    reviver{freed: map[lifecycle.JobID]bool{}, openings: map[time.Time]bool{}},
+		refill:     refill{unoffered: map[string]bool{}},
 		reconciler: reconciler{unheard: map[string]bool{}},
 		openedAt:   now,
 	}
@@ -121,6 +123,7 @@ func (s *Session) Hear(event *controlv1.MesosEvent) {
 		for _, o := range event.Offers.GetOffers() {
 			offer := match.OfferFromProto(o)
 			s.offers[offer.ID] = offer
+			s.refill.offered(offer.AgentID)
 			if s.cluster.NoteOffer(o) {
 				s.sync.newAgent = true
 			}
@@ -134,6 +137,7 @@ func (s *Session) Hear(event *controlv1.MesosEvent) {
 	case *controlv1.MesosEvent_Status:
 		s.statuses, s.resultBytes = append(s.statuses, event.Status), s.resultBytes+len(event.Status.GetResult())
 		s.executors.heard(event.Status)
+		s.refill.heard(event.Status)
 		s.reconciler.heard(event.Status.GetTaskId())
 		s.strays.heard(event.Status.GetTaskId())
 	case *controlv1.MesosEvent_Message:
@@ -167,7 +171,7 @@ func (s *Session) Due() time.Time {
 		return s.batchEnd()
 	}
 	due := s.sync.due(slices.MinFunc([]time.Time{s.reportAt, s.matchAt, s.reconciler.due(), s.executors.due()}, time.Time.Compare))
-	return slices.MaxFunc([]time.Time{due, s.batchEnd()}, time.Time.Compare)
+	return slices.MaxFunc([]time.Time{s.refill.due(due), s.batchEnd()}, time.Time.Compare)
 }
 
 // batchEnd is until when statuses may collect, to share one costly commit. They are reported
@@ -215,6 +219,9 @@ func (s *Session) step(ctx context.Context, now time.Time) error {
 		if err := s.schedule(ctx, now); err != nil {
 			return err
 		}
+	}
+	if err := s.send(&controlv1.Calls{Revive: s.refill.next(s.reviver.waiting(), s.cluster.Size(), now)}); err != nil {
+		return err
 	}
 	if err := s.send(s.reconciler.next(s.cluster.Holdings(), now)); err != nil {
 		return err
