@@ -28,7 +28,9 @@ var images = map[string][]string{
 
 // prepareDocker imports the images, and builds an executor that needs no C library.
 var prepareDocker = sync.OnceValue(func() (executor string) {
-	script := `set -e; cd "$1"; mkdir -p tree/bin tree/etc; cp "$(command -v busybox)" tree/bin; tree/bin/busybox --install tree/bin; tar -C tree -cf tree.tar .`
+	script := `set -e; cd "$1"; mkdir -p tree/bin tree/etc; cp "$(command -v busybox)" tree/bin; tree/bin/busybox --install tree/bin
+		split=$(command -v split); rm -f tree/bin/split; cp "$split" tree/bin; cp --parents $(ldd "$split" | grep -o '/[^ ]*') tree # Debian's busybox has none
+		tar -C tree -cf tree.tar .`
 	mustRun(exec.Command("sh", "-c", script, "sh", binDir))
 	for name, changes := range images {
 		line := []string{"-H", "unix://" + dockerSocket, "import", "--change", "ENV PATH=/bin"}
@@ -125,7 +127,7 @@ func TestDockerOutputsTravel(t *testing.T) {
 	s := openDocker(t)
 	s.checkOutputsTravel(image("user"))
 	same(t, "behind an entry point", s.outputs(s.succeed(`args: ["echo hi > out"], outputs: [out]`+image("shell"))), map[string]string{"0/out": "hi\n"})
-	same(t, "a missing one", s.failure(`command: "true", outputs: [out]`+image("plain")).GetReason(), `failed: its output "out" is missing`)
+	same(t, "a missing one", s.failure(`command: "true", outputs: [out]`+image("plain")).GetReason(), `its output "out" is missing`)
 
 	id := s.submit(`command: "trap 'echo stopping; exit' TERM; echo ready; while sleep 0.1; do :; done", outputs: [out]` + image("plain"))
 	for piece, err := range s.ReadLog(s.ctx, &tenderv1.ReadLogRequest{Id: id, Follow: true}) {

@@ -74,7 +74,7 @@ func TestOutputsReachChildrenAndUsers(t *testing.T) {
 func TestInvariant16OutputsComeBeforeSuccess(t *testing.T) {
 	s := open(t)
 	for command, want := range map[string]string{
-		"true":                          `failed: its output "out" is missing`,
+		"true":                          `its output "out" is missing`,
 		"ln -s /etc/passwd out":         "out of the sandbox",
 		"mkdir out; ln -s ../.. out/up": "out of the sandbox",
 		"mkdir out; ln -s . out/loop":   "leads round",

@@ -148,7 +148,7 @@ func (f finder) add(name string) error {
 	case errors.Is(absent, fs.ErrNotExist), errors.Is(absent, syscall.ENOTDIR):
 		return fmt.Errorf("its output %q is missing", name)
 	case err != nil:
-		return fmt.Errorf("its output %q cannot be read, or is a link that leads round, nowhere or out of the sandbox: %w", name, errors.Unwrap(err))
+		return fmt.Errorf("its output %q cannot be read, or is a link that is absolute, or leads round, nowhere or out of the sandbox: %w", name, errors.Unwrap(err))
 	case len(name) > jobspec.MaxOutputPathBytes:
 		return fmt.Errorf("the path of its output %.100q… has over %d bytes", name, jobspec.MaxOutputPathBytes)
 	case !utf8.ValidString(name):

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"testing"
 
+	"google.golang.org/grpc/codes"
+
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/internal/testing/testkit"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
@@ -34,7 +36,7 @@ type graphModel struct {
 	*replica
 	random *rand.Rand
 	jobs   []*modelJob
-	// retried is set once any job was, after which only a success is sure to last.
+	// retried is set once any job was, after which a task may be retried for an end of its parent's task that is past.
 	retried bool
 }
 
@@ -52,7 +54,10 @@ func TestInvariant14NoChildOfARandomGraphStartsEarlyTwiceOrNever(t *testing.T) {
 		m.retried = true
 		for _, job := range m.jobs {
 			if state := r.states(job.id); state == "failed" || state == "killed" {
-				testkit.Must(r.Jobs.RetryJob(r.ctx, &tenderv1.RetryJobRequest{Id: job.id, Killed: true}))
+				if _, err := r.Jobs.RetryJob(r.ctx, &tenderv1.RetryJobRequest{Id: job.id, Killed: true}); err != nil {
+					refused(t, err, codes.FailedPrecondition, "task by task")
+					continue
+				}
 				job.killed = false
 				maps.DeleteFunc(job.ends, func(_ int32, end string) bool { return end == "failed" })
 			}
@@ -111,11 +116,11 @@ func (m *graphModel) step(failures float64) {
 }
 
 // unmet finds a dependency that does not hold for a task.
-func (m *graphModel) unmet(job *modelJob, index int32, onlySuccesses bool) *tenderv1.Dependency {
+func (m *graphModel) unmet(job *modelJob, index int32, retried bool) *tenderv1.Dependency {
 	for i, d := range job.after {
 		parent, want := job.parents[i], []string{"succeeded"}
 		switch when := d.GetWhen(); {
-		case when > tenderv1.When_WHEN_SUCCEEDED && onlySuccesses:
+		case when > tenderv1.When_WHEN_SUCCEEDED && d.GetPerTask() && retried:
 			continue
 		case when == tenderv1.When_WHEN_ENDED:
 			want = []string{"succeeded", "failed", "not needed"}
@@ -169,6 +174,10 @@ func (m *graphModel) finish(failures float64) {
 				}
 			}
 		}
-		same(m.t, "the skipped tasks of job "+job.id, indexes(m.tasks(job.id, tenderv1.TaskState_TASK_STATE_SKIPPED)), skipped)
+		state := tenderv1.TaskState_TASK_STATE_SKIPPED
+		if !job.killed && m.job(job.id).GetCounts().GetKilled() > 0 { // It had begun when it turned out not to be needed.
+			state = tenderv1.TaskState_TASK_STATE_KILLED
+		}
+		same(m.t, "the skipped tasks of job "+job.id, indexes(m.tasks(job.id, state)), skipped)
 	}
 }

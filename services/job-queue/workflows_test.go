@@ -53,16 +53,16 @@ func TestAWorkflowIsStoredWholeOrNotAtAll(t *testing.T) {
 	r := start(t)
 	pool := r.submit("pool: {workers: 0}")
 	for want, jobs := range map[string][]string{
-		`specs[0].after[0].job: is part of a cycle: "a" waits for "b"; specs[1].after[1].job`:       {"name: a, after: [b]", "name: b, after: [c, a]", "name: c", "after: [a]"},
-		`specs[0].after[0].job: is part of a cycle: "a" waits for "a"`:                              {"name: a, after: [a]"},
-		`specs[1].after[0].job: no job of this submission is named "typo"`:                          {"name: a", "after: [typo]"},
-		`specs[1].after[0].job: there is no job 99`:                                                 {"name: a", "after: [99]"},
-		`specs[2].after[0].job: 2 jobs of this submission are named "a"`:                            {"name: a", "name: a", "after: [a]"},
-		`specs[1].after[0].per_task: the counts must be equal: this job has 2 tasks, and "a" has 3`: {"name: a, count: 3", "count: 2, after: [{job: a, per_task: true}]"},
-		`specs[1].after[0].outputs: "a" has no outputs`:                                             {"name: a", "after: [{job: a, outputs: true}]"},
-		`cannot be the name of a directory`:                                                         {"name: ../a, outputs: [x]", "after: [{job: ../a, outputs: true}]"},
-		`is a pool`:                                                                                 {"after: [" + pool + "]"},
-		`specs[1].queue: there is no queue`:                                                         {"name: a", "after: [a], queue: absent"},
+		`specs[0].after[0].job: is part of a cycle: "a" waits for "b"; specs[1].after[1].job`:         {"name: a, after: [b]", "name: b, after: [c, a]", "name: c", "after: [a]"},
+		`specs[0].after[0].job: is part of a cycle: "a" waits for "a"`:                                {"name: a, after: [a]"},
+		`specs[1].after[0].job: no job of this submission is named "typo"`:                            {"name: a", "after: [typo]"},
+		`specs[1].after[0].job: there is no job 99`:                                                   {"name: a", "after: [99]"},
+		`specs[2].after[0].job: 2 jobs of this submission are named "a"`:                              {"name: a", "name: a", "after: [a]"},
+		`specs[1].after[0].per_task: the counts must be equal: this job's is 2, and that of "a" is 3`: {"name: a, count: 3", "count: 2, after: [{job: a, per_task: true}]"},
+		`specs[1].after[0].outputs: "a" has no outputs`:                                               {"name: a", "after: [{job: a, outputs: true}]"},
+		`cannot be the name of a directory`:                                                           {"name: ../a, outputs: [x]", "after: [{job: ../a, outputs: true}]"},
+		`is a pool`:                                                                                   {"after: [" + pool + "]"},
+		`specs[1].queue: there is no queue`:                                                           {"name: a", "after: [a], queue: absent"},
 	} {
 		_, err := r.trySubmitAll(jobs...)
 		refused(t, err, codes.InvalidArgument, want)
@@ -159,13 +159,19 @@ func TestARepeatedWorkflowIsTheSameAndMayGrow(t *testing.T) {
 	same(t, "the repeats", more[:2], ids)
 	same(t, "the new job's workflow", r.job(more[2]).GetWorkflow(), ids[0])
 	r.runAs(finished, more[2])
+
+	alone := r.submit("name: c, idempotency_key: c")
+	child := r.submitAll("name: c, idempotency_key: c", "after: [c]")[1]
+	same(t, "the workflows of a job that was alone, and of its child", []string{r.job(alone).GetWorkflow(), r.job(child).GetWorkflow()}, []string{alone, alone})
 }
 
-func TestAParentIsKeptWhileAChildNeedsIt(t *testing.T) {
+func TestAJobIsKeptWhileAChildOrItsWorkflowGoesOn(t *testing.T) {
 	r := start(t)
-	ids := r.submitAll("name: a", "after: [a]", "name: apart")
-	r.runAs(finished, ids[0])
-	r.runAs(finished, ids[2])
+	ids := r.submitAll("name: a", "after: [a]", "after: [a]", "name: apart", "name: apart too")
+	late := r.submit("after: [" + ids[3] + "]")
+	for _, id := range []string{ids[0], ids[2], ids[3], ids[4]} {
+		r.runAs(finished, id)
+	}
 	joinKeeping(t, r.database, time.Millisecond)
 	awaitRows := func(want int) {
 		testkit.Eventually(t, func() error {
@@ -175,8 +181,9 @@ func TestAParentIsKeptWhileAChildNeedsIt(t *testing.T) {
 			return nil
 		})
 	}
-	awaitRows(3)
-	same(t, "the parent", r.states(ids[0]), "succeeded")
+	awaitRows(5 + 3)
+	same(t, "those that are kept", r.states(ids[0], ids[2], ids[3]), "succeeded succeeded succeeded")
+	r.runAs(finished, late)
 	r.runAs(finished, ids[1])
 	awaitRows(0)
 }

@@ -50,7 +50,8 @@ type JobServiceClient interface {
 	// Lists jobs, newest first.
 	ListJobs(ctx context.Context, in *ListJobsRequest, opts ...grpc.CallOption) (*ListJobsResponse, error)
 	// Stops a job: pending tasks are killed at once, and running ones as soon as
-	// Mesos can. A job that has ended or is stopping stays as it is.
+	// Mesos can. A job that has ended or is stopping stays as it is, except that its skipped tasks
+	// are killed, so that no retry of a parent revives them.
 	KillJob(ctx context.Context, in *KillJobRequest, opts ...grpc.CallOption) (*KillJobResponse, error)
 	// Runs a job's failed tasks again, each with a fresh retry limit, and those that
 	// `max_failures` cut short. A job that has none stays as it is. One that is still stopping
@@ -253,7 +254,8 @@ type JobServiceServer interface {
 	// Lists jobs, newest first.
 	ListJobs(context.Context, *ListJobsRequest) (*ListJobsResponse, error)
 	// Stops a job: pending tasks are killed at once, and running ones as soon as
-	// Mesos can. A job that has ended or is stopping stays as it is.
+	// Mesos can. A job that has ended or is stopping stays as it is, except that its skipped tasks
+	// are killed, so that no retry of a parent revives them.
 	KillJob(context.Context, *KillJobRequest) (*KillJobResponse, error)
 	// Runs a job's failed tasks again, each with a fresh retry limit, and those that
 	// `max_failures` cut short. A job that has none stays as it is. One that is still stopping

@@ -49,8 +49,10 @@ func TaskConclusion(phase Phase, stop tenderv1.StopCause) Conclusion {
 	switch phase {
 	case Succeeded:
 		return EndedWell
-	case Failed, Killed:
+	case Failed:
 		return EndedBadly
+	case Killed:
+		return max(stopConclusion(stop), EndedBadly)
 	case Open:
 		return NotEnded
 	default:
@@ -124,11 +126,14 @@ func (p *Parents) unmet(d Dependency) *Unmet {
 	return &p.Jobs
 }
 
-// underway reports whether it is too late for a whole parent to hold the job back.
+// underway reports whether some of the job's tasks are more than a count.
 func (j Job) underway() bool { return j.Begun > 0 || j.Ready > 0 }
 
-// Blocked reports whether a dependency holds all of the job's tasks back.
-func (j Job) Blocked() bool { return j.Parents.Jobs != Unmet{} && !j.underway() }
+// Blocked reports whether a dependency keeps any attempt from starting. A parent's retry blocks a job anew.
+func (j Job) Blocked() bool { return j.Parents.Jobs != Unmet{} }
+
+// Obsolete reports whether the job began for a parent's failure, and that parent has since ended without one.
+func (j Job) Obsolete() bool { return j.Parents.Jobs.NotNeeded > 0 && j.underway() }
 
 // AwaitsParents reports whether nothing but a parent's progress would let another of its tasks start.
 func (j Job) AwaitsParents() bool {
@@ -200,6 +205,9 @@ func (t *Transition) followParents() {
 	if cause := job.skipCause(); cause != tenderv1.StopCause_STOP_CAUSE_UNSPECIFIED && !job.Stopped() && !job.Ended() {
 		job.Stop, job.Counts.Skipped, job.Counts.Pending = cause, job.Counts.Pending, 0
 	}
+	if job.Obsolete() && job.Counts.Running == 0 {
+		t.stop(tenderv1.StopCause_STOP_CAUSE_NOT_NEEDED)
+	}
 }
 
 // skipCause is why the tasks that have not begun can never run, if that is so. Per task, it waits
@@ -207,9 +215,9 @@ func (t *Transition) followParents() {
 func (j Job) skipCause() tenderv1.StopCause {
 	unmet, left := j.Parents.Tasks, j.Counts.Pending+j.Counts.Skipped+j.Counts.Running
 	switch {
-	case j.Blocked():
+	case j.Blocked() && !j.underway():
 		unmet = j.Parents.Jobs
-	case !j.Parents.PerTask, unmet.Waiting > 0, j.Parents.Unscanned > 0, j.Ready > 0, left != j.Policy.Count-j.Begun:
+	case j.Blocked(), !j.Parents.PerTask, unmet.Waiting > 0, j.Parents.Unscanned > 0, j.Ready > 0, left != j.Policy.Count-j.Begun:
 		unmet = Unmet{}
 	}
 	switch {

@@ -73,7 +73,7 @@ func (j Job) State() tenderv1.JobState {
 		return tenderv1.JobState_JOB_STATE_SUCCEEDED
 	case j.Stop == tenderv1.StopCause_STOP_CAUSE_KILLED:
 		return tenderv1.JobState_JOB_STATE_KILLED
-	case j.Skipped() && j.Counts.Failed == 0:
+	case (j.Skipped() || j.Stop == tenderv1.StopCause_STOP_CAUSE_NOT_NEEDED) && j.Counts.Failed == 0:
 		return tenderv1.JobState_JOB_STATE_SKIPPED
 	default:
 		return tenderv1.JobState_JOB_STATE_FAILED

@@ -80,10 +80,16 @@ func (f Submitted) apply(t *Transition) {
 	t.emit(tenderv1.EventType_EVENT_TYPE_JOB_SUBMITTED)
 }
 
-// KillAsked is a user's request that a job should end.
+// KillAsked is a user's request that a job should end. It kills skipped tasks too, which a parent could revive.
 type KillAsked struct{}
 
-func (KillAsked) apply(t *Transition) { t.stop(tenderv1.StopCause_STOP_CAUSE_KILLED) }
+func (KillAsked) apply(t *Transition) {
+	if t.Job.Skipped() {
+		t.unskip()
+		t.Job.EndedAt = time.Time{}
+	}
+	t.stop(tenderv1.StopCause_STOP_CAUSE_KILLED)
+}
 
 // stop counts the pending tasks as killed at once. See Changes.Stopped.
 func (t *Transition) stop(cause tenderv1.StopCause) {
@@ -101,13 +107,13 @@ func (t *Transition) stop(cause tenderv1.StopCause) {
 }
 
 // RetryAsked is a user's request that a job's failed and killed tasks should run
-// again. It has no effect on a pool, or a job that is stopping. See Changes.Retried.
+// again. It has no effect on a pool, or a job that is stopping or Obsolete. See Changes.Retried.
 type RetryAsked struct{}
 
 func (RetryAsked) apply(t *Transition) {
 	job := &t.Job
 	again := job.Counts.Failed + job.Counts.Killed
-	if again == 0 || job.Stopping() || job.IsPool() {
+	if again == 0 || job.Stopping() || job.IsPool() || job.Obsolete() {
 		return
 	}
 	if job.Ended() {

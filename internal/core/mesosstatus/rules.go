@@ -149,7 +149,7 @@ var Rules = []Rule{
 		States: failed, Source: executor, Reasons: noReason,
 		Message: regexp.MustCompile(`^(?:Command|Container) exited with status 122\b`),
 		Stderr:  regexp.MustCompile(`tender: the task has failed: (.*)`),
-		Meaning: ended(tenderv1.Outcome_OUTCOME_FAILED, "failed: $stderr"),
+		Meaning: ended(tenderv1.Outcome_OUTCOME_FAILED, "$stderr"),
 	},
 	// A task may exit with 125 too, but this is Docker's client losing its daemon. The container may run on.
 	{

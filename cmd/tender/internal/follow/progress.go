@@ -119,24 +119,13 @@ func (p *Progress) watch(ctx context.Context) (*tenderv1.Job, error) {
 		}
 		events.After = new(retry.GetCursor() - 1)
 	}
+	parameters := Parameters{Client: p.client}
 	return watchUntilEnd(ctx, p.client, events, func(event *tenderv1.Event) {
 		if spec := p.job.GetSpec(); len(spec.GetMatrix()) > 0 || jobspec.TakesInputVariable(spec) {
-			AddParameters(ctx, p.client, event)
+			parameters.AddTo(ctx, event)
 		}
 		p.note(event)
 	})
-}
-
-// AddParameters gives the task of an event about a failure or a loss its parameters, if they can be read.
-func AddParameters(ctx context.Context, c *client.Client, event *tenderv1.Event) {
-	switch describe.LatestAttempt(event.GetTask()).GetState() {
-	case tenderv1.AttemptState_ATTEMPT_STATE_FAILED, tenderv1.AttemptState_ATTEMPT_STATE_LOST, tenderv1.AttemptState_ATTEMPT_STATE_UNREACHABLE:
-		req := &tenderv1.ListTasksRequest{Id: event.GetJobId(), First: event.GetTask().GetIndex(), PageSize: 1, View: tenderv1.TaskView_TASK_VIEW_BRIEF}
-		if resp, _ := c.Jobs.ListTasks(ctx, req); len(resp.GetTasks()) > 0 { // An event can outlast its job.
-			event.Task.Parameters = resp.GetTasks()[0].GetParameters()
-		}
-	default:
-	}
 }
 
 // watchUntilEnd passes a job's events to note, and returns the job once it has ended.

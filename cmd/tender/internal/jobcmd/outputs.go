@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -15,8 +16,10 @@ import (
 	"github.com/tender-scheduler/tender/cmd/tender/internal/connection"
 	"github.com/tender-scheduler/tender/cmd/tender/internal/describe"
 	"github.com/tender-scheduler/tender/cmd/tender/internal/flags"
+	"github.com/tender-scheduler/tender/cmd/tender/internal/follow"
 	"github.com/tender-scheduler/tender/cmd/tender/internal/terminal"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/core/jobspec"
 )
 
 type outputsOptions struct {
@@ -60,19 +63,31 @@ func (o *outputsOptions) run(ctx context.Context, env *command.Env, c *client.Cl
 		err = download(ctx, c, job.GetId(), outputs, o.to)
 	}
 	if succeeded, all := job.GetCounts().GetSucceeded(), describe.TaskCount(job); err == nil && succeeded < all && o.req.Index == nil {
-		defer env.Warnf("only %d of %s have succeeded, and only those have outputs", succeeded, describe.Plural(all, "task"))
+		defer env.Warnf("only a task that has succeeded has outputs: that is %d of %s", succeeded, describe.Plural(all, "task"))
 	}
 	return env.Print(&tenderv1.ListOutputsResponse{Outputs: outputs}, err, func() {
 		if o.to != "" {
 			env.Err.Printf("Wrote %s to %s.\n", describe.Plural(int32(len(outputs)), "output"), terminal.Escape(o.to))
 			return
 		}
-		var rows [][]string
-		for _, output := range outputs {
-			rows = append(rows, []string{fmt.Sprint(output.GetIndex()), fmt.Sprint(output.GetSize()), output.GetPath() + only(output.GetDirectory(), "/")})
-		}
-		env.Out.Table([]string{"task", "bytes", "path"}, rows)
+		env.Out.Table(outputsTable(ctx, c, job, outputs))
 	})
+}
+
+func outputsTable(ctx context.Context, c *client.Client, job *tenderv1.Job, outputs []*tenderv1.Output) (header []string, rows [][]string) {
+	header, parameters := []string{"task", "bytes", "path"}, follow.Parameters{Client: c}
+	named := len(job.GetSpec().GetMatrix()) > 0 || jobspec.TakesInputVariable(job.GetSpec())
+	if named {
+		header = slices.Insert(header, 1, "parameters")
+	}
+	for _, output := range outputs {
+		row := []string{fmt.Sprint(output.GetIndex()), fmt.Sprint(output.GetSize()), output.GetPath() + only(output.GetDirectory(), "/")}
+		if named {
+			row = slices.Insert(row, 1, describe.Parameters(&tenderv1.Task{Parameters: parameters.Of(ctx, job.GetId(), output.GetIndex())}))
+		}
+		rows = append(rows, row)
+	}
+	return header, rows
 }
 
 // download writes nothing outside dir, whatever the paths say and whatever links lie there.

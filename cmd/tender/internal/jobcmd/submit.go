@@ -3,6 +3,7 @@ package jobcmd
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -92,6 +93,9 @@ func (o runOptions) run(ctx context.Context, env *command.Env, args []string) er
 		if s.Spec.GetPool() != nil {
 			return s.Locate(validation.Error{{Field: "pool", Message: "a pool does not end by itself: use 'tender pool create'"}})
 		}
+	}
+	if o.server.Local && slices.ContainsFunc(sources, func(s submission.Source) bool { return len(s.Spec.GetOutputs()) > 0 }) {
+		env.Err.Printf("With --local, outputs last only for this run. To download them, run it on `tender dev`.\n")
 	}
 	return o.server.Call(ctx, sources, func(c *client.Client) error { return follow.Run(ctx, env, c, sources) })
 }

@@ -72,8 +72,9 @@ func eventsCommand(env *command.Env) *cobra.Command {
 }
 
 func (o *eventsOptions) run(ctx context.Context, env *command.Env, c *client.Client, _ []string) error {
+	parameters := follow.Parameters{Client: c}
 	return terminal.PrintEach(&env.Streams, c.Watch(ctx, &o.req), func(event *tenderv1.Event) error {
-		follow.AddParameters(ctx, c, event)
+		parameters.AddTo(ctx, event)
 		env.Out.Printf("%d  %s  job %s: %s\n", event.GetCursor(), describe.EventTime(event.GetTime()), event.GetJobId(), eventLine(event))
 		return nil
 	})

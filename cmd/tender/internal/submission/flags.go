@@ -53,7 +53,7 @@ func AddFlags(env *command.Env, cmd *cobra.Command, hidden ...string) *Flags {
 	flags.Edit(e, "uri", "a `URL` to fetch into the sandbox; repeatable", flags.Text, func(s spec, v string) { s.Uris = append(s.Uris, &tenderv1.Uri{Url: v}) })
 	flags.Edit(e, "user", "the Unix `user` that tasks run as", flags.Text, func(s spec, v string) { s.User = v })
 	addContainerFlags(e)
-	flags.Edit(e, "idempotency-key", "a `key` that makes the submission safe to repeat", flags.Text, func(s spec, v string) { s.IdempotencyKey = v })
+	flags.Edit(e, "idempotency-key", "a `key` that makes the submission safe to repeat; of several jobs, each gets KEY/NUMBER", flags.Text, func(s spec, v string) { s.IdempotencyKey = v })
 	flags.Complete(cmd, "queue", env.CompleteQueues())
 	for _, name := range hidden {
 		cmd.Flag(name).Hidden = true

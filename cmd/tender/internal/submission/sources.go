@@ -53,6 +53,9 @@ func Read(env *command.Env, e *Flags, args []string) ([]Source, error) {
 	for i := range sources {
 		s := &sources[i]
 		e.Apply(s.Spec)
+		if len(sources) > 1 && e.Cmd.Flags().Changed("idempotency-key") && s.Spec.GetIdempotencyKey() != "" { // A key names one job.
+			s.Spec.IdempotencyKey += fmt.Sprint("/", i+1)
+		}
 		s.setAsideInputs(e)
 		if err := s.check(); err != nil {
 			return nil, err

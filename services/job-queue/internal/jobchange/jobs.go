@@ -4,6 +4,7 @@ package jobchange
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -23,24 +24,16 @@ func KillJob(ctx context.Context, s *store.Store, id lifecycle.JobID) (*tenderv1
 	})
 }
 
-// KillWorkflow is KillJob for each job of a job's workflow, in one transaction.
+// KillWorkflow is KillJob for each job of a job's workflow, in one transaction. It leaves one that has ended as it is.
 func KillWorkflow(ctx context.Context, s *store.Store, id lifecycle.JobID) (*tenderv1.Job, error) {
 	return change(ctx, s, s.Write, id, func(w *store.Writer) (*lifecycle.Batch, error) {
-		for { // A kill may revive a job that waits for a failure.
-			batch, rows, err := loadWorkflow(ctx, w, id, true)
-			if err != nil {
-				return nil, err
-			}
+		batch, rows, err := loadWorkflow(ctx, w, id, true)
+		if slices.ContainsFunc(rows, func(row db.Job) bool { return !store.JobOf(row).Ended() }) {
 			for _, row := range rows {
 				batch.Apply(lifecycle.JobID(row.ID), lifecycle.KillAsked{})
 			}
-			changes := batch.Changes()
-			if len(changes.Jobs) == 0 {
-				return batch, nil
-			} else if err := w.Save(ctx, changes); err != nil {
-				return nil, err
-			}
 		}
+		return batch, err
 	}, jobMessage)
 }
 

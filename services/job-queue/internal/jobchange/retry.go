@@ -26,9 +26,6 @@ type Retry struct {
 	MayRun func(*tenderv1.JobSpec) error
 }
 
-// maxSettles is how many transactions a retry waits for, to have its job's descendants revived when it returns.
-const maxSettles = 200
-
 // unswept are the jobs whose sweeps must first be finished.
 type unswept []db.Sweep
 
@@ -40,9 +37,6 @@ func RetryJob(ctx context.Context, s *store.Store, id lifecycle.JobID, r Retry) 
 		job, err := change(ctx, s, s.WriteWithSubmitLock, id, func(w *store.Writer) (*lifecycle.Batch, error) { return r.apply(ctx, w, id) }, jobMessage)
 		sweeps, mustSweep := errors.AsType[unswept](err)
 		if !mustSweep {
-			for i, more := 0, err == nil; more && i < maxSettles; i++ {
-				more, _ = s.Settle(ctx) // The retry is stored, and any replica carries this on.
-			}
 			return job, err
 		}
 		for _, sweep := range sweeps {
@@ -60,11 +54,14 @@ func (r Retry) apply(ctx context.Context, w *store.Writer, id lifecycle.JobID) (
 	}
 	if len(rows) > 1 {
 		rows = slices.DeleteFunc(rows, func(row db.Job) bool {
-			return row.PoolKind != 0 || row.Failed+row.Killed == 0 && !store.JobOf(row).Stopping()
+			job := store.JobOf(row)
+			return job.IsPool() || job.Obsolete() || row.Failed+row.Killed == 0 && !job.Stopping()
 		})
 	}
 	ids := store.Each(rows, func(row db.Job) int64 { return row.ID })
 	if err := r.check(ctx, w, rows); err != nil {
+		return nil, err
+	} else if err := checkTaskChildren(ctx, w, ids); err != nil {
 		return nil, err
 	}
 	if sweeps, err := w.SweepListByJob(ctx, ids); err != nil {
@@ -75,6 +72,7 @@ func (r Retry) apply(ctx context.Context, w *store.Writer, id lifecycle.JobID) (
 	for _, id := range ids {
 		batch.Apply(lifecycle.JobID(id), lifecycle.RetryAsked{})
 	}
+	w.TellsAllChildren = true // or one that waits for an end could start beside its parent
 	return batch, w.JobNoteRetry(ctx, r.RequestID, append(ids, int64(id)))
 }
 
@@ -111,11 +109,27 @@ func (r Retry) refusal(job lifecycle.Job) error {
 		return status.Errorf(codes.FailedPrecondition, "job %v is still stopping: retry it once it has ended", job.ID)
 	case state == tenderv1.JobState_JOB_STATE_KILLED && !r.UndoKill:
 		return status.Errorf(codes.FailedPrecondition, "job %v was killed: to run it again all the same, retry with `killed` set (--killed)", job.ID)
-	case state == tenderv1.JobState_JOB_STATE_SKIPPED:
+	case job.Obsolete():
+		return status.Errorf(codes.FailedPrecondition, "job %v runs only if its parent fails, and that no longer holds", job.ID)
+	case state == tenderv1.JobState_JOB_STATE_SKIPPED && job.Counts.Killed == 0:
 		return status.Errorf(codes.FailedPrecondition, "job %v was skipped, and runs once its parents allow it: retry the job that failed, or its `workflow` (--workflow)", job.ID)
 	default:
 		return nil
 	}
+}
+
+// checkTaskChildren keeps a task from starting for an end of its parent's task that a retry takes back.
+// A dependency on a whole job needs no such check, since it blocks its child anew.
+func checkTaskChildren(ctx context.Context, w *store.Writer, ids []int64) error {
+	found, err := w.DependencyListUndone(ctx, ids)
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	advice := "retry once its waiting tasks have started, or kill it"
+	if slices.Contains(ids, found[0].ChildID) {
+		advice = "retry it by itself, once that job has ended"
+	}
+	return status.Errorf(codes.FailedPrecondition, "job %d follows the failures of job %d task by task: %s", found[0].ChildID, found[0].ParentID, advice)
 }
 
 func (r Retry) checkSpecs(ctx context.Context, w *store.Writer, rows []db.Job) error {

@@ -144,6 +144,8 @@ func FindAttempt(ctx context.Context, s *store.Store, id lifecycle.TaskID, numbe
 		}
 		if task.GetState() == tenderv1.TaskState_TASK_STATE_PENDING || task.GetState() == tenderv1.TaskState_TASK_STATE_RUNNING {
 			return nil
+		} else if task.GetState() == tenderv1.TaskState_TASK_STATE_SKIPPED {
+			return status.Errorf(codes.NotFound, "task %d of job %v was skipped, so it has no attempt", id.Index, id.Job)
 		}
 		return status.Errorf(codes.NotFound, "task %d of job %v ended without an attempt %d", id.Index, id.Job, max(number, 1))
 	})

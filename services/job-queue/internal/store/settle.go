@@ -18,6 +18,8 @@ const (
 	// settleBudget counts dependencies and tasks. A query costs as much as some.
 	settleBudget, queryCost = 2000, 4
 	tasksPerScan            = 1000
+	// allChildren is more than the dependencies that fit in one submission would cost.
+	allChildren = 1_000_000
 )
 
 // Settle does one transaction's worth of what others have left unsettled. It reports whether there may be more.
@@ -205,21 +207,25 @@ func (s *settlement) scan(ctx context.Context, job lifecycle.Job) error {
 
 // tellChildren has a job's children see its conclusion.
 func (s *settlement) tellChildren(ctx context.Context, id int64) error {
+	most := s.budget
+	if s.TellsAllChildren {
+		most += allChildren
+	}
 	if s.Jobs[id].Children == 0 {
 		return nil
-	} else if s.budget <= 0 {
+	} else if most <= 0 {
 		s.left = append(s.left, id)
 		return nil
 	}
 	conclusion := s.batch.Job(lifecycle.JobID(id)).Conclusion()
-	p := db.DependencySeeParams{ParentID: id, Conclusion: int16(conclusion), Most: int32(s.budget)}
+	p := db.DependencySeeParams{ParentID: id, Conclusion: int16(conclusion), Most: int32(most)}
 	for other := range lifecycle.NotNeeded + 1 {
 		if other != conclusion {
 			p.Others = append(p.Others, int16(other))
 		}
 	}
 	rows, err := s.DependencySee(ctx, p)
-	if len(rows) == s.budget {
+	if len(rows) == most {
 		s.left = append(s.left, id)
 	}
 	s.budget -= queryCost + len(rows)

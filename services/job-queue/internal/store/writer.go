@@ -18,6 +18,8 @@ type Writer struct {
 	Jobs map[int64]db.Job
 	// ChangedChildren is set once Save has changed other jobs than its batch's.
 	ChangedChildren bool
+	// TellsAllChildren has Save go past its usual budget, to leave no child that has not seen its parent's change.
+	TellsAllChildren bool
 
 	copiesLogs, savedLogCopies bool
 	newest                     int64              // the cursor of the log's last event

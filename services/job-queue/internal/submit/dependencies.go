@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/tender-scheduler/tender/internal/core/validation"
@@ -57,7 +56,7 @@ func storedParents(ctx context.Context, w *store.Writer, all []*submission) (map
 		for _, row := range batch {
 			spec, outputs := specs[row.ID].Spec, specs[row.ID].Spec.GetOutputs()
 			needed := &tenderv1.JobSpec{Count: spec.Count, Pool: spec.GetPool(), Outputs: outputs[:min(1, len(outputs))]}
-			stored[row.ID] = &submission{Submission: Submission{Spec: needed}, key: jobKey{owner: specs[row.ID].Owner}, id: row.ID, job: &jobview.Job{Row: row}}
+			stored[row.ID] = &submission{Submission: Submission{Spec: needed}, key: jobKey{owner: specs[row.ID].Owner}, id: row.ID, job: &jobview.Job{Row: row}, namedByID: true}
 		}
 	}
 	return stored, nil
@@ -83,7 +82,6 @@ func (a *admission) resolveParents(r *request, fresh []*submission) (ordered []*
 			parent := a.stored[id]
 			if place := r.graph.Parents[i][entry]; place != workflow.Stored {
 				parent, s.workflow = r.all[place], r.all[r.graph.First[i]]
-				parent.workflow = s.workflow
 			}
 			if d.GetPerTask() {
 				perTask[parent]++
@@ -117,6 +115,9 @@ func refusal(caller Caller, d *tenderv1.Dependency, child, parent *submission, p
 
 func (s *submission) countAsChild() {
 	for entry, parent := range s.parents {
+		if !parent.namedByID {
+			parent.workflow = cmp.Or(parent.workflow, s.workflow)
+		}
 		if parent.children++; s.Spec.GetAfter()[entry].GetPerTask() {
 			parent.perTask++
 		}
@@ -178,17 +179,25 @@ func settle(ctx context.Context, w *store.Writer, group []*request) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	// A repeat and an id may name the same job, and one statement changes a row once.
-	counts := map[int64][2]int32{}
-	for _, parent := range parents {
-		counts[parent.id] = [2]int32{counts[parent.id][0] + parent.children, counts[parent.id][1] + parent.perTask}
-	}
-	stored := slices.Collect(maps.Keys(counts))
-	err := w.DependencyCountChildren(ctx, stored, store.Each(stored, func(id int64) int32 { return counts[id][0] }), store.Each(stored, func(id int64) int32 { return counts[id][1] }))
+	err := w.DependencyCountChildren(ctx, newChildren(parents))
 	if err = cmp.Or(err, w.Settle(ctx, ids)); err != nil || !w.ChangedChildren {
 		return err
 	}
 	return describeAgain(ctx, w, children)
+}
+
+// newChildren has a row for each job. A repeat and an id may name the same one, and a statement changes a row once.
+func newChildren(parents []*submission) (p db.DependencyCountChildrenParams) {
+	places := map[int64]int{}
+	for _, parent := range parents {
+		i, met := places[parent.id]
+		if !met {
+			i, places[parent.id] = len(p.ID), len(p.ID)
+			p.ID, p.Children, p.PerTask, p.Workflow = append(p.ID, parent.id), append(p.Children, 0), append(p.PerTask, 0), append(p.Workflow, 0)
+		}
+		p.Children[i], p.PerTask[i], p.Workflow[i] = p.Children[i]+parent.children, p.PerTask[i]+parent.perTask, cmp.Or(p.Workflow[i], parent.workflowID())
+	}
+	return p
 }
 
 func describeAgain(ctx context.Context, w *store.Writer, children []*submission) error {

@@ -52,6 +52,8 @@ type submission struct {
 	parents []*submission
 	// workflow is the first of the jobs that it is linked to, and nil if there are none.
 	workflow *submission
+	// namedByID is set for a stored parent that is not part of the submission, and so not of its workflow.
+	namedByID bool
 	// children counts the dependencies on it that are being stored, and perTask those of them that are per task.
 	children, perTask int32
 	// inserted is set if this transaction has stored it.

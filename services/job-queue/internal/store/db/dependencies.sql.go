@@ -8,13 +8,28 @@ import (
 )
 
 const dependencyCountChildren = `-- name: DependencyCountChildren :exec
-UPDATE jobs SET children = jobs.children + new.children, children_per_task = jobs.children_per_task + new.per_task
-FROM (SELECT unnest($1::bigint[]) AS id, unnest($2::integer[]) AS children, unnest($3::integer[]) AS per_task) AS new
+UPDATE jobs SET children = jobs.children + new.children, children_per_task = jobs.children_per_task + new.per_task,
+                workflow = coalesce(nullif(jobs.workflow, 0), new.workflow)
+FROM (
+    SELECT unnest($1::bigint[]) AS id, unnest($2::integer[]) AS children, unnest($3::integer[]) AS per_task, unnest($4::bigint[]) AS workflow
+) AS new
 WHERE jobs.ctid = (SELECT j.ctid FROM jobs AS j WHERE j.id = new.id)
 `
 
-func (q *Queries) DependencyCountChildren(ctx context.Context, iD []int64, children []int32, perTask []int32) error {
-	_, err := q.db.Exec(ctx, dependencyCountChildren, iD, children, perTask)
+type DependencyCountChildrenParams struct {
+	ID       []int64
+	Children []int32
+	PerTask  []int32
+	Workflow []int64
+}
+
+func (q *Queries) DependencyCountChildren(ctx context.Context, arg DependencyCountChildrenParams) error {
+	_, err := q.db.Exec(ctx, dependencyCountChildren,
+		arg.ID,
+		arg.Children,
+		arg.PerTask,
+		arg.Workflow,
+	)
 	return err
 }
 
@@ -68,15 +83,18 @@ WITH RECURSIVE awaited AS (
     SELECT $1::bigint AS id, 0 AS depth
     UNION ALL
     SELECT next.parent_id, awaited.depth + 1 FROM awaited, LATERAL (
-        SELECT d.parent_id FROM dependencies AS d WHERE d.child_id = awaited.id AND d.seen = 0 ORDER BY d.per_task, d.entry LIMIT 1
+        SELECT d.parent_id FROM dependencies AS d WHERE d.child_id = awaited.id AND d.seen = 0
+        ORDER BY d.per_task, (SELECT ARRAY[running > 0, 0 < ANY (unmet)] FROM jobs WHERE id = d.parent_id), d.entry
+        LIMIT 1
     ) AS next
     WHERE awaited.depth < $2::integer
-      AND (SELECT ready = 0 AND pending = count - begun AND (begun = 0 OR per_task) AND (running = 0 OR awaited.depth = 0) FROM jobs WHERE id = awaited.id)
+      AND (awaited.depth = 0 OR (SELECT running = 0 AND (unmet[1] > 0 OR per_task AND ready = 0 AND pending = count - begun) FROM jobs WHERE id = awaited.id))
 )
 SELECT id::bigint FROM awaited WHERE depth > 0 ORDER BY depth DESC LIMIT 1
 `
 
 // Follows one parent that has not ended after another, for as long as the job at hand has nothing else to do.
+// Of several, it takes one that could start and has not, else one that is blocked, else one that runs.
 func (q *Queries) DependencyListAwaited(ctx context.Context, childID int64, most int32) ([]int64, error) {
 	rows, err := q.db.Query(ctx, dependencyListAwaited, childID, most)
 	if err != nil {
@@ -250,6 +268,53 @@ func (q *Queries) DependencyListTaskParents(ctx context.Context, childID int64) 
 			&i.Kept,
 			&i.Past,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const dependencyListUndone = `-- name: DependencyListUndone :many
+WITH RECURSIVE again AS (
+    SELECT unnest($1::bigint[]) AS id
+    UNION
+    SELECT below.child_id FROM again, LATERAL (
+        SELECT d.child_id FROM dependencies AS d WHERE d.parent_id = again.id AND (SELECT skipped > 0 FROM jobs WHERE id = d.child_id) OFFSET 0
+    ) AS below
+)
+SELECT found.child_id, found.parent_id FROM again, LATERAL (
+    SELECT d.child_id, d.parent_id FROM dependencies AS d
+    WHERE d.per_task AND d.condition > 1 AND d.parent_id = again.id
+      AND (SELECT ready > 0 OR pending > count - begun OR begun > 0 AND id = ANY($1::bigint[]) FROM jobs WHERE id = d.child_id)
+    UNION ALL
+    SELECT d.child_id, d.parent_id FROM dependencies AS d
+    WHERE d.per_task AND d.condition > 1 AND d.child_id = again.id AND d.seen = 0 AND d.child_id = ANY($1::bigint[])
+      AND (SELECT begun > 0 FROM jobs WHERE id = d.child_id)
+) AS found
+LIMIT 1
+`
+
+type DependencyListUndoneRow struct {
+	ChildID  int64
+	ParentID int64
+}
+
+// Finds a dependency per task that a failure can meet, whose child would have tasks to start while its parent
+// runs again, if some jobs were retried. A retry also revives the skipped jobs below them.
+func (q *Queries) DependencyListUndone(ctx context.Context, ids []int64) ([]DependencyListUndoneRow, error) {
+	rows, err := q.db.Query(ctx, dependencyListUndone, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DependencyListUndoneRow
+	for rows.Next() {
+		var i DependencyListUndoneRow
+		if err := rows.Scan(&i.ChildID, &i.ParentID); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

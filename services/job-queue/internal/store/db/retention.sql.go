@@ -84,6 +84,9 @@ func (q *Queries) JobExpire(ctx context.Context, ids []int64) error {
 const jobListToExpire = `-- name: JobListToExpire :many
 SELECT id FROM jobs
 WHERE jobs.ended_at < now() - $1::interval AND jobs.id NOT IN (SELECT job_id FROM sweeps)
+  AND (jobs.workflow = 0 OR now() - $1::interval > (
+      SELECT other.ended_at FROM jobs AS other WHERE other.workflow <> 0 AND other.workflow = jobs.workflow ORDER BY other.ended_at DESC NULLS FIRST LIMIT 1
+  ))
   AND (jobs.children = 0 OR NOT EXISTS (
       SELECT FROM dependencies AS d JOIN jobs AS child ON child.id = d.child_id
       WHERE d.parent_id = jobs.id AND (child.ended_at IS NULL OR child.ended_at >= now() - $1::interval OR d.seen = 0)
@@ -93,7 +96,7 @@ LIMIT $2
 `
 
 // A job stays until its sweeps are done, or its live tasks would be left behind. It stays for as long
-// as any child has not ended, or could be retried.
+// as any child, or any job of its workflow, has not ended or could be retried.
 func (q *Queries) JobListToExpire(ctx context.Context, retention time.Duration, batchSize int32) ([]int64, error) {
 	rows, err := q.db.Query(ctx, jobListToExpire, retention, batchSize)
 	if err != nil {

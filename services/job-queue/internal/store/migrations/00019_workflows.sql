@@ -17,6 +17,7 @@ ALTER TABLE jobs
     ADD CONSTRAINT a_blocked_job_counts_its_parents CHECK (0 <= ALL (unmet) AND skipped >= 0) NOT VALID;
 CREATE INDEX jobs_to_start ON jobs (start_at) WHERE start_at IS NOT NULL;
 CREATE INDEX jobs_by_workflow ON jobs (workflow, id) WHERE workflow <> 0;
+CREATE INDEX workflows_by_end ON jobs (workflow, ended_at) WHERE workflow <> 0;
 
 -- One row for each entry of a job's `after`. It goes with the child, and may outlast the parent.
 CREATE TABLE dependencies (

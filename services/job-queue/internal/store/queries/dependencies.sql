@@ -2,8 +2,11 @@
 INSERT INTO dependencies (child_id, entry, parent_id, condition, per_task, outputs) VALUES ($1, $2, $3, $4, $5, $6);
 
 -- name: DependencyCountChildren :exec
-UPDATE jobs SET children = jobs.children + new.children, children_per_task = jobs.children_per_task + new.per_task
-FROM (SELECT unnest(@id::bigint[]) AS id, unnest(@children::integer[]) AS children, unnest(@per_task::integer[]) AS per_task) AS new
+UPDATE jobs SET children = jobs.children + new.children, children_per_task = jobs.children_per_task + new.per_task,
+                workflow = coalesce(nullif(jobs.workflow, 0), new.workflow)
+FROM (
+    SELECT unnest(@id::bigint[]) AS id, unnest(@children::integer[]) AS children, unnest(@per_task::integer[]) AS per_task, unnest(@workflow::bigint[]) AS workflow
+) AS new
 WHERE jobs.ctid = (SELECT j.ctid FROM jobs AS j WHERE j.id = new.id);
 
 -- Has some of a parent's dependencies see its conclusion, and returns what they saw before.
@@ -47,6 +50,27 @@ FROM (SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@index::integer[]) AS i
 WHERE (SELECT true FROM live_tasks AS t WHERE t.job_id = task.job_id AND t.index = task.index) IS NULL
   AND (SELECT true FROM attempts AS a WHERE a.job_id = task.job_id AND a.index = task.index LIMIT 1) IS NULL;
 
+-- Finds a dependency per task that a failure can meet, whose child would have tasks to start while its parent
+-- runs again, if some jobs were retried. A retry also revives the skipped jobs below them.
+-- name: DependencyListUndone :many
+WITH RECURSIVE again AS (
+    SELECT unnest(@ids::bigint[]) AS id
+    UNION
+    SELECT below.child_id FROM again, LATERAL (
+        SELECT d.child_id FROM dependencies AS d WHERE d.parent_id = again.id AND (SELECT skipped > 0 FROM jobs WHERE id = d.child_id) OFFSET 0
+    ) AS below
+)
+SELECT found.child_id, found.parent_id FROM again, LATERAL (
+    SELECT d.child_id, d.parent_id FROM dependencies AS d
+    WHERE d.per_task AND d.condition > 1 AND d.parent_id = again.id
+      AND (SELECT ready > 0 OR pending > count - begun OR begun > 0 AND id = ANY(@ids::bigint[]) FROM jobs WHERE id = d.child_id)
+    UNION ALL
+    SELECT d.child_id, d.parent_id FROM dependencies AS d
+    WHERE d.per_task AND d.condition > 1 AND d.child_id = again.id AND d.seen = 0 AND d.child_id = ANY(@ids::bigint[])
+      AND (SELECT begun > 0 FROM jobs WHERE id = d.child_id)
+) AS found
+LIMIT 1;
+
 -- name: DependencyGetWithOutputs :one
 SELECT d.parent_id, d.per_task, EXISTS (SELECT FROM jobs WHERE id = d.parent_id) AS kept
 FROM dependencies AS d WHERE d.child_id = @child_id AND d.entry = @entry AND d.outputs;
@@ -55,15 +79,18 @@ FROM dependencies AS d WHERE d.child_id = @child_id AND d.entry = @entry AND d.o
 SELECT * FROM dependencies WHERE child_id = ANY(@child_id::bigint[]) ORDER BY child_id, entry;
 
 -- Follows one parent that has not ended after another, for as long as the job at hand has nothing else to do.
+-- Of several, it takes one that could start and has not, else one that is blocked, else one that runs.
 -- name: DependencyListAwaited :many
 WITH RECURSIVE awaited AS (
     SELECT @child_id::bigint AS id, 0 AS depth
     UNION ALL
     SELECT next.parent_id, awaited.depth + 1 FROM awaited, LATERAL (
-        SELECT d.parent_id FROM dependencies AS d WHERE d.child_id = awaited.id AND d.seen = 0 ORDER BY d.per_task, d.entry LIMIT 1
+        SELECT d.parent_id FROM dependencies AS d WHERE d.child_id = awaited.id AND d.seen = 0
+        ORDER BY d.per_task, (SELECT ARRAY[running > 0, 0 < ANY (unmet)] FROM jobs WHERE id = d.parent_id), d.entry
+        LIMIT 1
     ) AS next
     WHERE awaited.depth < @most::integer
-      AND (SELECT ready = 0 AND pending = count - begun AND (begun = 0 OR per_task) AND (running = 0 OR awaited.depth = 0) FROM jobs WHERE id = awaited.id)
+      AND (awaited.depth = 0 OR (SELECT running = 0 AND (unmet[1] > 0 OR per_task AND ready = 0 AND pending = count - begun) FROM jobs WHERE id = awaited.id))
 )
 SELECT id::bigint FROM awaited WHERE depth > 0 ORDER BY depth DESC LIMIT 1;
 

@@ -15,10 +15,13 @@ DELETE FROM events
 WHERE events.cursor > (SELECT expired FROM event_log) AND events.cursor <= (SELECT expired FROM log);
 
 -- A job stays until its sweeps are done, or its live tasks would be left behind. It stays for as long
--- as any child has not ended, or could be retried.
+-- as any child, or any job of its workflow, has not ended or could be retried.
 -- name: JobListToExpire :many
 SELECT id FROM jobs
 WHERE jobs.ended_at < now() - @retention::interval AND jobs.id NOT IN (SELECT job_id FROM sweeps)
+  AND (jobs.workflow = 0 OR now() - @retention::interval > (
+      SELECT other.ended_at FROM jobs AS other WHERE other.workflow <> 0 AND other.workflow = jobs.workflow ORDER BY other.ended_at DESC NULLS FIRST LIMIT 1
+  ))
   AND (jobs.children = 0 OR NOT EXISTS (
       SELECT FROM dependencies AS d JOIN jobs AS child ON child.id = d.child_id
       WHERE d.parent_id = jobs.id AND (child.ended_at IS NULL OR child.ended_at >= now() - @retention::interval OR d.seen = 0)
