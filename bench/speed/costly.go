@@ -33,7 +33,7 @@ func (b *bench) burdens() []burden {
 		merges = append(merges, fmt.Sprintf("x-%d: &m%d {<<: [%s]}", depth, depth, repeated(fmt.Sprint("*m", depth-1), 13)))
 	}
 	aliases := fmt.Sprintf("x-s: &s {command: x, constraints: [%s]}\nspecs: [%s]", repeated("{}", 600), repeated("*s", 600))
-	letters, values, watchers := b.scaled(1_000_000), b.scaled(499_000), b.scaled(1000)
+	letters, values, watchers := b.scaled(1_000_000), b.scaled(399_000), b.scaled(1000)
 	return []burden{
 		{"8 specs of 32 patterns that repeat", posting(8, "/v1/jobs", `{"command": "x", "constraints": [`+repeated(pattern, 32)+"]}")},
 		{"8 bodies of nested merge keys", posting(8, "/v1/jobs", strings.Join(merges, "\n")+"\n<<: *m8")},

@@ -11,7 +11,7 @@ import (
 // The parser keeps about 200 bytes for a value that may take two in the file, and aliases can make
 // a small file huge. These bound all of a file's documents together.
 const (
-	maxMarks         = 500_000
+	maxMarks         = 400_000
 	maxExpandedBytes = 2 * validation.MaxRequestBytes
 	maxAliasedNodes  = 250_000
 )

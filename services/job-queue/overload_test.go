@@ -153,7 +153,7 @@ func TestInvariant13LargeBodiesShareALimitAndLightOnesPass(t *testing.T) {
 
 func TestBodiesPastALimitAreRefusedByItsName(t *testing.T) {
 	r := start(t)
-	r.expect("POST /v1/jobs", `{"args": [`+strings.Repeat(`"a",`, 500_000)+`"a"]}`, 400, "over 500000 keys and values")
+	r.expect("POST /v1/jobs", `{"args": [`+strings.Repeat(`"a",`, 400_000)+`"a"]}`, 400, "over 400000 keys and values")
 	r.expect("POST /v1/jobs", "{x-a: &a "+strings.Repeat("a", 1<<20)+", args: [*a, *a, *a, *a, *a]}", 400, "once it is encoded")
 }
 
