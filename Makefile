@@ -7,7 +7,7 @@ GENERATED := gen services/job-queue/internal/store/db $(addprefix docs/reference
 # The commit of the last release.
 RELEASED := 3ea9c371c7d4227c00697756589df63862c2f2ff
 
-.PHONY: build release image test test-race test-zookeeper test-pgbouncer test-s3 test-spark test-monitoring test-ui test-kubernetes test-upgrade test-mesos fuzz chaos chaos-properties chaos-simulation chaos-processes bench bench-traces bench-executors lint generate record-release check-generated
+.PHONY: build release image test test-race test-zookeeper test-pgbouncer test-s3 test-systemd test-spark test-monitoring test-ui test-kubernetes test-upgrade test-mesos fuzz chaos chaos-properties chaos-simulation chaos-processes bench bench-traces bench-executors lint generate record-release check-generated
 
 # Without cgo, since agents run these programs inside any image.
 build:
@@ -46,6 +46,10 @@ test-pgbouncer:
 # Outputs and logs on a real S3 server.
 test-s3: .bin/seaweedfs.stamp
 	PATH=$(TOOLS)/seaweedfs/bin:$$PATH go test -count=1 -tags s3 -run S3 ./e2e
+
+# The times of cron expressions, beside those of `systemd-analyze calendar`.
+test-systemd:
+	go test -count=1 -tags systemd -run Systemd ./internal/core/schedule
 
 # Real spark-submit, and real drivers.
 test-spark: .bin/spark.stamp
@@ -111,7 +115,7 @@ bench-executors:
 	go run ./bench/speed -only executors,map
 
 lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
-	go vet -tags zookeeper,pgbouncer,s3,spark,promtool,browser,kubernetes,upgrade,mesos ./...
+	go vet -tags zookeeper,pgbouncer,s3,systemd,spark,promtool,browser,kubernetes,upgrade,mesos ./...
 	GOOS=darwin go build $(UNTUNED) ./cmd/...
 	go mod tidy -diff
 	go -C bench mod tidy -diff

@@ -37,6 +37,7 @@ type Client struct {
 	// The API itself. Its unary calls are repeated while the server is unavailable or
 	// overloaded; to have a stream resumed, use the Client's own method, such as Watch.
 	Jobs      tenderv1.JobServiceClient
+	Schedules tenderv1.ScheduleServiceClient
 	Queues    tenderv1.QueueServiceClient
 	Agents    tenderv1.AgentServiceClient
 	Events    tenderv1.EventServiceClient
@@ -89,6 +90,7 @@ func New(address string, options ...Option) (*Client, error) {
 		return nil, err
 	}
 	c.Jobs = tenderv1.NewJobServiceClient(c.conn)
+	c.Schedules = tenderv1.NewScheduleServiceClient(c.conn)
 	c.Queues = tenderv1.NewQueueServiceClient(c.conn)
 	c.Agents = tenderv1.NewAgentServiceClient(c.conn)
 	c.Events = tenderv1.NewEventServiceClient(c.conn)
@@ -113,7 +115,8 @@ func (c *Client) repeat(
 		if server.Addr != nil {
 			c.answered.Store(true)
 		}
-		if mayHaveRun && method == tenderv1.QueueService_DeleteQueue_FullMethodName && status.Code(err) == codes.NotFound {
+		deletes := method == tenderv1.QueueService_DeleteQueue_FullMethodName || method == tenderv1.ScheduleService_DeleteSchedule_FullMethodName
+		if mayHaveRun && deletes && status.Code(err) == codes.NotFound {
 			return nil // an earlier try's reply was lost
 		}
 		mayHaveRun = mayHaveRun || (server.Addr != nil && status.Code(err) == codes.Unavailable)

@@ -53,6 +53,7 @@ func TestChaos(t *testing.T) {
 	same(t, "creating the ledger", os.WriteFile(c.ledger, nil, 0o666), nil)
 	watched := c.watch()
 	pool := c.submitted(c.endless() + fmt.Sprintf(", pool: {workers: %d, lease: 1h}, retry: {max_backoff: 2s}", chaosWorkers)).GetId()
+	c.setSchedules()
 
 	kinds := c.kinds()
 	faults := cmp.Or(*chaosFaults, len(kinds))
@@ -70,6 +71,7 @@ func TestChaos(t *testing.T) {
 	for _, job := range c.jobs {
 		testkit.Eventually(t, func() error { return c.ended(job.GetId()) })
 	}
+	fired := c.checkSchedules()
 	c.checkLedger()
 	c.checkGraphs()
 	c.checkResults()
@@ -89,12 +91,12 @@ func TestChaos(t *testing.T) {
 		testkit.Must(job, err)
 		stored++
 	}
-	same(t, "jobs stored, for those submitted", stored, len(c.jobs))
+	same(t, "jobs stored, for those submitted", stored, len(c.jobs)+fired)
 	t.Logf("%d faults, %d jobs, %d events, %d epochs", faults, len(c.jobs), len(events), c.framework().GetEpoch())
 }
 
 func (c *chaos) watch() <-chan *tenderv1.Event {
-	seen := make(chan *tenderv1.Event, 20**chaosTasks)
+	seen := make(chan *tenderv1.Event, 40**chaosTasks)
 	go func() {
 		defer close(seen)
 		for event, err := range c.Watch(c.ctx, &tenderv1.WatchEventsRequest{}) {

@@ -47,6 +47,7 @@ var rows = []row{
 	{"graphs", (*bench).graphs},
 	{"logs", (*bench).logs},
 	{"outputs", (*bench).outputs},
+	{"schedules", (*bench).schedules},
 	{"workflows", (*bench).workflows},
 }
 

@@ -36,6 +36,7 @@ var sizes = map[string]string{
 	"hop":       "beside 200 blocked jobs |",
 	"graphs":    "| 20 instant jobs in a fan-in,",
 	"logs":      "| 6 `true` tasks on 8 slots, with their logs kept |",
+	"schedules": "| 20 schedules that are due at once |",
 	"outputs":   "wrapper, with an output of 4,000,000 bytes |",
 }
 

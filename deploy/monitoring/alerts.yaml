@@ -157,3 +157,27 @@ groups:
         annotations:
           summary: "A certificate of Tender's has under two weeks left."
           runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/reference/alerts.md#tendercertificateexpiring
+
+      - alert: TenderSchedulesLate
+        expr: max(tender_schedule_lateness_seconds) > 60
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No job-queue has fired the schedules that are due."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/reference/alerts.md#tenderscheduleslate
+
+      - alert: TenderScheduleFailing
+        expr: max by (schedule) (max_over_time(tender_schedule_failing[10m])) == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "A run of schedule {{ $labels.schedule }} has failed."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/reference/alerts.md#tenderschedulefailing
+
+      - alert: TenderScheduleNotFiring
+        expr: max by (schedule, outcome) (tender_schedule_not_fired) == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "A time of schedule {{ $labels.schedule }} was {{ $labels.outcome }}."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/reference/alerts.md#tenderschedulenotfiring

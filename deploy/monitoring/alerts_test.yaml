@@ -285,3 +285,42 @@ tests:
             exp_annotations:
               summary: "Job-queue b has no key for some stored secrets."
               runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/reference/alerts.md#tendersecretkeymissing
+
+  - interval: 1m
+    input_series:
+      - {series: 'tender_schedule_lateness_seconds{instance="a"}', values: 0 0 0 0 0 0+60x15}
+    alert_rule_test:
+      - {alertname: TenderSchedulesLate, eval_time: 4m}
+      - alertname: TenderSchedulesLate
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: "No job-queue has fired the schedules that are due."
+              runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/reference/alerts.md#tenderscheduleslate
+
+  - interval: 1m
+    input_series:
+      - {series: 'tender_schedule_failing{instance="a", schedule="nightly"}', values: _x9 1 1 stale}
+    alert_rule_test:
+      - {alertname: TenderScheduleFailing, eval_time: 4m}
+      - alertname: TenderScheduleFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, schedule: nightly}
+            exp_annotations:
+              summary: "A run of schedule nightly has failed."
+              runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/reference/alerts.md#tenderschedulefailing
+
+  - interval: 1m
+    input_series:
+      - {series: 'tender_schedule_not_fired{instance="a", schedule="nightly", outcome="missed"}', values: _x9 1x10}
+    alert_rule_test:
+      - {alertname: TenderScheduleNotFiring, eval_time: 4m}
+      - alertname: TenderScheduleNotFiring
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, schedule: nightly, outcome: missed}
+            exp_annotations:
+              summary: "A time of schedule nightly was missed."
+              runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/reference/alerts.md#tenderschedulenotfiring

@@ -105,6 +105,16 @@ func (d *Document) Items() []*Document {
 	return d.file.documents(d.root.Content)
 }
 
+// HasKey reports whether d is a mapping with that key.
+func (d *Document) HasKey(key string) bool {
+	for pair := range slices.Chunk(d.root.Content, 2) {
+		if d.root.Kind == yaml.MappingNode && pair[0].Value == key {
+			return true
+		}
+	}
+	return false
+}
+
 // Node is d's content, for a file that is no API message and holds no prose: an invisible
 // character outside quotes is an error. The error quotes none of the text.
 func (d *Document) Node() (*yaml.Node, error) { return d.root, d.file.findInvisible(d.root) }

@@ -10,6 +10,7 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/admin"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/jobchange"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/pools"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/schedules"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/tasklog"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/uploads"
@@ -25,7 +26,7 @@ type periodic struct {
 	batch func(context.Context) (more bool, err error)
 }
 
-func (d *database) backgroundWork(retention time.Duration, sandboxes *tasklog.Sandboxes) (work []periodic) {
+func (d *database) backgroundWork(retention time.Duration, sandboxes *tasklog.Sandboxes, scheduler *schedules.Service) (work []periodic) {
 	if sandboxes.Broker != nil {
 		copier := &tasklog.Copier{Store: d.store, Storage: d.storage, Sandboxes: sandboxes}
 		work = append(work, periodic{"cannot store tasks' logs", time.Second, &d.store.LogCopies, copier.CopySome})
@@ -33,6 +34,7 @@ func (d *database) backgroundWork(retention time.Duration, sandboxes *tasklog.Sa
 	return append(work, []periodic{
 		{"cannot carry a kill or a retry to a job's tasks", 5 * time.Second, &d.store.Sweeps, d.store.Sweep},
 		{"cannot carry a job's end to its children", 5 * time.Second, &d.store.Sweeps, d.store.Settle},
+		{"cannot fire the schedules", 5 * time.Second, &d.store.Schedules, scheduler.Fire},
 		{"cannot enforce the pools' leases", pools.CheckInterval, nil, d.expireLeases()},
 		{"stored secrets need attention", time.Second, nil, d.encryptSecrets()}, // as often as the file of keys is read
 		{"cannot sample the usage", admin.UsageInterval, nil, func(ctx context.Context) (bool, error) {

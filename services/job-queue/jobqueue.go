@@ -29,6 +29,7 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/dispatch"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/monitor"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/overload"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/schedules"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/spark"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/storage"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
@@ -116,7 +117,9 @@ func Run(ctx context.Context, cfg Config) error {
 		defer conn.Close()
 		sandboxes.Broker = controlv1.NewBrokerServiceClient(conn)
 	}
-	public := api.NewServer(s, submit.New(s, unit), authorizer, sandboxes, stored, uploadLimits, limits, observing, db.interceptors()...)
+	submitter := submit.New(s, unit)
+	scheduler := &schedules.Service{Store: s, Submitter: submitter, Authorizer: authorizer, Retention: cfg.Retention}
+	public := api.NewServer(s, submitter, scheduler, authorizer, sandboxes, stored, uploadLimits, limits, observing, db.interceptors()...)
 
 	// REST and Spark reach the gRPC server through memory.
 	pipe := bufconn.Listen(pipeBytes)
@@ -161,7 +164,7 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	group.Go(func() error { authorizer.Run(ctx); return nil })
 	group.Go(func() error { return db.maintain(ctx) })
-	for _, work := range db.backgroundWork(cfg.Retention, sandboxes) {
+	for _, work := range db.backgroundWork(cfg.Retention, sandboxes, scheduler) {
 		group.Go(func() error { db.repeat(ctx, work); return nil })
 	}
 	group.Go(func() error {

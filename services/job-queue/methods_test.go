@@ -91,6 +91,9 @@ func TestEachMethodIsOpenToJustTheUsersThatItShouldBe(t *testing.T) {
 	conn := g.conn()
 	id := g.as("ada").submit("pool: {workers: 1, lease: 1h}")
 	g.assign(id, 1)
+	g.as("ada").putSchedule("name: s, " + far)
+	g.as("ada").putSchedule("name: gone, " + far)
+	g.as("ada").putSchedule("name: own, " + far)
 	ranks := []string{"vic", "bob", "ada", "root"} // a viewer, a submitter, the job's owner, an admin
 	const job = "id: 'JOB', "
 	// For each method, requests that pass validation, by the lowest of the ranks that may make them.
@@ -108,6 +111,10 @@ func TestEachMethodIsOpenToJustTheUsersThatItShouldBe(t *testing.T) {
 		"CreatePool": {"bob": "spec: {command: x, pool: {workers: 1}}"}, "GetPool": {"vic": job}, "ListPools": {"vic": ""}, "ListWorkers": {"vic": job},
 		"WatchPool": {"vic": job, "ada": job + "renew: true"}, "ResizePool": {"ada": job + "workers: 2"},
 		"ReleaseWorker": {"ada": job + "worker: w"}, "RenewPool": {"ada": job}, "DeletePool": {"ada": job},
+
+		"PutSchedule": {"ada": "schedule: {name: own, every: 999h, jobs: [{command: x}]}", "root": "schedule: {name: r, every: 999h, jobs: [{command: x, user: root}]}"},
+		"GetSchedule": {"vic": "name: s"}, "ListSchedules": {"vic": ""}, "ListScheduleRuns": {"vic": "name: s"},
+		"PauseSchedule": {"ada": "name: s"}, "ResumeSchedule": {"ada": "name: s"}, "RunSchedule": {"ada": "name: s"}, "DeleteSchedule": {"ada": "name: gone"},
 
 		"GetQueue": {"vic": "name: default"}, "ListQueues": {"vic": ""}, "PutQueue": {"root": "queue: {name: a}"}, "DeleteQueue": {"root": "name: b"},
 		"ListAgents": {"vic": ""}, "CordonAgent": {"root": "hostname: h"}, "DrainAgent": {"root": "hostname: h"}, "UncordonAgent": {"root": "hostname: h"},

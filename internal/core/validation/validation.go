@@ -105,6 +105,8 @@ func (w *walk) message(path string, msg protoreflect.Message) {
 		if !msg.IsValid() {
 			e.Add(path, "is not a time from the year 1 to 9999")
 		}
+	case *tenderv1.Schedule:
+		e.checkSchedule(path, msg)
 	case *tenderv1.Queue:
 		e.refuse(path, "quota.ports", msg.GetQuota().GetPorts() != 0, "ports cannot have a quota")
 	}

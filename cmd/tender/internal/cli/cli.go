@@ -18,6 +18,7 @@ import (
 	"github.com/tender-scheduler/tender/cmd/tender/internal/localcmd"
 	"github.com/tender-scheduler/tender/cmd/tender/internal/mapcmd"
 	"github.com/tender-scheduler/tender/cmd/tender/internal/poolcmd"
+	"github.com/tender-scheduler/tender/cmd/tender/internal/schedulecmd"
 	"github.com/tender-scheduler/tender/cmd/tender/internal/terminal"
 	"github.com/tender-scheduler/tender/internal/platform/daemon"
 )
@@ -79,7 +80,7 @@ func newRoot(env *command.Env) *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Jobs", jobcmd.Commands(env))
+	group("Jobs", append(jobcmd.Commands(env), schedulecmd.Command(env)))
 	group("Small tasks and workers", append(mapcmd.Commands(env), poolcmd.Command(env)))
 	group("Administration", admincmd.Commands(env))
 	group("On one machine", localcmd.Commands(env))

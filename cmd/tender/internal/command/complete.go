@@ -46,6 +46,17 @@ func (e *Env) CompleteQueues() cobra.CompletionFunc {
 	})
 }
 
+// CompleteSchedules completes the names of schedules.
+func (e *Env) CompleteSchedules() cobra.CompletionFunc {
+	return e.fromServer(func(ctx context.Context, c *client.Client) (names []cobra.Completion) {
+		page, _ := c.Schedules.ListSchedules(ctx, &tenderv1.ListSchedulesRequest{PageSize: 1000})
+		for _, schedule := range page.GetSchedules() {
+			names = append(names, schedule.GetName())
+		}
+		return names
+	})
+}
+
 // CompleteHosts completes the hosts of the agents that suit, if their names are safe on a command line.
 func (e *Env) CompleteHosts(suits func(*tenderv1.Agent) bool) cobra.CompletionFunc {
 	return e.fromServer(func(ctx context.Context, c *client.Client) (hosts []cobra.Completion) {

@@ -22,6 +22,8 @@ type Source struct {
 	Spec     *tenderv1.JobSpec
 	file     string
 	document *yamlproto.Document // nil for the command line
+	// path is that of the spec in a document that holds a schedule.
+	path string
 	// listedFiles counts the spec's files that the document lists. --upload gave the rest.
 	listedFiles int
 	// inputs are to be uploaded.
@@ -31,8 +33,13 @@ type Source struct {
 // Read reads the job files or the command that args give, applies the flags,
 // and checks all that can be checked without a server.
 func Read(env *command.Env, e *Flags, args []string) ([]Source, error) {
+	return read(env, e, args, e.Cmd.ArgsLenAtDash(), jobsOf)
+}
+
+// read takes how many of args come before --, or -1, and how to find the jobs of a document.
+func read(env *command.Env, e *Flags, args []string, dash int, decode func(file string, d *yamlproto.Document) ([]Source, error)) ([]Source, error) {
 	var sources []Source
-	switch dash := e.Cmd.ArgsLenAtDash(); {
+	switch {
 	case len(args) == 0:
 		return nil, command.UsageError("give a job file, or a command after --")
 	case dash > 0:
@@ -43,7 +50,7 @@ func Read(env *command.Env, e *Flags, args []string) ([]Source, error) {
 		sources = []Source{{Spec: &tenderv1.JobSpec{Args: args}}}
 	default:
 		for _, file := range args {
-			inFile, err := readFile(env, file)
+			inFile, err := readFile(env, file, decode)
 			if err != nil {
 				return nil, err
 			}
@@ -65,7 +72,7 @@ func Read(env *command.Env, e *Flags, args []string) ([]Source, error) {
 	return sources, cmp.Or(checkLinks(sources), checkPreferWait(e, sources))
 }
 
-func readFile(env *command.Env, name string) ([]Source, error) {
+func readFile(env *command.Env, name string, decode func(string, *yamlproto.Document) ([]Source, error)) ([]Source, error) {
 	var data []byte
 	err := env.WithInput(name, func(in io.Reader) (err error) {
 		data, err = io.ReadAll(io.LimitReader(in, validation.MaxRequestBytes+1))
@@ -85,11 +92,11 @@ func readFile(env *command.Env, name string) ([]Source, error) {
 	}
 	var sources []Source
 	for _, document := range documents {
-		for _, item := range document.Items() {
-			s := Source{Spec: &tenderv1.JobSpec{}, file: name, document: item}
-			if err := item.Unmarshal(s.Spec); err != nil {
-				return nil, s.Locate(validation.Problems(err))
-			}
+		some, err := decode(name, document)
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range some {
 			s.listedFiles = len(s.Spec.GetFiles())
 			s.resolveFiles()
 			sources = append(sources, s)
@@ -97,6 +104,17 @@ func readFile(env *command.Env, name string) ([]Source, error) {
 	}
 	if len(sources) == 0 {
 		return nil, fmt.Errorf("%s holds no job", name)
+	}
+	return sources, nil
+}
+
+func jobsOf(file string, document *yamlproto.Document) (sources []Source, _ error) {
+	for _, item := range document.Items() {
+		s := Source{Spec: &tenderv1.JobSpec{}, file: file, document: item}
+		if err := item.Unmarshal(s.Spec); err != nil {
+			return nil, s.Locate(validation.Problems(err))
+		}
+		sources = append(sources, s)
 	}
 	return sources, nil
 }
@@ -118,7 +136,7 @@ func (s Source) located(p validation.Problem) string {
 	} else if s.document == nil {
 		return p.String()
 	}
-	return fmt.Sprintf("%s:%d: %v", s.file, s.document.Line(p.Field), p)
+	return fmt.Sprintf("%s:%d: %v", s.file, s.document.Line(validation.Join(s.path, p.Field)), p)
 }
 
 // check finds what is wrong with a spec, once the flags have edited it.

@@ -37,15 +37,20 @@ func Submit(ctx context.Context, env *command.Env, c *client.Client, sources []S
 		return nil, fmt.Errorf("the jobs come to %d bytes; the limit for one submission is %d", size, validation.MaxRequestBytes)
 	}
 	resp, err := c.Jobs.BatchSubmitJobs(ctx, &req)
+	Warn(env, resp.GetJobs()...)
+	return resp.GetJobs(), locateRefusal(err, "specs", sources)
+}
+
+// locateRefusal puts the server's problems with the items of a list at their sources' lines.
+func locateRefusal(err error, list string, sources []Source) error {
 	var located []error
 	for _, p := range validation.Problems(err) {
 		var i int
-		if n, _ := fmt.Sscanf(p.Field, "specs[%d].%s", &i, &p.Field); n == 2 && i < len(sources) {
+		if n, _ := fmt.Sscanf(p.Field, list+"[%d].%s", &i, &p.Field); n == 2 && i < len(sources) {
 			located = append(located, sources[i].Locate(validation.Error{p}))
 		}
 	}
-	Warn(env, resp.GetJobs()...)
-	return resp.GetJobs(), cmp.Or(errors.Join(located...), err)
+	return cmp.Or(errors.Join(located...), err)
 }
 
 // PrintIDs prints submitted jobs' ids, or reply as JSON. Its error says that they were

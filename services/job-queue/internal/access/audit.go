@@ -53,7 +53,7 @@ func (r records) counted(refusal error) error {
 	return refusal
 }
 
-// audit logs who has changed a job, a queue, an agent or the framework. A submission has
+// audit logs who has changed a job, a schedule, a queue, an agent or the framework. A submission has
 // its owner, and renewals and messages are too many.
 func (r records) audit(c Caller, method string, req, reply proto.Message) {
 	var target slog.Attr
@@ -62,6 +62,10 @@ func (r records) audit(c Caller, method string, req, reply proto.Message) {
 		target = slog.String("job", reply.(interface{ GetJob() *tenderv1.Job }).GetJob().GetId())
 	case *tenderv1.ResizePoolRequest, *tenderv1.ReleaseWorkerRequest, *tenderv1.DeletePoolRequest:
 		target = slog.String("job", req.(interface{ GetId() string }).GetId())
+	case *tenderv1.PutScheduleRequest:
+		target = slog.String("schedule", req.GetSchedule().GetName())
+	case *tenderv1.DeleteScheduleRequest, *tenderv1.PauseScheduleRequest, *tenderv1.ResumeScheduleRequest, *tenderv1.RunScheduleRequest:
+		target = slog.String("schedule", req.(interface{ GetName() string }).GetName())
 	case *tenderv1.PutQueueRequest:
 		target = slog.String("queue", req.GetQueue().GetName())
 	case *tenderv1.DeleteQueueRequest:

@@ -139,6 +139,7 @@ type session struct {
 	Caller
 	policy *policy
 	expiry time.Time
+	groups []string
 }
 
 // authenticate takes the values of the Authorization header.
@@ -164,7 +165,15 @@ func (a *Authorizer) authenticate(ctx context.Context, authorization []string) (
 		return session{}, errUnknownToken
 	}
 	caller, err := p.callerFor(who.name, who.groups)
-	return session{caller, p, who.expiry}, err
+	return session{caller, p, who.expiry, who.groups}, err
+}
+
+// Recall returns a user's present rights, for what is done in its name while it is away.
+func (a *Authorizer) Recall(name string, groups []string) (Caller, error) {
+	if a.open() {
+		return Caller{Name: name, Role: admin}, nil
+	}
+	return a.policy.Load().callerFor(name, groups)
 }
 
 // tokenOf is empty unless there is exactly one.

@@ -43,16 +43,22 @@ func (c Caller) equal(other Caller) bool {
 	return c.Name == other.Name && c.Role == other.Role && slices.Equal(c.Queues, other.Queues)
 }
 
-type callerKey struct{}
+type sessionKey struct{}
 
-func withCaller(ctx context.Context, c Caller) context.Context {
-	return context.WithValue(ctx, callerKey{}, c)
+func withSession(ctx context.Context, s session) context.Context {
+	return context.WithValue(ctx, sessionKey{}, s)
 }
 
 // CallerOf returns the user of a call that an Authorizer has let in.
 func CallerOf(ctx context.Context) Caller {
-	caller, _ := ctx.Value(callerKey{}).(Caller)
-	return caller
+	s, _ := ctx.Value(sessionKey{}).(session)
+	return s.Caller
+}
+
+// GroupsOf returns those of that user's groups that the access file names, in order.
+func GroupsOf(ctx context.Context) []string {
+	s, _ := ctx.Value(sessionKey{}).(session)
+	return slices.DeleteFunc(slices.Sorted(slices.Values(s.groups)), func(group string) bool { return s.policy.groups[group].Role == 0 })
 }
 
 const markSeparator = "-"

@@ -33,7 +33,7 @@ func (a *Authorizer) enter(ctx context.Context, method string) (context.Context,
 			return ctx, s, err
 		}
 	}
-	return withCaller(ctx, s.Caller), s, nil
+	return withSession(ctx, s), s, nil
 }
 
 // Interceptor lets in every stream of an overload.Server, and must come before those that use

@@ -20,7 +20,7 @@ func (a *Authorizer) Wrap(next http.Handler) http.Handler {
 		if s, err := a.authenticate(r.Context(), r.Header.Values("Authorization")); err != nil {
 			refuse(w, r, status.Convert(a.counted(err)))
 		} else {
-			next.ServeHTTP(w, r.WithContext(withCaller(r.Context(), s.Caller)))
+			next.ServeHTTP(w, r.WithContext(withSession(r.Context(), s)))
 		}
 	})
 }

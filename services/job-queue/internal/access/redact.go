@@ -34,6 +34,13 @@ func redact(msg proto.Message, user, jobID string, owns func(jobID string) bool)
 			msg.Spec, msg.Redacted = outline(msg.GetSpec()), true
 		}
 		return
+	case *tenderv1.Schedule:
+		if msg.Redacted = msg.GetOwner() != user; msg.GetRedacted() {
+			for i, job := range msg.GetJobs() {
+				msg.Jobs[i] = outline(job)
+			}
+		}
+		return
 	case *tenderv1.Attempt:
 		// A reason can quote a URI with its password, or an executor's words. An executor's id
 		// holds a hash of its command and environment, which would confirm a guess.

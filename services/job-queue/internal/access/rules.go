@@ -68,6 +68,16 @@ var rules = map[string]rule{
 	tenderv1.PoolService_ReleaseWorker_FullMethodName: submittingOwner,
 	tenderv1.PoolService_RenewPool_FullMethodName:     submittingOwner,
 
+	// The service itself checks whose schedule it is, under the lock that changes it.
+	tenderv1.ScheduleService_PutSchedule_FullMethodName:      submitters,
+	tenderv1.ScheduleService_DeleteSchedule_FullMethodName:   submitters,
+	tenderv1.ScheduleService_PauseSchedule_FullMethodName:    submitters,
+	tenderv1.ScheduleService_ResumeSchedule_FullMethodName:   submitters,
+	tenderv1.ScheduleService_RunSchedule_FullMethodName:      submitters,
+	tenderv1.ScheduleService_GetSchedule_FullMethodName:      viewers,
+	tenderv1.ScheduleService_ListSchedules_FullMethodName:    viewers,
+	tenderv1.ScheduleService_ListScheduleRuns_FullMethodName: viewers,
+
 	tenderv1.UploadService_PutUpload_FullMethodName: submitters,
 	tenderv1.UploadService_GetUpload_FullMethodName: submitters,
 
@@ -139,6 +149,8 @@ func decide(c Caller, method string, req proto.Message, job Job) error {
 		specs = append(specs, req.GetSpec())
 	case interface{ GetSpecs() []*tenderv1.JobSpec }:
 		specs = req.GetSpecs()
+	case *tenderv1.PutScheduleRequest:
+		specs = req.GetSchedule().GetJobs()
 	}
 	for _, spec := range specs {
 		if err := decideSpec(c, spec); err != nil {

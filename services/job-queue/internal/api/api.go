@@ -40,7 +40,7 @@ type streams struct {
 
 // NewServer makes the gRPC server.
 // The observing options come before the others.
-func NewServer(s *store.Store, submitter *submit.Submitter, authorizer *access.Authorizer, sandboxes *tasklog.Sandboxes, stored *storage.Storage, uploads UploadLimits,
+func NewServer(s *store.Store, submitter *submit.Submitter, schedules tenderv1.ScheduleServiceServer, authorizer *access.Authorizer, sandboxes *tasklog.Sandboxes, stored *storage.Storage, uploads UploadLimits,
 	limits overload.Limits, observing []grpc.ServerOption, options ...grpc.ServerOption,
 ) *grpc.Server {
 	reads := newReads()
@@ -58,6 +58,7 @@ func NewServer(s *store.Store, submitter *submit.Submitter, authorizer *access.A
 	tenderv1.RegisterAccessServiceServer(checked, accessService{})
 	tenderv1.RegisterJobServiceServer(checked, jobs)
 	tenderv1.RegisterPoolServiceServer(checked, &poolService{store: s, jobs: jobs, streams: streams, agents: agents})
+	tenderv1.RegisterScheduleServiceServer(checked, schedules)
 	tenderv1.RegisterQueueServiceServer(checked, admin.New(s))
 	tenderv1.RegisterAgentServiceServer(checked, admin.New(s))
 	tenderv1.RegisterEventServiceServer(checked, &eventService{store: s, streams: streams})

@@ -33,6 +33,11 @@ var (
 	oldestWait    = queueDesc("tender_queue_oldest_wait_seconds", "The longest that a job has had a task that could start.")
 	paused        = queueDesc("tender_queue_paused", "Whether the queue is paused.")
 
+	scheduleLateness = prometheus.NewDesc("tender_schedule_lateness_seconds", "How long the oldest time that no job-queue has come to has been due.", nil, nil)
+	scheduleFailing  = prometheus.NewDesc("tender_schedule_failing", "1 for a schedule whose last run has a failed job.", []string{"schedule"}, nil)
+	scheduleNotFired = prometheus.NewDesc("tender_schedule_not_fired", "1 for a schedule with a time in the last hour that was missed, refused or skipped for an overlap.", []string{"schedule", "outcome"}, nil)
+
+	runOutcomes     = labelValues[tenderv1.RunOutcome](tenderv1.RunOutcome_name, "RUN_OUTCOME_")
 	frameworkStates = labelValues[tenderv1.FrameworkState](tenderv1.FrameworkState_name, "FRAMEWORK_STATE_")
 )
 
@@ -70,7 +75,10 @@ type collector struct {
 }
 
 func (c *collector) Describe(descs chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{postgresUp, leaseEpoch, frameworkState, storedSecrets, waitingTasks, runningTasks, retryingTasks, maxWaiting, oldestWait, paused} {
+	for _, desc := range []*prometheus.Desc{
+		postgresUp, leaseEpoch, frameworkState, storedSecrets, waitingTasks, runningTasks, retryingTasks, maxWaiting, oldestWait, paused,
+		scheduleLateness, scheduleFailing, scheduleNotFired,
+	} {
 		descs <- desc
 	}
 	for _, vector := range c.counters.vectors() {
@@ -97,6 +105,15 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 	}
 	for _, use := range []store.KeyUse{store.FirstKey, store.OtherKey, store.MissingKey, store.NoKey} {
 		gauge(storedSecrets, metrics.Bool(stats.SecretKeys[use]), string(use))
+	}
+	gauge(scheduleLateness, stats.Lateness.Seconds())
+	for _, schedule := range stats.Troubled {
+		if schedule.Failing {
+			gauge(scheduleFailing, 1, schedule.Name)
+		}
+		if schedule.Lapse != 0 {
+			gauge(scheduleNotFired, 1, schedule.Name, runOutcomes[tenderv1.RunOutcome(schedule.Lapse)])
+		}
 	}
 	for name, queue := range stats.Queues {
 		gauge(waitingTasks, float64(queue.Pending), name)

@@ -16,11 +16,17 @@ const (
 	statsDepth = 32
 )
 
+// A schedule shows for recentLapse that a time has not fired. At most troubledSchedules are named.
+const recentLapse, troubledSchedules = time.Hour, 100
+
 // reading is what the metrics show of the database, read in one snapshot.
 type reading struct {
 	Framework  *tenderv1.Framework
 	Queues     map[string]*queueStats
 	SecretKeys map[store.KeyUse]bool
+	// Lateness is how long the oldest time of any schedule has been due.
+	Lateness time.Duration
+	Troubled []db.ScheduleListTroubledRow
 }
 
 // queueStats counts a queue's tasks. Retrying ones are among the Pending.
@@ -62,6 +68,15 @@ func readStats(ctx context.Context, s *store.Store) (reading, error) {
 			stats.Queues[row.Queue].OldestWait = time.Duration(row.Seconds * float64(time.Second))
 		}
 		if stats.SecretKeys, err = s.KeysInUse(ctx, q); err != nil {
+			return err
+		}
+		seen, err := q.ScheduleLook(ctx)
+		if err != nil {
+			return err
+		} else if next := time.Time(seen.NextAt); !next.IsZero() {
+			stats.Lateness = max(0, time.Time(seen.Now).Sub(next))
+		}
+		if stats.Troubled, err = q.ScheduleListTroubled(ctx, recentLapse, troubledSchedules); err != nil {
 			return err
 		}
 		stats.Framework, err = store.ReadFramework(ctx, q)

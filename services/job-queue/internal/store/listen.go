@@ -13,16 +13,17 @@ import (
 )
 
 const (
-	eventsChannel   = "tender_events"
-	demandChannel   = "tender_demand"
-	messagesChannel = "tender_messages"
-	sweepsChannel   = "tender_sweeps"
-	schemaChannel   = "tender_schema" // notified by each migration
+	eventsChannel    = "tender_events"
+	demandChannel    = "tender_demand"
+	messagesChannel  = "tender_messages"
+	sweepsChannel    = "tender_sweeps"
+	schedulesChannel = "tender_schedules"
+	schemaChannel    = "tender_schema" // notified by each migration
 	// The listening connection is tested each checkInterval, which is how an idle replica learns of a switchover.
 	checkInterval, checkTimeout = time.Second, 2 * time.Second
 )
 
-// Listen raises Events, Demand, Messages and Sweeps for the commits of every replica, until ctx ends or its
+// Listen raises the Store's signals for the commits of every replica, until ctx ends or its
 // server is no longer the primary. It is ErrOutdated once a newer release has migrated the schema.
 func (s *Store) Listen(ctx context.Context) error {
 	conn, forget, err := s.sockets.findPrimary(ctx, s.unpooled)
@@ -38,7 +39,9 @@ func (s *Store) Listen(ctx context.Context) error {
 	if s.sockets.follow(began) {
 		s.resetPools()
 	}
-	signals := map[string]*wake.Signal{eventsChannel: &s.Events, demandChannel: &s.Demand, messagesChannel: &s.Messages, sweepsChannel: &s.Sweeps}
+	signals := map[string]*wake.Signal{
+		eventsChannel: &s.Events, demandChannel: &s.Demand, messagesChannel: &s.Messages, sweepsChannel: &s.Sweeps, schedulesChannel: &s.Schedules,
+	}
 	if _, err := conn.Exec(ctx, "LISTEN "+strings.Join(append(slices.Collect(maps.Keys(signals)), schemaChannel), "; LISTEN ")); err != nil {
 		return err
 	}

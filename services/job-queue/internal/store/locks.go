@@ -62,6 +62,16 @@ func (s *Store) WriteWithSubmitLock(ctx context.Context, fn func(*Writer) error)
 	return s.write(ctx, s.submitters, fn, func(w *Writer) error { return s.lock(ctx, w, submitLock, writeLock) })
 }
 
+// WriteSchedules runs fn under the submit lock alone, and has every replica look at the schedules again.
+func (s *Store) WriteSchedules(ctx context.Context, fn func(*Writer) error) error {
+	return s.write(ctx, s.submitters, func(w *Writer) error {
+		if err := fn(w); err != nil {
+			return err
+		}
+		return w.WriterNotify(ctx, schedulesChannel)
+	}, func(w *Writer) error { return s.lock(ctx, w, submitLock) })
+}
+
 // WriteNewJobs lets insert add jobs under the submit lock alone, so that it does not hold up scheduling.
 // Only then does it take the write lock, to save the queue counts and the events of their changes, and
 // to let link tell them of the jobs that they depend on.

@@ -58,6 +58,21 @@ func associatedData(job int64, index int) []byte {
 	return fmt.Appendf(nil, "job %d secret %d", job, index)
 }
 
+// ScheduleAsJob stands for a schedule where a job's id binds a ciphertext. No job has such an id.
+func ScheduleAsJob(schedule int64) int64 { return -schedule }
+
+// DecryptSchedule returns the values of a schedule's secrets, or says why it cannot.
+func DecryptSchedule(keys trust.Keyring, row db.ScheduleSecret) ([][]byte, error) {
+	if KeyUseOf(keys, row.KeyID) == MissingKey {
+		return nil, ErrKeyMissing
+	}
+	values, err := decrypt(keys, db.JobSecret{JobID: ScheduleAsJob(row.ScheduleID), KeyID: row.KeyID, StoredValues: row.StoredValues})
+	if err != nil {
+		return nil, errors.New("a schedule's secrets are damaged in Postgres: set it again")
+	}
+	return values, nil
+}
+
 // Encrypt seals a job's secret values.
 func Encrypt(key trust.SecretKey, job int64, values [][]byte) [][]byte {
 	stored := make([][]byte, len(values))
@@ -96,7 +111,7 @@ func (s *Store) KeysInUse(ctx context.Context, q *db.Queries) (map[KeyUse]bool, 
 // key, of which there must be one. It does the rest of the batch even if a row is damaged.
 func (s *Store) Reencrypt(ctx context.Context) error {
 	var damaged []error
-	err := s.Write(ctx, func(w *Writer) error {
+	err := s.WriteWithSubmitLock(ctx, func(w *Writer) error {
 		first := w.Keys[0]
 		others := slices.DeleteFunc(ReadableKeyIDs(w.Keys), func(id string) bool { return id == first.ID })
 		rows, err := w.SecretListByKey(ctx, others, reencryptBatch)
@@ -110,7 +125,15 @@ func (s *Store) Reencrypt(ctx context.Context) error {
 				return err
 			}
 		}
-		return nil
+		scheduled, err := w.ScheduleSecretListByKey(ctx, others, reencryptBatch)
+		for _, row := range scheduled {
+			if values, err := DecryptSchedule(w.Keys, row); err != nil {
+				damaged = append(damaged, err)
+			} else if err := w.ScheduleSecretPut(ctx, row.ScheduleID, first.ID, Encrypt(first, ScheduleAsJob(row.ScheduleID), values)); err != nil {
+				return err
+			}
+		}
+		return err
 	})
 	return errors.Join(append(damaged, err)...)
 }

@@ -33,8 +33,8 @@ type Settings struct {
 // Store is one replica's connection to the database.
 type Store struct {
 	// Events is raised when an event was stored, Demand when a user has something for the launcher,
-	// Messages when an executor has sent one, and Sweeps when there is work for Sweep or Settle. All need Listen.
-	Events, Demand, Messages, Sweeps wake.Signal
+	// Messages when an executor has sent one, Sweeps when there is work for Sweep or Settle, and Schedules when one has changed. All need Listen.
+	Events, Demand, Messages, Sweeps, Schedules wake.Signal
 	// LogCopies is raised when this replica has stored the end of an attempt.
 	LogCopies wake.Signal
 

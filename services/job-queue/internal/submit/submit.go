@@ -83,17 +83,17 @@ type Caller struct {
 // Submit stores all of the jobs or none, and returns them in order. Calls that arrive
 // while another is being stored are stored together, by the first of them.
 func (s *Submitter) Submit(ctx context.Context, caller Caller, requestID string, submissions []Submission) ([]*tenderv1.Job, error) {
-	r := &request{caller: caller, abandoned: ctx.Done(), decided: make(chan struct{})}
-	r.all = store.Each(submissions, func(s Submission) *submission {
-		return &submission{Submission: Submission{jobspec.WithDefaults(s.Spec), s.Path, s.Limit}, key: jobKey{caller.Name, keyOf(s, requestID)}}
-	})
+	r := newRequest(caller, requestID, submissions)
+	r.abandoned, r.decided = ctx.Done(), make(chan struct{})
 	if err := checkLimits(r.all); err != nil {
 		return nil, err
 	}
 	if err := r.link(); err != nil {
 		return nil, err
 	}
-	if err := s.resolveUploads(ctx, r.all); err != nil {
+	if known, err := useUploads(ctx, s.store.Queries(), r.all); err != nil {
+		return nil, err
+	} else if err := known.resolveAll(r.all); err != nil {
 		return nil, err
 	}
 	select {
@@ -113,6 +113,12 @@ func (s *Submitter) Submit(ctx context.Context, caller Caller, requestID string,
 	jobs := store.Each(r.all, func(s *submission) *tenderv1.Job { return s.job.Message })
 	tracing.NameJobs(ctx, jobs, (*tenderv1.Job).GetId)
 	return jobs, nil
+}
+
+func newRequest(caller Caller, requestID string, submissions []Submission) *request {
+	return &request{caller: caller, all: store.Each(submissions, func(s Submission) *submission {
+		return &submission{Submission: Submission{jobspec.WithDefaults(s.Spec), s.Path, s.Limit}, key: jobKey{caller.Name, keyOf(s, requestID)}}
+	})}
 }
 
 func keyOf(s Submission, requestID string) string {

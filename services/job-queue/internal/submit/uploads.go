@@ -12,8 +12,8 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
 
-// uploadsOf lists each upload that a spec names, once.
-func uploadsOf(spec *tenderv1.JobSpec) []string {
+// UploadsOf lists each upload that a spec names, once.
+func UploadsOf(spec *tenderv1.JobSpec) []string {
 	ids := slices.Clone(spec.GetUploads())
 	if spec.GetInputUpload() != "" {
 		ids = append(ids, spec.GetInputUpload())
@@ -22,26 +22,30 @@ func uploadsOf(spec *tenderv1.JobSpec) []string {
 	return slices.Compact(ids)
 }
 
-// resolveUploads checks the uploads that submissions name, keeps those from expiring, and
-// counts their inputs.
-func (s *Submitter) resolveUploads(ctx context.Context, all []*submission) error {
+// useUploads reads the uploads that submissions name, and keeps those from expiring.
+func useUploads(ctx context.Context, q *db.Queries, all []*submission) (knownUploads, error) {
 	var ids []string
 	for _, job := range all {
-		ids = append(ids, uploadsOf(job.Spec)...)
+		ids = append(ids, UploadsOf(job.Spec)...)
 	}
 	known := knownUploads{}
 	if len(ids) > 0 {
-		rows, err := s.store.Queries().UploadUse(ctx, ids)
+		rows, err := q.UploadUse(ctx, ids)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, row := range rows {
 			known[row.ID.String] = row
 		}
 	}
+	return known, nil
+}
+
+// resolveAll checks the uploads that submissions name, and counts their inputs.
+func (k knownUploads) resolveAll(all []*submission) error {
 	var problems validation.Error
 	for _, job := range all {
-		known.resolve(job.Spec, func(field, message string) { problems.Add(validation.Join(job.Path, field), message) })
+		k.resolve(job.Spec, func(field, message string) { problems.Add(validation.Join(job.Path, field), message) })
 	}
 	return problems.OrNil()
 }
@@ -103,7 +107,7 @@ func (k knownUploads) problem(id string, want tenderv1.UploadKind) string {
 func insertJobUploads(ctx context.Context, w *store.Writer, fresh []*submission) error {
 	var rows []db.JobUploadInsertParams
 	for _, s := range fresh {
-		for _, id := range uploadsOf(s.Spec) {
+		for _, id := range UploadsOf(s.Spec) {
 			rows = append(rows, db.JobUploadInsertParams{JobID: s.id, UploadID: id})
 		}
 	}

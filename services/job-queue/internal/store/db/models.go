@@ -165,6 +165,46 @@ type Queue struct {
 	Running    int64
 }
 
+type Schedule struct {
+	ID       int64
+	Name     string
+	Owner    string
+	Groups   []string
+	Settings []byte
+	Overlap  int16
+	Paused   bool
+	Weight   int32
+	NextAt   zeronull.Timestamptz
+	Through  zeronull.Timestamptz
+	Runs     int64
+	Held     int64
+	Asked    int32
+	FirstJob int64
+	LastJob  int64
+	Lapse    int16
+	LapsedAt zeronull.Timestamptz
+}
+
+type ScheduleRun struct {
+	ScheduleID  int64
+	Number      int64
+	ScheduledAt zeronull.Timestamptz
+	Through     zeronull.Timestamptz
+	Times       int64
+	Outcome     int16
+	Reason      string
+	RecordedAt  zeronull.Timestamptz
+	RequestID   string
+	FirstJob    int64
+	LastJob     int64
+}
+
+type ScheduleSecret struct {
+	ScheduleID   int64
+	KeyID        string
+	StoredValues [][]byte
+}
+
 type Sweep struct {
 	JobID     int64
 	Retry     bool

@@ -141,8 +141,14 @@ WITH RECURSIVE used AS (
     SELECT next.key_id FROM used, LATERAL (
         SELECT s.key_id FROM job_secrets AS s WHERE s.key_id > used.key_id ORDER BY s.key_id LIMIT 1
     ) AS next
+), scheduled AS (
+    (SELECT s.key_id FROM schedule_secrets AS s ORDER BY s.key_id LIMIT 1)
+    UNION ALL
+    SELECT next.key_id FROM scheduled, LATERAL (
+        SELECT s.key_id FROM schedule_secrets AS s WHERE s.key_id > scheduled.key_id ORDER BY s.key_id LIMIT 1
+    ) AS next
 )
-SELECT key_id FROM used
+SELECT used.key_id FROM used UNION SELECT scheduled.key_id FROM scheduled
 `
 
 // Hops along the index from one key to the next, so it costs the number of keys.

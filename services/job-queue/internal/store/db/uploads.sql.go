@@ -243,6 +243,7 @@ UPDATE uploads SET id = NULL WHERE serial IN (
     SELECT u.serial FROM uploads AS u
     WHERE u.id IS NOT NULL AND u.used_at < now() - $1::interval
       AND NOT EXISTS (SELECT FROM job_uploads WHERE upload_id = u.id)
+      AND NOT EXISTS (SELECT FROM schedule_uploads WHERE upload_id = u.id)
     LIMIT $2
     FOR UPDATE SKIP LOCKED
 )

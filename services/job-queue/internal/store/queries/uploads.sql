@@ -51,6 +51,7 @@ UPDATE uploads SET id = NULL WHERE serial IN (
     SELECT u.serial FROM uploads AS u
     WHERE u.id IS NOT NULL AND u.used_at < now() - @grace::interval
       AND NOT EXISTS (SELECT FROM job_uploads WHERE upload_id = u.id)
+      AND NOT EXISTS (SELECT FROM schedule_uploads WHERE upload_id = u.id)
     LIMIT @batch_size
     FOR UPDATE SKIP LOCKED
 );
