@@ -167,7 +167,7 @@ groups:
           runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/reference/alerts.md#tenderscheduleslate
 
       - alert: TenderScheduleFailing
-        expr: max by (schedule) (max_over_time(tender_schedule_failing[10m])) == 1
+        expr: max by (schedule) (tender_schedule_failing) == 1
         for: 1m
         labels: {severity: warning}
         annotations:

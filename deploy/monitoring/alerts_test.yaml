@@ -301,7 +301,7 @@ tests:
 
   - interval: 1m
     input_series:
-      - {series: 'tender_schedule_failing{instance="a", schedule="nightly"}', values: _x9 1 1 stale}
+      - {series: 'tender_schedule_failing{instance="a", schedule="nightly"}', values: _x9 1x10}
     alert_rule_test:
       - {alertname: TenderScheduleFailing, eval_time: 4m}
       - alertname: TenderScheduleFailing

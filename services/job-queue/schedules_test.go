@@ -144,6 +144,19 @@ func TestRunsByHandTakeTurns(t *testing.T) {
 	second := r.awaitRuns("s", "^fired fired waiting$")[1]
 	same(t, "the second's time", r.job(second.GetFirstJobId()).GetSpec().GetEnv()["TENDER_SCHEDULED_AT"], "2020-01-02T00:00:00Z")
 	same(t, "once more", outcomes(testkit.Must(r.runSchedule(fill+", again: true"))), "waiting waiting waiting")
+	testkit.Must(r.Schedules.PauseSchedule(r.ctx, &tenderv1.PauseScheduleRequest{Name: "s"}))
+	same(t, "after a pause", outcomes(r.runs("s")), "fired fired skipped skipped skipped skipped")
+}
+
+func TestATimeWaitsForARunByHandAndThenGoesFirst(t *testing.T) {
+	r := start(t)
+	r.putSchedule("name: s, every: 1s, overlap: replace, paused: true")
+	first := testkit.Must(r.runSchedule("name: s, from: 2020-01-01T00:00:00Z, to: 2020-01-01T00:00:01Z"))[0].GetFirstJobId()
+	testkit.Must(r.Schedules.ResumeSchedule(r.ctx, &tenderv1.ResumeScheduleRequest{Name: "s"}))
+	r.awaitRuns("s", "^fired waiting.* waiting skipped")
+	r.runAs(exited, first)
+	r.awaitRuns("s", "^fired waiting.* fired")
+	same(t, "the failure of a run before the last", r.metric(`tender_schedule_failing{schedule="s"}`), 1)
 }
 
 func TestABadScheduleIsRefused(t *testing.T) {
@@ -151,7 +164,8 @@ func TestABadScheduleIsRefused(t *testing.T) {
 	for fields, cause := range map[string]string{
 		"cron: '0 0 30 2 *'": "schedule.cron: never fires", "cron: '@daily', time_zone: CEST": "no time zone", "every: 1500ms": "whole seconds", "paused: true": "either cron or every",
 		far + ", jobs: [{command: x, queue: none}]": "schedule.jobs[0].queue", far + ", jobs: [{command: x, after: [b]}]": "schedule.jobs[0].after[0].job",
-		far + ", jobs: [{command: x, uploads: [abc]}]": "no upload", far + ", jobs: [{command: x, idempotency_key: k}]": "does not go with a schedule",
+		far + ", jobs: [{command: x, secrets: [{env: A, value: ''}]}]": "schedule.jobs[0].secrets[0]",
+		far + ", jobs: [{command: x, uploads: [abc]}]":                 "no upload", far + ", jobs: [{command: x, idempotency_key: k}]": "does not go with a schedule",
 	} {
 		_, err := r.tryPutSchedule("name: s, " + fields)
 		refused(t, err, codes.InvalidArgument, cause)
@@ -212,6 +226,7 @@ func TestAScheduleRunsWithItsOwnersPresentRights(t *testing.T) {
 	ada.putSchedule("name: s, overlap: allow, " + far + ", jobs: [{command: private}]")
 	_, err := bob.tryPutSchedule("name: s, " + far)
 	refused(t, err, codes.PermissionDenied, "belongs to ada")
+	same(t, "its owner, once an admin has set the same", g.as("root").putSchedule("name: s, overlap: allow, "+far+", jobs: [{command: private}]").GetOwner(), "ada")
 	same(t, "whose job an admin's run is", ada.job(testkit.Must(g.as("root").runSchedule("name: s"))[0].GetFirstJobId()).GetOwner(), "ada")
 
 	g.grant(strings.Replace(users, "[default]", "[other]", 1))

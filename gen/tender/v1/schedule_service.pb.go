@@ -169,7 +169,7 @@ type Schedule struct {
 	Paused *bool `protobuf:"varint,8,opt,name=paused,proto3,oneof" json:"paused,omitempty"`
 	// One job or a workflow. Each gets the label `tender.schedule` and the variable `TENDER_SCHEDULED_AT`.
 	Jobs []*JobSpec `protobuf:"bytes,9,rep,name=jobs,proto3" json:"jobs,omitempty"`
-	// Who has set it last, and so submits its jobs. Output only.
+	// In whose name its jobs are submitted. Output only.
 	Owner string `protobuf:"bytes,10,opt,name=owner,proto3" json:"owner,omitempty"`
 	// When it fires next, unless it is paused. Output only.
 	NextTime *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=next_time,json=nextTime,proto3" json:"next_time,omitempty"`

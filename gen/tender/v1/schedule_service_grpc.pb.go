@@ -35,7 +35,7 @@ const (
 //
 // Submits jobs at set times. Only a schedule's owner or an admin may change or run it.
 type ScheduleServiceClient interface {
-	// Creates a schedule or replaces it, with the caller as its owner. That fires no past time,
+	// Creates a schedule or replaces it, with the caller as the owner of any new jobs. That fires no past time,
 	// and the same content changes nothing.
 	PutSchedule(ctx context.Context, in *PutScheduleRequest, opts ...grpc.CallOption) (*PutScheduleResponse, error)
 	// Reads one schedule.
@@ -44,7 +44,7 @@ type ScheduleServiceClient interface {
 	ListSchedules(ctx context.Context, in *ListSchedulesRequest, opts ...grpc.CallOption) (*ListSchedulesResponse, error)
 	// Deletes a schedule and the records of its runs. Jobs that it has submitted go on.
 	DeleteSchedule(ctx context.Context, in *DeleteScheduleRequest, opts ...grpc.CallOption) (*DeleteScheduleResponse, error)
-	// Keeps its times from firing. Runs by hand still start.
+	// Keeps its times from firing, and skips the runs that wait. Later runs by hand still start.
 	PauseSchedule(ctx context.Context, in *PauseScheduleRequest, opts ...grpc.CallOption) (*PauseScheduleResponse, error)
 	// Has it fire from now on. The times of the pause are recorded as skipped.
 	ResumeSchedule(ctx context.Context, in *ResumeScheduleRequest, opts ...grpc.CallOption) (*ResumeScheduleResponse, error)
@@ -149,7 +149,7 @@ func (c *scheduleServiceClient) ListScheduleRuns(ctx context.Context, in *ListSc
 //
 // Submits jobs at set times. Only a schedule's owner or an admin may change or run it.
 type ScheduleServiceServer interface {
-	// Creates a schedule or replaces it, with the caller as its owner. That fires no past time,
+	// Creates a schedule or replaces it, with the caller as the owner of any new jobs. That fires no past time,
 	// and the same content changes nothing.
 	PutSchedule(context.Context, *PutScheduleRequest) (*PutScheduleResponse, error)
 	// Reads one schedule.
@@ -158,7 +158,7 @@ type ScheduleServiceServer interface {
 	ListSchedules(context.Context, *ListSchedulesRequest) (*ListSchedulesResponse, error)
 	// Deletes a schedule and the records of its runs. Jobs that it has submitted go on.
 	DeleteSchedule(context.Context, *DeleteScheduleRequest) (*DeleteScheduleResponse, error)
-	// Keeps its times from firing. Runs by hand still start.
+	// Keeps its times from firing, and skips the runs that wait. Later runs by hand still start.
 	PauseSchedule(context.Context, *PauseScheduleRequest) (*PauseScheduleResponse, error)
 	// Has it fire from now on. The times of the pause are recorded as skipped.
 	ResumeSchedule(context.Context, *ResumeScheduleRequest) (*ResumeScheduleResponse, error)

@@ -53,7 +53,9 @@ func ParseCron(text string, zone *time.Location) (Times, error) {
 		return nil, fmt.Errorf("%q is not @hourly, @daily, @weekly, @monthly or @yearly", text)
 	}
 	words := strings.Fields(text)
-	if len(words) == 6 {
+	if strings.Contains(text, "tz=") {
+		return nil, errors.New("takes no zone: give that as time_zone (--time-zone)")
+	} else if len(words) == 6 {
 		return nil, errors.New("has six fields, and takes five: there is none for seconds or years, and `every` gives periods of seconds")
 	} else if len(words) != len(fields) {
 		return nil, fmt.Errorf("takes five fields, not %d: minute, hour, day of the month, month, and day of the week", len(words))
@@ -71,6 +73,8 @@ func ParseCron(text string, zone *time.Location) (Times, error) {
 	c.weekdays |= c.weekdays >> 7 // Sunday
 	if !c.hasDay() {
 		return nil, errors.New("never fires: none of its months has such a day")
+	} else if c.Next(time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)).Equal(never) { // by when a zone has only its yearly rule
+		return nil, errors.New("never fires: the clocks skip each of its times")
 	}
 	return c, nil
 }
@@ -91,6 +95,8 @@ func (f field) parse(item string) (values set, _ error) {
 		step = number(stepText)
 	}
 	switch {
+	case (low < 0 || high < 0) && f.names != nil:
+		return 0, fmt.Errorf("%q is not *, a value from %d to %d, a name such as %s, or a range of those", item, f.low, f.high, f.names[1])
 	case low < 0 || high < 0:
 		return 0, fmt.Errorf("%q is not *, a value from %d to %d, or a range of those", item, f.low, f.high)
 	case high < low:
@@ -135,11 +141,16 @@ func (c cron) hasDay() bool {
 	return false
 }
 
+// never follows the last time of an expression. Its days come round within 40 years.
+var never = time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
+
+const searchYears = 41
+
 // Next goes from one change of the zone's offset to the next. A time that the clocks
 // skip fires as the gap ends, and one that they repeat fires the first time.
 func (c cron) Next(after time.Time) time.Time {
 	from := after.UTC().Truncate(time.Second).Add(time.Second)
-	for {
+	for from.Year() <= after.Year()+searchYears {
 		start, end := from.In(c.zone).ZoneBounds()
 		if !end.IsZero() && !end.After(from) { // Go ends a year after 365 days, a leap year too.
 			end = from.Truncate(24 * time.Hour).Add(24 * time.Hour)
@@ -157,6 +168,7 @@ func (c cron) Next(after time.Time) time.Time {
 		}
 		from = end.UTC()
 	}
+	return never
 }
 
 func (c cron) offset(at time.Time) time.Duration {

@@ -48,9 +48,10 @@ func TestABadCronIsRefusedWithItsCause(t *testing.T) {
 	for text, cause := range map[string]string{
 		"": "takes five fields, not 0", "0 0 0 * * *": "six fields", "@reboot": "is not @hourly", "0 0 31 feb,apr *": "never fires",
 		"60 * * * *": `minute "60" is not`, "0 0 L * *": "day of the month", "0 0 ? * 1": "day of the month", "0 0 * * 1#2": "day of the week",
+		"0 2-2/1 25-31 3 */7": "the clocks skip", "TZ=UTC 0 0 * * *": "time_zone", "0 0 * * monday": "such as mon",
 		"0 22-2 * * *": "backwards", "*/90 * * * *": "step from 1 to 60", "*/0 * * * *": "step", "5/15 * * * *": "write 5-59/15", "1, * * * *": `minute ""`,
 	} {
-		if _, err := ParseCron(text, time.UTC); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := ParseCron(text, testkit.Must(Zone("Europe/Berlin"))); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: got %v, want %q", text, err, cause)
 		}
 	}

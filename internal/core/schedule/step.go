@@ -23,8 +23,8 @@ type State struct {
 	Paused  bool
 	// Next is the first time that has no record.
 	Next time.Time
-	// Busy is set while the last run has not ended.
-	Busy bool
+	// Busy is set while the last run has not ended, and ByHand if that is a run by hand.
+	Busy, ByHand bool
 	// Held is set if one of its times waits for that, and Asked if any run by hand does.
 	Held, Asked bool
 }
@@ -48,6 +48,9 @@ type Plan struct {
 
 // Step gives a record to the times that have come. It may leave some to another step, at once.
 func Step(s State, now time.Time) Plan {
+	if s.Busy && s.ByHand && s.Overlap != tenderv1.Overlap_OVERLAP_ALLOW { // Filling in past times costs neither those nor the next.
+		s.Overlap = tenderv1.Overlap_OVERLAP_WAIT
+	}
 	p := planner{s, Plan{Next: s.Next}}
 	if !s.Paused {
 		p.record(Through(s.Times, s.Next, now.Add(-s.CatchUp-time.Nanosecond)), tenderv1.RunOutcome_RUN_OUTCOME_MISSED, TooLate)

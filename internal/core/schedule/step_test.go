@@ -16,13 +16,14 @@ func TestOverlapDecidesWhatBecomesOfTimes(t *testing.T) {
 		"skip": "SKIPPED 10-20, FIRED 30", "skip busy": "SKIPPED 10-30", "skip asked": "SKIPPED 10-20, FIRED 30",
 		"wait": "FIRED 10", "wait busy": "WAITING 10, SKIPPED 20-30", "wait busy held": "SKIPPED 10-30", "wait held": "start",
 		"replace busy": "SKIPPED 10-20, WAITING 30", "replace held": "drop, SKIPPED 10-20, FIRED 30",
-		"allow busy": "FIRED 10", "allow late": "MISSED 10-20, FIRED 30",
+		"skip busy by hand": "WAITING 10, SKIPPED 20-30",
+		"allow busy":        "FIRED 10", "allow late": "MISSED 10-20, FIRED 30",
 		"skip paused": "", "skip paused asked": "start", "skip paused asked busy": "", "allow paused asked busy": "start",
 	} {
 		has := func(word string) bool { return strings.Contains(given, word) }
 		s := State{
 			Times: period{0, 10}, Overlap: tenderv1.Overlap(tenderv1.Overlap_value["OVERLAP_"+strings.ToUpper(strings.Fields(given)[0])]), CatchUp: time.Hour,
-			Next: time.Unix(10, 0), Paused: has("paused"), Busy: has("busy"), Held: has("held"), Asked: has("asked"),
+			Next: time.Unix(10, 0), Paused: has("paused"), Busy: has("busy"), ByHand: has("by hand"), Held: has("held"), Asked: has("asked"),
 		}
 		if has("late") {
 			s.CatchUp = 5 * time.Second
@@ -59,11 +60,12 @@ func TestInvariant17EachTimeGetsOneRecord(t *testing.T) {
 				}
 				s.Held = s.Held && !plan.DropHeld && !plan.StartWaiting
 				for _, r := range plan.Records {
-					if r.First.Unix() != 7*(recorded+1) || r.Last.Unix() != 7*(recorded+r.Count) || r.Last.After(now) {
+					switch {
+					case r.First.Unix() != 7*(recorded+1) || r.Last.Unix() != 7*(recorded+r.Count) || r.Last.After(now):
 						t.Fatalf("seed %d: after %d times comes %+v", seed, recorded, r)
-					} else if r.Outcome == tenderv1.RunOutcome_RUN_OUTCOME_WAITING && s.Held {
+					case r.Outcome == tenderv1.RunOutcome_RUN_OUTCOME_WAITING && s.Held:
 						t.Fatalf("seed %d: a second time waits", seed)
-					} else if r.Outcome == tenderv1.RunOutcome_RUN_OUTCOME_FIRED {
+					case r.Outcome == tenderv1.RunOutcome_RUN_OUTCOME_FIRED:
 						starts++
 					}
 					recorded, s.Held = recorded+r.Count, s.Held || r.Outcome == tenderv1.RunOutcome_RUN_OUTCOME_WAITING

@@ -17,7 +17,7 @@ import (
 // ends. With a star or a step in the hours, it fires only once in an hour that they repeat.
 func TestSystemdAgreesForTenYears(t *testing.T) {
 	from, until := at("2024-01-01T00:00:00Z"), at("2034-01-01T00:00:00Z")
-	for _, name := range strings.Fields("UTC Europe/Berlin America/New_York America/Santiago Australia/Lord_Howe Asia/Kathmandu Africa/Cairo") {
+	for name := range strings.FieldsSeq("UTC Europe/Berlin America/New_York America/Santiago Australia/Lord_Howe Asia/Kathmandu Africa/Cairo") {
 		zone := testkit.Must(Zone(name))
 		for text, calendars := range map[string][]string{
 			"30 2 * * *": {"02:30"}, "0 0 * * *": {"00:00"}, "45 1,23 * * *": {"01,23:45"}, "15 2 * * 7": {"Sun 02:15"}, "0 9 29 feb *": {"*-02-29 09:00"},
@@ -50,6 +50,7 @@ func TestSystemdAgreesForTenYears(t *testing.T) {
 var systemdTime = regexp.MustCompile(`: \w+ (\S+ \S+) UTC`)
 
 func systemdTimes(t *testing.T, calendar, zone string, after time.Time, n int) (times []time.Time) {
+	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "systemd-analyze", "calendar", fmt.Sprint("--base-time=@", after.Unix()), fmt.Sprint("--iterations=", n), calendar)
 	cmd.Env = append(cmd.Environ(), "TZ="+zone)
 	for _, found := range systemdTime.FindAllSubmatch(testkit.Must(cmd.Output()), -1) {

@@ -18,10 +18,9 @@ func (e *Error) checkSchedule(path string, s *tenderv1.Schedule) {
 		e.refuse(path, "every", every.GetSeconds() < 1 || every.GetNanos() != 0 || every.AsDuration() > 100*year, "must be whole seconds, from 1s to 100 years")
 	}
 	e.refuse(path, "catch_up", s.GetCatchUp() != nil && s.GetCatchUp().AsDuration() < time.Second, "must be at least 1s, since every run is a little late")
-	if _, err := schedule.Zone(s.GetTimeZone()); err != nil {
+	if zone, err := schedule.Zone(s.GetTimeZone()); err != nil {
 		e.Add(Join(path, "time_zone"), err.Error())
-	}
-	if _, err := schedule.ParseCron(s.GetCron(), time.UTC); hasCron && err != nil {
+	} else if _, err := schedule.ParseCron(s.GetCron(), zone); hasCron && err != nil {
 		e.Add(Join(path, "cron"), err.Error())
 	}
 	for i, job := range s.GetJobs() {

@@ -54,6 +54,8 @@ schedule's own fields with its jobs under "jobs". Flags override what it says.`,
 	flags.Edit(e, "catch-up", "after an outage, the `duration` within which times still fire (default 1h)", flags.Duration, func(s schedule, v *durationpb.Duration) { s.CatchUp = v })
 	flags.EditSwitch(e, "paused", "fire no times", func(s schedule, v bool) { s.Paused = &v })
 	cmd.MarkFlagsMutuallyExclusive("cron", "every")
+	cmd.MarkFlagsMutuallyExclusive("cron", "start")
+	cmd.MarkFlagsMutuallyExclusive("every", "time-zone")
 	flags.RefuseRepeats(cmd, "cron", "every", "time-zone")
 	jobFlags := submission.AddFlags(env, cmd, "idempotency-key", "start-at", "after")
 	return env.WithClient(cmd, func(ctx context.Context, env *command.Env, c *client.Client, args []string) error {
@@ -78,7 +80,7 @@ func named(env *command.Env, verb, short string, run command.RunFunc) *cobra.Com
 }
 
 func pauseCommand(env *command.Env) *cobra.Command {
-	return named(env, "pause", "Keep a schedule's times from firing", func(ctx context.Context, env *command.Env, c *client.Client, args []string) error {
+	return named(env, "pause", "Keep a schedule's times from firing, and skip the runs that wait", func(ctx context.Context, env *command.Env, c *client.Client, args []string) error {
 		resp, err := c.Schedules.PauseSchedule(ctx, &tenderv1.PauseScheduleRequest{Name: args[0]})
 		return printOne(env, resp.GetSchedule(), err)
 	})

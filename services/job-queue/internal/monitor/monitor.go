@@ -34,7 +34,7 @@ var (
 	paused        = queueDesc("tender_queue_paused", "Whether the queue is paused.")
 
 	scheduleLateness = prometheus.NewDesc("tender_schedule_lateness_seconds", "How long the oldest time that no job-queue has come to has been due.", nil, nil)
-	scheduleFailing  = prometheus.NewDesc("tender_schedule_failing", "1 for a schedule whose last run has a failed job.", []string{"schedule"}, nil)
+	scheduleFailing  = prometheus.NewDesc("tender_schedule_failing", "1 for a schedule whose last run, or a recent one, has a failed job.", []string{"schedule"}, nil)
 	scheduleNotFired = prometheus.NewDesc("tender_schedule_not_fired", "1 for a schedule with a time in the last hour that was missed, refused or skipped for an overlap.", []string{"schedule", "outcome"}, nil)
 
 	runOutcomes     = labelValues[tenderv1.RunOutcome](tenderv1.RunOutcome_name, "RUN_OUTCOME_")

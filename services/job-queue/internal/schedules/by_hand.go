@@ -57,13 +57,17 @@ func (s *Service) RunSchedule(ctx context.Context, req *tenderv1.RunScheduleRequ
 
 // timesToRun leaves out those that have fired or wait to, unless the request asks for them again.
 func timesToRun(ctx context.Context, w *store.Writer, row db.Schedule, req *tenderv1.RunScheduleRequest) ([]time.Time, error) {
-	all, err := timesAsked(row, req, w.Now)
+	_, times, err := settingsOf(row)
+	if err != nil {
+		return nil, err
+	}
+	all, err := timesAsked(times, req, w.Now)
 	if err != nil || req.GetAgain() || req.GetAt() == nil && req.GetFrom() == nil {
 		return all, err
 	}
 	taken, err := w.ScheduleRunListTaken(ctx, row.ID, store.Each(all, func(at time.Time) zeronull.Timestamptz { return zeronull.Timestamptz(at) }))
 	all = slices.DeleteFunc(all, func(at time.Time) bool {
-		comes := !row.Paused && !at.Before(time.Time(row.NextAt)) && req.GetAt() == nil // It is about to fire by itself.
+		comes := !row.Paused && !at.Before(time.Time(row.NextAt)) && times.Next(at.Add(-time.Second)).Equal(at) // It is about to fire by itself.
 		return comes || slices.ContainsFunc(taken, func(other zeronull.Timestamptz) bool { return at.Equal(time.Time(other)) })
 	})
 	if err == nil && len(all) == 0 {
@@ -72,7 +76,7 @@ func timesToRun(ctx context.Context, w *store.Writer, row db.Schedule, req *tend
 	return all, err
 }
 
-func timesAsked(row db.Schedule, req *tenderv1.RunScheduleRequest, now time.Time) (all []time.Time, _ error) {
+func timesAsked(times schedule.Times, req *tenderv1.RunScheduleRequest, now time.Time) (all []time.Time, _ error) {
 	refuse := func(field, message string) ([]time.Time, error) {
 		return nil, validation.Error{{Field: field, Message: message}}
 	}
@@ -91,10 +95,6 @@ func timesAsked(row db.Schedule, req *tenderv1.RunScheduleRequest, now time.Time
 		return []time.Time{now.Truncate(time.Second)}, nil
 	case req.GetTo() != nil && req.GetTo().AsTime().Before(now):
 		now = req.GetTo().AsTime()
-	}
-	_, times, err := settingsOf(row)
-	if err != nil {
-		return nil, err
 	}
 	for at := times.Next(req.GetFrom().AsTime().Add(-time.Nanosecond)); !at.After(now); at = times.Next(at) {
 		if all = append(all, at); len(all) > maxAsked {

@@ -86,8 +86,14 @@ func (s *Service) put(ctx context.Context, w *store.Writer, old db.Schedule, giv
 	if err = cmp.Or(unread, err); err != nil {
 		return err
 	}
+	owner, groups := access.CallerOf(ctx).Name, access.GroupsOf(ctx)
+	if keeps, err := s.keepsOwner(ctx, w, old, given); err != nil {
+		return err
+	} else if keeps {
+		owner, groups = old.Owner, old.Groups
+	}
 	row, err := w.SchedulePut(ctx, db.SchedulePutParams{
-		Name: given.GetName(), Owner: access.CallerOf(ctx).Name, Groups: access.GroupsOf(ctx), Settings: encoded, Overlap: int16(settings.GetOverlap()),
+		Name: given.GetName(), Owner: owner, Groups: groups, Settings: encoded, Overlap: int16(settings.GetOverlap()),
 		Paused: given.GetPaused(), Weight: int32(proto.Size(given) + jobWeight*len(given.GetJobs())), NextAt: zeronull.Timestamptz(times.Next(w.Now)),
 	})
 	if err != nil {
@@ -97,36 +103,47 @@ func (s *Service) put(ctx context.Context, w *store.Writer, old db.Schedule, giv
 	}
 	d := &draft{Schedule: row}
 	oldSettings, oldTimes, _ := settingsOf(old) // A damaged one has no times.
-	if err := d.move(ctx, w, oldTimes, times, !schedule.SameTimes(oldSettings, settings), *cmp.Or(given.Paused, &old.Paused)); err != nil {
-		return err
+	paused := *cmp.Or(given.Paused, &old.Paused)
+	if paused && !old.Paused {
+		err = d.skipWaiting(ctx, w)
 	}
-	return s.save(ctx, w, d)
+	d.move(w.Now, oldTimes, times, !schedule.SameTimes(oldSettings, settings), paused)
+	return errors.Join(err, s.save(ctx, w, d))
+}
+
+// keepsOwner reports whether an admin sets another's schedule with the jobs that it has, and its owner may still run those.
+// Other jobs could hold the admin's secrets, which the owner must not get.
+func (s *Service) keepsOwner(ctx context.Context, w *store.Writer, old db.Schedule, given *tenderv1.Schedule) (bool, error) {
+	if old.ID == 0 || old.Owner == access.CallerOf(ctx).Name {
+		return false, nil
+	}
+	stored, err := w.ScheduleJobsList(ctx, []int64{old.ID})
+	if err != nil || len(stored) == 0 {
+		return false, err
+	}
+	jobs, _ := wholeJobs(w, stored[0]) // Damaged ones equal none.
+	_, refusal := s.ownerOf(old, jobs)
+	return refusal == nil && proto.Equal(&tenderv1.Schedule{Jobs: jobs}, &tenderv1.Schedule{Jobs: given.GetJobs()}), nil
 }
 
 // move gives a schedule other times, or pauses or resumes it. The old times that have come, and will
 // now never fire, get a record. Those of a pause get one when it ends.
-func (d *draft) move(ctx context.Context, w *store.Writer, old, times schedule.Times, changed, paused bool) error {
-	if paused && d.Held != 0 {
-		if _, err := d.takeWaiting(ctx, w, skipped, schedule.Paused); err != nil {
-			return err
-		}
-	}
+func (d *draft) move(now time.Time, old, times schedule.Times, changed, paused bool) {
 	if changed || old == nil || d.Paused && !paused {
 		record := schedule.Record{Outcome: tenderv1.RunOutcome_RUN_OUTCOME_SKIPPED, Reason: schedule.Changed}
 		if d.Paused {
 			record.Reason = schedule.Paused
 		}
 		if old != nil {
-			record.Span = schedule.Through(old, time.Time(d.NextAt), w.Now)
+			record.Span = schedule.Through(old, time.Time(d.NextAt), now)
 		}
 		if record.Count > 0 {
 			d.add(record, "")
 		}
 		// The clock of a new primary may be behind.
-		d.NextAt = zeronull.Timestamptz(times.Next(slices.MaxFunc([]time.Time{w.Now, time.Time(d.Through)}, time.Time.Compare)))
+		d.NextAt = zeronull.Timestamptz(times.Next(slices.MaxFunc([]time.Time{now, time.Time(d.Through)}, time.Time.Compare)))
 	}
 	d.Paused = paused
-	return nil
 }
 
 // PauseSchedule implements the API.
@@ -144,9 +161,14 @@ func (s *Service) ResumeSchedule(ctx context.Context, req *tenderv1.ResumeSchedu
 func (s *Service) setPaused(ctx context.Context, name string, paused bool) (reply *tenderv1.Schedule, err error) {
 	err = s.change(ctx, name, func(w *store.Writer, d *draft) error {
 		_, times, err := settingsOf(d.Schedule)
+		if err == nil && paused {
+			err = d.skipWaiting(ctx, w)
+		}
 		if err != nil {
 			return err
-		} else if err := errors.Join(d.move(ctx, w, times, times, false, paused), s.save(ctx, w, d)); err != nil {
+		}
+		d.move(w.Now, times, times, false, paused)
+		if err := s.save(ctx, w, d); err != nil {
 			return err
 		}
 		reply, err = describeWithJobs(ctx, w.Queries, name)

@@ -13,6 +13,7 @@ import (
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/internal/core/schedule"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/access"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/submit"
@@ -106,7 +107,7 @@ func (f *firing) step(ctx context.Context, w *store.Writer, busy bool) (err erro
 	}
 	plan := schedule.Step(schedule.State{
 		Times: times, Overlap: settings.GetOverlap(), CatchUp: settings.GetCatchUp().AsDuration(), Paused: f.Paused,
-		Next: time.Time(f.NextAt), Busy: busy, Held: f.Held != 0, Asked: f.Asked > 0,
+		Next: time.Time(f.NextAt), Busy: busy, ByHand: f.ByHand, Held: f.Held != 0, Asked: f.Asked > 0,
 	}, w.Now)
 	if plan.DropHeld {
 		_, err = f.takeWaiting(ctx, w, skipped, schedule.Superseded)
@@ -147,10 +148,7 @@ func (s *Service) orders(ctx context.Context, w *store.Writer, firings []*firing
 	}
 	for _, f := range firings {
 		jobs, unread := wholeJobs(w, stored[f.ID])
-		owner, refusal := s.Authorizer.Recall(f.Owner, f.Groups)
-		for _, job := range jobs {
-			refusal = cmp.Or(refusal, owner.MayRun(job))
-		}
+		owner, refusal := s.ownerOf(f.Schedule, jobs)
 		f.order = orderOf(owner, f.Name, jobs, "jobs", time.Time(f.run.ScheduledAt))
 		if f.order.Refusal = cmp.Or(unread, refusal); f.order.Refusal == nil {
 			orders = append(orders, f.order)
@@ -159,12 +157,21 @@ func (s *Service) orders(ctx context.Context, w *store.Writer, firings []*firing
 	return orders, err
 }
 
+// ownerOf returns a schedule's owner, and why that user may no longer submit its jobs.
+func (s *Service) ownerOf(row db.Schedule, jobs []*tenderv1.JobSpec) (access.Caller, error) {
+	owner, refusal := s.Authorizer.Recall(row.Owner, row.Groups)
+	for _, job := range jobs {
+		refusal = cmp.Or(refusal, owner.MayRun(job))
+	}
+	return owner, refusal
+}
+
 func (f *firing) conclude() {
 	if f.order.Refusal != nil {
 		f.run.Outcome, f.run.Reason = refused, reasonOf(f.order.Refusal)
 	} else {
 		f.run.FirstJob, f.run.LastJob = f.order.First, f.order.Last
-		f.FirstJob, f.LastJob = f.order.First, f.order.Last
+		f.FirstJob, f.LastJob, f.ByHand = f.order.First, f.order.Last, f.run.RequestID != ""
 	}
 }
 

@@ -58,6 +58,12 @@ func (d *draft) takeWaiting(ctx context.Context, w *store.Writer, outcome int16,
 	return &run, err
 }
 
+// skipWaiting is part of a pause.
+func (d *draft) skipWaiting(ctx context.Context, w *store.Writer) error {
+	d.Held, d.Asked = 0, 0
+	return w.ScheduleRunSkipWaiting(ctx, schedule.Paused, d.ID)
+}
+
 // noteLapse is for the metrics. A pause or a change is someone's wish, and no lapse.
 func (d *draft) noteLapse(now time.Time) {
 	for _, run := range d.runs {
@@ -74,7 +80,7 @@ func (s *Service) save(ctx context.Context, w *store.Writer, drafts ...*draft) e
 	for _, d := range drafts {
 		d.noteLapse(w.Now)
 		p.ID, p.Paused, p.NextAt, p.Through = append(p.ID, d.ID), append(p.Paused, d.Paused), append(p.NextAt, d.NextAt), append(p.Through, d.Through)
-		p.Runs, p.Held, p.Asked = append(p.Runs, d.Runs), append(p.Held, d.Held), append(p.Asked, d.Asked)
+		p.Runs, p.Held, p.Asked, p.ByHand = append(p.Runs, d.Runs), append(p.Held, d.Held), append(p.Asked, d.Asked), append(p.ByHand, d.ByHand)
 		p.FirstJob, p.LastJob, p.Lapse, p.LapsedAt = append(p.FirstJob, d.FirstJob), append(p.LastJob, d.LastJob), append(p.Lapse, d.Lapse), append(p.LapsedAt, d.LapsedAt)
 		for _, run := range d.runs {
 			r.ScheduleID, r.Number, r.RequestID = append(r.ScheduleID, d.ID), append(r.Number, run.Number), append(r.RequestID, run.RequestID)

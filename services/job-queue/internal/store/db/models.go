@@ -181,6 +181,7 @@ type Schedule struct {
 	Asked    int32
 	FirstJob int64
 	LastJob  int64
+	ByHand   bool
 	Lapse    int16
 	LapsedAt zeronull.Timestamptz
 }

@@ -33,7 +33,7 @@ func (q *Queries) ScheduleDelete(ctx context.Context, id int64) error {
 
 const scheduleGet = `-- name: ScheduleGet :one
 
-SELECT id, name, owner, groups, settings, overlap, paused, weight, next_at, through, runs, held, asked, first_job, last_job, lapse, lapsed_at FROM schedules WHERE name = $1
+SELECT id, name, owner, groups, settings, overlap, paused, weight, next_at, through, runs, held, asked, first_job, last_job, by_hand, lapse, lapsed_at FROM schedules WHERE name = $1
 `
 
 // Overlap 3 is replace and 4 allow. Outcome 1 is fired and 2 waiting. `IS TRUE` keeps a search among a run's
@@ -57,6 +57,7 @@ func (q *Queries) ScheduleGet(ctx context.Context, name string) (Schedule, error
 		&i.Asked,
 		&i.FirstJob,
 		&i.LastJob,
+		&i.ByHand,
 		&i.Lapse,
 		&i.LapsedAt,
 	)
@@ -121,7 +122,7 @@ func (q *Queries) ScheduleJobsPut(ctx context.Context, scheduleID int64, jobs []
 }
 
 const scheduleList = `-- name: ScheduleList :many
-SELECT id, name, owner, groups, settings, overlap, paused, weight, next_at, through, runs, held, asked, first_job, last_job, lapse, lapsed_at FROM schedules WHERE name > $1 ORDER BY name LIMIT $2
+SELECT id, name, owner, groups, settings, overlap, paused, weight, next_at, through, runs, held, asked, first_job, last_job, by_hand, lapse, lapsed_at FROM schedules WHERE name > $1 ORDER BY name LIMIT $2
 `
 
 func (q *Queries) ScheduleList(ctx context.Context, after string, pageSize int32) ([]Schedule, error) {
@@ -149,6 +150,7 @@ func (q *Queries) ScheduleList(ctx context.Context, after string, pageSize int32
 			&i.Asked,
 			&i.FirstJob,
 			&i.LastJob,
+			&i.ByHand,
 			&i.Lapse,
 			&i.LapsedAt,
 		); err != nil {
@@ -163,7 +165,7 @@ func (q *Queries) ScheduleList(ctx context.Context, after string, pageSize int32
 }
 
 const scheduleListDue = `-- name: ScheduleListDue :many
-SELECT s.id, s.name, s.owner, s.groups, s.settings, s.overlap, s.paused, s.weight, s.next_at, s.through, s.runs, s.held, s.asked, s.first_job, s.last_job, s.lapse, s.lapsed_at, EXISTS (SELECT FROM jobs AS j WHERE j.id BETWEEN s.first_job AND s.last_job AND (j.ended_at IS NULL) IS TRUE OFFSET 0) AS busy
+SELECT s.id, s.name, s.owner, s.groups, s.settings, s.overlap, s.paused, s.weight, s.next_at, s.through, s.runs, s.held, s.asked, s.first_job, s.last_job, s.by_hand, s.lapse, s.lapsed_at, EXISTS (SELECT FROM jobs AS j WHERE j.id BETWEEN s.first_job AND s.last_job AND (j.ended_at IS NULL) IS TRUE OFFSET 0) AS busy
 FROM schedules AS s
 WHERE s.id = ANY(ARRAY(
     (SELECT d.id FROM schedules AS d WHERE NOT d.paused AND d.next_at <= $1 ORDER BY d.next_at LIMIT $2)
@@ -203,6 +205,7 @@ func (q *Queries) ScheduleListDue(ctx context.Context, now zeronull.Timestamptz,
 			&i.Schedule.Asked,
 			&i.Schedule.FirstJob,
 			&i.Schedule.LastJob,
+			&i.Schedule.ByHand,
 			&i.Schedule.Lapse,
 			&i.Schedule.LapsedAt,
 			&i.Busy,
@@ -219,7 +222,7 @@ func (q *Queries) ScheduleListDue(ctx context.Context, now zeronull.Timestamptz,
 
 const scheduleListReplaced = `-- name: ScheduleListReplaced :many
 SELECT s.first_job, s.last_job FROM schedules AS s
-WHERE s.held + s.asked > 0 AND s.held > 0 AND s.overlap = 3
+WHERE s.held + s.asked > 0 AND s.held > 0 AND s.overlap = 3 AND NOT s.by_hand
   AND EXISTS (SELECT FROM jobs AS j WHERE j.id BETWEEN s.first_job AND s.last_job AND (j.ended_at IS NULL AND j.stop_cause = 0) IS TRUE OFFSET 0)
 LIMIT $1
 `
@@ -253,7 +256,13 @@ func (q *Queries) ScheduleListReplaced(ctx context.Context, most int32) ([]Sched
 const scheduleListTroubled = `-- name: ScheduleListTroubled :many
 SELECT name, failing::boolean, lapse::smallint FROM (
     SELECT s.name, CASE WHEN s.lapsed_at > now() - $1::interval THEN s.lapse ELSE 0 END AS lapse,
-           EXISTS (SELECT FROM jobs AS j WHERE j.id BETWEEN s.first_job AND s.last_job AND (j.state = 4) IS TRUE OFFSET 0) AS failing
+           EXISTS (
+               SELECT FROM (SELECT r.first_job, r.last_job FROM schedule_runs AS r WHERE r.schedule_id = s.id AND r.outcome = 1 ORDER BY r.first_job DESC LIMIT 10) AS run
+               WHERE EXISTS (
+                   SELECT FROM jobs AS j WHERE j.id BETWEEN run.first_job AND run.last_job
+                     AND (j.state = 4 AND (run.first_job = s.first_job OR j.ended_at > now() - $1::interval)) IS TRUE OFFSET 0
+               )
+           ) AS failing
     FROM schedules AS s WHERE NOT s.paused ORDER BY s.name
 ) AS each
 WHERE failing OR lapse <> 0
@@ -266,7 +275,7 @@ type ScheduleListTroubledRow struct {
 	Lapse   int16
 }
 
-// Job state 4 is failed.
+// Job state 4 is failed. The runs before the last count too, since the next may fire the moment that one fails.
 func (q *Queries) ScheduleListTroubled(ctx context.Context, recent time.Duration, most int32) ([]ScheduleListTroubledRow, error) {
 	rows, err := q.db.Query(ctx, scheduleListTroubled, recent, most)
 	if err != nil {
@@ -316,7 +325,7 @@ const schedulePut = `-- name: SchedulePut :one
 INSERT INTO schedules (name, owner, groups, settings, overlap, paused, weight, next_at)
 VALUES ($1, $2, coalesce($3::text[], '{}'), $4, $5, $6, $7, $8)
 ON CONFLICT (name) DO UPDATE SET owner = excluded.owner, groups = excluded.groups, settings = excluded.settings, overlap = excluded.overlap, weight = excluded.weight
-RETURNING id, name, owner, groups, settings, overlap, paused, weight, next_at, through, runs, held, asked, first_job, last_job, lapse, lapsed_at
+RETURNING id, name, owner, groups, settings, overlap, paused, weight, next_at, through, runs, held, asked, first_job, last_job, by_hand, lapse, lapsed_at
 `
 
 type SchedulePutParams struct {
@@ -358,6 +367,7 @@ func (q *Queries) SchedulePut(ctx context.Context, arg SchedulePutParams) (Sched
 		&i.Asked,
 		&i.FirstJob,
 		&i.LastJob,
+		&i.ByHand,
 		&i.Lapse,
 		&i.LapsedAt,
 	)
@@ -604,6 +614,15 @@ func (q *Queries) ScheduleRunPut(ctx context.Context, arg ScheduleRunPutParams) 
 	return err
 }
 
+const scheduleRunSkipWaiting = `-- name: ScheduleRunSkipWaiting :exec
+UPDATE schedule_runs SET outcome = 3, reason = $1, recorded_at = now() WHERE schedule_id = $2 AND outcome = 2
+`
+
+func (q *Queries) ScheduleRunSkipWaiting(ctx context.Context, reason string, scheduleID int64) error {
+	_, err := q.db.Exec(ctx, scheduleRunSkipWaiting, reason, scheduleID)
+	return err
+}
+
 const scheduleSecretListByKey = `-- name: ScheduleSecretListByKey :many
 SELECT schedule_id, key_id, stored_values FROM schedule_secrets WHERE key_id = ANY($1::text[]) LIMIT $2
 `
@@ -641,12 +660,12 @@ func (q *Queries) ScheduleSecretPut(ctx context.Context, scheduleID int64, keyID
 const scheduleUpdate = `-- name: ScheduleUpdate :exec
 UPDATE schedules
 SET paused = new.paused, next_at = new.next_at, through = new.through, runs = new.runs, held = new.held, asked = new.asked,
-    first_job = new.first_job, last_job = new.last_job, lapse = new.lapse, lapsed_at = new.lapsed_at
+    first_job = new.first_job, last_job = new.last_job, by_hand = new.by_hand, lapse = new.lapse, lapsed_at = new.lapsed_at
 FROM (
     SELECT unnest($1::bigint[]) AS id, unnest($2::boolean[]) AS paused, unnest($3::timestamptz[]) AS next_at,
            unnest($4::timestamptz[]) AS through, unnest($5::bigint[]) AS runs, unnest($6::bigint[]) AS held, unnest($7::integer[]) AS asked,
-           unnest($8::bigint[]) AS first_job, unnest($9::bigint[]) AS last_job,
-           unnest($10::smallint[]) AS lapse, unnest($11::timestamptz[]) AS lapsed_at
+           unnest($8::bigint[]) AS first_job, unnest($9::bigint[]) AS last_job, unnest($10::boolean[]) AS by_hand,
+           unnest($11::smallint[]) AS lapse, unnest($12::timestamptz[]) AS lapsed_at
 ) AS new
 WHERE schedules.ctid = (SELECT s.ctid FROM schedules AS s WHERE s.id = new.id)
 `
@@ -661,6 +680,7 @@ type ScheduleUpdateParams struct {
 	Asked    []int32
 	FirstJob []int64
 	LastJob  []int64
+	ByHand   []bool
 	Lapse    []int16
 	LapsedAt []zeronull.Timestamptz
 }
@@ -676,6 +696,7 @@ func (q *Queries) ScheduleUpdate(ctx context.Context, arg ScheduleUpdateParams) 
 		arg.Asked,
 		arg.FirstJob,
 		arg.LastJob,
+		arg.ByHand,
 		arg.Lapse,
 		arg.LapsedAt,
 	)

@@ -17,6 +17,7 @@ CREATE TABLE schedules (
     asked     integer NOT NULL DEFAULT 0, -- how many runs by hand wait
     first_job bigint NOT NULL DEFAULT 0, -- of the last run that fired
     last_job  bigint NOT NULL DEFAULT 0,
+    by_hand   boolean NOT NULL DEFAULT false, -- whether that was a run by hand
     lapse     smallint NOT NULL DEFAULT 0, -- the RunOutcome of the last time that came and did not fire
     lapsed_at timestamptz,
     CONSTRAINT no_time_comes_twice CHECK (next_at > through)
@@ -61,3 +62,4 @@ CREATE TABLE schedule_runs (
 CREATE INDEX schedule_runs_by_time ON schedule_runs (schedule_id, scheduled_at);
 CREATE INDEX schedule_runs_by_hand ON schedule_runs (schedule_id, request_id) WHERE request_id <> '';
 CREATE INDEX schedule_runs_waiting ON schedule_runs (schedule_id, number) WHERE outcome = 2;
+CREATE INDEX schedule_runs_fired ON schedule_runs (schedule_id, first_job) WHERE outcome = 1;

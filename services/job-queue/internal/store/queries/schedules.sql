@@ -22,11 +22,11 @@ DELETE FROM schedules WHERE id = @id;
 -- name: ScheduleUpdate :exec
 UPDATE schedules
 SET paused = new.paused, next_at = new.next_at, through = new.through, runs = new.runs, held = new.held, asked = new.asked,
-    first_job = new.first_job, last_job = new.last_job, lapse = new.lapse, lapsed_at = new.lapsed_at
+    first_job = new.first_job, last_job = new.last_job, by_hand = new.by_hand, lapse = new.lapse, lapsed_at = new.lapsed_at
 FROM (
     SELECT unnest(@id::bigint[]) AS id, unnest(@paused::boolean[]) AS paused, unnest(@next_at::timestamptz[]) AS next_at,
            unnest(@through::timestamptz[]) AS through, unnest(@runs::bigint[]) AS runs, unnest(@held::bigint[]) AS held, unnest(@asked::integer[]) AS asked,
-           unnest(@first_job::bigint[]) AS first_job, unnest(@last_job::bigint[]) AS last_job,
+           unnest(@first_job::bigint[]) AS first_job, unnest(@last_job::bigint[]) AS last_job, unnest(@by_hand::boolean[]) AS by_hand,
            unnest(@lapse::smallint[]) AS lapse, unnest(@lapsed_at::timestamptz[]) AS lapsed_at
 ) AS new
 WHERE schedules.ctid = (SELECT s.ctid FROM schedules AS s WHERE s.id = new.id);
@@ -49,15 +49,21 @@ ORDER BY s.next_at;
 -- The last runs that a time waits to replace, and that have not been killed.
 -- name: ScheduleListReplaced :many
 SELECT s.first_job, s.last_job FROM schedules AS s
-WHERE s.held + s.asked > 0 AND s.held > 0 AND s.overlap = 3
+WHERE s.held + s.asked > 0 AND s.held > 0 AND s.overlap = 3 AND NOT s.by_hand
   AND EXISTS (SELECT FROM jobs AS j WHERE j.id BETWEEN s.first_job AND s.last_job AND (j.ended_at IS NULL AND j.stop_cause = 0) IS TRUE OFFSET 0)
 LIMIT @most;
 
--- Job state 4 is failed.
+-- Job state 4 is failed. The runs before the last count too, since the next may fire the moment that one fails.
 -- name: ScheduleListTroubled :many
 SELECT name, failing::boolean, lapse::smallint FROM (
     SELECT s.name, CASE WHEN s.lapsed_at > now() - @recent::interval THEN s.lapse ELSE 0 END AS lapse,
-           EXISTS (SELECT FROM jobs AS j WHERE j.id BETWEEN s.first_job AND s.last_job AND (j.state = 4) IS TRUE OFFSET 0) AS failing
+           EXISTS (
+               SELECT FROM (SELECT r.first_job, r.last_job FROM schedule_runs AS r WHERE r.schedule_id = s.id AND r.outcome = 1 ORDER BY r.first_job DESC LIMIT 10) AS run
+               WHERE EXISTS (
+                   SELECT FROM jobs AS j WHERE j.id BETWEEN run.first_job AND run.last_job
+                     AND (j.state = 4 AND (run.first_job = s.first_job OR j.ended_at > now() - @recent::interval)) IS TRUE OFFSET 0
+               )
+           ) AS failing
     FROM schedules AS s WHERE NOT s.paused ORDER BY s.name
 ) AS each
 WHERE failing OR lapse <> 0
@@ -91,6 +97,9 @@ SELECT unnest(@schedule_id::bigint[]), unnest(@number::bigint[]), unnest(@schedu
        unnest(@outcome::smallint[]), unnest(@reason::text[]), @now, unnest(@request_id::text[]), unnest(@first_job::bigint[]), unnest(@last_job::bigint[])
 ON CONFLICT (schedule_id, number) DO UPDATE
 SET outcome = excluded.outcome, reason = excluded.reason, recorded_at = excluded.recorded_at, first_job = excluded.first_job, last_job = excluded.last_job;
+
+-- name: ScheduleRunSkipWaiting :exec
+UPDATE schedule_runs SET outcome = 3, reason = @reason, recorded_at = now() WHERE schedule_id = @schedule_id AND outcome = 2;
 
 -- The held time, or else the first run by hand.
 -- name: ScheduleRunGetWaiting :one
