@@ -53,11 +53,12 @@ func ParseCron(text string, zone *time.Location) (Times, error) {
 		return nil, fmt.Errorf("%q is not @hourly, @daily, @weekly, @monthly or @yearly", text)
 	}
 	words := strings.Fields(text)
-	if strings.Contains(text, "tz=") {
+	switch {
+	case strings.Contains(text, "tz="):
 		return nil, errors.New("takes no zone: give that as time_zone (--time-zone)")
-	} else if len(words) == 6 {
+	case len(words) == 6:
 		return nil, errors.New("has six fields, and takes five: there is none for seconds or years, and `every` gives periods of seconds")
-	} else if len(words) != len(fields) {
+	case len(words) != len(fields):
 		return nil, fmt.Errorf("takes five fields, not %d: minute, hour, day of the month, month, and day of the week", len(words))
 	}
 	c := cron{zone: zone, realHours: strings.ContainsAny(words[1], "*/"), eitherDay: words[2][0] != '*' && words[4][0] != '*'}

@@ -24,11 +24,12 @@ func ReadSchedule(env *command.Env, e *Flags, edits *flags.Edits[*tenderv1.Sched
 	s.schedule = &tenderv1.Schedule{}
 	var whole Source // which locates the schedule's own fields
 	s.sources, err = read(env, e, args, e.Cmd.ArgsLenAtDash()-1, func(file string, d *yamlproto.Document) (sources []Source, _ error) {
-		if !d.HasKey("jobs") && (d.HasKey("cron") || d.HasKey("every")) {
+		switch {
+		case !d.HasKey("jobs") && (d.HasKey("cron") || d.HasKey("every")):
 			return nil, fmt.Errorf("%s has a schedule's times, so its job goes in a list under `jobs`", file)
-		} else if !d.HasKey("jobs") {
+		case !d.HasKey("jobs"):
 			return jobsOf(file, d)
-		} else if whole.document != nil {
+		case whole.document != nil:
 			return nil, fmt.Errorf("%s holds a second schedule: set each by itself", file)
 		}
 		whole = Source{file: file, document: d}
