@@ -1099,12 +1099,14 @@ type Assignment struct {
 	TaskIndex int32  `protobuf:"varint,3,opt,name=task_index,json=taskIndex,proto3" json:"task_index,omitempty"`
 	Attempt   int32  `protobuf:"varint,4,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// The task's input, if it has one, and on an executor the partial result of an earlier attempt.
-	Input   []byte `protobuf:"bytes,5,opt,name=input,proto3,oneof" json:"input,omitempty"`
+	Input   []byte `protobuf:"bytes,5,opt,name=input,proto3" json:"input,omitempty"`
 	Partial []byte `protobuf:"bytes,6,opt,name=partial,proto3" json:"partial,omitempty"`
 	// For an elastic shape: how many units it has.
 	Units int32 `protobuf:"varint,7,opt,name=units,proto3" json:"units,omitempty"`
 	// For the task or, if this assignment starts one, its executor. The spec lacks these secrets.
-	SecretsFetch  *SecretsFetch `protobuf:"bytes,8,opt,name=secrets_fetch,json=secretsFetch,proto3" json:"secrets_fetch,omitempty"`
+	SecretsFetch *SecretsFetch `protobuf:"bytes,8,opt,name=secrets_fetch,json=secretsFetch,proto3" json:"secrets_fetch,omitempty"`
+	// The task has an input, though that may be empty.
+	WithInput     bool `protobuf:"varint,9,opt,name=with_input,json=withInput,proto3" json:"with_input,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1193,6 +1195,13 @@ func (x *Assignment) GetSecretsFetch() *SecretsFetch {
 		return x.SecretsFetch
 	}
 	return nil
+}
+
+func (x *Assignment) GetWithInput() bool {
+	if x != nil {
+		return x.WithInput
+	}
+	return false
 }
 
 // The request of Report.
@@ -1791,19 +1800,20 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\n" +
 	"SpecsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x03R\x03key\x12(\n" +
-	"\x05value\x18\x02 \x01(\v2\x12.tender.v1.JobSpecR\x05value:\x028\x01\"\x97\x02\n" +
+	"\x05value\x18\x02 \x01(\v2\x12.tender.v1.JobSpecR\x05value:\x028\x01\"\xa7\x02\n" +
 	"\n" +
 	"Assignment\x12\x1c\n" +
 	"\tplacement\x18\x01 \x01(\x05R\tplacement\x12\x17\n" +
 	"\atask_id\x18\x02 \x01(\tR\x06taskId\x12\x1d\n" +
 	"\n" +
 	"task_index\x18\x03 \x01(\x05R\ttaskIndex\x12\x18\n" +
-	"\aattempt\x18\x04 \x01(\x05R\aattempt\x12\x19\n" +
-	"\x05input\x18\x05 \x01(\fH\x00R\x05input\x88\x01\x01\x12\x18\n" +
+	"\aattempt\x18\x04 \x01(\x05R\aattempt\x12\x14\n" +
+	"\x05input\x18\x05 \x01(\fR\x05input\x12\x18\n" +
 	"\apartial\x18\x06 \x01(\fR\apartial\x12\x14\n" +
 	"\x05units\x18\a \x01(\x05R\x05units\x12D\n" +
-	"\rsecrets_fetch\x18\b \x01(\v2\x1f.tender.control.v1.SecretsFetchR\fsecretsFetchB\b\n" +
-	"\x06_input\"\xaf\x01\n" +
+	"\rsecrets_fetch\x18\b \x01(\v2\x1f.tender.control.v1.SecretsFetchR\fsecretsFetch\x12\x1d\n" +
+	"\n" +
+	"with_input\x18\t \x01(\bR\twithInput\"\xaf\x01\n" +
 	"\rReportRequest\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x12@\n" +
 	"\bstatuses\x18\x02 \x03(\v2\x19.tender.control.v1.StatusB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\bstatuses\x12F\n" +
@@ -1977,7 +1987,6 @@ func file_tender_control_v1_scheduling_service_proto_init() {
 	file_tender_control_v1_status_proto_init()
 	file_tender_control_v1_view_proto_init()
 	file_tender_control_v1_wrapper_proto_init()
-	file_tender_control_v1_scheduling_service_proto_msgTypes[19].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

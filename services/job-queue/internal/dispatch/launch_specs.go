@@ -130,9 +130,7 @@ func (s *Service) attachPayloads(ctx context.Context, w *store.Writer, r *round,
 		if int(a.GetTaskIndex()) < len(launch.inputs) {
 			a.Input = []byte(launch.inputs[a.GetTaskIndex()])
 		}
-		if a.Input == nil && launch.spec.GetInputUpload() != "" { // so that an empty one differs from none
-			a.Input = []byte{}
-		}
+		a.WithInput = len(launch.inputs) > 0 || launch.spec.GetInputUpload() != ""
 		if jobspec.Wrapped(launch.spec) {
 			a.SecretsFetch = s.source.SecretsFetch(a.GetTaskId(), salt)
 		}

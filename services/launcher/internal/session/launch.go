@@ -31,7 +31,7 @@ func launchOf(spec *tenderv1.JobSpec, a *controlv1.Assignment, p placement, h cl
 	if p.executorID == "" {
 		launch = processOf(spec, a)
 		launch.Env = jobspec.Env(spec, attempt, p.Ports)
-		if a.Input != nil {
+		if a.GetWithInput() {
 			launch.Env[jobspec.InputVariable] = string(a.GetInput())
 		}
 	}
