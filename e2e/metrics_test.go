@@ -171,6 +171,15 @@ func labelsIn(text string) map[string][]string {
 func TestMetricsAreThoseThatRulesDashboardAndDocsName(t *testing.T) {
 	s := open(t)
 	s.succeed(`command: "true"`)
+	// Only a schedule in trouble has series: this one's first run fails, and its next is refused.
+	testkit.Must(s.Queues.PutQueue(s.ctx, &tenderv1.PutQueueRequest{Queue: &tenderv1.Queue{Name: "gone"}}))
+	testkit.Must(s.Schedules.PutSchedule(s.ctx, &tenderv1.PutScheduleRequest{Schedule: &tenderv1.Schedule{
+		Name: "s", Cron: "0 0 29 2 *", Jobs: []*tenderv1.JobSpec{spec(`command: "false", queue: gone`)},
+	}}))
+	run := &tenderv1.RunScheduleRequest{Name: "s"}
+	s.wait(testkit.Must(s.Schedules.RunSchedule(s.ctx, run)).GetRuns()[0].GetFirstJobId())
+	testkit.Must(s.Queues.DeleteQueue(s.ctx, &tenderv1.DeleteQueueRequest{Name: "gone"}))
+	testkit.Must(s.Schedules.RunSchedule(s.ctx, run))
 	// Only a server with TLS has a certificate's metrics.
 	files := trusttest.New(t)
 	secure := spawn(t, "TENDER_DATABASE="+dbtest.New(t), "job-queue", "--listen", anyPort, "--control-listen", anyPort, "--offer-broker", "",
