@@ -207,9 +207,9 @@ func TestAScheduleKeepsItsSecretsAndUploads(t *testing.T) {
 		same(t, "the secret shows", strings.Contains(text, "hunter2") || strings.Contains(text, fmt.Sprintf("%x", "hunter2")), false)
 	}
 
-	next := joinWithKeys(t, r.database, trusttest.SecretKeyFile(t, "new"))
+	next := joinWithKeys(t, r.database, trusttest.SecretKeyFile(t, "usual")) // as every replica that may fire it has
 	next.awaitKeysInUse("missing")
-	testkit.Must(0, os.Rename(trusttest.SecretKeyFile(t, "new", "old"), file))
+	testkit.Must(0, os.Rename(trusttest.SecretKeyFile(t, "usual", "old"), file))
 	next.awaitKeysInUse("first")
 
 	testkit.Must(r.connect().Exec(r.ctx, "UPDATE uploads SET used_at = now() - interval '2h'"))
