@@ -131,12 +131,12 @@ func (d *decoder) value(
 
 // nested reads a message that may have a short form.
 func (d *decoder) nested(path string, node *yaml.Node, msg protoreflect.Message) {
-	job := (&tenderv1.Dependency{}).ProtoReflect().Descriptor().Fields().ByName("job")
 	switch typed := msg.Interface().(type) {
 	case *structpb.ListValue: // Its items are text, as a job's name is, however they are written.
 		if node = d.expect(path, node, yaml.SequenceNode); node == nil {
 			return
 		}
+		job := dependencyJob()
 		for i, item := range node.Content {
 			if text, ok := d.value(validation.Index(path, i), item, protoreflect.Value{}, job); ok {
 				typed.Values = append(typed.Values, structpb.NewStringValue(text.String()))
@@ -146,13 +146,17 @@ func (d *decoder) nested(path string, node *yaml.Node, msg protoreflect.Message)
 		}
 	case *tenderv1.Dependency:
 		if resolve(node).Kind == yaml.ScalarNode {
-			d.field(path, node, msg, job)
+			d.field(path, node, msg, dependencyJob())
 			return
 		}
 		d.message(path, node, msg)
 	default:
 		d.message(path, node, msg)
 	}
+}
+
+func dependencyJob() protoreflect.FieldDescriptor {
+	return (&tenderv1.Dependency{}).ProtoReflect().Descriptor().Fields().ByName("job")
 }
 
 var kindNames = map[yaml.Kind]string{

@@ -25,6 +25,11 @@ func TakesInputVariable(spec *tenderv1.JobSpec) bool {
 	return spec.GetExecutor() == nil && (len(spec.GetInputs()) > 0 || spec.GetInputUpload() != "")
 }
 
+// TasksHaveParameters reports whether a job has a matrix, or inputs that its tasks get as a variable.
+func TasksHaveParameters(spec *tenderv1.JobSpec) bool {
+	return len(spec.GetMatrix()) > 0 || TakesInputVariable(spec)
+}
+
 // CheckInputVariable says why an input cannot be a variable, if it cannot.
 func CheckInputVariable(input string) error {
 	switch {

@@ -121,7 +121,7 @@ func (p *Progress) watch(ctx context.Context) (*tenderv1.Job, error) {
 	}
 	parameters := Parameters{Client: p.client}
 	return watchUntilEnd(ctx, p.client, events, func(event *tenderv1.Event) {
-		if spec := p.job.GetSpec(); len(spec.GetMatrix()) > 0 || jobspec.TakesInputVariable(spec) {
+		if jobspec.TasksHaveParameters(p.job.GetSpec()) {
 			parameters.AddTo(ctx, event)
 		}
 		p.note(event)

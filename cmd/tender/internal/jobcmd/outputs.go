@@ -76,7 +76,7 @@ func (o *outputsOptions) run(ctx context.Context, env *command.Env, c *client.Cl
 
 func outputsTable(ctx context.Context, c *client.Client, job *tenderv1.Job, outputs []*tenderv1.Output) (header []string, rows [][]string) {
 	header, parameters := []string{"task", "bytes", "path"}, follow.Parameters{Client: c}
-	named := len(job.GetSpec().GetMatrix()) > 0 || jobspec.TakesInputVariable(job.GetSpec())
+	named := jobspec.TasksHaveParameters(job.GetSpec())
 	if named {
 		header = slices.Insert(header, 1, "parameters")
 	}

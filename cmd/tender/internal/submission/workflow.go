@@ -26,10 +26,7 @@ import (
 
 func addWorkflowFlags(env *command.Env, e *Flags) {
 	flags.Edit(e, "matrix", "a task for each value, as `KEY=VALUE,...`; repeat it for each combination", parseMatrix, func(s spec, v matrixKey) {
-		if s.Matrix == nil {
-			s.Matrix = map[string]*structpb.ListValue{}
-		}
-		s.Matrix[v.key] = v.values
+		s.Matrix = flags.With(s.Matrix, v.key, v.values)
 	})
 	flags.Edit(e, "each-line", "a task for each line of this `file`, which it gets as TENDER_INPUT; - is standard input",
 		func(name string) ([]string, error) { return readLines(env, name) }, func(s spec, v []string) { s.Inputs, s.InputUpload = v, "" })
