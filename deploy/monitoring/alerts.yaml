@@ -181,3 +181,11 @@ groups:
         annotations:
           summary: "A time of schedule {{ $labels.schedule }} was {{ $labels.outcome }}."
           runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/reference/alerts.md#tenderschedulenotfiring
+
+      - alert: TenderWebhookFailing
+        expr: max(tender_webhook_oldest_wait_seconds) > 600
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "A webhook has not taken a notice for 10 minutes."
+          runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/reference/alerts.md#tenderwebhookfailing

@@ -324,3 +324,16 @@ tests:
             exp_annotations:
               summary: "A time of schedule nightly was missed."
               runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/reference/alerts.md#tenderschedulenotfiring
+
+  - interval: 1m
+    input_series:
+      - {series: 'tender_webhook_oldest_wait_seconds{instance="a"}', values: 0+60x20}
+    alert_rule_test:
+      - {alertname: TenderWebhookFailing, eval_time: 9m}
+      - alertname: TenderWebhookFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "A webhook has not taken a notice for 10 minutes."
+              runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/reference/alerts.md#tenderwebhookfailing

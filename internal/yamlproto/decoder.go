@@ -144,9 +144,9 @@ func (d *decoder) nested(path string, node *yaml.Node, msg protoreflect.Message)
 				return
 			}
 		}
-	case *tenderv1.Dependency:
+	case *tenderv1.Dependency, *tenderv1.Notify: // A single value is the first field.
 		if resolve(node).Kind == yaml.ScalarNode {
-			d.field(path, node, msg, dependencyJob())
+			d.field(path, node, msg, msg.Descriptor().Fields().Get(0))
 			return
 		}
 		d.message(path, node, msg)

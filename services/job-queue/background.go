@@ -15,6 +15,7 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/tasklog"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/uploads"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/wake"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/webhooks"
 )
 
 // periodic is work that every replica does in the background, a batch at a time.
@@ -26,7 +27,7 @@ type periodic struct {
 	batch func(context.Context) (more bool, err error)
 }
 
-func (d *database) backgroundWork(retention time.Duration, sandboxes *tasklog.Sandboxes, scheduler *schedules.Service) (work []periodic) {
+func (d *database) backgroundWork(retention time.Duration, sandboxes *tasklog.Sandboxes, scheduler *schedules.Service, sender *webhooks.Service) (work []periodic) {
 	if sandboxes.Broker != nil {
 		copier := &tasklog.Copier{Store: d.store, Storage: d.storage, Sandboxes: sandboxes}
 		work = append(work, periodic{"cannot store tasks' logs", time.Second, &d.store.LogCopies, copier.CopySome})
@@ -35,6 +36,8 @@ func (d *database) backgroundWork(retention time.Duration, sandboxes *tasklog.Sa
 		{"cannot carry a kill or a retry to a job's tasks", 5 * time.Second, &d.store.Sweeps, d.store.Sweep},
 		{"cannot carry a job's end to its children", 5 * time.Second, &d.store.Sweeps, d.store.Settle},
 		{"cannot fire the schedules", 5 * time.Second, &d.store.Schedules, scheduler.Fire},
+		{"cannot look for deliveries to webhooks", 2 * time.Second, &d.store.Deliveries, sender.SendDue},
+		{"cannot expire deliveries to webhooks", time.Minute, nil, sender.Expire},
 		{"cannot enforce the pools' leases", pools.CheckInterval, nil, d.expireLeases()},
 		{"stored secrets need attention", time.Second, nil, d.encryptSecrets()}, // as often as the file of keys is read
 		{"cannot sample the usage", admin.UsageInterval, nil, func(ctx context.Context) (bool, error) {

@@ -74,7 +74,7 @@ func TestInvariant20AnOlderJobQueueIsNotReadyAndWritesNothing(t *testing.T) {
 	ctx, id := running.ctx, lifecycle.JobID(testkit.Must(strconv.Atoi(pool)))
 	launcher := dispatch.New(unaware, artifacts.Source{}, testkit.Logger(t))
 	for name, err := range map[string]error{
-		"submit":     errorOf(submit.New(unaware, load.Unit{}).Submit(ctx, submit.Caller{Name: "anonymous"}, "", []submit.Submission{{Spec: spec("")}})),
+		"submit":     errorOf(submit.New(unaware, load.Unit{}, nil).Submit(ctx, submit.Caller{Name: "anonymous"}, "", []submit.Submission{{Spec: spec("")}})),
 		"kill":       errorOf(jobchange.KillJob(ctx, unaware, id)),
 		"lease":      errorOf(launcher.RenewLease(ctx, &controlv1.RenewLeaseRequest{Epoch: running.epoch})),
 		"view":       errorOf(launcher.PutView(ctx, &controlv1.PutViewRequest{Epoch: running.epoch})),

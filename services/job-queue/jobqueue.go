@@ -36,6 +36,7 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/submit"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/tasklog"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/ui"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/webhooks"
 )
 
 // DefaultRetention is how long Mesos keeps sandboxes by default.
@@ -55,10 +56,12 @@ type Config struct {
 	AllowedHosts []string
 	// Retention is how long events and ended jobs are kept. Zero is for ever.
 	Retention time.Duration
-	Spark     SparkConfig
-	Artifacts ArtifactConfig
-	Load      LoadConfig
-	Access    AccessConfig
+	// WebhookFile may be empty.
+	WebhookFile string
+	Spark       SparkConfig
+	Artifacts   ArtifactConfig
+	Load        LoadConfig
+	Access      AccessConfig
 	// Trust is its TLS, its tokens and the keys of secrets.
 	Trust trust.Service
 	// Logger defaults to slog's.
@@ -76,6 +79,10 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	log, registry := cmp.Or(cfg.Logger, slog.Default()), metrics.NewRegistry()
 	authorizer, err := cfg.Access.authorizer(cfg.Spark.Listener != nil, log, registry)
+	if err != nil {
+		return err
+	}
+	webhookFile, err := webhooks.Load(log, cfg.WebhookFile)
 	if err != nil {
 		return err
 	}
@@ -117,9 +124,11 @@ func Run(ctx context.Context, cfg Config) error {
 		defer conn.Close()
 		sandboxes.Broker = controlv1.NewBrokerServiceClient(conn)
 	}
-	submitter := submit.New(s, unit)
-	scheduler := &schedules.Service{Store: s, Submitter: submitter, Authorizer: authorizer, Retention: cfg.Retention}
-	public := api.NewServer(s, submitter, scheduler, authorizer, sandboxes, stored, uploadLimits, limits, observing, db.interceptors()...)
+	sender := webhooks.New(s, webhookFile, log)
+	defer sender.Close()
+	submitter := submit.New(s, unit, webhookFile)
+	scheduler := &schedules.Service{Store: s, Submitter: submitter, Authorizer: authorizer, Webhooks: webhookFile, Retention: cfg.Retention}
+	public := api.NewServer(s, submitter, scheduler, sender, authorizer, sandboxes, stored, uploadLimits, limits, observing, db.interceptors()...)
 
 	// REST and Spark reach the gRPC server through memory.
 	pipe := bufconn.Listen(pipeBytes)
@@ -164,7 +173,7 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	group.Go(func() error { authorizer.Run(ctx); return nil })
 	group.Go(func() error { return db.maintain(ctx) })
-	for _, work := range db.backgroundWork(cfg.Retention, sandboxes, scheduler) {
+	for _, work := range db.backgroundWork(cfg.Retention, sandboxes, scheduler, sender) {
 		group.Go(func() error { db.repeat(ctx, work); return nil })
 	}
 	group.Go(func() error {

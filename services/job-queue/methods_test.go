@@ -116,6 +116,7 @@ func TestEachMethodIsOpenToJustTheUsersThatItShouldBe(t *testing.T) {
 		"GetSchedule": {"vic": "name: s"}, "ListSchedules": {"vic": ""}, "ListScheduleRuns": {"vic": "name: s"},
 		"PauseSchedule": {"ada": "name: s"}, "ResumeSchedule": {"ada": "name: s"}, "RunSchedule": {"ada": "name: s"}, "DeleteSchedule": {"ada": "name: gone"},
 
+		"ListWebhooks": {"vic": ""}, "TestWebhook": {"root": "name: w"},
 		"GetQueue": {"vic": "name: default"}, "ListQueues": {"vic": ""}, "PutQueue": {"root": "queue: {name: a}"}, "DeleteQueue": {"root": "name: b"},
 		"ListAgents": {"vic": ""}, "CordonAgent": {"root": "hostname: h"}, "DrainAgent": {"root": "hostname: h"}, "UncordonAgent": {"root": "hostname: h"},
 		"GetFramework": {"vic": ""}, "ResetFramework": {"root": ""},

@@ -220,6 +220,20 @@ func TestAScheduleKeepsItsSecretsAndUploads(t *testing.T) {
 	same(t, "what a task gets with the new key alone", next.launchedSecrets(run.GetLastJobId()), spec(secrets).GetSecrets())
 }
 
+func TestAReplicaThatLacksAKeyLeavesARunToTheOthers(t *testing.T) {
+	t.Parallel()
+	database := dbtest.New(t)
+	joinWithKeys(t, database, trusttest.SecretKeyFile(t, "new")).putSchedule("name: s, " + far + ", jobs: [{command: x, secrets: [{env: A, value: v}]}]")
+	r := joinWithKeys(t, database, trusttest.SecretKeyFile(t, "old"))
+	testkit.Must(r.runSchedule("name: s"))
+	r.awaitRuns("s", "^fired$")
+
+	testkit.Must(r.connect().Exec(r.ctx, "UPDATE schedule_secrets SET key_id = 'lost'; UPDATE schedules SET overlap = 4, first_job = 0, last_job = 0"))
+	same(t, "a run whose key none has", outcomes(testkit.Must(r.runSchedule("name: s"))), "waiting")
+	testkit.Must(r.connect().Exec(r.ctx, "UPDATE schedule_runs SET recorded_at = now() - interval '2m'"))
+	r.awaitRuns("s", "^fired refused$")
+}
+
 func TestAScheduleRunsWithItsOwnersPresentRights(t *testing.T) {
 	g := startGuarded(t, jobqueue.Config{})
 	ada, bob := g.as("ada"), g.as("bob")

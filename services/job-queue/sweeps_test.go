@@ -58,7 +58,7 @@ func startUnswept(t *testing.T) *unswept {
 }
 
 func (u *unswept) submit(fields string) lifecycle.JobID {
-	job := testkit.Must(submit.New(u.Store, load.Unit{}).Submit(u.ctx, submit.Caller{Name: "test"}, "", []submit.Submission{{Spec: spec(fields)}}))[0]
+	job := testkit.Must(submit.New(u.Store, load.Unit{}, nil).Submit(u.ctx, submit.Caller{Name: "test"}, "", []submit.Submission{{Spec: spec(fields)}}))[0]
 	return lifecycle.JobID(placements(job.GetId(), 1)[0].GetJobId())
 }
 

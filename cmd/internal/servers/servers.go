@@ -61,6 +61,7 @@ func AddJobQueueFlags(flags *pflag.FlagSet, cfg *jobqueue.Config) (listen func(*
 	flags.String("listen", daemon.JobQueueAddress, "the `address` for gRPC and REST")
 	flags.StringSliceVar(&cfg.AllowedHosts, "allowed-host", nil, "host `names` that REST answers to, besides localhost and IP addresses")
 	duration.FlagVar(flags, &cfg.Retention, "retention", jobqueue.DefaultRetention, "how long to keep events and ended jobs; 0 is for ever")
+	flags.StringVar(&cfg.WebhookFile, "webhook-file", "", "a `file` of the webhooks that jobs and schedules may notify")
 	cfg.Artifacts.AddFlags(flags)
 	cfg.Load.AddFlags(flags)
 	cfg.Access.AddFlags(flags)

@@ -9,7 +9,7 @@ spec:
   ingress:
     - ports: [{port: 7070}] # users and Mesos's fetcher
   egress:
-    - ports: [{port: 5432}, {port: 443}] # yours: Postgres, and an OIDC issuer
+    - ports: [{port: 5432}, {port: 443}] # yours: Postgres, an OIDC issuer and webhooks
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -176,7 +176,9 @@ type Schedule struct {
 	// Its newest record, if it has one. Output only.
 	LastRun *ScheduleRun `protobuf:"bytes,12,opt,name=last_run,json=lastRun,proto3" json:"last_run,omitempty"`
 	// It is another user's, so what is private is left out of its jobs. Output only.
-	Redacted      bool `protobuf:"varint,13,opt,name=redacted,proto3" json:"redacted,omitempty"`
+	Redacted bool `protobuf:"varint,13,opt,name=redacted,proto3" json:"redacted,omitempty"`
+	// The webhooks to tell of each run's end, and of times that do not fire.
+	Notify        []*Notify `protobuf:"bytes,14,rep,name=notify,proto3" json:"notify,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -302,6 +304,13 @@ func (x *Schedule) GetRedacted() bool {
 	return false
 }
 
+func (x *Schedule) GetNotify() []*Notify {
+	if x != nil {
+		return x.Notify
+	}
+	return nil
+}
+
 // The record of one of a schedule's times, or of several in a row that did not fire.
 type ScheduleRun struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -320,7 +329,7 @@ type ScheduleRun struct {
 	RecordedAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=recorded_at,json=recordedAt,proto3" json:"recorded_at,omitempty"`
 	// RunSchedule asked for it.
 	ByHand bool `protobuf:"varint,8,opt,name=by_hand,json=byHand,proto3" json:"by_hand,omitempty"`
-	// Its jobs have the ids from this one to `last_job_id`.
+	// Its jobs are one workflow, with the ids from this one to `last_job_id`.
 	FirstJobId string `protobuf:"bytes,9,opt,name=first_job_id,json=firstJobId,proto3" json:"first_job_id,omitempty"`
 	LastJobId  string `protobuf:"bytes,10,opt,name=last_job_id,json=lastJobId,proto3" json:"last_job_id,omitempty"`
 	// How its jobs stand together: `FAILED` or `KILLED` if any is and all have ended. It is not set once they have expired.
@@ -1244,7 +1253,7 @@ var File_tender_v1_schedule_service_proto protoreflect.FileDescriptor
 
 const file_tender_v1_schedule_service_proto_rawDesc = "" +
 	"\n" +
-	" tender/v1/schedule_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13tender/v1/job.proto\x1a\x14tender/v1/spec.proto\"\xd2\x05\n" +
+	" tender/v1/schedule_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13tender/v1/job.proto\x1a\x14tender/v1/spec.proto\"\x87\x06\n" +
 	"\bSchedule\x12\xb5\x01\n" +
 	"\x04name\x18\x01 \x01(\tB\xa0\x01\xbaH\x9c\x01\xba\x01\x98\x01\n" +
 	"\rschedule.name\x12Smust be 1 to 128 letters, digits, '.', '_' or '-', and start with a letter or digit\x1a2this.matches('^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$')R\x04name\x12\x1c\n" +
@@ -1260,7 +1269,8 @@ const file_tender_v1_schedule_service_proto_rawDesc = "" +
 	" \x01(\tR\x05owner\x127\n" +
 	"\tnext_time\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\bnextTime\x121\n" +
 	"\blast_run\x18\f \x01(\v2\x16.tender.v1.ScheduleRunR\alastRun\x12\x1a\n" +
-	"\bredacted\x18\r \x01(\bR\bredactedB\t\n" +
+	"\bredacted\x18\r \x01(\bR\bredacted\x123\n" +
+	"\x06notify\x18\x0e \x03(\v2\x11.tender.v1.NotifyB\b\xbaH\x05\x92\x01\x02\x10\bR\x06notifyB\t\n" +
 	"\a_paused\"\xbc\x03\n" +
 	"\vScheduleRun\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12=\n" +
@@ -1383,7 +1393,8 @@ var file_tender_v1_schedule_service_proto_goTypes = []any{
 	(*durationpb.Duration)(nil),      // 20: google.protobuf.Duration
 	(*timestamppb.Timestamp)(nil),    // 21: google.protobuf.Timestamp
 	(*JobSpec)(nil),                  // 22: tender.v1.JobSpec
-	(JobState)(0),                    // 23: tender.v1.JobState
+	(*Notify)(nil),                   // 23: tender.v1.Notify
+	(JobState)(0),                    // 24: tender.v1.JobState
 }
 var file_tender_v1_schedule_service_proto_depIdxs = []int32{
 	20, // 0: tender.v1.Schedule.every:type_name -> google.protobuf.Duration
@@ -1393,43 +1404,44 @@ var file_tender_v1_schedule_service_proto_depIdxs = []int32{
 	22, // 4: tender.v1.Schedule.jobs:type_name -> tender.v1.JobSpec
 	21, // 5: tender.v1.Schedule.next_time:type_name -> google.protobuf.Timestamp
 	3,  // 6: tender.v1.Schedule.last_run:type_name -> tender.v1.ScheduleRun
-	21, // 7: tender.v1.ScheduleRun.scheduled_at:type_name -> google.protobuf.Timestamp
-	21, // 8: tender.v1.ScheduleRun.through:type_name -> google.protobuf.Timestamp
-	1,  // 9: tender.v1.ScheduleRun.outcome:type_name -> tender.v1.RunOutcome
-	21, // 10: tender.v1.ScheduleRun.recorded_at:type_name -> google.protobuf.Timestamp
-	23, // 11: tender.v1.ScheduleRun.state:type_name -> tender.v1.JobState
-	2,  // 12: tender.v1.PutScheduleRequest.schedule:type_name -> tender.v1.Schedule
-	2,  // 13: tender.v1.PutScheduleResponse.schedule:type_name -> tender.v1.Schedule
-	2,  // 14: tender.v1.GetScheduleResponse.schedule:type_name -> tender.v1.Schedule
-	2,  // 15: tender.v1.ListSchedulesResponse.schedules:type_name -> tender.v1.Schedule
-	2,  // 16: tender.v1.PauseScheduleResponse.schedule:type_name -> tender.v1.Schedule
-	2,  // 17: tender.v1.ResumeScheduleResponse.schedule:type_name -> tender.v1.Schedule
-	21, // 18: tender.v1.RunScheduleRequest.at:type_name -> google.protobuf.Timestamp
-	21, // 19: tender.v1.RunScheduleRequest.from:type_name -> google.protobuf.Timestamp
-	21, // 20: tender.v1.RunScheduleRequest.to:type_name -> google.protobuf.Timestamp
-	3,  // 21: tender.v1.RunScheduleResponse.runs:type_name -> tender.v1.ScheduleRun
-	3,  // 22: tender.v1.ListScheduleRunsResponse.runs:type_name -> tender.v1.ScheduleRun
-	4,  // 23: tender.v1.ScheduleService.PutSchedule:input_type -> tender.v1.PutScheduleRequest
-	6,  // 24: tender.v1.ScheduleService.GetSchedule:input_type -> tender.v1.GetScheduleRequest
-	8,  // 25: tender.v1.ScheduleService.ListSchedules:input_type -> tender.v1.ListSchedulesRequest
-	10, // 26: tender.v1.ScheduleService.DeleteSchedule:input_type -> tender.v1.DeleteScheduleRequest
-	12, // 27: tender.v1.ScheduleService.PauseSchedule:input_type -> tender.v1.PauseScheduleRequest
-	14, // 28: tender.v1.ScheduleService.ResumeSchedule:input_type -> tender.v1.ResumeScheduleRequest
-	16, // 29: tender.v1.ScheduleService.RunSchedule:input_type -> tender.v1.RunScheduleRequest
-	18, // 30: tender.v1.ScheduleService.ListScheduleRuns:input_type -> tender.v1.ListScheduleRunsRequest
-	5,  // 31: tender.v1.ScheduleService.PutSchedule:output_type -> tender.v1.PutScheduleResponse
-	7,  // 32: tender.v1.ScheduleService.GetSchedule:output_type -> tender.v1.GetScheduleResponse
-	9,  // 33: tender.v1.ScheduleService.ListSchedules:output_type -> tender.v1.ListSchedulesResponse
-	11, // 34: tender.v1.ScheduleService.DeleteSchedule:output_type -> tender.v1.DeleteScheduleResponse
-	13, // 35: tender.v1.ScheduleService.PauseSchedule:output_type -> tender.v1.PauseScheduleResponse
-	15, // 36: tender.v1.ScheduleService.ResumeSchedule:output_type -> tender.v1.ResumeScheduleResponse
-	17, // 37: tender.v1.ScheduleService.RunSchedule:output_type -> tender.v1.RunScheduleResponse
-	19, // 38: tender.v1.ScheduleService.ListScheduleRuns:output_type -> tender.v1.ListScheduleRunsResponse
-	31, // [31:39] is the sub-list for method output_type
-	23, // [23:31] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	23, // 7: tender.v1.Schedule.notify:type_name -> tender.v1.Notify
+	21, // 8: tender.v1.ScheduleRun.scheduled_at:type_name -> google.protobuf.Timestamp
+	21, // 9: tender.v1.ScheduleRun.through:type_name -> google.protobuf.Timestamp
+	1,  // 10: tender.v1.ScheduleRun.outcome:type_name -> tender.v1.RunOutcome
+	21, // 11: tender.v1.ScheduleRun.recorded_at:type_name -> google.protobuf.Timestamp
+	24, // 12: tender.v1.ScheduleRun.state:type_name -> tender.v1.JobState
+	2,  // 13: tender.v1.PutScheduleRequest.schedule:type_name -> tender.v1.Schedule
+	2,  // 14: tender.v1.PutScheduleResponse.schedule:type_name -> tender.v1.Schedule
+	2,  // 15: tender.v1.GetScheduleResponse.schedule:type_name -> tender.v1.Schedule
+	2,  // 16: tender.v1.ListSchedulesResponse.schedules:type_name -> tender.v1.Schedule
+	2,  // 17: tender.v1.PauseScheduleResponse.schedule:type_name -> tender.v1.Schedule
+	2,  // 18: tender.v1.ResumeScheduleResponse.schedule:type_name -> tender.v1.Schedule
+	21, // 19: tender.v1.RunScheduleRequest.at:type_name -> google.protobuf.Timestamp
+	21, // 20: tender.v1.RunScheduleRequest.from:type_name -> google.protobuf.Timestamp
+	21, // 21: tender.v1.RunScheduleRequest.to:type_name -> google.protobuf.Timestamp
+	3,  // 22: tender.v1.RunScheduleResponse.runs:type_name -> tender.v1.ScheduleRun
+	3,  // 23: tender.v1.ListScheduleRunsResponse.runs:type_name -> tender.v1.ScheduleRun
+	4,  // 24: tender.v1.ScheduleService.PutSchedule:input_type -> tender.v1.PutScheduleRequest
+	6,  // 25: tender.v1.ScheduleService.GetSchedule:input_type -> tender.v1.GetScheduleRequest
+	8,  // 26: tender.v1.ScheduleService.ListSchedules:input_type -> tender.v1.ListSchedulesRequest
+	10, // 27: tender.v1.ScheduleService.DeleteSchedule:input_type -> tender.v1.DeleteScheduleRequest
+	12, // 28: tender.v1.ScheduleService.PauseSchedule:input_type -> tender.v1.PauseScheduleRequest
+	14, // 29: tender.v1.ScheduleService.ResumeSchedule:input_type -> tender.v1.ResumeScheduleRequest
+	16, // 30: tender.v1.ScheduleService.RunSchedule:input_type -> tender.v1.RunScheduleRequest
+	18, // 31: tender.v1.ScheduleService.ListScheduleRuns:input_type -> tender.v1.ListScheduleRunsRequest
+	5,  // 32: tender.v1.ScheduleService.PutSchedule:output_type -> tender.v1.PutScheduleResponse
+	7,  // 33: tender.v1.ScheduleService.GetSchedule:output_type -> tender.v1.GetScheduleResponse
+	9,  // 34: tender.v1.ScheduleService.ListSchedules:output_type -> tender.v1.ListSchedulesResponse
+	11, // 35: tender.v1.ScheduleService.DeleteSchedule:output_type -> tender.v1.DeleteScheduleResponse
+	13, // 36: tender.v1.ScheduleService.PauseSchedule:output_type -> tender.v1.PauseScheduleResponse
+	15, // 37: tender.v1.ScheduleService.ResumeSchedule:output_type -> tender.v1.ResumeScheduleResponse
+	17, // 38: tender.v1.ScheduleService.RunSchedule:output_type -> tender.v1.RunScheduleResponse
+	19, // 39: tender.v1.ScheduleService.ListScheduleRuns:output_type -> tender.v1.ListScheduleRunsResponse
+	32, // [32:40] is the sub-list for method output_type
+	24, // [24:32] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_schedule_service_proto_init() }

@@ -25,6 +25,72 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// How a job or a run has ended, or why a schedule's time did not fire.
+type End int32
+
+const (
+	End_END_UNSPECIFIED End = 0
+	End_END_SUCCEEDED   End = 1
+	// It failed, or was skipped because an ancestor failed or was killed.
+	End_END_FAILED End = 2
+	End_END_KILLED End = 3
+	// A time was skipped because the last run had not ended.
+	End_END_OVERLAPPED End = 4
+	// A time was older than `catch_up` when a job-queue came to it.
+	End_END_MISSED End = 5
+	// A time's jobs were refused.
+	End_END_REFUSED End = 6
+)
+
+// Enum value maps for End.
+var (
+	End_name = map[int32]string{
+		0: "END_UNSPECIFIED",
+		1: "END_SUCCEEDED",
+		2: "END_FAILED",
+		3: "END_KILLED",
+		4: "END_OVERLAPPED",
+		5: "END_MISSED",
+		6: "END_REFUSED",
+	}
+	End_value = map[string]int32{
+		"END_UNSPECIFIED": 0,
+		"END_SUCCEEDED":   1,
+		"END_FAILED":      2,
+		"END_KILLED":      3,
+		"END_OVERLAPPED":  4,
+		"END_MISSED":      5,
+		"END_REFUSED":     6,
+	}
+)
+
+func (x End) Enum() *End {
+	p := new(End)
+	*p = x
+	return p
+}
+
+func (x End) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (End) Descriptor() protoreflect.EnumDescriptor {
+	return file_tender_v1_spec_proto_enumTypes[0].Descriptor()
+}
+
+func (End) Type() protoreflect.EnumType {
+	return &file_tender_v1_spec_proto_enumTypes[0]
+}
+
+func (x End) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use End.Descriptor instead.
+func (End) EnumDescriptor() ([]byte, []int) {
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{0}
+}
+
 // How a parent must end for its child to run. Once that cannot happen, the child is skipped.
 type When int32
 
@@ -65,11 +131,11 @@ func (x When) String() string {
 }
 
 func (When) Descriptor() protoreflect.EnumDescriptor {
-	return file_tender_v1_spec_proto_enumTypes[0].Descriptor()
+	return file_tender_v1_spec_proto_enumTypes[1].Descriptor()
 }
 
 func (When) Type() protoreflect.EnumType {
-	return &file_tender_v1_spec_proto_enumTypes[0]
+	return &file_tender_v1_spec_proto_enumTypes[1]
 }
 
 func (x When) Number() protoreflect.EnumNumber {
@@ -78,7 +144,7 @@ func (x When) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use When.Descriptor instead.
 func (When) EnumDescriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{0}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{1}
 }
 
 // How a job's tasks are laid over agents.
@@ -118,11 +184,11 @@ func (x Placement) String() string {
 }
 
 func (Placement) Descriptor() protoreflect.EnumDescriptor {
-	return file_tender_v1_spec_proto_enumTypes[1].Descriptor()
+	return file_tender_v1_spec_proto_enumTypes[2].Descriptor()
 }
 
 func (Placement) Type() protoreflect.EnumType {
-	return &file_tender_v1_spec_proto_enumTypes[1]
+	return &file_tender_v1_spec_proto_enumTypes[2]
 }
 
 func (x Placement) Number() protoreflect.EnumNumber {
@@ -131,7 +197,7 @@ func (x Placement) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Placement.Descriptor instead.
 func (Placement) EnumDescriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{1}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{2}
 }
 
 // What in Mesos runs a container.
@@ -174,11 +240,11 @@ func (x Containerizer) String() string {
 }
 
 func (Containerizer) Descriptor() protoreflect.EnumDescriptor {
-	return file_tender_v1_spec_proto_enumTypes[2].Descriptor()
+	return file_tender_v1_spec_proto_enumTypes[3].Descriptor()
 }
 
 func (Containerizer) Type() protoreflect.EnumType {
-	return &file_tender_v1_spec_proto_enumTypes[2]
+	return &file_tender_v1_spec_proto_enumTypes[3]
 }
 
 func (x Containerizer) Number() protoreflect.EnumNumber {
@@ -187,7 +253,7 @@ func (x Containerizer) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Containerizer.Descriptor instead.
 func (Containerizer) EnumDescriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{2}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{3}
 }
 
 // What a port speaks.
@@ -225,11 +291,11 @@ func (x Protocol) String() string {
 }
 
 func (Protocol) Descriptor() protoreflect.EnumDescriptor {
-	return file_tender_v1_spec_proto_enumTypes[3].Descriptor()
+	return file_tender_v1_spec_proto_enumTypes[4].Descriptor()
 }
 
 func (Protocol) Type() protoreflect.EnumType {
-	return &file_tender_v1_spec_proto_enumTypes[3]
+	return &file_tender_v1_spec_proto_enumTypes[4]
 }
 
 func (x Protocol) Number() protoreflect.EnumNumber {
@@ -238,7 +304,7 @@ func (x Protocol) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Protocol.Descriptor instead.
 func (Protocol) EnumDescriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{3}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{4}
 }
 
 // What to run. Job files, REST bodies and gRPC share this one schema. Only `command` or `args`
@@ -335,7 +401,9 @@ type JobSpec struct {
 	StartAt *timestamppb.Timestamp `protobuf:"bytes,33,opt,name=start_at,json=startAt,proto3" json:"start_at,omitempty"`
 	// Files, directories or patterns in the sandbox, to store before a task counts as succeeded. A
 	// pattern has `*`, `?` or `[…]`, and may match nothing. Any other entry must be there.
-	Outputs       []string `protobuf:"bytes,34,rep,name=outputs,proto3" json:"outputs,omitempty"`
+	Outputs []string `protobuf:"bytes,34,rep,name=outputs,proto3" json:"outputs,omitempty"`
+	// The webhooks to tell of the job's end. In a job file or a REST body, `[ops]` is short for `[{webhook: ops}]`.
+	Notify        []*Notify `protobuf:"bytes,35,rep,name=notify,proto3" json:"notify,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -608,6 +676,68 @@ func (x *JobSpec) GetOutputs() []string {
 	return nil
 }
 
+func (x *JobSpec) GetNotify() []*Notify {
+	if x != nil {
+		return x.Notify
+	}
+	return nil
+}
+
+// A webhook, and the ends to tell it of.
+type Notify struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its name in the job-queue's `--webhook-file`.
+	Webhook string `protobuf:"bytes,1,opt,name=webhook,proto3" json:"webhook,omitempty"`
+	// Default: all but `succeeded` and `killed`.
+	When          []End `protobuf:"varint,2,rep,packed,name=when,proto3,enum=tender.v1.End" json:"when,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Notify) Reset() {
+	*x = Notify{}
+	mi := &file_tender_v1_spec_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Notify) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Notify) ProtoMessage() {}
+
+func (x *Notify) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_spec_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Notify.ProtoReflect.Descriptor instead.
+func (*Notify) Descriptor() ([]byte, []int) {
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Notify) GetWebhook() string {
+	if x != nil {
+		return x.Webhook
+	}
+	return ""
+}
+
+func (x *Notify) GetWhen() []End {
+	if x != nil {
+		return x.When
+	}
+	return nil
+}
+
 // A job that another waits for: its parent.
 type Dependency struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -626,7 +756,7 @@ type Dependency struct {
 
 func (x *Dependency) Reset() {
 	*x = Dependency{}
-	mi := &file_tender_v1_spec_proto_msgTypes[1]
+	mi := &file_tender_v1_spec_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -638,7 +768,7 @@ func (x *Dependency) String() string {
 func (*Dependency) ProtoMessage() {}
 
 func (x *Dependency) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[1]
+	mi := &file_tender_v1_spec_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -651,7 +781,7 @@ func (x *Dependency) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dependency.ProtoReflect.Descriptor instead.
 func (*Dependency) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{1}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Dependency) GetJob() string {
@@ -714,7 +844,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_tender_v1_spec_proto_msgTypes[2]
+	mi := &file_tender_v1_spec_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -726,7 +856,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[2]
+	mi := &file_tender_v1_spec_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -739,7 +869,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{2}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Executor) GetCommand() string {
@@ -811,7 +941,7 @@ type PoolSpec struct {
 
 func (x *PoolSpec) Reset() {
 	*x = PoolSpec{}
-	mi := &file_tender_v1_spec_proto_msgTypes[3]
+	mi := &file_tender_v1_spec_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -823,7 +953,7 @@ func (x *PoolSpec) String() string {
 func (*PoolSpec) ProtoMessage() {}
 
 func (x *PoolSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[3]
+	mi := &file_tender_v1_spec_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -836,7 +966,7 @@ func (x *PoolSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PoolSpec.ProtoReflect.Descriptor instead.
 func (*PoolSpec) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{3}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PoolSpec) GetWorkers() int32 {
@@ -884,7 +1014,7 @@ type Resources struct {
 
 func (x *Resources) Reset() {
 	*x = Resources{}
-	mi := &file_tender_v1_spec_proto_msgTypes[4]
+	mi := &file_tender_v1_spec_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -896,7 +1026,7 @@ func (x *Resources) String() string {
 func (*Resources) ProtoMessage() {}
 
 func (x *Resources) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[4]
+	mi := &file_tender_v1_spec_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -909,7 +1039,7 @@ func (x *Resources) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resources.ProtoReflect.Descriptor instead.
 func (*Resources) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{4}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Resources) GetCpus() float64 {
@@ -975,7 +1105,7 @@ type RetryPolicy struct {
 
 func (x *RetryPolicy) Reset() {
 	*x = RetryPolicy{}
-	mi := &file_tender_v1_spec_proto_msgTypes[5]
+	mi := &file_tender_v1_spec_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -987,7 +1117,7 @@ func (x *RetryPolicy) String() string {
 func (*RetryPolicy) ProtoMessage() {}
 
 func (x *RetryPolicy) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[5]
+	mi := &file_tender_v1_spec_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1000,7 +1130,7 @@ func (x *RetryPolicy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryPolicy.ProtoReflect.Descriptor instead.
 func (*RetryPolicy) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{5}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RetryPolicy) GetLimit() int32 {
@@ -1061,7 +1191,7 @@ type Constraint struct {
 
 func (x *Constraint) Reset() {
 	*x = Constraint{}
-	mi := &file_tender_v1_spec_proto_msgTypes[6]
+	mi := &file_tender_v1_spec_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1073,7 +1203,7 @@ func (x *Constraint) String() string {
 func (*Constraint) ProtoMessage() {}
 
 func (x *Constraint) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[6]
+	mi := &file_tender_v1_spec_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1086,7 +1216,7 @@ func (x *Constraint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Constraint.ProtoReflect.Descriptor instead.
 func (*Constraint) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{6}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Constraint) GetAttribute() string {
@@ -1152,7 +1282,7 @@ type Preference struct {
 
 func (x *Preference) Reset() {
 	*x = Preference{}
-	mi := &file_tender_v1_spec_proto_msgTypes[7]
+	mi := &file_tender_v1_spec_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1164,7 +1294,7 @@ func (x *Preference) String() string {
 func (*Preference) ProtoMessage() {}
 
 func (x *Preference) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[7]
+	mi := &file_tender_v1_spec_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1177,7 +1307,7 @@ func (x *Preference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Preference.ProtoReflect.Descriptor instead.
 func (*Preference) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{7}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Preference) GetAttribute() string {
@@ -1234,7 +1364,7 @@ type Uri struct {
 
 func (x *Uri) Reset() {
 	*x = Uri{}
-	mi := &file_tender_v1_spec_proto_msgTypes[8]
+	mi := &file_tender_v1_spec_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1246,7 +1376,7 @@ func (x *Uri) String() string {
 func (*Uri) ProtoMessage() {}
 
 func (x *Uri) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[8]
+	mi := &file_tender_v1_spec_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1259,7 +1389,7 @@ func (x *Uri) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Uri.ProtoReflect.Descriptor instead.
 func (*Uri) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{8}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Uri) GetUrl() string {
@@ -1322,7 +1452,7 @@ type Container struct {
 
 func (x *Container) Reset() {
 	*x = Container{}
-	mi := &file_tender_v1_spec_proto_msgTypes[9]
+	mi := &file_tender_v1_spec_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1334,7 +1464,7 @@ func (x *Container) String() string {
 func (*Container) ProtoMessage() {}
 
 func (x *Container) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[9]
+	mi := &file_tender_v1_spec_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1347,7 +1477,7 @@ func (x *Container) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Container.ProtoReflect.Descriptor instead.
 func (*Container) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{9}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Container) GetImage() string {
@@ -1414,7 +1544,7 @@ type Volume struct {
 
 func (x *Volume) Reset() {
 	*x = Volume{}
-	mi := &file_tender_v1_spec_proto_msgTypes[10]
+	mi := &file_tender_v1_spec_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1426,7 +1556,7 @@ func (x *Volume) String() string {
 func (*Volume) ProtoMessage() {}
 
 func (x *Volume) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[10]
+	mi := &file_tender_v1_spec_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1439,7 +1569,7 @@ func (x *Volume) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Volume.ProtoReflect.Descriptor instead.
 func (*Volume) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{10}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Volume) GetContainerPath() string {
@@ -1476,7 +1606,7 @@ type Network struct {
 
 func (x *Network) Reset() {
 	*x = Network{}
-	mi := &file_tender_v1_spec_proto_msgTypes[11]
+	mi := &file_tender_v1_spec_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1488,7 +1618,7 @@ func (x *Network) String() string {
 func (*Network) ProtoMessage() {}
 
 func (x *Network) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[11]
+	mi := &file_tender_v1_spec_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1501,7 +1631,7 @@ func (x *Network) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Network.ProtoReflect.Descriptor instead.
 func (*Network) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{11}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Network) GetName() string {
@@ -1534,7 +1664,7 @@ type PortMapping struct {
 
 func (x *PortMapping) Reset() {
 	*x = PortMapping{}
-	mi := &file_tender_v1_spec_proto_msgTypes[12]
+	mi := &file_tender_v1_spec_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1546,7 +1676,7 @@ func (x *PortMapping) String() string {
 func (*PortMapping) ProtoMessage() {}
 
 func (x *PortMapping) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[12]
+	mi := &file_tender_v1_spec_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1559,7 +1689,7 @@ func (x *PortMapping) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PortMapping.ProtoReflect.Descriptor instead.
 func (*PortMapping) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{12}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PortMapping) GetContainerPort() int32 {
@@ -1594,7 +1724,7 @@ type Parameter struct {
 
 func (x *Parameter) Reset() {
 	*x = Parameter{}
-	mi := &file_tender_v1_spec_proto_msgTypes[13]
+	mi := &file_tender_v1_spec_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1606,7 +1736,7 @@ func (x *Parameter) String() string {
 func (*Parameter) ProtoMessage() {}
 
 func (x *Parameter) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[13]
+	mi := &file_tender_v1_spec_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1619,7 +1749,7 @@ func (x *Parameter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parameter.ProtoReflect.Descriptor instead.
 func (*Parameter) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{13}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Parameter) GetKey() string {
@@ -1664,7 +1794,7 @@ type Secret struct {
 
 func (x *Secret) Reset() {
 	*x = Secret{}
-	mi := &file_tender_v1_spec_proto_msgTypes[14]
+	mi := &file_tender_v1_spec_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1676,7 +1806,7 @@ func (x *Secret) String() string {
 func (*Secret) ProtoMessage() {}
 
 func (x *Secret) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_spec_proto_msgTypes[14]
+	mi := &file_tender_v1_spec_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1689,7 +1819,7 @@ func (x *Secret) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Secret.ProtoReflect.Descriptor instead.
 func (*Secret) Descriptor() ([]byte, []int) {
-	return file_tender_v1_spec_proto_rawDescGZIP(), []int{14}
+	return file_tender_v1_spec_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Secret) GetEnv() string {
@@ -1731,7 +1861,7 @@ var File_tender_v1_spec_proto protoreflect.FileDescriptor
 
 const file_tender_v1_spec_proto_rawDesc = "" +
 	"\n" +
-	"\x14tender/v1/spec.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcb\x0e\n" +
+	"\x14tender/v1/spec.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x80\x0f\n" +
 	"\aJobSpec\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\x04name\x12 \n" +
 	"\x05queue\x18\x02 \x01(\tB\n" +
@@ -1770,7 +1900,8 @@ const file_tender_v1_spec_proto_rawDesc = "" +
 	"\x05after\x18\x1f \x03(\v2\x15.tender.v1.DependencyB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x05after\x12@\n" +
 	"\x06matrix\x18  \x03(\v2\x1e.tender.v1.JobSpec.MatrixEntryB\b\xbaH\x05\x9a\x01\x02\x10 R\x06matrix\x125\n" +
 	"\bstart_at\x18! \x01(\v2\x1a.google.protobuf.TimestampR\astartAt\x12+\n" +
-	"\aoutputs\x18\" \x03(\tB\x11\xbaH\x0e\x92\x01\v\x10d\"\ar\x05\x10\x01\x18\x80\bR\aoutputs\x1a6\n" +
+	"\aoutputs\x18\" \x03(\tB\x11\xbaH\x0e\x92\x01\v\x10d\"\ar\x05\x10\x01\x18\x80\bR\aoutputs\x123\n" +
+	"\x06notify\x18# \x03(\v2\x11.tender.v1.NotifyB\b\xbaH\x05\x92\x01\x02\x10\bR\x06notify\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
@@ -1781,7 +1912,10 @@ const file_tender_v1_spec_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
 	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.ListValueR\x05value:\x028\x01B\b\n" +
 	"\x06_countB\a\n" +
-	"\x05_load\"\x8e\x01\n" +
+	"\x05_load\"d\n" +
+	"\x06Notify\x12#\n" +
+	"\awebhook\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18?R\awebhook\x125\n" +
+	"\x04when\x18\x02 \x03(\x0e2\x0e.tender.v1.EndB\x11\xbaH\x0e\x92\x01\v\x18\x01\"\a\x82\x01\x04\x10\x01 \x00R\x04when\"\x8e\x01\n" +
 	"\n" +
 	"Dependency\x12\x1c\n" +
 	"\x03job\x18\x01 \x01(\tB\n" +
@@ -1905,7 +2039,18 @@ const file_tender_v1_spec_proto_rawDesc = "" +
 	"\x04file\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\x04file\x12\x19\n" +
 	"\x05value\x18\x03 \x01(\tB\x03\x80\x01\x01R\x05value\x12&\n" +
 	"\treference\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\treference\x12\x1a\n" +
-	"\x03key\x18\x05 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x03key*Q\n" +
+	"\x03key\x18\x05 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x03key*\x82\x01\n" +
+	"\x03End\x12\x13\n" +
+	"\x0fEND_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rEND_SUCCEEDED\x10\x01\x12\x0e\n" +
+	"\n" +
+	"END_FAILED\x10\x02\x12\x0e\n" +
+	"\n" +
+	"END_KILLED\x10\x03\x12\x12\n" +
+	"\x0eEND_OVERLAPPED\x10\x04\x12\x0e\n" +
+	"\n" +
+	"END_MISSED\x10\x05\x12\x0f\n" +
+	"\vEND_REFUSED\x10\x06*Q\n" +
 	"\x04When\x12\x14\n" +
 	"\x10WHEN_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eWHEN_SUCCEEDED\x10\x01\x12\x0e\n" +
@@ -1937,79 +2082,83 @@ func file_tender_v1_spec_proto_rawDescGZIP() []byte {
 	return file_tender_v1_spec_proto_rawDescData
 }
 
-var file_tender_v1_spec_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_tender_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_tender_v1_spec_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_tender_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_tender_v1_spec_proto_goTypes = []any{
-	(When)(0),                     // 0: tender.v1.When
-	(Placement)(0),                // 1: tender.v1.Placement
-	(Containerizer)(0),            // 2: tender.v1.Containerizer
-	(Protocol)(0),                 // 3: tender.v1.Protocol
-	(*JobSpec)(nil),               // 4: tender.v1.JobSpec
-	(*Dependency)(nil),            // 5: tender.v1.Dependency
-	(*Executor)(nil),              // 6: tender.v1.Executor
-	(*PoolSpec)(nil),              // 7: tender.v1.PoolSpec
-	(*Resources)(nil),             // 8: tender.v1.Resources
-	(*RetryPolicy)(nil),           // 9: tender.v1.RetryPolicy
-	(*Constraint)(nil),            // 10: tender.v1.Constraint
-	(*Preference)(nil),            // 11: tender.v1.Preference
-	(*Uri)(nil),                   // 12: tender.v1.Uri
-	(*Container)(nil),             // 13: tender.v1.Container
-	(*Volume)(nil),                // 14: tender.v1.Volume
-	(*Network)(nil),               // 15: tender.v1.Network
-	(*PortMapping)(nil),           // 16: tender.v1.PortMapping
-	(*Parameter)(nil),             // 17: tender.v1.Parameter
-	(*Secret)(nil),                // 18: tender.v1.Secret
-	nil,                           // 19: tender.v1.JobSpec.EnvEntry
-	nil,                           // 20: tender.v1.JobSpec.LabelsEntry
-	nil,                           // 21: tender.v1.JobSpec.MatrixEntry
-	nil,                           // 22: tender.v1.Executor.EnvEntry
-	nil,                           // 23: tender.v1.Resources.CustomEntry
-	nil,                           // 24: tender.v1.Network.LabelsEntry
-	(*durationpb.Duration)(nil),   // 25: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 26: google.protobuf.Timestamp
-	(*structpb.ListValue)(nil),    // 27: google.protobuf.ListValue
+	(End)(0),                      // 0: tender.v1.End
+	(When)(0),                     // 1: tender.v1.When
+	(Placement)(0),                // 2: tender.v1.Placement
+	(Containerizer)(0),            // 3: tender.v1.Containerizer
+	(Protocol)(0),                 // 4: tender.v1.Protocol
+	(*JobSpec)(nil),               // 5: tender.v1.JobSpec
+	(*Notify)(nil),                // 6: tender.v1.Notify
+	(*Dependency)(nil),            // 7: tender.v1.Dependency
+	(*Executor)(nil),              // 8: tender.v1.Executor
+	(*PoolSpec)(nil),              // 9: tender.v1.PoolSpec
+	(*Resources)(nil),             // 10: tender.v1.Resources
+	(*RetryPolicy)(nil),           // 11: tender.v1.RetryPolicy
+	(*Constraint)(nil),            // 12: tender.v1.Constraint
+	(*Preference)(nil),            // 13: tender.v1.Preference
+	(*Uri)(nil),                   // 14: tender.v1.Uri
+	(*Container)(nil),             // 15: tender.v1.Container
+	(*Volume)(nil),                // 16: tender.v1.Volume
+	(*Network)(nil),               // 17: tender.v1.Network
+	(*PortMapping)(nil),           // 18: tender.v1.PortMapping
+	(*Parameter)(nil),             // 19: tender.v1.Parameter
+	(*Secret)(nil),                // 20: tender.v1.Secret
+	nil,                           // 21: tender.v1.JobSpec.EnvEntry
+	nil,                           // 22: tender.v1.JobSpec.LabelsEntry
+	nil,                           // 23: tender.v1.JobSpec.MatrixEntry
+	nil,                           // 24: tender.v1.Executor.EnvEntry
+	nil,                           // 25: tender.v1.Resources.CustomEntry
+	nil,                           // 26: tender.v1.Network.LabelsEntry
+	(*durationpb.Duration)(nil),   // 27: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
+	(*structpb.ListValue)(nil),    // 29: google.protobuf.ListValue
 }
 var file_tender_v1_spec_proto_depIdxs = []int32{
-	19, // 0: tender.v1.JobSpec.env:type_name -> tender.v1.JobSpec.EnvEntry
-	8,  // 1: tender.v1.JobSpec.resources:type_name -> tender.v1.Resources
-	9,  // 2: tender.v1.JobSpec.retry:type_name -> tender.v1.RetryPolicy
-	25, // 3: tender.v1.JobSpec.timeout:type_name -> google.protobuf.Duration
-	10, // 4: tender.v1.JobSpec.constraints:type_name -> tender.v1.Constraint
-	12, // 5: tender.v1.JobSpec.uris:type_name -> tender.v1.Uri
-	13, // 6: tender.v1.JobSpec.container:type_name -> tender.v1.Container
-	20, // 7: tender.v1.JobSpec.labels:type_name -> tender.v1.JobSpec.LabelsEntry
-	25, // 8: tender.v1.JobSpec.unreachable_grace:type_name -> google.protobuf.Duration
-	11, // 9: tender.v1.JobSpec.preferences:type_name -> tender.v1.Preference
-	1,  // 10: tender.v1.JobSpec.placement:type_name -> tender.v1.Placement
-	18, // 11: tender.v1.JobSpec.secrets:type_name -> tender.v1.Secret
-	6,  // 12: tender.v1.JobSpec.executor:type_name -> tender.v1.Executor
-	7,  // 13: tender.v1.JobSpec.pool:type_name -> tender.v1.PoolSpec
-	5,  // 14: tender.v1.JobSpec.after:type_name -> tender.v1.Dependency
-	21, // 15: tender.v1.JobSpec.matrix:type_name -> tender.v1.JobSpec.MatrixEntry
-	26, // 16: tender.v1.JobSpec.start_at:type_name -> google.protobuf.Timestamp
-	0,  // 17: tender.v1.Dependency.when:type_name -> tender.v1.When
-	22, // 18: tender.v1.Executor.env:type_name -> tender.v1.Executor.EnvEntry
-	12, // 19: tender.v1.Executor.uris:type_name -> tender.v1.Uri
-	8,  // 20: tender.v1.Executor.resources:type_name -> tender.v1.Resources
-	25, // 21: tender.v1.Executor.idle_timeout:type_name -> google.protobuf.Duration
-	25, // 22: tender.v1.PoolSpec.lease:type_name -> google.protobuf.Duration
-	23, // 23: tender.v1.Resources.custom:type_name -> tender.v1.Resources.CustomEntry
-	25, // 24: tender.v1.RetryPolicy.backoff:type_name -> google.protobuf.Duration
-	25, // 25: tender.v1.RetryPolicy.max_backoff:type_name -> google.protobuf.Duration
-	25, // 26: tender.v1.Preference.wait:type_name -> google.protobuf.Duration
-	2,  // 27: tender.v1.Container.containerizer:type_name -> tender.v1.Containerizer
-	14, // 28: tender.v1.Container.volumes:type_name -> tender.v1.Volume
-	15, // 29: tender.v1.Container.networks:type_name -> tender.v1.Network
-	16, // 30: tender.v1.Container.port_mappings:type_name -> tender.v1.PortMapping
-	17, // 31: tender.v1.Container.parameters:type_name -> tender.v1.Parameter
-	24, // 32: tender.v1.Network.labels:type_name -> tender.v1.Network.LabelsEntry
-	3,  // 33: tender.v1.PortMapping.protocol:type_name -> tender.v1.Protocol
-	27, // 34: tender.v1.JobSpec.MatrixEntry.value:type_name -> google.protobuf.ListValue
-	35, // [35:35] is the sub-list for method output_type
-	35, // [35:35] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	21, // 0: tender.v1.JobSpec.env:type_name -> tender.v1.JobSpec.EnvEntry
+	10, // 1: tender.v1.JobSpec.resources:type_name -> tender.v1.Resources
+	11, // 2: tender.v1.JobSpec.retry:type_name -> tender.v1.RetryPolicy
+	27, // 3: tender.v1.JobSpec.timeout:type_name -> google.protobuf.Duration
+	12, // 4: tender.v1.JobSpec.constraints:type_name -> tender.v1.Constraint
+	14, // 5: tender.v1.JobSpec.uris:type_name -> tender.v1.Uri
+	15, // 6: tender.v1.JobSpec.container:type_name -> tender.v1.Container
+	22, // 7: tender.v1.JobSpec.labels:type_name -> tender.v1.JobSpec.LabelsEntry
+	27, // 8: tender.v1.JobSpec.unreachable_grace:type_name -> google.protobuf.Duration
+	13, // 9: tender.v1.JobSpec.preferences:type_name -> tender.v1.Preference
+	2,  // 10: tender.v1.JobSpec.placement:type_name -> tender.v1.Placement
+	20, // 11: tender.v1.JobSpec.secrets:type_name -> tender.v1.Secret
+	8,  // 12: tender.v1.JobSpec.executor:type_name -> tender.v1.Executor
+	9,  // 13: tender.v1.JobSpec.pool:type_name -> tender.v1.PoolSpec
+	7,  // 14: tender.v1.JobSpec.after:type_name -> tender.v1.Dependency
+	23, // 15: tender.v1.JobSpec.matrix:type_name -> tender.v1.JobSpec.MatrixEntry
+	28, // 16: tender.v1.JobSpec.start_at:type_name -> google.protobuf.Timestamp
+	6,  // 17: tender.v1.JobSpec.notify:type_name -> tender.v1.Notify
+	0,  // 18: tender.v1.Notify.when:type_name -> tender.v1.End
+	1,  // 19: tender.v1.Dependency.when:type_name -> tender.v1.When
+	24, // 20: tender.v1.Executor.env:type_name -> tender.v1.Executor.EnvEntry
+	14, // 21: tender.v1.Executor.uris:type_name -> tender.v1.Uri
+	10, // 22: tender.v1.Executor.resources:type_name -> tender.v1.Resources
+	27, // 23: tender.v1.Executor.idle_timeout:type_name -> google.protobuf.Duration
+	27, // 24: tender.v1.PoolSpec.lease:type_name -> google.protobuf.Duration
+	25, // 25: tender.v1.Resources.custom:type_name -> tender.v1.Resources.CustomEntry
+	27, // 26: tender.v1.RetryPolicy.backoff:type_name -> google.protobuf.Duration
+	27, // 27: tender.v1.RetryPolicy.max_backoff:type_name -> google.protobuf.Duration
+	27, // 28: tender.v1.Preference.wait:type_name -> google.protobuf.Duration
+	3,  // 29: tender.v1.Container.containerizer:type_name -> tender.v1.Containerizer
+	16, // 30: tender.v1.Container.volumes:type_name -> tender.v1.Volume
+	17, // 31: tender.v1.Container.networks:type_name -> tender.v1.Network
+	18, // 32: tender.v1.Container.port_mappings:type_name -> tender.v1.PortMapping
+	19, // 33: tender.v1.Container.parameters:type_name -> tender.v1.Parameter
+	26, // 34: tender.v1.Network.labels:type_name -> tender.v1.Network.LabelsEntry
+	4,  // 35: tender.v1.PortMapping.protocol:type_name -> tender.v1.Protocol
+	29, // 36: tender.v1.JobSpec.MatrixEntry.value:type_name -> google.protobuf.ListValue
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_spec_proto_init() }
@@ -2018,16 +2167,16 @@ func file_tender_v1_spec_proto_init() {
 		return
 	}
 	file_tender_v1_spec_proto_msgTypes[0].OneofWrappers = []any{}
-	file_tender_v1_spec_proto_msgTypes[3].OneofWrappers = []any{}
 	file_tender_v1_spec_proto_msgTypes[4].OneofWrappers = []any{}
-	file_tender_v1_spec_proto_msgTypes[8].OneofWrappers = []any{}
+	file_tender_v1_spec_proto_msgTypes[5].OneofWrappers = []any{}
+	file_tender_v1_spec_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_v1_spec_proto_rawDesc), len(file_tender_v1_spec_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   21,
+			NumEnums:      5,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

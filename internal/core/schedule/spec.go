@@ -20,7 +20,7 @@ const (
 func Settings(s *tenderv1.Schedule) *tenderv1.Schedule {
 	settings := &tenderv1.Schedule{
 		Cron: s.GetCron(), Every: s.GetEvery(), Start: s.GetStart(),
-		Overlap: cmp.Or(s.GetOverlap(), tenderv1.Overlap_OVERLAP_SKIP), CatchUp: cmp.Or(s.GetCatchUp(), durationpb.New(time.Hour)),
+		Overlap: cmp.Or(s.GetOverlap(), tenderv1.Overlap_OVERLAP_SKIP), CatchUp: cmp.Or(s.GetCatchUp(), durationpb.New(time.Hour)), Notify: s.GetNotify(),
 	}
 	if s.GetCron() != "" {
 		settings.TimeZone = cmp.Or(s.GetTimeZone(), "UTC")

@@ -1,6 +1,7 @@
 package validation
 
 import (
+	"slices"
 	"time"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -28,5 +29,12 @@ func (e *Error) checkSchedule(path string, s *tenderv1.Schedule) {
 		e.refuse(at, "idempotency_key", job.GetIdempotencyKey() != "", "does not go with a schedule, since every run makes new jobs")
 		e.refuse(at, "start_at", job.GetStartAt() != nil, "does not go with a schedule, whose times say when it starts")
 		e.refuse(at, "pool", job.GetPool() != nil, "does not go with a schedule, since a pool does not end by itself")
+	}
+}
+
+func (e *Error) checkNotify(path string, spec *tenderv1.JobSpec) {
+	for i, notify := range spec.GetNotify() {
+		ofTimes := slices.ContainsFunc(notify.GetWhen(), func(end tenderv1.End) bool { return end > tenderv1.End_END_KILLED })
+		e.refuse(Index(Join(path, "notify"), i), "when", ofTimes, "a job's end is succeeded, failed or killed: the others are for a schedule's own notify")
 	}
 }

@@ -35,6 +35,7 @@ func (e *Error) checkSpec(path string, spec *tenderv1.JobSpec) {
 	e.checkMatrix(path, spec)
 	e.checkAfter(path, spec)
 	e.checkOutputs(path, spec)
+	e.checkNotify(path, spec)
 	if r := spec.GetResources(); spec.Load != nil && r != nil && (r.Cpus != nil || r.GetMemory() != "") {
 		e.Add(Join(path, "load"), "stands for cpus and memory: give either load or those, not both")
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // Identity is a certificate and its key.
-type Identity struct{ pair reloaded[tls.Certificate] }
+type Identity struct{ pair Reloaded[tls.Certificate] }
 
 // LoadIdentity reads two PEM files. It returns nil if neither is named.
 func LoadIdentity(log *slog.Logger, certFile, keyFile string) (*Identity, error) {
@@ -20,7 +20,7 @@ func LoadIdentity(log *slog.Logger, certFile, keyFile string) (*Identity, error)
 		return nil, errors.New("give both or neither")
 	}
 	i := new(Identity)
-	return i, i.pair.start(log, func() (pair tls.Certificate, err error) {
+	return i, i.pair.Start(log, func() (pair tls.Certificate, err error) {
 		cert, certErr := readPEM(certFile)
 		key, keyErr := readPEM(keyFile)
 		if err = errors.Join(certErr, keyErr); err != nil {
@@ -34,10 +34,10 @@ func LoadIdentity(log *slog.Logger, certFile, keyFile string) (*Identity, error)
 }
 
 // Certificate is the one to present now.
-func (i *Identity) Certificate() *tls.Certificate { return new(i.pair.get()) }
+func (i *Identity) Certificate() *tls.Certificate { return new(i.pair.Get()) }
 
 // Authority is the certificates that a peer's must lead to.
-type Authority struct{ pool reloaded[*x509.CertPool] }
+type Authority struct{ pool Reloaded[*x509.CertPool] }
 
 // LoadAuthority reads a PEM file. It returns nil if none is named.
 func LoadAuthority(log *slog.Logger, file string) (*Authority, error) {
@@ -45,7 +45,7 @@ func LoadAuthority(log *slog.Logger, file string) (*Authority, error) {
 		return nil, nil
 	}
 	a := new(Authority)
-	return a, a.pool.start(log, func() (*x509.CertPool, error) {
+	return a, a.pool.Start(log, func() (*x509.CertPool, error) {
 		data, err := readPEM(file)
 		if err != nil {
 			return nil, err
@@ -70,7 +70,7 @@ type Client struct {
 func (c Client) Config() *tls.Config {
 	config := new(tls.Config)
 	if c.Authority != nil {
-		config.RootCAs = c.Authority.pool.get()
+		config.RootCAs = c.Authority.pool.Get()
 	}
 	if c.Identity != nil {
 		config.Certificates = []tls.Certificate{*c.Identity.Certificate()}

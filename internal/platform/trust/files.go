@@ -17,9 +17,9 @@ import (
 // freshFor is how long what was read is used before its files are read again.
 const freshFor = time.Second
 
-// reloaded is the last good value that read gave. Reading by name on use, with no
+// Reloaded is the last good value that read gave. Reading by name on use, with no
 // watch, also follows the symbolic link that Kubernetes swaps.
-type reloaded[T any] struct {
+type Reloaded[T any] struct {
 	read func() (T, error)
 	log  *slog.Logger
 
@@ -29,24 +29,26 @@ type reloaded[T any] struct {
 	failing bool
 }
 
-func (r *reloaded[T]) start(log *slog.Logger, read func() (T, error)) (err error) {
+// Start reads the first value.
+func (r *Reloaded[T]) Start(log *slog.Logger, read func() (T, error)) (err error) {
 	r.read, r.log, r.readAt = read, log, time.Now()
 	r.value, err = read()
 	return err
 }
 
-func (r *reloaded[T]) get() T {
+// Get reads again if the value is no longer fresh.
+func (r *Reloaded[T]) Get() T {
 	value, _ := r.refresh()
 	return value
 }
 
-// current reports whether get gives what the files hold now.
-func (r *reloaded[T]) current() bool {
+// current reports whether Get gives what the files hold now.
+func (r *Reloaded[T]) current() bool {
 	_, current := r.refresh()
 	return current
 }
 
-func (r *reloaded[T]) refresh() (value T, current bool) {
+func (r *Reloaded[T]) refresh() (value T, current bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if time.Since(r.readAt) >= freshFor {

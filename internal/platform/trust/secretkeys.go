@@ -18,7 +18,7 @@ import (
 const secretKeyBytes = 32
 
 // SecretKeys are the lines of a file: the keys that encrypt jobs' secrets in Postgres.
-type SecretKeys struct{ ring reloaded[Keyring] }
+type SecretKeys struct{ ring Reloaded[Keyring] }
 
 // A Keyring is a file's keys. The first encrypts and all decrypt, so that one can be replaced with no gap.
 type Keyring []SecretKey
@@ -36,7 +36,7 @@ func LoadSecretKeys(log *slog.Logger, file string) (*SecretKeys, error) {
 		return nil, nil
 	}
 	k := new(SecretKeys)
-	return k, k.ring.start(log, func() (Keyring, error) { return readLines(file, "key", ParseSecretKey) })
+	return k, k.ring.Start(log, func() (Keyring, error) { return readLines(file, "key", ParseSecretKey) })
 }
 
 // ParseSecretKey reads a key in hexadecimal.
@@ -59,7 +59,7 @@ func (k *SecretKeys) Ring() Keyring {
 	if k == nil {
 		return nil
 	}
-	return k.ring.get()
+	return k.ring.Get()
 }
 
 // Find returns the key with an id.

@@ -12,7 +12,7 @@ const minTokenLength = 16
 
 // Tokens are the lines of a file. The first is presented and all are accepted, so that
 // one can be replaced with no gap.
-type Tokens struct{ list reloaded[[]token] }
+type Tokens struct{ list Reloaded[[]token] }
 
 type token struct {
 	text   string
@@ -25,7 +25,7 @@ func LoadTokens(log *slog.Logger, file string) (*Tokens, error) {
 		return nil, nil
 	}
 	t := new(Tokens)
-	return t, t.list.start(log, func() ([]token, error) { return readLines(file, "token", parseToken) })
+	return t, t.list.Start(log, func() ([]token, error) { return readLines(file, "token", parseToken) })
 }
 
 func parseToken(line string) (token, error) {
@@ -36,7 +36,7 @@ func parseToken(line string) (token, error) {
 }
 
 // Authorization is the header to send.
-func (t *Tokens) Authorization() string { return "Bearer " + t.list.get()[0].text }
+func (t *Tokens) Authorization() string { return "Bearer " + t.list.Get()[0].text }
 
 // Accept reports whether a header bears one of the tokens, in a time that tells nothing
 // of them. Nil accepts none.
@@ -46,7 +46,7 @@ func (t *Tokens) Accept(authorization string) bool {
 		return false
 	}
 	given, matches := sha256.Sum256([]byte(text)), 0
-	for _, known := range t.list.get() {
+	for _, known := range t.list.Get() {
 		matches |= subtle.ConstantTimeCompare(given[:], known.digest[:])
 	}
 	return matches == 1

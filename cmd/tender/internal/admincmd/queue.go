@@ -1,4 +1,4 @@
-// Package admincmd holds the commands for queues, agents, the framework and users.
+// Package admincmd holds the commands for queues, agents, the framework, webhooks and users.
 package admincmd
 
 import (
@@ -20,7 +20,7 @@ import (
 
 // Commands returns the commands of administration.
 func Commands(env *command.Env) []*cobra.Command {
-	return []*cobra.Command{queueCommand(env), agentsCommand(env), frameworkCommand(env), whoamiCommand(env), tokenCommand(env)}
+	return []*cobra.Command{queueCommand(env), agentsCommand(env), frameworkCommand(env), webhookCommand(env), whoamiCommand(env), tokenCommand(env)}
 }
 
 func queueCommand(env *command.Env) *cobra.Command {

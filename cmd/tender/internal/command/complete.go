@@ -57,6 +57,17 @@ func (e *Env) CompleteSchedules() cobra.CompletionFunc {
 	})
 }
 
+// CompleteWebhooks completes the names of webhooks.
+func (e *Env) CompleteWebhooks() cobra.CompletionFunc {
+	return e.fromServer(func(ctx context.Context, c *client.Client) (names []cobra.Completion) {
+		list, _ := c.Webhooks.ListWebhooks(ctx, &tenderv1.ListWebhooksRequest{})
+		for _, hook := range list.GetWebhooks() {
+			names = append(names, hook.GetName())
+		}
+		return names
+	})
+}
+
 // CompleteHosts completes the hosts of the agents that suit, if their names are safe on a command line.
 func (e *Env) CompleteHosts(suits func(*tenderv1.Agent) bool) cobra.CompletionFunc {
 	return e.fromServer(func(ctx context.Context, c *client.Client) (hosts []cobra.Completion) {

@@ -122,6 +122,11 @@ func withUnit(size string) string {
 	return size
 }
 
+// Notify is as its flag takes it.
+func Notify(n *tenderv1.Notify) string {
+	return n.GetWebhook() + Prefixed(":", Join(n.GetWhen(), ",", func(end tenderv1.End) string { return Enum(end) }))
+}
+
 // CompareIDs orders jobs by id, which is a growing decimal number.
 func CompareIDs(a, b *tenderv1.Job) int {
 	return cmp.Or(cmp.Compare(len(a.GetId()), len(b.GetId())), cmp.Compare(a.GetId(), b.GetId()))

@@ -128,6 +128,25 @@ func KeyValue(text string) (Pair, error) {
 	return Pair{key, value}, err
 }
 
+// Notify parses WEBHOOK[:END,...].
+func Notify(text string) (*tenderv1.Notify, error) {
+	text, err := Text(text)
+	name, ends, hasEnds := strings.Cut(text, ":")
+	notify := &tenderv1.Notify{Webhook: name}
+	if strings.HasPrefix(ends, "//") {
+		return nil, errors.New("must be a name from `tender webhook list`, and no URL")
+	} else if !hasEnds {
+		return notify, err
+	}
+	for word := range strings.SplitSeq(ends, ",") {
+		end, unknown := Enum[tenderv1.End](strings.TrimSpace(word))
+		if notify.When = append(notify.When, end); unknown != nil {
+			return nil, fmt.Errorf("each end %w", unknown)
+		}
+	}
+	return notify, err
+}
+
 // Edits are the changes that a command's flags make to a message. They are kept until
 // the message is known, as it may come from a file or from the server.
 type Edits[M proto.Message] struct {

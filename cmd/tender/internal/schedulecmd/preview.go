@@ -20,7 +20,11 @@ func previewCommand(env *command.Env) *cobra.Command {
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	expression := cmd.Flags().String("cron", "", "five fields as in crontab(5), or @daily and the like, as one `expression`")
+	var expression string
+	cmd.Flags().Func("cron", "five fields as in crontab(5), or @daily and the like, as one `expression`", func(text string) (err error) {
+		expression, err = quotedCron(text)
+		return err
+	})
 	zoneName := cmd.Flags().String("time-zone", "UTC", "its `zone`")
 	count := cmd.Flags().Uint("count", 5, "the `number` of times")
 	at := time.Now()
@@ -35,7 +39,7 @@ func previewCommand(env *command.Env) *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("--time-zone: %w", err)
 		}
-		times, err := schedule.ParseCron(*expression, zone)
+		times, err := schedule.ParseCron(expression, zone)
 		if err != nil {
 			return fmt.Errorf("--cron: %w", err)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,7 +42,7 @@ schedule's own fields with its jobs under "jobs". Flags override what it says.`,
 	}
 	type schedule = *tenderv1.Schedule
 	e := &flags.Edits[schedule]{Cmd: cmd}
-	flags.Edit(e, "cron", "five fields as in crontab(5), or @daily and the like, as one `expression`", flags.Text, func(s schedule, v string) { s.Cron, s.Every, s.Start = v, nil, nil })
+	flags.Edit(e, "cron", "five fields as in crontab(5), or @daily and the like, as one `expression`", quotedCron, func(s schedule, v string) { s.Cron, s.Every, s.Start = v, nil, nil })
 	flags.Edit(e, "time-zone", "the `zone` of --cron, such as Europe/Berlin (default UTC)", flags.Text, func(s schedule, v string) { s.TimeZone = v })
 	flags.Edit(e, "every", "in place of --cron, a `duration` of whole seconds", flags.Duration, func(s schedule, v *durationpb.Duration) {
 		if s.GetCron() != "" {
@@ -52,6 +53,8 @@ schedule's own fields with its jobs under "jobs". Flags override what it says.`,
 	flags.Edit(e, "start", "the first `time` of --every (default: the start of 1970)", yamlproto.ParseTime, func(s schedule, v *timestamppb.Timestamp) { s.Start = v })
 	flags.EditEnum(e, "overlap", "while the last run has not ended", func(s schedule, v tenderv1.Overlap) { s.Overlap = v })
 	flags.Edit(e, "catch-up", "after an outage, the `duration` within which times still fire (default 1h)", flags.Duration, func(s schedule, v *durationpb.Duration) { s.CatchUp = v })
+	flags.Edit(e, "notify", "a webhook to tell of each run, as `NAME[:END,...]` (default ends: failed, overlapped, missed, refused); repeatable", flags.Notify,
+		func(s schedule, v *tenderv1.Notify) { s.Notify = append(s.Notify, v) })
 	flags.EditSwitch(e, "paused", "fire no times", func(s schedule, v bool) { s.Paused = &v })
 	cmd.MarkFlagsMutuallyExclusive("cron", "every")
 	cmd.MarkFlagsMutuallyExclusive("cron", "start")
@@ -69,6 +72,14 @@ schedule's own fields with its jobs under "jobs". Flags override what it says.`,
 		set, err := scheduled.Put(ctx, env, c)
 		return printOne(env, set, err)
 	})
+}
+
+// quotedCron refuses a lone field, which is what the shell leaves of an expression with no quotes.
+func quotedCron(text string) (string, error) {
+	if len(strings.Fields(text)) == 1 && !strings.HasPrefix(text, "@") {
+		return "", errors.New("has one field of five: put the whole expression in quotes, as in '30 2 * * *'")
+	}
+	return flags.Text(text)
 }
 
 // named makes a command whose one argument is a schedule's name.

@@ -54,6 +54,11 @@ func AddFlags(env *command.Env, cmd *cobra.Command, hidden ...string) *Flags {
 	flags.Edit(e, "user", "the Unix `user` that tasks run as", flags.Text, func(s spec, v string) { s.User = v })
 	addContainerFlags(e)
 	flags.Edit(e, "idempotency-key", "a `key` that makes the submission safe to repeat; of several jobs, each gets KEY/NUMBER", flags.Text, func(s spec, v string) { s.IdempotencyKey = v })
+	if cmd.Flag("notify") == nil { // A schedule has its own.
+		flags.Edit(e, "notify", "a webhook to tell of the job's end, as `NAME[:END,...]` (default end: failed); repeatable", flags.Notify,
+			func(s spec, v *tenderv1.Notify) { s.Notify = append(s.Notify, v) })
+	}
+	flags.Complete(cmd, "notify", env.CompleteWebhooks())
 	flags.Complete(cmd, "queue", env.CompleteQueues())
 	for _, name := range hidden {
 		cmd.Flag(name).Hidden = true

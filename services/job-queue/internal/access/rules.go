@@ -78,6 +78,9 @@ var rules = map[string]rule{
 	tenderv1.ScheduleService_ListSchedules_FullMethodName:    viewers,
 	tenderv1.ScheduleService_ListScheduleRuns_FullMethodName: viewers,
 
+	tenderv1.WebhookService_ListWebhooks_FullMethodName: viewers,
+	tenderv1.WebhookService_TestWebhook_FullMethodName:  admins,
+
 	tenderv1.UploadService_PutUpload_FullMethodName: submitters,
 	tenderv1.UploadService_GetUpload_FullMethodName: submitters,
 

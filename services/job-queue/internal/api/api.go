@@ -40,7 +40,8 @@ type streams struct {
 
 // NewServer makes the gRPC server.
 // The observing options come before the others.
-func NewServer(s *store.Store, submitter *submit.Submitter, schedules tenderv1.ScheduleServiceServer, authorizer *access.Authorizer, sandboxes *tasklog.Sandboxes, stored *storage.Storage, uploads UploadLimits,
+func NewServer(s *store.Store, submitter *submit.Submitter, schedules tenderv1.ScheduleServiceServer, webhooks tenderv1.WebhookServiceServer,
+	authorizer *access.Authorizer, sandboxes *tasklog.Sandboxes, stored *storage.Storage, uploads UploadLimits,
 	limits overload.Limits, observing []grpc.ServerOption, options ...grpc.ServerOption,
 ) *grpc.Server {
 	reads := newReads()
@@ -59,6 +60,7 @@ func NewServer(s *store.Store, submitter *submit.Submitter, schedules tenderv1.S
 	tenderv1.RegisterJobServiceServer(checked, jobs)
 	tenderv1.RegisterPoolServiceServer(checked, &poolService{store: s, jobs: jobs, streams: streams, agents: agents})
 	tenderv1.RegisterScheduleServiceServer(checked, schedules)
+	tenderv1.RegisterWebhookServiceServer(checked, webhooks)
 	tenderv1.RegisterQueueServiceServer(checked, admin.New(s))
 	tenderv1.RegisterAgentServiceServer(checked, admin.New(s))
 	tenderv1.RegisterEventServiceServer(checked, &eventService{store: s, streams: streams})

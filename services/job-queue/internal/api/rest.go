@@ -43,6 +43,7 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string, limits 
 		tenderv1.RegisterAccessServiceHandlerClient(ctx, mux, tenderv1.NewAccessServiceClient(routed)),
 		tenderv1.RegisterJobServiceHandlerClient(ctx, mux, tenderv1.NewJobServiceClient(routed)),
 		tenderv1.RegisterPoolServiceHandlerClient(ctx, mux, tenderv1.NewPoolServiceClient(routed)),
+		tenderv1.RegisterWebhookServiceHandlerClient(ctx, mux, tenderv1.NewWebhookServiceClient(routed)),
 		tenderv1.RegisterScheduleServiceHandlerClient(ctx, mux, tenderv1.NewScheduleServiceClient(routed)),
 		tenderv1.RegisterQueueServiceHandlerClient(ctx, mux, tenderv1.NewQueueServiceClient(routed)),
 		tenderv1.RegisterAgentServiceHandlerClient(ctx, mux, tenderv1.NewAgentServiceClient(routed)),

@@ -37,6 +37,8 @@ var (
 	scheduleFailing  = prometheus.NewDesc("tender_schedule_failing", "1 for a schedule whose last run, or a recent one, has a failed job.", []string{"schedule"}, nil)
 	scheduleNotFired = prometheus.NewDesc("tender_schedule_not_fired", "1 for a schedule with a time in the last hour that was missed, refused or skipped for an overlap.", []string{"schedule", "outcome"}, nil)
 
+	deliveryWait = prometheus.NewDesc("tender_webhook_oldest_wait_seconds", "The age of the oldest delivery that a webhook has yet to take.", nil, nil)
+
 	runOutcomes     = labelValues[tenderv1.RunOutcome](tenderv1.RunOutcome_name, "RUN_OUTCOME_")
 	frameworkStates = labelValues[tenderv1.FrameworkState](tenderv1.FrameworkState_name, "FRAMEWORK_STATE_")
 )
@@ -77,7 +79,7 @@ type collector struct {
 func (c *collector) Describe(descs chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		postgresUp, leaseEpoch, frameworkState, storedSecrets, waitingTasks, runningTasks, retryingTasks, maxWaiting, oldestWait, paused,
-		scheduleLateness, scheduleFailing, scheduleNotFired,
+		scheduleLateness, scheduleFailing, scheduleNotFired, deliveryWait,
 	} {
 		descs <- desc
 	}
@@ -106,6 +108,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 	for _, use := range []store.KeyUse{store.FirstKey, store.OtherKey, store.MissingKey, store.NoKey} {
 		gauge(storedSecrets, metrics.Bool(stats.SecretKeys[use]), string(use))
 	}
+	gauge(deliveryWait, stats.DeliverySeconds)
 	gauge(scheduleLateness, stats.Lateness.Seconds())
 	for _, schedule := range stats.Troubled {
 		if schedule.Failing {

@@ -27,6 +27,8 @@ type reading struct {
 	// Lateness is how long the oldest time of any schedule has been due.
 	Lateness time.Duration
 	Troubled []db.ScheduleListTroubledRow
+	// DeliverySeconds is the age of the oldest delivery.
+	DeliverySeconds float64
 }
 
 // queueStats counts a queue's tasks. Retrying ones are among the Pending.
@@ -77,6 +79,9 @@ func readStats(ctx context.Context, s *store.Store) (reading, error) {
 			stats.Lateness = max(0, time.Time(seen.Now).Sub(next))
 		}
 		if stats.Troubled, err = q.ScheduleListTroubled(ctx, recentLapse, troubledSchedules); err != nil {
+			return err
+		}
+		if stats.DeliverySeconds, err = q.DeliveryOldestSeconds(ctx); err != nil {
 			return err
 		}
 		stats.Framework, err = store.ReadFramework(ctx, q)

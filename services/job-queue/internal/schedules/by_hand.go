@@ -44,7 +44,7 @@ func (s *Service) RunSchedule(ctx context.Context, req *tenderv1.RunScheduleRequ
 	if err != nil {
 		return nil, err
 	}
-	_ = s.fireDue(ctx) // so that the reply has the first one's jobs. The runs are stored, and any replica would carry them on.
+	_, _ = s.fireDue(ctx) // so that the reply has the first one's jobs. The runs are stored, and any replica would carry them on.
 	var resp tenderv1.RunScheduleResponse
 	return &resp, s.Store.Read(ctx, func(q *db.Queries) error {
 		runs, err := q.ScheduleRunListByRequest(ctx, row.ID, requestID)

@@ -49,7 +49,7 @@ func (s *Service) PutSchedule(ctx context.Context, req *tenderv1.PutScheduleRequ
 	// The label and the variable may take a job past a limit.
 	stamped := schedule.Settings(given)
 	stamped.Name, stamped.Jobs = given.GetName(), store.Each(order.Submissions, func(s submit.Submission) *tenderv1.JobSpec { return s.Spec })
-	if err := validation.Check(&tenderv1.PutScheduleRequest{Schedule: stamped}); err != nil {
+	if err := cmp.Or(validation.Check(&tenderv1.PutScheduleRequest{Schedule: stamped}), s.Webhooks.Check("schedule", given.GetNotify())); err != nil {
 		return nil, err
 	}
 	var resp tenderv1.PutScheduleResponse

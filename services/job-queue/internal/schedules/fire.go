@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
@@ -26,6 +27,8 @@ const (
 	waitPoll = 200 * time.Millisecond
 	// longestTurn is how long Fire goes on before it lets other writers have the locks.
 	longestTurn = 2 * time.Second
+	// keyPatience is how long a replica that lacks the key of a run's secrets leaves that run to the others.
+	keyPatience = time.Minute
 )
 
 // Fire fires what is due by the database's clock, and has Store.Schedules raised when more will be.
@@ -44,7 +47,8 @@ func (s *Service) Fire(ctx context.Context) (more bool, _ error) {
 		case err != nil:
 			return false, err
 		case wait <= 0 || seen.AnyMayStart:
-			if err := s.fireDue(ctx); err != nil {
+			if stepped, err := s.fireDue(ctx); err != nil || !stepped {
+				s.wakeIn(waitPoll)
 				return false, err
 			}
 		case seen.AnyWaits:
@@ -68,15 +72,18 @@ func (s *Service) wakeIn(wait time.Duration) {
 // firing is a run whose jobs are to be submitted.
 type firing struct {
 	*draft
-	run   *db.ScheduleRun
-	order *submit.Order
+	run      *db.ScheduleRun
+	order    *submit.Order
+	notifies bool
 }
 
 // fireDue takes one step of some schedules. Their records and their jobs are one commit.
-func (s *Service) fireDue(ctx context.Context) error {
+// It reports false if all that was due is for other replicas to fire.
+func (s *Service) fireDue(ctx context.Context) (stepped bool, err error) {
 	var drafts []*draft
 	var firings []*firing
-	return s.Submitter.SubmitOrders(ctx, func(w *store.Writer) ([]*submit.Order, error) {
+	stepped = true
+	err = s.Submitter.SubmitOrders(ctx, func(w *store.Writer) ([]*submit.Order, error) {
 		due, err := w.ScheduleListDue(ctx, zeronull.Timestamptz(w.Now), commitWeight/jobWeight)
 		for weight := int32(0); err == nil && len(due) > 0 && weight < commitWeight; due = due[1:] {
 			f := &firing{draft: &draft{Schedule: due[0].Schedule}}
@@ -90,13 +97,21 @@ func (s *Service) fireDue(ctx context.Context) error {
 		return s.orders(ctx, w, firings)
 	}, func(w *store.Writer) error {
 		for _, f := range firings {
-			f.conclude()
+			if f.conclude(); f.leftToOthers(w.Now) {
+				drafts = slices.DeleteFunc(drafts, func(d *draft) bool { return d == f.draft })
+				stepped = len(drafts) > 0
+			}
 		}
 		if len(drafts) == 0 { // Another replica was first.
 			return nil
 		}
 		return s.save(ctx, w, drafts...)
 	})
+	return stepped, err
+}
+
+func (f *firing) leftToOthers(now time.Time) bool {
+	return errors.Is(f.order.Refusal, store.ErrKeyMissing) && now.Sub(time.Time(cmp.Or(f.run.RecordedAt, f.run.ScheduledAt))) < keyPatience
 }
 
 // step applies the schedule's plan, and sets f.run if that starts one.
@@ -120,7 +135,7 @@ func (f *firing) step(ctx context.Context, w *store.Writer, busy bool) (err erro
 			f.run = run
 		}
 	}
-	f.NextAt = zeronull.Timestamptz(plan.Next)
+	f.NextAt, f.notifies = zeronull.Timestamptz(plan.Next), len(settings.GetNotify()) > 0
 	return err
 }
 
@@ -150,6 +165,7 @@ func (s *Service) orders(ctx context.Context, w *store.Writer, firings []*firing
 		jobs, unread := wholeJobs(w, stored[f.ID])
 		owner, refusal := s.ownerOf(f.Schedule, jobs)
 		f.order = orderOf(owner, f.Name, jobs, "jobs", time.Time(f.run.ScheduledAt))
+		f.order.Notifies = f.notifies
 		if f.order.Refusal = cmp.Or(unread, refusal); f.order.Refusal == nil {
 			orders = append(orders, f.order)
 		}

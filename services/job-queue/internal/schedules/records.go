@@ -1,6 +1,7 @@
 package schedules
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -64,13 +65,26 @@ func (d *draft) skipWaiting(ctx context.Context, w *store.Writer) error {
 	return w.ScheduleRunSkipWaiting(ctx, schedule.Paused, d.ID)
 }
 
-// noteLapse is for the metrics. A pause or a change is someone's wish, and no lapse.
-func (d *draft) noteLapse(now time.Time) {
+// lapseEnds has the outcomes that may be lapses: times that did not fire, though nobody wished that.
+var lapseEnds = map[int16]tenderv1.End{missed: tenderv1.End_END_MISSED, refused: tenderv1.End_END_REFUSED, skipped: tenderv1.End_END_OVERLAPPED}
+
+// A lapse that follows one of its kind within quietFor is told to nobody, or a frequent schedule would flood its webhooks.
+const quietFor = 30 * time.Minute
+
+// noteLapses is for the metrics and the webhooks.
+func (d *draft) noteLapses(ctx context.Context, w *store.Writer) (err error) {
 	for _, run := range d.runs {
-		if run.Outcome == missed || run.Outcome == refused || run.Outcome == skipped && run.Reason == schedule.Overlapped {
-			d.Lapse, d.LapsedAt = run.Outcome, zeronull.Timestamptz(now)
+		end, lapsed := lapseEnds[run.Outcome]
+		if !lapsed || run.Outcome == skipped && run.Reason != schedule.Overlapped {
+			continue
 		}
+		if run.Outcome != d.Lapse || w.Now.Sub(time.Time(d.LapsedAt)) > quietFor {
+			notice := &tenderv1.Notice{End: end, Owner: d.Owner, Schedule: d.Name, ScheduledAt: store.Timestamp(time.Time(run.ScheduledAt)), Times: run.Times}
+			err = cmp.Or(err, w.Deliver(ctx, storedSettings(d.Schedule).GetNotify(), notice))
+		}
+		d.Lapse, d.LapsedAt = run.Outcome, zeronull.Timestamptz(w.Now)
 	}
+	return err
 }
 
 func (s *Service) save(ctx context.Context, w *store.Writer, drafts ...*draft) error {
@@ -78,7 +92,9 @@ func (s *Service) save(ctx context.Context, w *store.Writer, drafts ...*draft) e
 	r := db.ScheduleRunPutParams{Now: zeronull.Timestamptz(w.Now)}
 	var long []int64
 	for _, d := range drafts {
-		d.noteLapse(w.Now)
+		if err := d.noteLapses(ctx, w); err != nil {
+			return err
+		}
 		p.ID, p.Paused, p.NextAt, p.Through = append(p.ID, d.ID), append(p.Paused, d.Paused), append(p.NextAt, d.NextAt), append(p.Through, d.Through)
 		p.Runs, p.Held, p.Asked, p.ByHand = append(p.Runs, d.Runs), append(p.Held, d.Held), append(p.Asked, d.Asked), append(p.ByHand, d.ByHand)
 		p.FirstJob, p.LastJob, p.Lapse, p.LapsedAt = append(p.FirstJob, d.FirstJob), append(p.LastJob, d.LastJob), append(p.Lapse, d.Lapse), append(p.LapsedAt, d.LapsedAt)

@@ -22,6 +22,7 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/submit"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/webhooks"
 )
 
 // Service is one replica's ScheduleService.
@@ -30,6 +31,7 @@ type Service struct {
 	Store      *store.Store
 	Submitter  *submit.Submitter
 	Authorizer *access.Authorizer
+	Webhooks   *webhooks.File
 	// Retention is how long the records before a schedule's last keptRuns stay. Zero is for ever.
 	Retention time.Duration
 
@@ -46,16 +48,22 @@ func read(ctx context.Context, q *db.Queries, name string) (db.Schedule, error) 
 
 var errDamaged = status.Error(codes.FailedPrecondition, "the schedule is damaged in Postgres, or this release does not know its zone: set it again")
 
-func settingsOf(row db.Schedule) (*tenderv1.Schedule, schedule.Times, error) {
+// storedSettings are empty if they are damaged, which the schedule's runs say.
+func storedSettings(row db.Schedule) *tenderv1.Schedule {
 	var settings tenderv1.Schedule
 	if proto.Unmarshal(row.Settings, &settings) != nil {
-		return &tenderv1.Schedule{}, nil, errDamaged
+		return &tenderv1.Schedule{}
 	}
-	times, err := schedule.TimesOf(&settings)
+	return &settings
+}
+
+func settingsOf(row db.Schedule) (*tenderv1.Schedule, schedule.Times, error) {
+	settings := storedSettings(row)
+	times, err := schedule.TimesOf(settings)
 	if err != nil {
-		return &settings, nil, errDamaged
+		return settings, nil, errDamaged
 	}
-	return &settings, times, nil
+	return settings, times, nil
 }
 
 func mayChange(ctx context.Context, row db.Schedule) bool {
@@ -139,7 +147,7 @@ func describe(ctx context.Context, q *db.Queries, rows []db.Schedule) ([]*tender
 		lastRuns[last[i].ScheduleID] = run
 	}
 	return store.Each(rows, func(row db.Schedule) *tenderv1.Schedule {
-		message, _, _ := settingsOf(row) // Its runs say so if it is damaged.
+		message := storedSettings(row)
 		message.Name, message.Owner, message.Paused, message.LastRun = row.Name, row.Owner, &row.Paused, lastRuns[row.ID]
 		if !row.Paused {
 			message.NextTime = timestamppb.New(time.Time(row.NextAt))

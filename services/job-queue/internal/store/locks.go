@@ -134,6 +134,9 @@ func (s *Store) write(ctx context.Context, kind semaphore, fn, lock func(*Writer
 	if err == nil && w.savedLogCopies {
 		s.LogCopies.Raise()
 	}
+	if err == nil && w.savedDeliveries {
+		s.Deliveries.Raise()
+	}
 	if err != nil || s.settings.Observe == nil {
 		return err
 	}

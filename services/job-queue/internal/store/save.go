@@ -21,7 +21,7 @@ func (w *Writer) Save(ctx context.Context, c lifecycle.Changes) error {
 
 // saveRows has one statement for each kind of change.
 func (w *Writer) saveRows(ctx context.Context, c lifecycle.Changes) error {
-	return w.inOrder(ctx, c, w.saveJobs, w.saveWaits, w.savePools, w.saveDemand, w.saveQueueCounts, w.saveTasks, w.saveAttempts, w.saveResults, w.saveLogCopies, w.forgetAttempts, w.sweep, w.saveEvents)
+	return w.inOrder(ctx, c, w.saveJobs, w.saveWaits, w.savePools, w.saveDemand, w.saveQueueCounts, w.saveTasks, w.saveAttempts, w.saveResults, w.saveLogCopies, w.forgetAttempts, w.sweep, w.saveDeliveries, w.saveEvents)
 }
 
 func (w *Writer) inOrder(ctx context.Context, c lifecycle.Changes, steps ...func(context.Context, lifecycle.Changes) error) error {

@@ -35,8 +35,8 @@ type Store struct {
 	// Events is raised when an event was stored, Demand when a user has something for the launcher,
 	// Messages when an executor has sent one, Sweeps when there is work for Sweep or Settle, and Schedules when one has changed. All need Listen.
 	Events, Demand, Messages, Sweeps, Schedules wake.Signal
-	// LogCopies is raised when this replica has stored the end of an attempt.
-	LogCopies wake.Signal
+	// LogCopies is raised when this replica has stored the end of an attempt, and Deliveries when it has stored a delivery.
+	LogCopies, Deliveries wake.Signal
 
 	settings Settings
 	unpooled *pgx.ConnConfig

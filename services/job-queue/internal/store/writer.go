@@ -21,9 +21,9 @@ type Writer struct {
 	// TellsAllChildren has Save go past its usual budget, to leave no child that has not seen its parent's change.
 	TellsAllChildren bool
 
-	copiesLogs, savedLogCopies bool
-	newest                     int64              // the cursor of the log's last event
-	events                     []*lifecycle.Event // that it has saved
+	copiesLogs, savedLogCopies, savedDeliveries bool
+	newest                                      int64              // the cursor of the log's last event
+	events                                      []*lifecycle.Event // that it has saved
 }
 
 // NotifyLauncher hints that what should run has changed.

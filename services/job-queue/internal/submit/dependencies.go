@@ -81,7 +81,7 @@ func (a *admission) resolveParents(r *request, fresh []*submission) (ordered []*
 			id, _ := workflow.ParseID(d.GetJob())
 			parent := a.stored[id]
 			if place := r.graph.Parents[i][entry]; place != workflow.Stored {
-				parent, s.workflow = r.all[place], r.all[r.graph.First[i]]
+				parent, s.workflow = r.all[place], cmp.Or(s.workflow, r.all[r.graph.First[i]])
 			}
 			if d.GetPerTask() {
 				perTask[parent]++

@@ -85,7 +85,7 @@ func firstRow(now time.Time, s *submission, job lifecycle.Job, shape []byte) db.
 		PoolKind: int16(job.Pool.Kind), PoolSize: job.Pool.Size,
 		FatalCodes: []byte(policy.Fatal), StartAt: zeronull.Timestamptz(job.StartAt), Workflow: s.workflowID(),
 		Unmet: store.UnmetColumn(job.Parents), PerTask: job.Parents.PerTask, Unscanned: job.Parents.Unscanned,
-		Children: s.children, ChildrenPerTask: s.perTask,
+		Children: s.children, ChildrenPerTask: s.perTask, Notifies: s.notifies || len(s.Spec.GetNotify()) > 0,
 	}
 }
 
@@ -100,6 +100,7 @@ func insertJobs(ctx context.Context, w *store.Writer, fresh []*submission) error
 			State: row.State, Pending: row.Pending, SubmittedAt: row.SubmittedAt, PoolKind: row.PoolKind, PoolSize: row.PoolSize,
 			FatalCodes: row.FatalCodes, StartAt: row.StartAt, Workflow: row.Workflow,
 			Unmet: row.Unmet, PerTask: row.PerTask, Unscanned: row.Unscanned, Children: row.Children, ChildrenPerTask: row.ChildrenPerTask,
+			Notifies: row.Notifies,
 		}
 	}))
 	return err

@@ -12,10 +12,12 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 )
 
-// Order is a request that the job-queue makes itself, in a user's name. Its specs have no idempotency keys.
+// Order is a request that the job-queue makes itself, in a user's name. Its jobs are one workflow, and have no idempotency keys.
 type Order struct {
 	Caller      Caller
 	Submissions []Submission
+	// Notifies has the store look for a run's end whenever one of the jobs ends.
+	Notifies bool
 
 	// Refusal is set if its jobs are not stored. Otherwise they have the ids from First to Last.
 	Refusal     error
@@ -50,8 +52,8 @@ func (s *Submitter) SubmitOrders(ctx context.Context, plan func(*store.Writer) (
 // Check returns why an order would be refused now, other than for a full queue. It stores no job.
 func (s *Submitter) Check(ctx context.Context, w *store.Writer, order *Order) error {
 	requests, err := prepare(ctx, w, []*Order{order})
-	if err != nil || requests[0].err != nil {
-		return cmp.Or(err, requests[0].err)
+	if err = cmp.Or(err, requests[0].err, s.checkWebhooks(order.Submissions)); err != nil {
+		return err
 	}
 	admission, err := loadAdmission(ctx, w, requests[0].all)
 	if err != nil {
@@ -70,9 +72,15 @@ func prepare(ctx context.Context, w *store.Writer, orders []*Order) (requests []
 		requests, all = append(requests, r), append(all, r.all...)
 	}
 	known, err := useUploads(ctx, w.Queries, all)
-	for _, r := range requests {
-		if r.err = r.link(); r.err == nil {
-			r.err = known.resolveAll(r.all)
+	for i, r := range requests {
+		if r.err = r.link(); r.err != nil {
+			continue
+		}
+		r.err = known.resolveAll(r.all)
+		for _, s := range r.all {
+			if s.notifies = orders[i].Notifies; len(r.all) > 1 {
+				s.workflow = r.all[r.graph.Order[0]]
+			}
 		}
 	}
 	return requests, err

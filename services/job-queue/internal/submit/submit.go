@@ -2,6 +2,7 @@
 package submit
 
 import (
+	"cmp"
 	"context"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -12,6 +13,7 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/jobview"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/load"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/webhooks"
 )
 
 // A group, the requests that share a commit, takes no more once it has this many specs.
@@ -19,16 +21,17 @@ const specsPerGroup = 1000
 
 // Submitter stores one replica's submissions.
 type Submitter struct {
-	store *store.Store
-	load  load.Unit
+	store    *store.Store
+	load     load.Unit
+	webhooks *webhooks.File
 	// storing is a lock. The call that holds it takes the waiting ones from requests, and commits them together.
 	storing  chan struct{}
 	requests chan *request
 }
 
 // New takes what a spec's load of 1 stands for.
-func New(s *store.Store, unit load.Unit) *Submitter {
-	return &Submitter{s, unit, make(chan struct{}, 1), make(chan *request)}
+func New(s *store.Store, unit load.Unit, webhooks *webhooks.File) *Submitter {
+	return &Submitter{s, unit, webhooks, make(chan struct{}, 1), make(chan *request)}
 }
 
 // Submission is a valid spec, and its path in the request for errors to name.
@@ -58,6 +61,8 @@ type submission struct {
 	children, perTask int32
 	// inserted is set if this transaction has stored it.
 	inserted bool
+	// notifies is set if its schedule has notify.
+	notifies bool
 }
 
 // jobKey is an idempotency key or a request id, with its owner. The name is empty if there is neither.
@@ -88,7 +93,7 @@ func (s *Submitter) Submit(ctx context.Context, caller Caller, requestID string,
 	if err := checkLimits(r.all); err != nil {
 		return nil, err
 	}
-	if err := r.link(); err != nil {
+	if err := cmp.Or(r.link(), s.checkWebhooks(submissions)); err != nil {
 		return nil, err
 	}
 	if known, err := useUploads(ctx, s.store.Queries(), r.all); err != nil {
@@ -113,6 +118,14 @@ func (s *Submitter) Submit(ctx context.Context, caller Caller, requestID string,
 	jobs := store.Each(r.all, func(s *submission) *tenderv1.Job { return s.job.Message })
 	tracing.NameJobs(ctx, jobs, (*tenderv1.Job).GetId)
 	return jobs, nil
+}
+
+// checkWebhooks is not for a schedule's runs, which a webhook's removal must not stop.
+func (s *Submitter) checkWebhooks(submissions []Submission) (err error) {
+	for _, each := range submissions {
+		err = cmp.Or(err, s.webhooks.Check(each.Path, each.Spec.GetNotify()))
+	}
+	return err
 }
 
 func newRequest(caller Caller, requestID string, submissions []Submission) *request {

@@ -47,6 +47,9 @@ func (w *world) planUsers() {
 	if w.chance(0.35) {
 		w.after(sometime()/2, w.createPool)
 	}
+	if w.chance(0.15) {
+		w.planSchedule()
+	}
 	if w.chance(0.2) {
 		q, at := pick(w, w.store.queues...), sometime()
 		w.after(at, func() { w.store.pause(q, true) })

@@ -106,6 +106,7 @@ type Job struct {
 	Unscanned        int32
 	Children         int32
 	ChildrenPerTask  int32
+	Notifies         bool
 }
 
 type JobSecret struct {

@@ -485,6 +485,51 @@ func (q *Queries) ScheduleRunListByRequest(ctx context.Context, scheduleID int64
 	return items, nil
 }
 
+const scheduleRunListEnded = `-- name: ScheduleRunListEnded :many
+SELECT s.name, s.owner, s.settings, r.scheduled_at, r.first_job, r.last_job
+FROM (SELECT unnest($1::text[]) AS name, unnest($2::bigint[]) AS first_job) AS wanted
+JOIN schedules AS s ON s.name = wanted.name
+CROSS JOIN LATERAL (SELECT schedule_id, number, scheduled_at, through, times, outcome, reason, recorded_at, request_id, first_job, last_job FROM schedule_runs WHERE schedule_id = s.id AND first_job = wanted.first_job AND outcome = 1 OFFSET 0) AS r
+WHERE (SELECT j.id FROM jobs AS j WHERE j.id BETWEEN r.first_job AND r.last_job AND (j.ended_at IS NULL) IS TRUE ORDER BY j.id DESC LIMIT 1) IS NULL
+`
+
+type ScheduleRunListEndedRow struct {
+	Name        string
+	Owner       string
+	Settings    []byte
+	ScheduledAt zeronull.Timestamptz
+	FirstJob    int64
+	LastJob     int64
+}
+
+// Of some runs, each given by its schedule and its first job, those whose jobs have all ended. The last jobs tend to end last.
+func (q *Queries) ScheduleRunListEnded(ctx context.Context, name []string, firstJob []int64) ([]ScheduleRunListEndedRow, error) {
+	rows, err := q.db.Query(ctx, scheduleRunListEnded, name, firstJob)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ScheduleRunListEndedRow
+	for rows.Next() {
+		var i ScheduleRunListEndedRow
+		if err := rows.Scan(
+			&i.Name,
+			&i.Owner,
+			&i.Settings,
+			&i.ScheduledAt,
+			&i.FirstJob,
+			&i.LastJob,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const scheduleRunListLast = `-- name: ScheduleRunListLast :many
 SELECT r.schedule_id, r.number, r.scheduled_at, r.through, r.times, r.outcome, r.reason, r.recorded_at, r.request_id, r.first_job, r.last_job FROM schedules AS s JOIN schedule_runs AS r ON r.schedule_id = s.id AND r.number = s.runs WHERE s.id = ANY($1::bigint[])
 `

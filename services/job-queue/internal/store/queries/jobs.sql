@@ -5,8 +5,8 @@ SELECT nextval('job_ids')::bigint FROM generate_series(1, @count::integer);
 INSERT INTO jobs (
     id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit,
     backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, pending, submitted_at, pool_kind, pool_size,
-    fatal_codes, start_at, workflow, unmet, per_task, unscanned, children, children_per_task
-) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27);
+    fatal_codes, start_at, workflow, unmet, per_task, unscanned, children, children_per_task, notifies
+) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28);
 
 -- name: JobSpecInsert :copyfrom
 INSERT INTO job_specs (job_id, owner, idempotency_key, labels, shape, spec) VALUES ($1, $2, $3, $4, $5, $6);

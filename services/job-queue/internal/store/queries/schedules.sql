@@ -117,6 +117,14 @@ SELECT * FROM schedule_runs WHERE schedule_id = @schedule_id AND request_id <> '
 -- name: ScheduleRunListTaken :many
 SELECT scheduled_at FROM schedule_runs WHERE schedule_id = @schedule_id AND scheduled_at = ANY(@times::timestamptz[]) AND outcome IN (1, 2);
 
+-- Of some runs, each given by its schedule and its first job, those whose jobs have all ended. The last jobs tend to end last.
+-- name: ScheduleRunListEnded :many
+SELECT s.name, s.owner, s.settings, r.scheduled_at, r.first_job, r.last_job
+FROM (SELECT unnest(@name::text[]) AS name, unnest(@first_job::bigint[]) AS first_job) AS wanted
+JOIN schedules AS s ON s.name = wanted.name
+CROSS JOIN LATERAL (SELECT * FROM schedule_runs WHERE schedule_id = s.id AND first_job = wanted.first_job AND outcome = 1 OFFSET 0) AS r
+WHERE (SELECT j.id FROM jobs AS j WHERE j.id BETWEEN r.first_job AND r.last_job AND (j.ended_at IS NULL) IS TRUE ORDER BY j.id DESC LIMIT 1) IS NULL;
+
 -- name: ScheduleRunListStates :many
 SELECT run.first_job::bigint, ARRAY(SELECT DISTINCT j.state FROM jobs AS j WHERE j.id BETWEEN run.first_job AND run.last_job)::smallint[] AS states
 FROM (SELECT unnest(@first_job::bigint[]) AS first_job, unnest(@last_job::bigint[]) AS last_job) AS run;
