@@ -14,6 +14,7 @@ import (
 
 	"github.com/tender-scheduler/tender/cmd/tender/internal/admincmd"
 	"github.com/tender-scheduler/tender/cmd/tender/internal/command"
+	"github.com/tender-scheduler/tender/cmd/tender/internal/importcmd"
 	"github.com/tender-scheduler/tender/cmd/tender/internal/jobcmd"
 	"github.com/tender-scheduler/tender/cmd/tender/internal/localcmd"
 	"github.com/tender-scheduler/tender/cmd/tender/internal/mapcmd"
@@ -80,7 +81,7 @@ func newRoot(env *command.Env) *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Jobs", append(jobcmd.Commands(env), schedulecmd.Command(env)))
+	group("Jobs", append(jobcmd.Commands(env), schedulecmd.Command(env), importcmd.Command(env)))
 	group("Small tasks and workers", append(mapcmd.Commands(env), poolcmd.Command(env)))
 	group("Administration", admincmd.Commands(env))
 	group("On one machine", localcmd.Commands(env))

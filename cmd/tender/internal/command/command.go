@@ -20,6 +20,7 @@ var ErrReported = errors.New("reported")
 
 // ErrIncomplete ends a run whose jobs succeeded but whose output is partly missing. It has an
 // exit code of its own, since a script that took it for a failure would run the jobs again.
+// It also ends an import that wrote its files, and paused or left out a job.
 var ErrIncomplete = errors.New("output is missing")
 
 // UsageError is a mistake in the command line.
