@@ -125,6 +125,9 @@ func calendarTimes(f field, i interval, now time.Time) (*tenderv1.Schedule, erro
 	if err != nil {
 		return nil, errors.New("has an offset that is no zone's name: give scheduleTimeZone")
 	}
+	if meetsClockChange(s.GetCron(), i.start.Location(), now) {
+		f.warn("keeps its time of day when the clocks skip or repeat that, where a skipped time moved Chronos's for good")
+	}
 	first := i.start.Truncate(time.Minute)
 	if !first.Equal(i.start) {
 		f.warn("`cron` has no seconds, so it fires %v earlier", i.start.Sub(first))

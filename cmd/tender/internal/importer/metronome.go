@@ -17,7 +17,7 @@ var Metronome = Program{Name: "Metronome", read: readMetronome, origins: map[str
 	"constraints": "run.placement.constraints", "uris": "run.artifacts", "container": "run", "secrets": "run.secrets",
 }}
 
-func readMetronome(j *job, _ time.Time) {
+func readMetronome(j *job, now time.Time) {
 	f := j.source
 	j.name = f.get("id")
 	j.spec.Name = j.name.required()
@@ -50,7 +50,7 @@ func readMetronome(j *job, _ time.Time) {
 		j.parents = append(j.parents, dependency.get("id"))
 	}
 	if schedules := f.get("schedules"); len(j.parents) == 0 {
-		j.timings = metronomeTimings(j.spec.GetName(), schedules)
+		j.timings = metronomeTimings(j.spec.GetName(), schedules, now)
 	} else if len(schedules.items()) > 0 {
 		schedules.refuse("a job has either these or dependencies, in Metronome too")
 	}

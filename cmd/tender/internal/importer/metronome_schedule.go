@@ -13,9 +13,9 @@ import (
 	"github.com/tender-scheduler/tender/internal/core/schedule"
 )
 
-func metronomeTimings(name string, schedules field) (timings []timing) {
+func metronomeTimings(name string, schedules field, now time.Time) (timings []timing) {
 	for i, f := range schedules.items() {
-		t, id := timing{name, metronomeSchedule(f)}, f.get("id").text()
+		t, id := timing{name, metronomeSchedule(f, now)}, f.get("id").text()
 		if i > 0 {
 			t.name, t.Paused = name+"."+id, new(true)
 			f.note(Paused, "Metronome takes one schedule for a job, so this one is paused, and its runs may overlap those of the first")
@@ -28,9 +28,9 @@ func metronomeTimings(name string, schedules field) (timings []timing) {
 	return timings
 }
 
-func metronomeSchedule(f field) *tenderv1.Schedule {
+func metronomeSchedule(f field, now time.Time) *tenderv1.Schedule {
 	f.ignore("nextRunAt")
-	s, deadline := metronomeTimes(f.get("cron"), f.get("timezone")), f.get("startingDeadlineSeconds")
+	s, deadline := metronomeTimes(f.get("cron"), f.get("timezone"), now), f.get("startingDeadlineSeconds")
 	s.Overlap, s.CatchUp = tenderv1.Overlap_OVERLAP_ALLOW, &durationpb.Duration{Seconds: int64(max(deadline.whole(900), 1))}
 	deadline.warn("became `catch_up`: a time is made up for after an outage, and a job waits for room without limit, where Metronome did neither")
 	if f.get("concurrencyPolicy").oneOf("ALLOW", "FORBID") == "FORBID" {
@@ -42,7 +42,7 @@ func metronomeSchedule(f field) *tenderv1.Schedule {
 	return s
 }
 
-func metronomeTimes(cron, zone field) *tenderv1.Schedule {
+func metronomeTimes(cron, zone field, now time.Time) *tenderv1.Schedule {
 	const lost = "%.100q in %.64s cannot be carried over: %v"
 	s := &tenderv1.Schedule{TimeZone: zone.textOr("UTC")}
 	location, err := schedule.Zone(s.GetTimeZone())
@@ -51,6 +51,9 @@ func metronomeTimes(cron, zone field) *tenderv1.Schedule {
 	}
 	if s.Cron, err = crontab(cron.required(), location); err != nil {
 		return byHand(cron, Paused, lost, cron.text(), s.GetTimeZone(), err)
+	}
+	if meetsClockChange(s.GetCron(), location, now) {
+		cron.warn("fires once on a day when the clocks skip or repeat its time, where Metronome fired not at all, or twice")
 	}
 	if strings.Contains(s.GetCron(), " "+bothDays) {
 		cron.warn("%q is the 1st, and its * makes both day fields count, as in Metronome", bothDays)

@@ -14,6 +14,7 @@ func TestMetronomeTimes(t *testing.T) {
 		{fields: "'0 0 * * *', timezone: Asia/Tokyo, concurrencyPolicy: FORBID, startingDeadlineSeconds: 60", want: "time_zone: Asia/Tokyo, overlap: skip, catch_up: 1m"},
 		{fields: "'5/15 /2 * * 6-7 *'", want: "cron: 5-59/15 */2 * * 6-7"},
 		{fields: "'0 0 * * *', enabled: false", want: "cron: 0 0 * * *", level: Paused},
+		{"'30 2 * * *', timezone: Europe/Berlin", "cron: 30 2 * * *", Warning, "schedules[0].cron"},
 		{"'0 0 * * *', timezone: SystemV/EST5", never, Paused, "schedules[0].timezone"},
 		{"'0 0 * * *', concurrencyPolicy: REPLACE", "", LeftOut, "schedules[0].concurrencyPolicy"},
 	}
@@ -78,4 +79,12 @@ func TestOnlyAJobsFirstScheduleFires(t *testing.T) {
 	wantFields(t, r.schedules["a.night"].GetJobs()[1], "name: b, after: [a]")
 	wantFields(t, r.schedules["c"], never)
 	r.wantNote(t, Paused, "a", "schedules[1]")
+}
+
+func TestWhichTimesMeetAClockChange(t *testing.T) {
+	for cron, want := range map[string]bool{"59 0 * * *": false, "0 1 * * *": true, "59 2 1 * *": true, "0 3 * * *": false, "0 * * * *": false} {
+		if meetsClockChange(cron, testkit.Must(schedule.Zone("America/New_York")), now) != want || meetsClockChange(cron, time.UTC, now) {
+			t.Errorf("%s: want %v in New York, and false in UTC", cron, want)
+		}
+	}
 }
