@@ -35,6 +35,7 @@ type receiver struct {
 }
 
 func startReceiver(t *testing.T) *receiver {
+	t.Helper()
 	t.Parallel()
 	r := &receiver{file: filepath.Join(t.TempDir(), "webhooks.yaml"), ids: make(chan string, 100), notices: make(chan *tenderv1.Notice, 100)}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
@@ -135,10 +136,16 @@ func TestAWebhookHearsOnceOfARun(t *testing.T) {
 
 func TestAWebhookHearsOnceOfTimesThatDoNotFire(t *testing.T) {
 	r := startReceiver(t)
+	r.putSchedule("name: slow, every: 1s")
+	r.awaitRuns("slow", "skipped")
 	r.putSchedule("name: slow, every: 1s, notify: [ops]")
-	r.awaitRuns("slow", "skipped skipped")
+	r.awaitRuns("slow", fmt.Sprintf("(skipped ?){%d}", len(r.runs("slow"))+1))
 	notices := r.heard()
 	same(t, "the notices", []any{len(notices), notices[0].GetEnd()}, []any{1, tenderv1.End_END_OVERLAPPED})
+
+	r.putSchedule("name: replaced, every: 1s, overlap: replace, notify: [ops]")
+	r.awaitRuns("replaced", "fired.* fired")
+	r.hears("a run that is replaced", "end: overlapped, schedule: replaced, times: 1")
 
 	r.putQueue("name: small, max_pending: 1")
 	r.putSchedule("name: full, " + far + ", notify: [ops], jobs: [{command: x, queue: small, count: 2}]")

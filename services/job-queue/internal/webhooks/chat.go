@@ -13,7 +13,7 @@ var phrases = map[tenderv1.End]string{
 	tenderv1.End_END_SUCCEEDED:  "succeeded",
 	tenderv1.End_END_FAILED:     "failed",
 	tenderv1.End_END_KILLED:     "was killed",
-	tenderv1.End_END_OVERLAPPED: "was skipped, since the last run had not ended",
+	tenderv1.End_END_OVERLAPPED: "came due while the last run had not ended",
 	tenderv1.End_END_MISSED:     "was missed, since no job-queue could fire it in time",
 	tenderv1.End_END_REFUSED:    "was refused",
 }

@@ -11,9 +11,12 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/validation"
+	"github.com/tender-scheduler/tender/internal/platform/metrics"
 	"github.com/tender-scheduler/tender/internal/platform/trust"
 	"github.com/tender-scheduler/tender/internal/yamlproto"
 )
@@ -36,8 +39,11 @@ type File struct {
 }
 
 // Load reads a file. With no path there are no webhooks.
-func Load(log *slog.Logger, path string) (*File, error) {
+func Load(log *slog.Logger, path string, registry prometheus.Registerer) (*File, error) {
 	var f File
+	registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "tender_webhook_file_ok", Help: "Whether the file of webhooks, if there is one, can be used as it is now.",
+	}, func() float64 { return metrics.Bool(f.byName.Current()) }))
 	return &f, f.byName.Start(log, func() (map[string]webhook, error) {
 		if path == "" {
 			return nil, nil
@@ -69,10 +75,10 @@ func (f *File) Check(path string, list []*tenderv1.Notify) error {
 // parse quotes nothing of the file in its errors, since a URL may be a secret.
 func parse(data []byte) (map[string]webhook, error) {
 	documents, err := yamlproto.Parse(data)
-	if err != nil || len(documents) == 0 {
+	if err != nil {
 		return nil, err
-	} else if len(documents) > 1 {
-		return nil, errors.New("it holds more than one YAML document")
+	} else if len(documents) != 1 { // It is empty while it is being written.
+		return nil, errors.New("it must hold one YAML document: for no webhooks, write `webhooks: []`")
 	}
 	var file controlv1.WebhookFile
 	d := documents[0]

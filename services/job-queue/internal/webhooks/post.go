@@ -5,13 +5,14 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
+	"crypto/tls"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
-	"net/url"
 	"strconv"
 	"time"
 
@@ -66,9 +67,14 @@ func (h webhook) body(notice *tenderv1.Notice) ([]byte, error) {
 	return protojson.Marshal(notice)
 }
 
+// withoutURL keeps only the kinds of error that quote neither the request nor the reply.
 func withoutURL(err error) error {
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return wrapped.Err
+	if cause, ok := errors.AsType[*net.OpError](err); ok {
+		return cause
+	} else if cause, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return cause
+	} else if cause, ok := errors.AsType[net.Error](err); ok && cause.Timeout() {
+		return fmt.Errorf("it did not answer within %v", postTimeout)
 	}
-	return err
+	return errors.New("it closed the connection, or its answer was not sound HTTP for the URL's scheme")
 }

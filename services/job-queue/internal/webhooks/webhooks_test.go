@@ -1,6 +1,7 @@
 package webhooks
 
 import (
+	"io"
 	"net"
 	"strings"
 	"testing"
@@ -33,7 +34,11 @@ func TestAFilesErrorsNameTheLineAndQuoteNothing(t *testing.T) {
 func TestAFailureToConnectDoesNotShowTheURL(t *testing.T) {
 	listener := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
-	go func() { testkit.Must(listener.Accept()).Close() }()
+	go func() {
+		conn := testkit.Must(listener.Accept())
+		defer conn.Close()
+		_, _ = io.Copy(conn, conn) // It echoes the request.
+	}()
 	err := webhook{url: "http://u:hunter2@" + listener.Addr().String() + "/hunter2"}.post(t.Context(), newClient(), "id", &tenderv1.Notice{})
 	if err == nil || strings.Contains(err.Error(), "hunter2") {
 		t.Fatalf("got %v", err)
