@@ -7,7 +7,7 @@ GENERATED := gen services/job-queue/internal/store/db $(addprefix docs/reference
 # The commit of the last release.
 RELEASED := 3ea9c371c7d4227c00697756589df63862c2f2ff
 
-.PHONY: build release image test test-race test-zookeeper test-pgbouncer test-s3 test-systemd test-spark test-monitoring test-ui test-kubernetes test-upgrade test-mesos fuzz chaos chaos-properties chaos-simulation chaos-processes bench bench-traces bench-executors lint generate record-release check-generated
+.PHONY: build release image test test-race test-zookeeper test-pgbouncer test-s3 test-systemd test-spark test-monitoring test-ui test-kubernetes test-upgrade test-mesos fuzz chaos chaos-properties chaos-simulation chaos-processes bench bench-traces bench-executors lint lint-python generate record-release check-generated
 
 # Without cgo, since agents run these programs inside any image.
 build:
@@ -125,6 +125,10 @@ lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
 	$(TOOLS)/buf breaking proto --against proto/released.binpb.gz --exclude-imports
 	$(TOOLS)/buf format --diff --exit-code proto
 
+lint-python: .bin/python.stamp
+	$(TOOLS)/python/bin/ruff check --no-cache examples
+	$(TOOLS)/python/bin/mypy --cache-dir /dev/null --disallow-untyped-defs --ignore-missing-imports examples
+
 generate: .bin/buf.stamp .bin/sqlc.stamp .deps/stamp
 	$(TOOLS)/buf generate
 	rm -rf services/job-queue/internal/store/db
@@ -170,6 +174,9 @@ check-generated: generate
 
 .bin/kubernetes.stamp:
 	$(call conda,kubernetes,kubernetes-server=1.34 kubernetes-client=1.34 etcd=3.4)
+
+.bin/python.stamp:
+	$(call conda,python,ruff=0.16 mypy=2.3)
 
 .bin/goreleaser.stamp:
 	$(call conda,goreleaser,goreleaser=2.11)

@@ -3,9 +3,10 @@
     seq 2 1000 | tender map --local --inputs - --upload examples/factor.py -- python3 factor.py
 """
 import sys
+from collections.abc import Iterator
 
 
-def factors(n):
+def factors(n: int) -> Iterator[int]:
     divisor = 2
     while divisor * divisor <= n:
         while n % divisor == 0:

@@ -7,7 +7,7 @@ side = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
 spark = SparkSession.builder.getOrCreate()
 
 
-def inside(row):
+def inside(row: int) -> int:
     return sum((row + 0.5) ** 2 + (column + 0.5) ** 2 <= side**2 for column in range(side))
 
 
