@@ -38,6 +38,7 @@ type Client struct {
 	// overloaded; to have a stream resumed, use the Client's own method, such as Watch.
 	Jobs      tenderv1.JobServiceClient
 	Schedules tenderv1.ScheduleServiceClient
+	Usage     tenderv1.UsageServiceClient
 	Webhooks  tenderv1.WebhookServiceClient
 	Queues    tenderv1.QueueServiceClient
 	Agents    tenderv1.AgentServiceClient
@@ -91,6 +92,7 @@ func New(address string, options ...Option) (*Client, error) {
 		return nil, err
 	}
 	c.Jobs = tenderv1.NewJobServiceClient(c.conn)
+	c.Usage = tenderv1.NewUsageServiceClient(c.conn)
 	c.Webhooks = tenderv1.NewWebhookServiceClient(c.conn)
 	c.Schedules = tenderv1.NewScheduleServiceClient(c.conn)
 	c.Queues = tenderv1.NewQueueServiceClient(c.conn)

@@ -52,8 +52,9 @@ func TestChaos(t *testing.T) {
 	c.ctx = t.Context() // each wait has a deadline of its own
 	same(t, "creating the ledger", os.WriteFile(c.ledger, nil, 0o666), nil)
 	watched := c.watch()
-	pool := c.submitted(c.endless() + fmt.Sprintf(", pool: {workers: %d, lease: 1h}, retry: {max_backoff: 2s}", chaosWorkers)).GetId()
+	pool := c.submitted(c.endless() + fmt.Sprintf(", pool: {workers: %d, lease: 24h}, retry: {max_backoff: 2s}", chaosWorkers)).GetId()
 	c.setSchedules()
+	spare := c.submitSpare()
 
 	kinds := c.kinds()
 	faults := cmp.Or(*chaosFaults, len(kinds))
@@ -67,13 +68,16 @@ func TestChaos(t *testing.T) {
 		}
 	}
 	c.awaitWorkers(pool)
-	testkit.Must(c.Jobs.KillJob(c.ctx, &tenderv1.KillJobRequest{Id: pool}))
+	for _, id := range []string{pool, spare} {
+		testkit.Must(c.Jobs.KillJob(c.ctx, &tenderv1.KillJobRequest{Id: id}))
+	}
 	for _, job := range c.jobs {
 		testkit.Eventually(t, func() error { return c.ended(job.GetId()) })
 	}
 	fired := c.checkSchedules()
 	c.checkLedger()
 	c.checkGraphs()
+	c.checkSharing(spare)
 	c.checkResults()
 	c.checkNoProcessIsLeft()
 	events := c.events(&tenderv1.WatchEventsRequest{})
@@ -115,7 +119,10 @@ func (c *chaos) round(kind fault, tasks int) {
 	plain := `command: "` + record + `; sleep 0.$((TENDER_TASK_INDEX % 4))", unreachable_grace: 300ms, count: `
 	shared := probe("idle_timeout: 500ms", c.ledger) + ", unreachable_grace: 300ms, count: "
 	endless := submit(c.endless())
-	c.submitGraph(c.random)
+	if c.random.IntN(15) < tasks { // They cost as much as a round of that size.
+		c.submitGraph(c.random)
+		c.submitGang()
+	}
 	quarter := tasks / 4
 	first := []*tenderv1.Job{submit(plain + strconv.Itoa(quarter)), submit(shared + strconv.Itoa(quarter))}
 	c.awaitLedger(first[c.random.IntN(2)], 1+c.random.IntN(quarter))
@@ -215,7 +222,7 @@ func (c *chaos) checkLedger() {
 				ran = append(ran, slices.Repeat([]*tenderv1.Attempt{attempt}, runs[key])...)
 				delete(runs, key)
 			}
-			if problem := c.judge(job.GetSpec(), task, ran); problem != "" {
+			if problem := c.judge(job, task, ran); problem != "" {
 				c.t.Errorf("task %d of job %s %s: %v", task.GetIndex(), job.GetId(), problem, task)
 			}
 			tasks, attempts, repeated = tasks+1, attempts+len(task.GetAttempts()), repeated+max(0, len(ran)-1)
@@ -226,14 +233,14 @@ func (c *chaos) checkLedger() {
 }
 
 // judge says what is wrong with a task, given the attempts that the ledger shows.
-func (c *chaos) judge(spec *tenderv1.JobSpec, task *tenderv1.Task, ran []*tenderv1.Attempt) (problem string) {
-	earlier := ran[:max(0, len(ran)-1)]
+func (c *chaos) judge(job *tenderv1.Job, task *tenderv1.Task, ran []*tenderv1.Attempt) (problem string) {
+	spec, earlier := job.GetSpec(), ran[:max(0, len(ran)-1)]
 	switch state, all := task.GetState(), task.GetAttempts(); {
 	case len(slices.Compact(slices.Clone(ran))) < len(ran):
 		return "has an attempt that ran twice"
 	case spec.GetAtMostOnce() && len(ran) > 1:
 		return "ran twice, and is at_most_once"
-	case slices.ContainsFunc(earlier, func(a *tenderv1.Attempt) bool { return !c.hit(a) }):
+	case slices.ContainsFunc(earlier, func(a *tenderv1.Attempt) bool { return !c.mayRunAgain(job, a) }):
 		return "ran twice with no fault of its agent"
 	case spec.GetPool() != nil && len(all) > 0 && all[0].GetOutcome() != tenderv1.Outcome_OUTCOME_KILLED && len(ran) > 0 && !c.hit(all[0]):
 		return "is a worker that was lost with no fault of its agent"

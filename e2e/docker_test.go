@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -186,4 +187,21 @@ func TestDockerOnAnAgentThatLacksItSaysSo(t *testing.T) {
 	id := s.submit(`command: "true", at_most_once: true` + image("plain"))
 	s.wait(id)
 	mentions(t, s.tasks(id)[0].GetAttempts()[0].GetReason(), "lacks the job's containerizer")
+}
+
+func TestDockerKillGraceHoldsAndUseIsSampled(t *testing.T) {
+	s := openDocker(t)
+	// The work is in a shell below the first, and outlasts both Mesos's own grace and Tender's repeat of the kill.
+	const script = `env: {SCRIPT: "trap 'echo term; sleep 7; echo saved; exit 1' TERM; echo ready; while :; do sleep 0.1; done"}`
+	for grace, want := range map[string]string{"10m": "ready\nterm\nsaved\n", "1s": "ready\nterm\n"} {
+		id := s.submit(`command: 'sh -c "$SCRIPT"; true', kill_grace: ` + grace + ", " + script + image("plain"))
+		testkit.Eventually(t, func() error {
+			if attempts := s.tasks(id)[0].GetAttempts(); len(attempts) == 0 || attempts[0].GetPeakMemoryBytes() == 0 || s.stdout(id, 0) == "" {
+				return fmt.Errorf("it is not ready and sampled: %v", attempts)
+			}
+			return nil
+		})
+		s.kill(id)
+		same(t, "with a grace of "+grace, s.stdout(id, 0), want)
+	}
 }

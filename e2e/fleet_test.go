@@ -118,7 +118,7 @@ func (f *fleet) services() []*replica { return slices.Concat(f.queues, f.brokers
 
 func (f *fleet) startMesos() {
 	if realMesos != "" {
-		cluster := startRealMesos(f.t, realmesos.Config{Agents: slices.Repeat([][]string{{"--resources=cpus:1;mem:1024"}}, len(localAgents))})
+		cluster := startRealMesos(f.t, realmesos.Config{Agents: slices.Repeat([][]string{{"--resources=cpus:1.1;mem:1024"}}, len(localAgents))})
 		f.cluster, f.tap = cluster, mesostap.Start(f.t, cluster.Address)
 		return
 	}
@@ -126,7 +126,7 @@ func (f *fleet) startMesos() {
 	f.cluster = f.faults
 	cfg := localcluster.Config{Dir: f.t.TempDir(), Faults: f.faults, AgentTimeout: 500 * time.Millisecond, HeartbeatInterval: time.Second}
 	for range localAgents {
-		cfg.Agents = append(cfg.Agents, testkit.Must(localcluster.ParseAgent("cpus:1;mem:1024")))
+		cfg.Agents = append(cfg.Agents, testkit.Must(localcluster.ParseAgent("cpus:1.1;mem:1024")))
 	}
 	listener := testkit.Listen(f.t)
 	testkit.Background(f.t, func(ctx context.Context) error { return localcluster.Run(ctx, listener, cfg) })

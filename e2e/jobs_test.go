@@ -195,3 +195,19 @@ func TestManyTasksRunOnceEachWithMesossTick(t *testing.T) {
 	ran := strings.Fields(string(testkit.Must(os.ReadFile(ledger))))
 	same(t, "runs, and tasks that ran", []int{len(ran), len(slices.Compact(slices.Sorted(slices.Values(ran))))}, []int{60, 60})
 }
+
+func TestAnAttemptShowsWhatItUsed(t *testing.T) {
+	s := open(t)
+	id := s.submit(`command: 'x=$(head -c 50000000 /dev/zero | tr "\0" x); while sleep 0.1; do :; done', resources: {memory: 512}`)
+	var seen *tenderv1.Attempt
+	testkit.Eventually(t, func() error {
+		for _, seen = range s.tasks(id)[0].GetAttempts() {
+			if seen.GetPeakMemoryBytes() > 50e6 && seen.GetCpuTime().AsDuration() > 0 {
+				return nil
+			}
+		}
+		return fmt.Errorf("the attempt is %v", seen)
+	})
+	s.kill(id)
+	same(t, "it is kept at the end", s.tasks(id)[0].GetAttempts()[0].GetPeakMemoryBytes() >= seen.GetPeakMemoryBytes(), true)
+}

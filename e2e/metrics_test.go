@@ -111,7 +111,7 @@ func TestMetricsFollowJobs(t *testing.T) {
 
 	testkit.Must(s.Jobs.KillJob(s.ctx, &tenderv1.KillJobRequest{Id: held}))
 	s.queue.awaitSamples(map[string]float64{`tender_jobs_ended_total{queue="held",state="killed"}`: 1})
-	same(t, "a queue's series", strings.Count(s.queue.scrape(), `queue="held"`), 53)
+	same(t, "a queue's series", strings.Count(s.queue.scrape(), `queue="held"`), 54)
 	testkit.Must(s.Queues.DeleteQueue(s.ctx, &tenderv1.DeleteQueueRequest{Name: "held"}))
 	same(t, "a deleted queue's series", strings.Count(s.queue.scrape(), `queue="held"`), 0)
 

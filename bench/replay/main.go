@@ -37,6 +37,11 @@ func main() {
 		o.policy.GatherAfter, err = duration.Parse(text)
 		return err
 	})
+	flag.Func("half-life", "the `duration` after which past use counts half (default: the launcher's)", func(text string) (err error) {
+		o.policy.HalfLife, err = duration.Parse(text)
+		return err
+	})
+	flag.Float64Var(&o.policy.GatherIdle, "gather-idle", o.policy.GatherIdle, "the share of the cluster that may stand idle to keep a queue's jobs in order")
 	flag.Parse()
 	if err := run(o, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "replay:", err)
@@ -74,6 +79,8 @@ type source struct {
 	name   string
 	agents []trace.Size
 	jobs   []trace.Job
+	// forGangs, if any, are agents to replay it on as gangs too.
+	forGangs []trace.Size
 }
 
 // readTraces gives each trace scale times its usual number of agents.
@@ -83,9 +90,9 @@ func readTraces(dir string, scale int) ([]source, error) {
 	pods, podsErr := parseFile(dir, "openb_pod_list_default.csv", trace.ParsePods)
 	nodes, nodesErr := parseFile(dir, "openb_node_list_all_node.csv", trace.ParseNodes)
 	return []source{
-		{"NASA", alike(scale, 128), nasa}, // a task cannot span agents, and some take the whole machine
-		{"LCG", alike(64*scale, 16), lcg},
-		{"Alibaba", trace.Sample(nodes, 16*scale), pods},
+		{"NASA", alike(scale, 128), nasa, alike(16*scale, 8)}, // a task cannot span agents, and some take the whole machine
+		{"LCG", alike(64*scale, 16), lcg, nil},
+		{"Alibaba", trace.Sample(nodes, 16*scale), pods, nil},
 	}, errors.Join(nasaErr, lcgErr, podsErr, nodesErr)
 }
 
@@ -109,6 +116,9 @@ func parseFile[T any](dir, name string, parse func(string) ([]T, error)) ([]T, e
 // weights are those of the two queues whose shares are measured.
 var weights = []float64{3, 1}
 
+// One job in urgentEach is urgent, and one in estimateEach gets an estimate.
+const urgentEach, estimateEach = 20, 100
+
 // comparison is all that is measured on one trace.
 type comparison struct {
 	name     string
@@ -118,6 +128,12 @@ type comparison struct {
 	firstCome, greedy, tender sim.Figures
 	// shares last until a queue has started all its jobs, and earlyShares until half.
 	shares, earlyShares []float64
+	// gangs is zero unless the trace was replayed as gangs.
+	gangs sim.Figures
+	// urgent and preempting are the same workload without preemption and with it.
+	urgent, preempting sim.Schedule
+	// estimated has the estimates of the run that tender measures.
+	estimated sim.Schedule
 }
 
 type result struct {
@@ -138,17 +154,31 @@ func compare(s source, load float64, policy match.Policy) (comparison, error) {
 	if err != nil {
 		return comparison{}, err
 	}
-	backlog := w.Backlog(len(weights))
-	firstCome, firstComeErr := sim.Run(w, sim.FirstCome(w))
-	greedy, greedyErr := sim.Run(w, sim.Greedy(w))
-	tender, tenderErr := sim.Run(w, sim.Tender(w, policy, 1))
-	shared, sharedErr := sim.Run(backlog, sim.Tender(backlog, policy, weights...))
-	if err := errors.Join(firstComeErr, greedyErr, tenderErr, sharedErr); err != nil {
-		return comparison{}, err
+	var failure error
+	replay := func(w trace.Workload, s sim.Scheduler) sim.Schedule {
+		schedule, err := sim.Run(w, s)
+		failure = errors.Join(failure, err)
+		return schedule
 	}
-	return comparison{
-		name: s.name, workload: w, compression: float64(recorded.Span()) / float64(w.Span()),
-		firstCome: firstCome.Measure(), greedy: greedy.Measure(), tender: tender.Measure(),
-		shares: shared.Shares(len(weights), 100), earlyShares: shared.Shares(len(weights), 50),
-	}, nil
+	tender := func(w trace.Workload, estimateEach int, queues ...match.Queue) sim.Schedule {
+		return replay(w, sim.Tender(w, sim.Settings{Policy: policy, Queues: queues, EstimateEach: estimateEach}))
+	}
+	plain, first := match.Queue{Weight: 1}, match.Queue{Weight: 1, Priority: 1}
+	firstCome, greedy := replay(w, sim.FirstCome(w)), replay(w, sim.Greedy(w))
+	shared := tender(w.Backlog(len(weights)), 0, match.Queue{Weight: weights[0]}, match.Queue{Weight: weights[1]})
+	c := comparison{
+		name: s.name, workload: w, compression: float64(recorded.Span()) / float64(w.Span()), estimated: tender(w, estimateEach, plain),
+		urgent: tender(w.Urgent(urgentEach), 0, plain, first), preempting: tender(w.Urgent(urgentEach), 0, match.Queue{Weight: 1, Preemptible: true}, first),
+	}
+	if s.forGangs != nil {
+		if gangs := tender(w.AsGangs(s.forGangs), 0, plain); failure == nil {
+			c.gangs = gangs.Measure()
+		}
+	}
+	if failure != nil {
+		return c, failure
+	}
+	c.firstCome, c.greedy, c.tender = firstCome.Measure(), greedy.Measure(), c.estimated.Measure()
+	c.shares, c.earlyShares = shared.Shares(len(weights), 100), shared.Shares(len(weights), 50)
+	return c, nil
 }

@@ -3,17 +3,20 @@ package main
 import (
 	"fmt"
 	"math"
+	"sort"
 	"strings"
 	"time"
 
 	"github.com/tender-scheduler/tender/bench/score"
 )
 
-// report is three Markdown tables: the workloads, the figures, and Tender's goals.
+// report is Markdown tables: the workloads, the figures, Tender's goals, preemption and gangs, and the estimates.
 func report(comparisons []comparison) string {
 	workloads := [][]string{{"Trace", "Jobs", "Agents", "Scarcest", "Arrivals compressed", "Window"}}
 	figures := [][]string{{"Trace", "Scheduler", "Utilisation", "Withheld", "Mean wait", "99th percentile", "Largest tenth: mean", "Largest tenth: worst", "Drain"}}
-	goals := [][]string{{"Trace", "Utilisation ÷ greedy's (goal: 0.97 or more)", "Largest jobs' worst wait ÷ greedy's (goal: 0.5 or less)", "Shares at weights 3:1 (goal: 2.85 to 3.15)", "Shares until a queue is half started"}}
+	goals := [][]string{{"Trace", "Utilisation ÷ greedy's (goal: 0.97 or more)", "Largest jobs' worst wait ÷ greedy's (goal: 0.5 or less)", "Shares at weights 3:1 (goal: 2.85 to 3.15)", "Shares until a queue has nothing waiting"}}
+	sharing := [][]string{{"Trace", "Urgent jobs' 99th percentile", "With preemption", "Ratio (goal: 0.05 or less)", "Evictions", "As gangs: utilisation ÷ on one agent (goal: 0.95 or more)"}}
+	estimates := [][]string{{"Trace", "Waiting jobs asked about", "Given an estimate", "Median error", "Within 2×", "90th percentile"}}
 	for _, c := range comparisons {
 		w := c.workload
 		_, scarcest := w.Load()
@@ -29,13 +32,33 @@ func report(comparisons []comparison) string {
 		}
 		utilisation := c.tender.Utilisation / c.greedy.Utilisation
 		worst := float64(c.tender.Largest.Worst) / float64(c.greedy.Largest.Worst)
-		ratio := c.shares[0] / c.shares[1]
+		ratio := c.earlyShares[0] / c.earlyShares[1]
 		goals = append(goals, []string{
 			c.name, verdict(utilisation, utilisation >= 0.97), verdict(worst, worst <= 0.5),
-			verdict(ratio, math.Abs(ratio*weights[1]/weights[0]-1) <= 0.05), fmt.Sprintf("%.3f", c.earlyShares[0]/c.earlyShares[1]),
+			verdict(ratio, math.Abs(ratio*weights[1]/weights[0]-1) <= 0.05), fmt.Sprintf("%.3f", c.shares[0]/c.shares[1]),
 		})
+		sharing, estimates = append(sharing, c.sharingRow()), append(estimates, c.estimatesRow())
 	}
-	return score.Markdown(workloads) + "\n" + score.Markdown(figures) + "\n" + score.Markdown(goals)
+	return score.Markdown(workloads) + "\n" + score.Markdown(figures) + "\n" + score.Markdown(goals) + "\n" + score.Markdown(sharing) + "\n" + score.Markdown(estimates)
+}
+
+func (c comparison) sharingRow() []string {
+	without, with := c.urgent.WaitsIn(1).P99, c.preempting.WaitsIn(1).P99
+	ratio, gangs := float64(with)/float64(max(without, 1)), "-"
+	if utilisation := c.gangs.Utilisation / c.tender.Utilisation; utilisation > 0 {
+		gangs = verdict(utilisation, utilisation >= 0.95)
+	}
+	return []string{c.name, without.Round(time.Second).String(), with.Round(time.Second).String(), verdict(ratio, ratio <= 0.05), fmt.Sprint(c.preempting.Evictions), gangs}
+}
+
+func (c comparison) estimatesRow() []string {
+	factors := c.estimated.EstimateErrors()
+	row := []string{c.name, fmt.Sprint(len(c.estimated.Estimates)), fmt.Sprint(len(factors))}
+	if len(factors) == 0 {
+		return append(row, "-", "-", "-")
+	}
+	within := sort.SearchFloat64s(factors, 2)
+	return append(row, fmt.Sprintf("%.2f×", factors[len(factors)/2]), percent(float64(within)/float64(len(factors))), fmt.Sprintf("%.1f×", factors[len(factors)*9/10]))
 }
 
 func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }

@@ -12,7 +12,10 @@ import (
 // Schedule is when each job of a workload started.
 type Schedule struct {
 	trace.Workload
-	Starts []time.Duration
+	Starts    []time.Duration
+	Evictions int
+	// Estimates has the estimated starts of some jobs that had to wait. One is zero if there was no basis for it.
+	Estimates map[int]time.Duration
 	// withheld is a mean amount over the Window, by resource.
 	withheld [len(trace.Size{})]float64
 }
@@ -54,6 +57,29 @@ func (s Schedule) Measure() Figures {
 		Utilisation: used / whole, Withheld: s.withheld[scarcest] / whole, Drain: slices.Max(s.Starts) - window.To,
 		All: sumUp(waits), Largest: sumUp(waits[:(len(waits)+9)/10]),
 	}
+}
+
+// WaitsIn is those of one queue.
+func (s Schedule) WaitsIn(queue int) Waits {
+	var waits []time.Duration
+	for i, job := range s.Jobs {
+		if job.Queue == queue {
+			waits = append(waits, s.Starts[i]-job.Arrival)
+		}
+	}
+	return sumUp(waits)
+}
+
+// EstimateErrors has, for each estimate that was given, the factor between the estimated wait and the real one, from 1 up, in order.
+func (s Schedule) EstimateErrors() (factors []float64) {
+	for job, start := range s.Estimates {
+		if arrival := s.Jobs[job].Arrival; start > 0 {
+			estimated, waited := float64(max(start-arrival, time.Second)), float64(max(s.Starts[job]-arrival, time.Second))
+			factors = append(factors, max(estimated/waited, waited/estimated))
+		}
+	}
+	slices.Sort(factors)
+	return factors
 }
 
 func sumUp(waits []time.Duration) Waits {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tender-scheduler/tender/bench/trace"
+	"github.com/tender-scheduler/tender/internal/core/jobspec"
 )
 
 // never is later than any event.
@@ -21,7 +22,7 @@ const never time.Duration = math.MaxInt64
 // workload that it was made for.
 type Scheduler interface {
 	submit(job int)
-	finish(job int)
+	finish(job int, now time.Duration)
 	// schedule starts jobs, and returns when it wants to decide again if nothing happens.
 	schedule(c *replay) (wake time.Duration)
 }
@@ -36,21 +37,29 @@ type replay struct {
 }
 
 type run struct {
-	job, agent int
-	end        time.Duration
+	job    int
+	agents []int // one for each task
+	end    time.Duration
+	// evicted is set if the job will be submitted again at that end.
+	evicted bool
 }
 
 // Run replays the workload until every job has ended.
 func Run(w trace.Workload, s Scheduler) (Schedule, error) {
 	c := &replay{
-		Schedule: Schedule{Workload: w, Starts: make([]time.Duration, len(w.Jobs))},
+		Schedule: Schedule{Workload: w, Starts: make([]time.Duration, len(w.Jobs)), Estimates: map[int]time.Duration{}},
 		free:     slices.Clone(w.Agents), waiting: map[trace.Size]int{},
 	}
 	for arrived := 0; c.now != never; {
 		for ; len(c.running) > 0 && c.running[0].end == c.now; c.running = c.running[1:] {
 			r := c.running[0]
-			c.free[r.agent] = c.free[r.agent].Plus(w.Jobs[r.job].Size)
-			s.finish(r.job)
+			for _, agent := range r.agents {
+				c.free[agent] = c.free[agent].Plus(w.Jobs[r.job].Task())
+			}
+			if s.finish(r.job, c.now); r.evicted {
+				c.waiting[w.Jobs[r.job].Size]++
+				s.submit(r.job)
+			}
 		}
 		for ; arrived < len(w.Jobs) && w.Jobs[arrived].Arrival == c.now; arrived++ {
 			c.waiting[w.Jobs[arrived].Size]++
@@ -72,17 +81,32 @@ func Run(w trace.Workload, s Scheduler) (Schedule, error) {
 	return c.Schedule, nil
 }
 
-func (c *replay) start(job, agent int) {
-	size := c.Jobs[job].Size
-	if !size.Fits(c.free[agent]) {
-		panic("a scheduler overfilled an agent")
+func (c *replay) start(job int, agents ...int) {
+	j := c.Jobs[job]
+	for _, agent := range agents {
+		if !j.Task().Fits(c.free[agent]) || len(agents) != max(j.Gang, 1) {
+			panic("a scheduler overfilled an agent, or split a gang")
+		}
+		c.free[agent] = c.free[agent].Minus(j.Task())
 	}
-	c.Starts[job], c.free[agent] = c.now, c.free[agent].Minus(size)
-	if c.waiting[size]--; c.waiting[size] == 0 {
-		delete(c.waiting, size)
+	if c.Starts[job], c.waiting[j.Size] = c.now, c.waiting[j.Size]-1; c.waiting[j.Size] == 0 {
+		delete(c.waiting, j.Size)
 	}
-	r := run{job, agent, c.now + c.Jobs[job].Run}
+	c.schedule(run{job: job, agents: agents, end: c.now + j.Run})
+}
+
+func (c *replay) schedule(r run) {
 	c.running = slices.Insert(c.running, sort.Search(len(c.running), func(i int) bool { return c.running[i].end > r.end }), r)
+}
+
+// evict has a job take all of its default kill_grace, and lose its work.
+func (c *replay) evict(job int) {
+	i := slices.IndexFunc(c.running, func(r run) bool { return r.job == job })
+	if r, at := c.running[i], c.now+jobspec.KillGrace(nil); at < r.end {
+		c.running, r.end, r.evicted = slices.Delete(c.running, i, i+1), at, true
+		c.Evictions++
+		c.schedule(r)
+	}
 }
 
 func (c *replay) countWithheld(partOfWindow float64) {
@@ -117,7 +141,7 @@ func (f *firstFit) submit(job int) {
 	f.waiting[size] = append(f.waiting[size], job)
 }
 
-func (f *firstFit) finish(int) {}
+func (f *firstFit) finish(int, time.Duration) {}
 
 func (f *firstFit) schedule(c *replay) time.Duration {
 	for {

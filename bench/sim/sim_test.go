@@ -51,20 +51,20 @@ func TestWhoPassesABigJob(t *testing.T) {
 	w := bigAmongSmall()
 	same(t, "first come", replay(t, w, sim.FirstCome(w)).Starts, []time.Duration{0, 100 * s, 110 * s, 110 * s, 200 * s})
 	same(t, "greedy", replay(t, w, sim.Greedy(w)).Starts, []time.Duration{0, 160 * s, 20 * s, 60 * s, 200 * s})
-	same(t, "Tender", replay(t, w, sim.Tender(w, match.DefaultPolicy, 1)).Starts, []time.Duration{0, 100 * s, 20 * s, 110 * s, 200 * s})
+	same(t, "Tender", replay(t, w, tender(w, match.DefaultPolicy, 1)).Starts, []time.Duration{0, 100 * s, 20 * s, 110 * s, 200 * s})
 }
 
 func TestTenderSeesTimeouts(t *testing.T) {
 	w := bigAmongSmall()
 	w.Jobs[0].Timeout, w.Jobs[3].Timeout = 300*s, 200*s
-	same(t, "the start in gathered room", replay(t, w, sim.Tender(w, match.DefaultPolicy, 1)).Starts[3], 60*s)
+	same(t, "the start in gathered room", replay(t, w, tender(w, match.DefaultPolicy, 1)).Starts[3], 60*s)
 }
 
 func TestBaselinesTakeTheFirstAgentWithRoomAndTenderTheFullest(t *testing.T) {
 	w := trace.Workload{Agents: []trace.Size{cpus(2), cpus(1)}, Jobs: []trace.Job{job(1, 0, 5*s), job(2, 0, 5*s)}}
 	same(t, "first come", replay(t, w, sim.FirstCome(w)).Starts, []time.Duration{0, 5 * s})
 	same(t, "greedy", replay(t, w, sim.Greedy(w)).Starts, []time.Duration{0, 5 * s})
-	same(t, "Tender", replay(t, w, sim.Tender(w, match.DefaultPolicy, 1)).Starts, []time.Duration{0, 0})
+	same(t, "Tender", replay(t, w, tender(w, match.DefaultPolicy, 1)).Starts, []time.Duration{0, 0})
 }
 
 func TestOnOneAgentTenderWithoutGatheringIsGreedy(t *testing.T) {
@@ -75,7 +75,7 @@ func TestOnOneAgentTenderWithoutGatheringIsGreedy(t *testing.T) {
 	}
 	policy := match.DefaultPolicy
 	policy.GatherAfter = 1000 * time.Hour
-	same(t, "starts", replay(t, w, sim.Tender(w, policy, 1)).Starts, replay(t, w, sim.Greedy(w)).Starts)
+	same(t, "starts", replay(t, w, tender(w, policy, 1)).Starts, replay(t, w, sim.Greedy(w)).Starts)
 }
 
 func TestAJobThatNeverStartsIsAnError(t *testing.T) {
@@ -109,6 +109,14 @@ func TestWaitsCountJobsThatStartAfterTheLastArrival(t *testing.T) {
 
 func TestSharesAreMeasuredWhileBothQueuesHaveABacklog(t *testing.T) {
 	w := trace.Workload{Agents: []trace.Size{cpus(8)}, Jobs: slices.Repeat([]trace.Job{job(1, 0, 10*s)}, 120)}.Backlog(2)
-	same(t, "Tender's", replay(t, w, sim.Tender(w, match.DefaultPolicy, 3, 1)).Shares(2, 100), []float64{0.75, 0.25})
+	same(t, "Tender's", replay(t, w, tender(w, match.DefaultPolicy, 3, 1)).Shares(2, 100), []float64{0.75, 0.25})
 	same(t, "greedy's", replay(t, w, sim.Greedy(w)).Shares(2, 50), []float64{0.5, 0.5})
+}
+
+func tender(w trace.Workload, policy match.Policy, weights ...float64) sim.Scheduler {
+	settings := sim.Settings{Policy: policy}
+	for _, weight := range weights {
+		settings.Queues = append(settings.Queues, match.Queue{Weight: weight})
+	}
+	return sim.Tender(w, settings)
 }

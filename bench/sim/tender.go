@@ -1,17 +1,22 @@
 package sim
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"slices"
+	"sort"
 	"strconv"
 	"time"
 
 	"github.com/tender-scheduler/tender/bench/trace"
+
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/internal/core/resources"
 	"github.com/tender-scheduler/tender/internal/core/scheduler/cluster"
+	"github.com/tender-scheduler/tender/internal/core/scheduler/forecast"
 	"github.com/tender-scheduler/tender/internal/core/scheduler/match"
 )
 
@@ -24,13 +29,24 @@ const (
 // epoch is not the zero time, which to the matcher means never.
 var epoch = time.Unix(0, 0)
 
+// Settings are Tender's for a replay.
+type Settings struct {
+	match.Policy
+	// Queues has those of the workload, of which the name, role and quota are left out.
+	Queues []match.Queue
+	// EstimateEach, unless it is 0, has one job in so many get an estimate if it has to wait.
+	EstimateEach int
+}
+
 // tender plays the job-queue and Mesos around the real matcher.
 type tender struct {
+	Settings
 	jobs     []trace.Job
-	weights  []float64
 	agentIDs []string
 	lineIDs  map[lineKey]match.LineID
 	input    match.Input
+	past     map[lineKey]forecast.Past
+	arrived  []int // the jobs to estimate for after the next round
 }
 
 type lineKey struct {
@@ -39,11 +55,17 @@ type lineKey struct {
 	timeout time.Duration
 }
 
-// Tender is the matcher, with a weight for each of the workload's queues.
-func Tender(w trace.Workload, policy match.Policy, weights ...float64) Scheduler {
+func keyOf(j trace.Job) lineKey { return lineKey{j.Queue, j.Size, j.Timeout} }
+
+// Tender is the matcher.
+func Tender(w trace.Workload, settings Settings) Scheduler {
 	t := &tender{
-		jobs: w.Jobs, weights: weights, lineIDs: map[lineKey]match.LineID{},
-		input: match.Input{Policy: policy, Cluster: cluster.New(), Limit: math.MaxInt},
+		Settings: settings, jobs: w.Jobs, lineIDs: map[lineKey]match.LineID{}, past: map[lineKey]forecast.Past{},
+		input: match.Input{Policy: settings.Policy, Cluster: cluster.New(), Limit: math.MaxInt, Demand: match.Demand{Queues: map[string]match.Queue{}}},
+	}
+	for i, q := range settings.Queues {
+		q.Name, q.Role, q.Quota = strconv.Itoa(i), role, resources.NoQuota
+		t.input.Queues[q.Name] = q
 	}
 	var agents []*controlv1.Agent
 	for i, size := range w.Agents {
@@ -58,40 +80,56 @@ func Tender(w trace.Workload, policy match.Policy, weights ...float64) Scheduler
 // submit gives the matcher every waiting job of a line, so that it never has to ask for more.
 func (t *tender) submit(job int) {
 	j := t.jobs[job]
-	key := lineKey{j.Queue, j.Size, j.Timeout}
+	key := keyOf(j)
 	i := slices.IndexFunc(t.input.Lines, func(l match.Line) bool { return l.ID == t.lineIDs[key] })
 	if i < 0 {
-		i, t.lineIDs[key] = len(t.input.Lines), match.LineID(jobID(job))
+		i, t.lineIDs[key] = len(t.input.Lines), cmp.Or(t.lineIDs[key], match.LineID(jobID(job)))
 		t.input.Lines = append(t.input.Lines, match.Line{
-			ID:    t.lineIDs[key],
-			Queue: match.Queue{Name: strconv.Itoa(j.Queue), Weight: t.weights[j.Queue], Role: role, Quota: resources.NoQuota},
-			Shape: cluster.Shape{Amounts: j.Size.Amounts(), Timeout: j.Timeout},
+			ID: t.lineIDs[key], Queue: t.input.Queues[strconv.Itoa(j.Queue)], Shape: cluster.Shape{Amounts: j.Task().Amounts(), Timeout: j.Timeout, Gang: j.Gang},
 		})
 	}
 	line := &t.input.Lines[i]
-	line.Jobs = append(line.Jobs, match.Waiting{Job: jobID(job), Tasks: 1, Since: epoch.Add(j.Arrival)})
+	place := sort.Search(len(line.Jobs), func(i int) bool { return line.Jobs[i].Job > jobID(job) })
+	line.Jobs = slices.Insert(line.Jobs, place, match.Waiting{Job: jobID(job), Tasks: int32(max(j.Gang, 1)), Since: epoch.Add(j.Arrival)})
+	if t.EstimateEach > 0 && job%t.EstimateEach == 0 {
+		t.arrived = append(t.arrived, job)
+	}
 }
 
-func (t *tender) finish(job int) { t.input.Cluster.Release(strconv.Itoa(job)) }
+func taskID(job, index int) string { return strconv.Itoa(job) + "." + strconv.Itoa(index) }
+
+func (t *tender) finish(job int, now time.Duration) {
+	j := t.jobs[job]
+	t.input.Cluster.Age(epoch.Add(now), t.HalfLife)
+	for index := range max(j.Gang, 1) {
+		t.input.Cluster.Release(taskID(job, index))
+	}
+	past := t.past[keyOf(j)]
+	t.past[keyOf(j)] = append(past[max(0, len(past)+1-forecast.Samples):], j.Run)
+}
 
 func (t *tender) schedule(c *replay) time.Duration {
 	in := &t.input
 	in.Now, in.Offers = epoch.Add(c.now), nil
+	in.Cluster.Age(in.Now, t.HalfLife)
 	for agent, free := range c.free {
 		if id := t.agentIDs[agent]; free != (trace.Size{}) {
 			in.Offers = append(in.Offers, match.Offer{ID: match.OfferID(id), AgentID: id, Role: role, Amounts: free.Amounts()})
 		}
 	}
 	plan := match.Match(*in)
-	for _, accept := range plan.Accepts {
-		for _, p := range accept.Placements {
-			job := int(p.Job - 1)
-			c.start(job, slices.Index(t.agentIDs, accept.AgentID))
-			in.Cluster.Hold(strconv.Itoa(job), p.Holding(accept.AgentID, in.Now))
-			p.Line.Jobs = p.Line.Jobs[1:] // a round takes from the front of a line
-		}
+	t.start(c, plan.Accepts)
+	for _, e := range plan.Evictions {
+		in.Cluster.NoteKill(e.TaskID)
+		c.evict(int(in.Cluster.Holdings()[e.TaskID].Job - 1))
 	}
 	in.Reservations, in.Lines = plan.Reservations, slices.DeleteFunc(in.Lines, func(l match.Line) bool { return len(l.Jobs) == 0 })
+	for _, job := range t.arrived {
+		if _, started := in.Cluster.Holdings()[taskID(job, 0)]; !started {
+			c.Estimates[job] = t.estimate(job)
+		}
+	}
+	t.arrived = nil
 
 	wake := never
 	if !plan.WakeAt.IsZero() {
@@ -101,6 +139,39 @@ func (t *tender) schedule(c *replay) time.Duration {
 		wake = min(wake, c.now+reofferAfter)
 	}
 	return wake
+}
+
+func (t *tender) start(c *replay, accepts []match.Accept) {
+	agents := map[int][]int{} // by job
+	for _, accept := range accepts {
+		for _, p := range accept.Placements {
+			job, holding := int(p.Job-1), p.Holding(accept.AgentID, t.input.Now)
+			holding.Evictable = true
+			t.input.Cluster.Hold(taskID(job, len(agents[job])), holding)
+			if agents[job] = append(agents[job], slices.Index(t.agentIDs, accept.AgentID)); len(agents[job]) == p.Line.Shape.Together() {
+				c.start(job, agents[job]...)
+				p.Line.Jobs = p.Line.Jobs[1:] // a round takes from the front of a line
+			}
+		}
+	}
+}
+
+// estimate knows what the job-queue does: the view, the lines and the open attempts.
+func (t *tender) estimate(job int) time.Duration {
+	view := match.View(t.input.Cluster, t.input.Reservations, t.Policy)
+	in := match.Input{Now: t.input.Now, Policy: match.PolicyOf(view), Cluster: cluster.IdleFromView(view), Demand: t.input.Demand}
+	for id, holding := range t.input.Cluster.Holdings() {
+		in.Cluster.Hold(id, holding)
+	}
+	in.Lines = slices.Clone(in.Lines)
+	for i := range in.Lines {
+		in.Lines[i].Jobs = slices.Clone(in.Lines[i].Jobs)
+	}
+	start := forecast.Start(context.Background(), in, jobID(job), func(id lifecycle.JobID) forecast.Past { return t.past[keyOf(t.jobs[id-1])] })
+	if start.IsZero() {
+		return 0
+	}
+	return start.Sub(epoch)
 }
 
 func jobID(job int) lifecycle.JobID { return lifecycle.JobID(job + 1) }

@@ -17,7 +17,7 @@ type Workload struct {
 	Jobs   []Job
 }
 
-// Job is one task.
+// Job is one task, or a gang.
 type Job struct {
 	Size Size
 	// Run is hidden from the schedulers.
@@ -26,6 +26,14 @@ type Job struct {
 	Timeout time.Duration
 	// Queue counts from 0.
 	Queue int
+	// Gang is how many equal tasks share its Size, or 0.
+	Gang int
+}
+
+// Task is the size of each of its tasks.
+func (j Job) Task() Size {
+	n := resources.Milli(max(j.Gang, 1))
+	return Size{j.Size[0] / n, j.Size[1] / n, j.Size[2] / n}
 }
 
 // NewWorkload refuses jobs that could never start.
@@ -112,6 +120,24 @@ func (w Workload) Backlog(queues int) Workload {
 		w.Jobs[i].Queue = i % queues
 	}
 	return w
+}
+
+// Urgent puts one job in so many into queue 1.
+func (w Workload) Urgent(oneIn int) Workload {
+	w.Jobs = slices.Clone(w.Jobs)
+	for i := 0; i < len(w.Jobs); i += oneIn {
+		w.Jobs[i].Queue = 1
+	}
+	return w
+}
+
+// AsGangs gives each job a task for each of its cpus, on other agents.
+func (w Workload) AsGangs(agents []Size) Workload {
+	jobs := slices.Clone(w.Jobs)
+	for i := range jobs {
+		jobs[i].Gang = int(jobs[i].Size[CPUs].Float())
+	}
+	return Workload{agents, jobs}
 }
 
 // Resource is an index into a Size.

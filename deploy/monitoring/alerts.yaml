@@ -92,7 +92,7 @@ groups:
 
       - alert: TenderAttemptsFailing
         expr: |
-          sum by (queue) (increase(tender_attempts_ended_total{outcome!~"succeeded|killed|lost|dropped"}[10m])) > 20
+          sum by (queue) (increase(tender_attempts_ended_total{outcome!~"succeeded|killed|lost|dropped|preempted"}[10m])) > 20
           > sum by (queue) (increase(tender_attempts_ended_total{outcome="succeeded"}[10m]))
         for: 10m
         labels: {severity: warning}
@@ -183,9 +183,9 @@ groups:
           runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/reference/alerts.md#tenderschedulenotfiring
 
       - alert: TenderWebhookFailing
-        expr: max(tender_webhook_oldest_wait_seconds) > 600
+        expr: max(tender_webhook_oldest_wait_seconds) > 600 or min(tender_webhook_file_ok) == 0
         for: 1m
         labels: {severity: warning}
         annotations:
-          summary: "A webhook has not taken a notice for 10 minutes."
+          summary: "A webhook has not taken a notice for 10 minutes, or the file of webhooks is broken."
           runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/reference/alerts.md#tenderwebhookfailing

@@ -335,5 +335,5 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations:
-              summary: "A webhook has not taken a notice for 10 minutes."
+              summary: "A webhook has not taken a notice for 10 minutes, or the file of webhooks is broken."
               runbook_url: https://github.com/tender-scheduler/tender/blob/main/docs/reference/alerts.md#tenderwebhookfailing

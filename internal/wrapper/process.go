@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"os/signal"
 	"slices"
 	"syscall"
 )
@@ -35,33 +34,6 @@ func start(args []string, begin func(program string, args []string) error) error
 		return startError{fmt.Errorf("%s: %w", args[0], err)}
 	}
 	return nil
-}
-
-// supervise runs a program to its end. Mesos signals all of a task's processes, and so may the task
-// itself, so the wrapper only outlasts those signals. Docker signals its init alone, which passes them on.
-func supervise(args []string) (status syscall.WaitStatus, err error) {
-	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2)
-	var child int
-	err = start(args, func(program string, args []string) (err error) {
-		child, err = syscall.ForkExec(program, args, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}})
-		return err
-	})
-	if err != nil {
-		return 0, err
-	}
-	if os.Getpid() == 1 {
-		go func() {
-			for received := range signals {
-				_ = syscall.Kill(child, received.(syscall.Signal)) // It may have ended.
-			}
-		}()
-	}
-	for { // An init also inherits orphans.
-		if ended, err := syscall.Wait4(-1, &status, 0, nil); ended == child || err != nil && !errors.Is(err, syscall.EINTR) {
-			return status, err
-		}
-	}
 }
 
 // endAs ends this process as the program did.

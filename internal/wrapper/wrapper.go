@@ -1,5 +1,5 @@
 // Package wrapper runs on an agent, in place of a task or an executor. It gives that its secrets and
-// its parents' outputs, starts it, and stores its outputs before it lets it succeed.
+// its parents' outputs, starts it, keeps its kill_grace, and stores its outputs before it lets it succeed.
 //
 // What to do comes in an encrypted file that the agent has fetched, so secrets alone need no network.
 package wrapper
@@ -62,7 +62,7 @@ func run(ctx context.Context, key string, args []string) (status syscall.WaitSta
 		return 0, err
 	}
 	queue.Close()
-	if len(files) == 0 && len(transfers.GetOutputs()) == 0 {
+	if _, patient := killGrace(); !patient && len(files) == 0 && len(transfers.GetOutputs()) == 0 {
 		return 0, start(args, func(program string, args []string) error { return syscall.Exec(program, args, os.Environ()) })
 	}
 	if len(files) > 0 {

@@ -10,6 +10,8 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/admin"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/jobchange"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/pools"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/report"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/sampler"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/schedules"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/tasklog"
@@ -30,7 +32,8 @@ type periodic struct {
 func (d *database) backgroundWork(retention time.Duration, sandboxes *tasklog.Sandboxes, scheduler *schedules.Service, sender *webhooks.Service) (work []periodic) {
 	if sandboxes.Broker != nil {
 		copier := &tasklog.Copier{Store: d.store, Storage: d.storage, Sandboxes: sandboxes}
-		work = append(work, periodic{"cannot store tasks' logs", time.Second, &d.store.LogCopies, copier.CopySome})
+		work = append(work, periodic{"cannot store tasks' logs", time.Second, &d.store.LogCopies, copier.CopySome},
+			periodic{"cannot store what attempts use", sampler.Interval, nil, (&sampler.Sampler{Store: d.store, Broker: sandboxes.Broker}).SampleSome})
 	}
 	return append(work, []periodic{
 		{"cannot carry a kill or a retry to a job's tasks", 5 * time.Second, &d.store.Sweeps, d.store.Sweep},
@@ -43,6 +46,8 @@ func (d *database) backgroundWork(retention time.Duration, sandboxes *tasklog.Sa
 		{"cannot sample the usage", admin.UsageInterval, nil, func(ctx context.Context) (bool, error) {
 			return false, admin.New(d.store).SampleUsage(ctx)
 		}},
+		{"cannot record usage for reports", admin.UsageInterval, nil, func(ctx context.Context) (bool, error) { return report.Record(ctx, d.store) }},
+		{"cannot expire reports", time.Hour, nil, func(ctx context.Context) (bool, error) { return report.Expire(ctx, d.store) }},
 		{"cannot read an upload's names", time.Hour, nil, func(ctx context.Context) (bool, error) { return uploads.ReadNames(ctx, d.store) }},
 		{"cannot expire history", min(max(cmp.Or(retention/10, time.Minute), 100*time.Millisecond), time.Minute), nil, d.expireHistory(retention)},
 	}...)
@@ -93,6 +98,9 @@ func (d *database) expireHistory(retention time.Duration) func(context.Context) 
 	}
 	return func(ctx context.Context) (more bool, err error) {
 		if retention > 0 {
+			if more, err = report.Record(ctx, d.store); more || err != nil { // It needs the events and their jobs.
+				return more, err
+			}
 			if more, err = d.store.Expire(ctx, retention); err != nil {
 				return false, err
 			}

@@ -82,7 +82,7 @@ func Run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	webhookFile, err := webhooks.Load(log, cfg.WebhookFile)
+	webhookFile, err := webhooks.Load(log, cfg.WebhookFile, registry)
 	if err != nil {
 		return err
 	}

@@ -99,7 +99,7 @@ func TestEachMethodIsOpenToJustTheUsersThatItShouldBe(t *testing.T) {
 	// For each method, requests that pass validation, by the lowest of the ranks that may make them.
 	requests := map[string]map[string]string{
 		"ServerReflectionInfo": {"vic": ""}, "GetCaller": {"vic": ""}, "WatchEvents": {"vic": ""},
-		"GetUsage": {"vic": ""}, "GetUsageHistory": {"vic": ""},
+		"GetUsage": {"vic": ""}, "GetUsageHistory": {"vic": ""}, "GetReport": {"vic": ""},
 
 		"SubmitJob": {"bob": "spec: {command: x}", "root": "spec: {command: x, user: root}"}, "BatchSubmitJobs": {"bob": "specs: [{command: x}]"},
 		"GetJob": {"vic": job}, "ListJobs": {"vic": ""}, "ExplainJob": {"vic": job}, "ListTasks": {"vic": job}, "GetAttempt": {"vic": job},

@@ -30,6 +30,7 @@ func (r *replica) startFirst(n int32) (ends []*controlv1.Status) {
 func (r *replica) pagesRead() (pages int64) {
 	conn := r.connect()
 	defer conn.Close(r.ctx)
+	testkit.Must(conn.Exec(r.ctx, "UPDATE report_cursor SET cursor = 1e15")) // or reports would read the events in the background
 	testkit.Must(conn.Exec(r.ctx, `SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity
 		WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'`))
 	same(r.t, "counting", conn.QueryRow(r.ctx,

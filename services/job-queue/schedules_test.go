@@ -187,7 +187,7 @@ func TestARefusedOrDamagedScheduleHoldsNoOtherUp(t *testing.T) {
 		same(t, "the reason of "+name, strings.Contains(runs[len(runs)-1].GetReason(), cause), true)
 	}
 	r.runAs(exited, r.awaitRuns("sound", "^fired")[0].GetFirstJobId())
-	r.putSchedule("name: times, every: 1s, paused: false")
+	r.putSchedule("name: times, every: 1s, overlap: allow, paused: false")
 	r.awaitRuns("times", "refused.* fired")
 
 	r.putSchedule("name: failing, " + far)

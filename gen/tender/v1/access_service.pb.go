@@ -33,6 +33,8 @@ const (
 	AccessRole_ACCESS_ROLE_SUBMITTER AccessRole = 2
 	// Does everything.
 	AccessRole_ACCESS_ROLE_ADMIN AccessRole = 3
+	// A submitter who may also read, retry and kill any job of some queues.
+	AccessRole_ACCESS_ROLE_OPERATOR AccessRole = 4
 )
 
 // Enum value maps for AccessRole.
@@ -42,12 +44,14 @@ var (
 		1: "ACCESS_ROLE_VIEWER",
 		2: "ACCESS_ROLE_SUBMITTER",
 		3: "ACCESS_ROLE_ADMIN",
+		4: "ACCESS_ROLE_OPERATOR",
 	}
 	AccessRole_value = map[string]int32{
 		"ACCESS_ROLE_UNSPECIFIED": 0,
 		"ACCESS_ROLE_VIEWER":      1,
 		"ACCESS_ROLE_SUBMITTER":   2,
 		"ACCESS_ROLE_ADMIN":       3,
+		"ACCESS_ROLE_OPERATOR":    4,
 	}
 )
 
@@ -85,7 +89,9 @@ type Caller struct {
 	Name string     `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Role AccessRole `protobuf:"varint,2,opt,name=role,proto3,enum=tender.v1.AccessRole" json:"role,omitempty"`
 	// Where a submitter may submit. `*` is every queue.
-	Queues        []string `protobuf:"bytes,3,rep,name=queues,proto3" json:"queues,omitempty"`
+	Queues []string `protobuf:"bytes,3,rep,name=queues,proto3" json:"queues,omitempty"`
+	// Those of the queues in which an operator may act on any job.
+	Operates      []string `protobuf:"bytes,4,rep,name=operates,proto3" json:"operates,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -137,6 +143,13 @@ func (x *Caller) GetRole() AccessRole {
 func (x *Caller) GetQueues() []string {
 	if x != nil {
 		return x.Queues
+	}
+	return nil
+}
+
+func (x *Caller) GetOperates() []string {
+	if x != nil {
+		return x.Operates
 	}
 	return nil
 }
@@ -227,20 +240,22 @@ var File_tender_v1_access_service_proto protoreflect.FileDescriptor
 
 const file_tender_v1_access_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1etender/v1/access_service.proto\x12\ttender.v1\x1a\x1cgoogle/api/annotations.proto\"_\n" +
+	"\x1etender/v1/access_service.proto\x12\ttender.v1\x1a\x1cgoogle/api/annotations.proto\"{\n" +
 	"\x06Caller\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12)\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x15.tender.v1.AccessRoleR\x04role\x12\x16\n" +
-	"\x06queues\x18\x03 \x03(\tR\x06queues\"\x12\n" +
+	"\x06queues\x18\x03 \x03(\tR\x06queues\x12\x1a\n" +
+	"\boperates\x18\x04 \x03(\tR\boperates\"\x12\n" +
 	"\x10GetCallerRequest\">\n" +
 	"\x11GetCallerResponse\x12)\n" +
-	"\x06caller\x18\x01 \x01(\v2\x11.tender.v1.CallerR\x06caller*s\n" +
+	"\x06caller\x18\x01 \x01(\v2\x11.tender.v1.CallerR\x06caller*\x8d\x01\n" +
 	"\n" +
 	"AccessRole\x12\x1b\n" +
 	"\x17ACCESS_ROLE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12ACCESS_ROLE_VIEWER\x10\x01\x12\x19\n" +
 	"\x15ACCESS_ROLE_SUBMITTER\x10\x02\x12\x15\n" +
-	"\x11ACCESS_ROLE_ADMIN\x10\x032s\n" +
+	"\x11ACCESS_ROLE_ADMIN\x10\x03\x12\x18\n" +
+	"\x14ACCESS_ROLE_OPERATOR\x10\x042s\n" +
 	"\rAccessService\x12b\n" +
 	"\tGetCaller\x12\x1b.tender.v1.GetCallerRequest\x1a\x1c.tender.v1.GetCallerResponse\"\x1a\x82\xd3\xe4\x93\x02\x14b\x06caller\x12\n" +
 	"/v1/callerB;Z9github.com/tender-scheduler/tender/gen/tender/v1;tenderv1b\x06proto3"

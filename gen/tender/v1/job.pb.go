@@ -9,6 +9,7 @@ package tenderv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -25,7 +26,7 @@ const (
 // Why a job's pending tasks wait. Later releases may add values.
 //
 // The first of these that applies counts: DEPENDENCY, START_TIME, SECRET_KEY, QUEUE_PAUSED,
-// DISCONNECTED, MAX_PARALLEL, BACKOFF, NEVER_FITS, QUOTA, GATHERING, NO_ROOM, TURN. Those from NEVER_FITS on rest on the
+// DISCONNECTED, MAX_PARALLEL, BACKOFF, NEVER_FITS, QUOTA, PREEMPTING, GATHERING, NO_ROOM, TURN. Those from NEVER_FITS on rest on the
 // launcher's latest view of the cluster. Until there is one, no job has a warning, and one that
 // could start waits its TURN.
 type WaitCause int32
@@ -60,6 +61,8 @@ const (
 	WaitCause_WAIT_CAUSE_DEPENDENCY WaitCause = 11
 	// Its `start_at` has not come.
 	WaitCause_WAIT_CAUSE_START_TIME WaitCause = 12
+	// Tasks that are being killed hold the resources that are kept for it.
+	WaitCause_WAIT_CAUSE_PREEMPTING WaitCause = 13
 )
 
 // Enum value maps for WaitCause.
@@ -78,6 +81,7 @@ var (
 		10: "WAIT_CAUSE_SECRET_KEY",
 		11: "WAIT_CAUSE_DEPENDENCY",
 		12: "WAIT_CAUSE_START_TIME",
+		13: "WAIT_CAUSE_PREEMPTING",
 	}
 	WaitCause_value = map[string]int32{
 		"WAIT_CAUSE_UNSPECIFIED":  0,
@@ -93,6 +97,7 @@ var (
 		"WAIT_CAUSE_SECRET_KEY":   10,
 		"WAIT_CAUSE_DEPENDENCY":   11,
 		"WAIT_CAUSE_START_TIME":   12,
+		"WAIT_CAUSE_PREEMPTING":   13,
 	}
 )
 
@@ -339,7 +344,7 @@ const (
 	AttemptState_ATTEMPT_STATE_FAILED AttemptState = 5
 	// It ended because its job was stopped.
 	AttemptState_ATTEMPT_STATE_KILLED AttemptState = 6
-	// It ended by the cluster's fault.
+	// It ended by the cluster's fault, or was preempted.
 	AttemptState_ATTEMPT_STATE_LOST AttemptState = 7
 )
 
@@ -422,7 +427,7 @@ const (
 	Outcome_OUTCOME_FAILED Outcome = 7
 	// Mesos refused the task. Another attempt would fare no better, so none is made.
 	Outcome_OUTCOME_INVALID Outcome = 8
-	// Its job was stopped. It is not retried.
+	// Its job was stopped, or another task of its gang did not succeed. It is retried only with that gang.
 	Outcome_OUTCOME_KILLED Outcome = 9
 	// The cluster dropped it before it ran. The reason begins "dropped before it ran".
 	Outcome_OUTCOME_DROPPED Outcome = 10
@@ -430,6 +435,8 @@ const (
 	// reason is such as "lost by the cluster", "killed by the cluster" or "its agent was
 	// unreachable".
 	Outcome_OUTCOME_LOST Outcome = 11
+	// It was evicted for another job, which the reason names. Its task runs again, and that costs no retry.
+	Outcome_OUTCOME_PREEMPTED Outcome = 12
 )
 
 // Enum value maps for Outcome.
@@ -447,6 +454,7 @@ var (
 		9:  "OUTCOME_KILLED",
 		10: "OUTCOME_DROPPED",
 		11: "OUTCOME_LOST",
+		12: "OUTCOME_PREEMPTED",
 	}
 	Outcome_value = map[string]int32{
 		"OUTCOME_UNSPECIFIED":  0,
@@ -461,6 +469,7 @@ var (
 		"OUTCOME_KILLED":       9,
 		"OUTCOME_DROPPED":      10,
 		"OUTCOME_LOST":         11,
+		"OUTCOME_PREEMPTED":    12,
 	}
 )
 
@@ -522,7 +531,7 @@ type Job struct {
 	// The job is another user's, so its spec lacks what it runs, its tasks their `parameters`, and
 	// its attempts their `reason` and `stderr_tail`.
 	Redacted bool `protobuf:"varint,14,opt,name=redacted,proto3" json:"redacted,omitempty"`
-	// The lowest id among the jobs that were submitted with it and are linked to it by `after`.
+	// The lowest id among the jobs that were submitted with it and are linked to it by `after`, or are of its schedule's run.
 	// Empty if there are none.
 	Workflow string `protobuf:"bytes,15,opt,name=workflow,proto3" json:"workflow,omitempty"`
 	// The ids of the jobs that the spec's `after` names, in its order.
@@ -885,7 +894,12 @@ type Attempt struct {
 	// The Mesos id of the shared executor that it was sent to, if any.
 	ExecutorId string `protobuf:"bytes,14,opt,name=executor_id,json=executorId,proto3" json:"executor_id,omitempty"`
 	// For a pool's worker: its cpus, as a multiple of the job's `resources.cpus`.
-	Units         int32 `protobuf:"varint,15,opt,name=units,proto3" json:"units,omitempty"`
+	Units int32 `protobuf:"varint,15,opt,name=units,proto3" json:"units,omitempty"`
+	// The most resident memory that a sample has shown, in bytes. Agents are sampled every 5 s, or every 50 ms for
+	// each agent if that is more, so a short attempt may have none. One on a shared executor never has.
+	PeakMemoryBytes int64 `protobuf:"varint,16,opt,name=peak_memory_bytes,json=peakMemoryBytes,proto3" json:"peak_memory_bytes,omitempty"`
+	// Its CPU time at the last sample.
+	CpuTime       *durationpb.Duration `protobuf:"bytes,17,opt,name=cpu_time,json=cpuTime,proto3" json:"cpu_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1025,11 +1039,25 @@ func (x *Attempt) GetUnits() int32 {
 	return 0
 }
 
+func (x *Attempt) GetPeakMemoryBytes() int64 {
+	if x != nil {
+		return x.PeakMemoryBytes
+	}
+	return 0
+}
+
+func (x *Attempt) GetCpuTime() *durationpb.Duration {
+	if x != nil {
+		return x.CpuTime
+	}
+	return nil
+}
+
 var File_tender_v1_job_proto protoreflect.FileDescriptor
 
 const file_tender_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x13tender/v1/job.proto\x12\ttender.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14tender/v1/spec.proto\"\x9d\x05\n" +
+	"\x13tender/v1/job.proto\x12\ttender.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14tender/v1/spec.proto\"\x9d\x05\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12&\n" +
@@ -1072,7 +1100,7 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"parameters\x1a=\n" +
 	"\x0fParametersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbe\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa0\x05\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.tender.v1.AttemptStateR\x05state\x12\x1a\n" +
@@ -1093,9 +1121,11 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"\bended_at\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\x1f\n" +
 	"\vexecutor_id\x18\x0e \x01(\tR\n" +
 	"executorId\x12\x14\n" +
-	"\x05units\x18\x0f \x01(\x05R\x05unitsB\f\n" +
+	"\x05units\x18\x0f \x01(\x05R\x05units\x12*\n" +
+	"\x11peak_memory_bytes\x18\x10 \x01(\x03R\x0fpeakMemoryBytes\x124\n" +
+	"\bcpu_time\x18\x11 \x01(\v2\x19.google.protobuf.DurationR\acpuTimeB\f\n" +
 	"\n" +
-	"_exit_code*\xdf\x02\n" +
+	"_exit_code*\xfa\x02\n" +
 	"\tWaitCause\x12\x1a\n" +
 	"\x16WAIT_CAUSE_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17WAIT_CAUSE_QUEUE_PAUSED\x10\x01\x12\x1b\n" +
@@ -1110,7 +1140,8 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"\x15WAIT_CAUSE_SECRET_KEY\x10\n" +
 	"\x12\x19\n" +
 	"\x15WAIT_CAUSE_DEPENDENCY\x10\v\x12\x19\n" +
-	"\x15WAIT_CAUSE_START_TIME\x10\f*\xae\x01\n" +
+	"\x15WAIT_CAUSE_START_TIME\x10\f\x12\x19\n" +
+	"\x15WAIT_CAUSE_PREEMPTING\x10\r*\xae\x01\n" +
 	"\bJobState\x12\x19\n" +
 	"\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n" +
@@ -1142,7 +1173,7 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"\x17ATTEMPT_STATE_SUCCEEDED\x10\x04\x12\x18\n" +
 	"\x14ATTEMPT_STATE_FAILED\x10\x05\x12\x18\n" +
 	"\x14ATTEMPT_STATE_KILLED\x10\x06\x12\x16\n" +
-	"\x12ATTEMPT_STATE_LOST\x10\a*\x90\x02\n" +
+	"\x12ATTEMPT_STATE_LOST\x10\a*\xa7\x02\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11OUTCOME_SUCCEEDED\x10\x01\x12\x12\n" +
@@ -1156,7 +1187,8 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"\x0eOUTCOME_KILLED\x10\t\x12\x13\n" +
 	"\x0fOUTCOME_DROPPED\x10\n" +
 	"\x12\x10\n" +
-	"\fOUTCOME_LOST\x10\vB;Z9github.com/tender-scheduler/tender/gen/tender/v1;tenderv1b\x06proto3"
+	"\fOUTCOME_LOST\x10\v\x12\x15\n" +
+	"\x11OUTCOME_PREEMPTED\x10\fB;Z9github.com/tender-scheduler/tender/gen/tender/v1;tenderv1b\x06proto3"
 
 var (
 	file_tender_v1_job_proto_rawDescOnce sync.Once
@@ -1186,6 +1218,7 @@ var file_tender_v1_job_proto_goTypes = []any{
 	nil,                           // 10: tender.v1.Task.ParametersEntry
 	(*JobSpec)(nil),               // 11: tender.v1.JobSpec
 	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 13: google.protobuf.Duration
 }
 var file_tender_v1_job_proto_depIdxs = []int32{
 	11, // 0: tender.v1.Job.spec:type_name -> tender.v1.JobSpec
@@ -1205,11 +1238,12 @@ var file_tender_v1_job_proto_depIdxs = []int32{
 	12, // 14: tender.v1.Attempt.assigned_at:type_name -> google.protobuf.Timestamp
 	12, // 15: tender.v1.Attempt.started_at:type_name -> google.protobuf.Timestamp
 	12, // 16: tender.v1.Attempt.ended_at:type_name -> google.protobuf.Timestamp
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	13, // 17: tender.v1.Attempt.cpu_time:type_name -> google.protobuf.Duration
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_job_proto_init() }

@@ -11,6 +11,7 @@ import (
 	_ "google.golang.org/genproto/googleapis/api/annotations"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -958,8 +959,10 @@ func (x *SetJobPriorityResponse) GetJob() *Job {
 
 // The request of ExplainJob.
 type ExplainJobRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Also estimate its start, which may take 2 s.
+	Estimate      bool `protobuf:"varint,2,opt,name=estimate,proto3" json:"estimate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1001,6 +1004,13 @@ func (x *ExplainJobRequest) GetId() string {
 	return ""
 }
 
+func (x *ExplainJobRequest) GetEstimate() bool {
+	if x != nil {
+		return x.Estimate
+	}
+	return false
+}
+
 // The response of ExplainJob.
 type ExplainJobResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1011,9 +1021,15 @@ type ExplainJobResponse struct {
 	Agents []*AgentGroup `protobuf:"bytes,2,rep,name=agents,proto3" json:"agents,omitempty"`
 	// For a job that waits for a parent: the first ancestor that waits for none of its own. `agents`
 	// are then this job's.
-	Awaited       *Job `protobuf:"bytes,3,opt,name=awaited,proto3" json:"awaited,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Awaited *Job `protobuf:"bytes,3,opt,name=awaited,proto3" json:"awaited,omitempty"`
+	// That of the job's queue.
+	QueueShare *Share `protobuf:"bytes,4,opt,name=queue_share,json=queueShare,proto3" json:"queue_share,omitempty"`
+	// That of its owner, if the queue has `fair_users`. Its `due` is not set.
+	OwnerShare *Share `protobuf:"bytes,5,opt,name=owner_share,json=ownerShare,proto3" json:"owner_share,omitempty"`
+	// When its next task should start, if `estimate` asked for that and past run times give a basis.
+	EstimatedStart *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=estimated_start,json=estimatedStart,proto3" json:"estimated_start,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ExplainJobResponse) Reset() {
@@ -1063,6 +1079,27 @@ func (x *ExplainJobResponse) GetAgents() []*AgentGroup {
 func (x *ExplainJobResponse) GetAwaited() *Job {
 	if x != nil {
 		return x.Awaited
+	}
+	return nil
+}
+
+func (x *ExplainJobResponse) GetQueueShare() *Share {
+	if x != nil {
+		return x.QueueShare
+	}
+	return nil
+}
+
+func (x *ExplainJobResponse) GetOwnerShare() *Share {
+	if x != nil {
+		return x.OwnerShare
+	}
+	return nil
+}
+
+func (x *ExplainJobResponse) GetEstimatedStart() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EstimatedStart
 	}
 	return nil
 }
@@ -1919,7 +1956,7 @@ var File_tender_v1_job_service_proto protoreflect.FileDescriptor
 
 const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1btender/v1/job_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x13tender/v1/job.proto\x1a\x14tender/v1/spec.proto\"\x97\x01\n" +
+	"\x1btender/v1/job_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13tender/v1/job.proto\x1a\x1dtender/v1/queue_service.proto\x1a\x14tender/v1/spec.proto\"\x97\x01\n" +
 	"\x10SubmitJobRequest\x12.\n" +
 	"\x04spec\x18\x01 \x01(\v2\x12.tender.v1.JobSpecB\x06\xbaH\x03\xc8\x01\x01R\x04spec\x12&\n" +
 	"\n" +
@@ -1972,13 +2009,19 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\bpriority\x18\x02 \x01(\x05B\x06\xbaH\x03\xc8\x01\x01H\x00R\bpriority\x88\x01\x01B\v\n" +
 	"\t_priority\":\n" +
 	"\x16SetJobPriorityResponse\x12 \n" +
-	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"+\n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"G\n" +
 	"\x11ExplainJobRequest\x12\x16\n" +
-	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\"\x8f\x01\n" +
+	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12\x1a\n" +
+	"\bestimate\x18\x02 \x01(\bR\bestimate\"\xba\x02\n" +
 	"\x12ExplainJobResponse\x12 \n" +
 	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\x12-\n" +
 	"\x06agents\x18\x02 \x03(\v2\x15.tender.v1.AgentGroupR\x06agents\x12(\n" +
-	"\aawaited\x18\x03 \x01(\v2\x0e.tender.v1.JobR\aawaited\"Z\n" +
+	"\aawaited\x18\x03 \x01(\v2\x0e.tender.v1.JobR\aawaited\x121\n" +
+	"\vqueue_share\x18\x04 \x01(\v2\x10.tender.v1.ShareR\n" +
+	"queueShare\x121\n" +
+	"\vowner_share\x18\x05 \x01(\v2\x10.tender.v1.ShareR\n" +
+	"ownerShare\x12C\n" +
+	"\x0festimated_start\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x0eestimatedStart\"Z\n" +
 	"\n" +
 	"AgentGroup\x12\x18\n" +
 	"\averdict\x18\x01 \x01(\tR\averdict\x12\x14\n" +
@@ -2122,9 +2165,11 @@ var file_tender_v1_job_service_proto_goTypes = []any{
 	(*JobSpec)(nil),                 // 31: tender.v1.JobSpec
 	(*Job)(nil),                     // 32: tender.v1.Job
 	(JobState)(0),                   // 33: tender.v1.JobState
-	(TaskState)(0),                  // 34: tender.v1.TaskState
-	(*Task)(nil),                    // 35: tender.v1.Task
-	(*Attempt)(nil),                 // 36: tender.v1.Attempt
+	(*Share)(nil),                   // 34: tender.v1.Share
+	(*timestamppb.Timestamp)(nil),   // 35: google.protobuf.Timestamp
+	(TaskState)(0),                  // 36: tender.v1.TaskState
+	(*Task)(nil),                    // 37: tender.v1.Task
+	(*Attempt)(nil),                 // 38: tender.v1.Attempt
 }
 var file_tender_v1_job_service_proto_depIdxs = []int32{
 	31, // 0: tender.v1.SubmitJobRequest.spec:type_name -> tender.v1.JobSpec
@@ -2141,43 +2186,46 @@ var file_tender_v1_job_service_proto_depIdxs = []int32{
 	32, // 11: tender.v1.ExplainJobResponse.job:type_name -> tender.v1.Job
 	19, // 12: tender.v1.ExplainJobResponse.agents:type_name -> tender.v1.AgentGroup
 	32, // 13: tender.v1.ExplainJobResponse.awaited:type_name -> tender.v1.Job
-	34, // 14: tender.v1.ListTasksRequest.state:type_name -> tender.v1.TaskState
-	0,  // 15: tender.v1.ListTasksRequest.view:type_name -> tender.v1.TaskView
-	35, // 16: tender.v1.ListTasksResponse.tasks:type_name -> tender.v1.Task
-	36, // 17: tender.v1.GetAttemptResponse.attempt:type_name -> tender.v1.Attempt
-	1,  // 18: tender.v1.ReadLogRequest.stream:type_name -> tender.v1.LogStream
-	26, // 19: tender.v1.ListOutputsResponse.outputs:type_name -> tender.v1.Output
-	2,  // 20: tender.v1.JobService.SubmitJob:input_type -> tender.v1.SubmitJobRequest
-	5,  // 21: tender.v1.JobService.BatchSubmitJobs:input_type -> tender.v1.BatchSubmitJobsRequest
-	7,  // 22: tender.v1.JobService.GetJob:input_type -> tender.v1.GetJobRequest
-	9,  // 23: tender.v1.JobService.ListJobs:input_type -> tender.v1.ListJobsRequest
-	11, // 24: tender.v1.JobService.KillJob:input_type -> tender.v1.KillJobRequest
-	13, // 25: tender.v1.JobService.RetryJob:input_type -> tender.v1.RetryJobRequest
-	15, // 26: tender.v1.JobService.SetJobPriority:input_type -> tender.v1.SetJobPriorityRequest
-	17, // 27: tender.v1.JobService.ExplainJob:input_type -> tender.v1.ExplainJobRequest
-	20, // 28: tender.v1.JobService.ListTasks:input_type -> tender.v1.ListTasksRequest
-	22, // 29: tender.v1.JobService.GetAttempt:input_type -> tender.v1.GetAttemptRequest
-	24, // 30: tender.v1.JobService.ReadLog:input_type -> tender.v1.ReadLogRequest
-	27, // 31: tender.v1.JobService.ListOutputs:input_type -> tender.v1.ListOutputsRequest
-	29, // 32: tender.v1.JobService.ReadOutput:input_type -> tender.v1.ReadOutputRequest
-	4,  // 33: tender.v1.JobService.SubmitJob:output_type -> tender.v1.SubmitJobResponse
-	6,  // 34: tender.v1.JobService.BatchSubmitJobs:output_type -> tender.v1.BatchSubmitJobsResponse
-	8,  // 35: tender.v1.JobService.GetJob:output_type -> tender.v1.GetJobResponse
-	10, // 36: tender.v1.JobService.ListJobs:output_type -> tender.v1.ListJobsResponse
-	12, // 37: tender.v1.JobService.KillJob:output_type -> tender.v1.KillJobResponse
-	14, // 38: tender.v1.JobService.RetryJob:output_type -> tender.v1.RetryJobResponse
-	16, // 39: tender.v1.JobService.SetJobPriority:output_type -> tender.v1.SetJobPriorityResponse
-	18, // 40: tender.v1.JobService.ExplainJob:output_type -> tender.v1.ExplainJobResponse
-	21, // 41: tender.v1.JobService.ListTasks:output_type -> tender.v1.ListTasksResponse
-	23, // 42: tender.v1.JobService.GetAttempt:output_type -> tender.v1.GetAttemptResponse
-	25, // 43: tender.v1.JobService.ReadLog:output_type -> tender.v1.ReadLogResponse
-	28, // 44: tender.v1.JobService.ListOutputs:output_type -> tender.v1.ListOutputsResponse
-	30, // 45: tender.v1.JobService.ReadOutput:output_type -> tender.v1.ReadOutputResponse
-	33, // [33:46] is the sub-list for method output_type
-	20, // [20:33] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	34, // 14: tender.v1.ExplainJobResponse.queue_share:type_name -> tender.v1.Share
+	34, // 15: tender.v1.ExplainJobResponse.owner_share:type_name -> tender.v1.Share
+	35, // 16: tender.v1.ExplainJobResponse.estimated_start:type_name -> google.protobuf.Timestamp
+	36, // 17: tender.v1.ListTasksRequest.state:type_name -> tender.v1.TaskState
+	0,  // 18: tender.v1.ListTasksRequest.view:type_name -> tender.v1.TaskView
+	37, // 19: tender.v1.ListTasksResponse.tasks:type_name -> tender.v1.Task
+	38, // 20: tender.v1.GetAttemptResponse.attempt:type_name -> tender.v1.Attempt
+	1,  // 21: tender.v1.ReadLogRequest.stream:type_name -> tender.v1.LogStream
+	26, // 22: tender.v1.ListOutputsResponse.outputs:type_name -> tender.v1.Output
+	2,  // 23: tender.v1.JobService.SubmitJob:input_type -> tender.v1.SubmitJobRequest
+	5,  // 24: tender.v1.JobService.BatchSubmitJobs:input_type -> tender.v1.BatchSubmitJobsRequest
+	7,  // 25: tender.v1.JobService.GetJob:input_type -> tender.v1.GetJobRequest
+	9,  // 26: tender.v1.JobService.ListJobs:input_type -> tender.v1.ListJobsRequest
+	11, // 27: tender.v1.JobService.KillJob:input_type -> tender.v1.KillJobRequest
+	13, // 28: tender.v1.JobService.RetryJob:input_type -> tender.v1.RetryJobRequest
+	15, // 29: tender.v1.JobService.SetJobPriority:input_type -> tender.v1.SetJobPriorityRequest
+	17, // 30: tender.v1.JobService.ExplainJob:input_type -> tender.v1.ExplainJobRequest
+	20, // 31: tender.v1.JobService.ListTasks:input_type -> tender.v1.ListTasksRequest
+	22, // 32: tender.v1.JobService.GetAttempt:input_type -> tender.v1.GetAttemptRequest
+	24, // 33: tender.v1.JobService.ReadLog:input_type -> tender.v1.ReadLogRequest
+	27, // 34: tender.v1.JobService.ListOutputs:input_type -> tender.v1.ListOutputsRequest
+	29, // 35: tender.v1.JobService.ReadOutput:input_type -> tender.v1.ReadOutputRequest
+	4,  // 36: tender.v1.JobService.SubmitJob:output_type -> tender.v1.SubmitJobResponse
+	6,  // 37: tender.v1.JobService.BatchSubmitJobs:output_type -> tender.v1.BatchSubmitJobsResponse
+	8,  // 38: tender.v1.JobService.GetJob:output_type -> tender.v1.GetJobResponse
+	10, // 39: tender.v1.JobService.ListJobs:output_type -> tender.v1.ListJobsResponse
+	12, // 40: tender.v1.JobService.KillJob:output_type -> tender.v1.KillJobResponse
+	14, // 41: tender.v1.JobService.RetryJob:output_type -> tender.v1.RetryJobResponse
+	16, // 42: tender.v1.JobService.SetJobPriority:output_type -> tender.v1.SetJobPriorityResponse
+	18, // 43: tender.v1.JobService.ExplainJob:output_type -> tender.v1.ExplainJobResponse
+	21, // 44: tender.v1.JobService.ListTasks:output_type -> tender.v1.ListTasksResponse
+	23, // 45: tender.v1.JobService.GetAttempt:output_type -> tender.v1.GetAttemptResponse
+	25, // 46: tender.v1.JobService.ReadLog:output_type -> tender.v1.ReadLogResponse
+	28, // 47: tender.v1.JobService.ListOutputs:output_type -> tender.v1.ListOutputsResponse
+	30, // 48: tender.v1.JobService.ReadOutput:output_type -> tender.v1.ReadOutputResponse
+	36, // [36:49] is the sub-list for method output_type
+	23, // [23:36] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_job_service_proto_init() }
@@ -2186,6 +2234,7 @@ func file_tender_v1_job_service_proto_init() {
 		return
 	}
 	file_tender_v1_job_proto_init()
+	file_tender_v1_queue_service_proto_init()
 	file_tender_v1_spec_proto_init()
 	file_tender_v1_job_service_proto_msgTypes[13].OneofWrappers = []any{}
 	file_tender_v1_job_service_proto_msgTypes[25].OneofWrappers = []any{}

@@ -11,6 +11,7 @@ import (
 	_ "google.golang.org/genproto/googleapis/api/annotations"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -45,7 +46,17 @@ type Queue struct {
 	// How many of its tasks are pending. Output only.
 	Pending int64 `protobuf:"varint,8,opt,name=pending,proto3" json:"pending,omitempty"`
 	// How many of its tasks are running. Output only.
-	Running       int64 `protobuf:"varint,9,opt,name=running,proto3" json:"running,omitempty"`
+	Running int64 `protobuf:"varint,9,opt,name=running,proto3" json:"running,omitempty"`
+	// Its tasks may be evicted for a queue of higher priority, or for an equal one that is under its share.
+	Preemptible bool `protobuf:"varint,10,opt,name=preemptible,proto3" json:"preemptible,omitempty"`
+	// Its users share it equally, and a job's priority ranks it only among its owner's.
+	FairUsers bool `protobuf:"varint,11,opt,name=fair_users,json=fairUsers,proto3" json:"fair_users,omitempty"`
+	// The paths on agents that its submitters may mount.
+	AllowedVolumes []*AllowedVolume `protobuf:"bytes,12,rep,name=allowed_volumes,json=allowedVolumes,proto3" json:"allowed_volumes,omitempty"`
+	// The most that a job's own `kill_grace` counts for. Default: no cap.
+	MaxKillGrace *durationpb.Duration `protobuf:"bytes,13,opt,name=max_kill_grace,json=maxKillGrace,proto3" json:"max_kill_grace,omitempty"`
+	// Output only. It is not set until a launcher has seen the cluster.
+	Share         *Share `protobuf:"bytes,14,opt,name=share,proto3" json:"share,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -143,6 +154,160 @@ func (x *Queue) GetRunning() int64 {
 	return 0
 }
 
+func (x *Queue) GetPreemptible() bool {
+	if x != nil {
+		return x.Preemptible
+	}
+	return false
+}
+
+func (x *Queue) GetFairUsers() bool {
+	if x != nil {
+		return x.FairUsers
+	}
+	return false
+}
+
+func (x *Queue) GetAllowedVolumes() []*AllowedVolume {
+	if x != nil {
+		return x.AllowedVolumes
+	}
+	return nil
+}
+
+func (x *Queue) GetMaxKillGrace() *durationpb.Duration {
+	if x != nil {
+		return x.MaxKillGrace
+	}
+	return nil
+}
+
+func (x *Queue) GetShare() *Share {
+	if x != nil {
+		return x.Share
+	}
+	return nil
+}
+
+// A directory or file on the agents that submitters may mount: this very path, and none below it.
+type AllowedVolume struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An absolute path. It must not lie below one that any queue may write to, where a task could put a link.
+	HostPath string `protobuf:"bytes,1,opt,name=host_path,json=hostPath,proto3" json:"host_path,omitempty"`
+	// It may be mounted only read-only.
+	ReadOnly      bool `protobuf:"varint,2,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AllowedVolume) Reset() {
+	*x = AllowedVolume{}
+	mi := &file_tender_v1_queue_service_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AllowedVolume) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AllowedVolume) ProtoMessage() {}
+
+func (x *AllowedVolume) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_queue_service_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AllowedVolume.ProtoReflect.Descriptor instead.
+func (*AllowedVolume) Descriptor() ([]byte, []int) {
+	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *AllowedVolume) GetHostPath() string {
+	if x != nil {
+		return x.HostPath
+	}
+	return ""
+}
+
+func (x *AllowedVolume) GetReadOnly() bool {
+	if x != nil {
+		return x.ReadOnly
+	}
+	return false
+}
+
+// How much of the cluster a queue or one of its users has. Each figure is the largest part of any one resource, from 0 to 1.
+type Share struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What its tasks hold now.
+	Held float64 `protobuf:"fixed64,1,opt,name=held,proto3" json:"held,omitempty"`
+	// What they have held, as a mean in which the past counts half as much with each of the launcher's `--half-life`.
+	Recent float64 `protobuf:"fixed64,2,opt,name=recent,proto3" json:"recent,omitempty"`
+	// What priorities, weights and quotas give it among those that have work.
+	Due           float64 `protobuf:"fixed64,3,opt,name=due,proto3" json:"due,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Share) Reset() {
+	*x = Share{}
+	mi := &file_tender_v1_queue_service_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Share) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Share) ProtoMessage() {}
+
+func (x *Share) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_queue_service_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Share.ProtoReflect.Descriptor instead.
+func (*Share) Descriptor() ([]byte, []int) {
+	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Share) GetHeld() float64 {
+	if x != nil {
+		return x.Held
+	}
+	return 0
+}
+
+func (x *Share) GetRecent() float64 {
+	if x != nil {
+		return x.Recent
+	}
+	return 0
+}
+
+func (x *Share) GetDue() float64 {
+	if x != nil {
+		return x.Due
+	}
+	return 0
+}
+
 // The request of PutQueue.
 type PutQueueRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -153,7 +318,7 @@ type PutQueueRequest struct {
 
 func (x *PutQueueRequest) Reset() {
 	*x = PutQueueRequest{}
-	mi := &file_tender_v1_queue_service_proto_msgTypes[1]
+	mi := &file_tender_v1_queue_service_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -165,7 +330,7 @@ func (x *PutQueueRequest) String() string {
 func (*PutQueueRequest) ProtoMessage() {}
 
 func (x *PutQueueRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_queue_service_proto_msgTypes[1]
+	mi := &file_tender_v1_queue_service_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -178,7 +343,7 @@ func (x *PutQueueRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutQueueRequest.ProtoReflect.Descriptor instead.
 func (*PutQueueRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{1}
+	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *PutQueueRequest) GetQueue() *Queue {
@@ -198,7 +363,7 @@ type PutQueueResponse struct {
 
 func (x *PutQueueResponse) Reset() {
 	*x = PutQueueResponse{}
-	mi := &file_tender_v1_queue_service_proto_msgTypes[2]
+	mi := &file_tender_v1_queue_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -210,7 +375,7 @@ func (x *PutQueueResponse) String() string {
 func (*PutQueueResponse) ProtoMessage() {}
 
 func (x *PutQueueResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_queue_service_proto_msgTypes[2]
+	mi := &file_tender_v1_queue_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -223,7 +388,7 @@ func (x *PutQueueResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutQueueResponse.ProtoReflect.Descriptor instead.
 func (*PutQueueResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{2}
+	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PutQueueResponse) GetQueue() *Queue {
@@ -243,7 +408,7 @@ type GetQueueRequest struct {
 
 func (x *GetQueueRequest) Reset() {
 	*x = GetQueueRequest{}
-	mi := &file_tender_v1_queue_service_proto_msgTypes[3]
+	mi := &file_tender_v1_queue_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -255,7 +420,7 @@ func (x *GetQueueRequest) String() string {
 func (*GetQueueRequest) ProtoMessage() {}
 
 func (x *GetQueueRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_queue_service_proto_msgTypes[3]
+	mi := &file_tender_v1_queue_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -268,7 +433,7 @@ func (x *GetQueueRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetQueueRequest.ProtoReflect.Descriptor instead.
 func (*GetQueueRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{3}
+	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GetQueueRequest) GetName() string {
@@ -288,7 +453,7 @@ type GetQueueResponse struct {
 
 func (x *GetQueueResponse) Reset() {
 	*x = GetQueueResponse{}
-	mi := &file_tender_v1_queue_service_proto_msgTypes[4]
+	mi := &file_tender_v1_queue_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -300,7 +465,7 @@ func (x *GetQueueResponse) String() string {
 func (*GetQueueResponse) ProtoMessage() {}
 
 func (x *GetQueueResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_queue_service_proto_msgTypes[4]
+	mi := &file_tender_v1_queue_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -313,7 +478,7 @@ func (x *GetQueueResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetQueueResponse.ProtoReflect.Descriptor instead.
 func (*GetQueueResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{4}
+	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GetQueueResponse) GetQueue() *Queue {
@@ -332,7 +497,7 @@ type ListQueuesRequest struct {
 
 func (x *ListQueuesRequest) Reset() {
 	*x = ListQueuesRequest{}
-	mi := &file_tender_v1_queue_service_proto_msgTypes[5]
+	mi := &file_tender_v1_queue_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -344,7 +509,7 @@ func (x *ListQueuesRequest) String() string {
 func (*ListQueuesRequest) ProtoMessage() {}
 
 func (x *ListQueuesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_queue_service_proto_msgTypes[5]
+	mi := &file_tender_v1_queue_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -357,7 +522,7 @@ func (x *ListQueuesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQueuesRequest.ProtoReflect.Descriptor instead.
 func (*ListQueuesRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{5}
+	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{7}
 }
 
 // The response of ListQueues.
@@ -370,7 +535,7 @@ type ListQueuesResponse struct {
 
 func (x *ListQueuesResponse) Reset() {
 	*x = ListQueuesResponse{}
-	mi := &file_tender_v1_queue_service_proto_msgTypes[6]
+	mi := &file_tender_v1_queue_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -382,7 +547,7 @@ func (x *ListQueuesResponse) String() string {
 func (*ListQueuesResponse) ProtoMessage() {}
 
 func (x *ListQueuesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_queue_service_proto_msgTypes[6]
+	mi := &file_tender_v1_queue_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -395,7 +560,7 @@ func (x *ListQueuesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQueuesResponse.ProtoReflect.Descriptor instead.
 func (*ListQueuesResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{6}
+	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListQueuesResponse) GetQueues() []*Queue {
@@ -415,7 +580,7 @@ type DeleteQueueRequest struct {
 
 func (x *DeleteQueueRequest) Reset() {
 	*x = DeleteQueueRequest{}
-	mi := &file_tender_v1_queue_service_proto_msgTypes[7]
+	mi := &file_tender_v1_queue_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -427,7 +592,7 @@ func (x *DeleteQueueRequest) String() string {
 func (*DeleteQueueRequest) ProtoMessage() {}
 
 func (x *DeleteQueueRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_queue_service_proto_msgTypes[7]
+	mi := &file_tender_v1_queue_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -440,7 +605,7 @@ func (x *DeleteQueueRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteQueueRequest.ProtoReflect.Descriptor instead.
 func (*DeleteQueueRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{7}
+	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *DeleteQueueRequest) GetName() string {
@@ -459,7 +624,7 @@ type DeleteQueueResponse struct {
 
 func (x *DeleteQueueResponse) Reset() {
 	*x = DeleteQueueResponse{}
-	mi := &file_tender_v1_queue_service_proto_msgTypes[8]
+	mi := &file_tender_v1_queue_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -471,7 +636,7 @@ func (x *DeleteQueueResponse) String() string {
 func (*DeleteQueueResponse) ProtoMessage() {}
 
 func (x *DeleteQueueResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_queue_service_proto_msgTypes[8]
+	mi := &file_tender_v1_queue_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -484,14 +649,14 @@ func (x *DeleteQueueResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteQueueResponse.ProtoReflect.Descriptor instead.
 func (*DeleteQueueResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{8}
+	return file_tender_v1_queue_service_proto_rawDescGZIP(), []int{10}
 }
 
 var File_tender_v1_queue_service_proto protoreflect.FileDescriptor
 
 const file_tender_v1_queue_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1dtender/v1/queue_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x14tender/v1/spec.proto\"\x91\x05\n" +
+	"\x1dtender/v1/queue_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x14tender/v1/spec.proto\"\x92\a\n" +
 	"\x05Queue\x12\xb0\x01\n" +
 	"\x04name\x18\x01 \x01(\tB\x9b\x01\xbaH\x97\x01\xba\x01\x93\x01\n" +
 	"\n" +
@@ -506,8 +671,22 @@ const file_tender_v1_queue_service_proto_rawDesc = "" +
 	"queue.role\x12kmust be '*', or parts joined by '/' that start with a letter, digit or '_' and go on with those, '.' or '-'\x1a/this.matches(r'^(|\\*|\\w[\\w.-]*(/\\w[\\w.-]*)*)$')r\x03\x18\xff\x01R\x04role\x12\x16\n" +
 	"\x06paused\x18\a \x01(\bR\x06paused\x12\x18\n" +
 	"\apending\x18\b \x01(\x03R\apending\x12\x18\n" +
-	"\arunning\x18\t \x01(\x03R\arunningB\t\n" +
-	"\a_weight\"A\n" +
+	"\arunning\x18\t \x01(\x03R\arunning\x12 \n" +
+	"\vpreemptible\x18\n" +
+	" \x01(\bR\vpreemptible\x12\x1d\n" +
+	"\n" +
+	"fair_users\x18\v \x01(\bR\tfairUsers\x12K\n" +
+	"\x0fallowed_volumes\x18\f \x03(\v2\x18.tender.v1.AllowedVolumeB\b\xbaH\x05\x92\x01\x02\x10@R\x0eallowedVolumes\x12I\n" +
+	"\x0emax_kill_grace\x18\r \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\fmaxKillGrace\x12&\n" +
+	"\x05share\x18\x0e \x01(\v2\x10.tender.v1.ShareR\x05shareB\t\n" +
+	"\a_weight\"S\n" +
+	"\rAllowedVolume\x12%\n" +
+	"\thost_path\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\bhostPath\x12\x1b\n" +
+	"\tread_only\x18\x02 \x01(\bR\breadOnly\"E\n" +
+	"\x05Share\x12\x12\n" +
+	"\x04held\x18\x01 \x01(\x01R\x04held\x12\x16\n" +
+	"\x06recent\x18\x02 \x01(\x01R\x06recent\x12\x10\n" +
+	"\x03due\x18\x03 \x01(\x01R\x03due\"A\n" +
 	"\x0fPutQueueRequest\x12.\n" +
 	"\x05queue\x18\x01 \x01(\v2\x10.tender.v1.QueueB\x06\xbaH\x03\xc8\x01\x01R\x05queue\":\n" +
 	"\x10PutQueueResponse\x12&\n" +
@@ -542,38 +721,44 @@ func file_tender_v1_queue_service_proto_rawDescGZIP() []byte {
 	return file_tender_v1_queue_service_proto_rawDescData
 }
 
-var file_tender_v1_queue_service_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_tender_v1_queue_service_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_tender_v1_queue_service_proto_goTypes = []any{
 	(*Queue)(nil),               // 0: tender.v1.Queue
-	(*PutQueueRequest)(nil),     // 1: tender.v1.PutQueueRequest
-	(*PutQueueResponse)(nil),    // 2: tender.v1.PutQueueResponse
-	(*GetQueueRequest)(nil),     // 3: tender.v1.GetQueueRequest
-	(*GetQueueResponse)(nil),    // 4: tender.v1.GetQueueResponse
-	(*ListQueuesRequest)(nil),   // 5: tender.v1.ListQueuesRequest
-	(*ListQueuesResponse)(nil),  // 6: tender.v1.ListQueuesResponse
-	(*DeleteQueueRequest)(nil),  // 7: tender.v1.DeleteQueueRequest
-	(*DeleteQueueResponse)(nil), // 8: tender.v1.DeleteQueueResponse
-	(*Resources)(nil),           // 9: tender.v1.Resources
+	(*AllowedVolume)(nil),       // 1: tender.v1.AllowedVolume
+	(*Share)(nil),               // 2: tender.v1.Share
+	(*PutQueueRequest)(nil),     // 3: tender.v1.PutQueueRequest
+	(*PutQueueResponse)(nil),    // 4: tender.v1.PutQueueResponse
+	(*GetQueueRequest)(nil),     // 5: tender.v1.GetQueueRequest
+	(*GetQueueResponse)(nil),    // 6: tender.v1.GetQueueResponse
+	(*ListQueuesRequest)(nil),   // 7: tender.v1.ListQueuesRequest
+	(*ListQueuesResponse)(nil),  // 8: tender.v1.ListQueuesResponse
+	(*DeleteQueueRequest)(nil),  // 9: tender.v1.DeleteQueueRequest
+	(*DeleteQueueResponse)(nil), // 10: tender.v1.DeleteQueueResponse
+	(*Resources)(nil),           // 11: tender.v1.Resources
+	(*durationpb.Duration)(nil), // 12: google.protobuf.Duration
 }
 var file_tender_v1_queue_service_proto_depIdxs = []int32{
-	9, // 0: tender.v1.Queue.quota:type_name -> tender.v1.Resources
-	0, // 1: tender.v1.PutQueueRequest.queue:type_name -> tender.v1.Queue
-	0, // 2: tender.v1.PutQueueResponse.queue:type_name -> tender.v1.Queue
-	0, // 3: tender.v1.GetQueueResponse.queue:type_name -> tender.v1.Queue
-	0, // 4: tender.v1.ListQueuesResponse.queues:type_name -> tender.v1.Queue
-	1, // 5: tender.v1.QueueService.PutQueue:input_type -> tender.v1.PutQueueRequest
-	3, // 6: tender.v1.QueueService.GetQueue:input_type -> tender.v1.GetQueueRequest
-	5, // 7: tender.v1.QueueService.ListQueues:input_type -> tender.v1.ListQueuesRequest
-	7, // 8: tender.v1.QueueService.DeleteQueue:input_type -> tender.v1.DeleteQueueRequest
-	2, // 9: tender.v1.QueueService.PutQueue:output_type -> tender.v1.PutQueueResponse
-	4, // 10: tender.v1.QueueService.GetQueue:output_type -> tender.v1.GetQueueResponse
-	6, // 11: tender.v1.QueueService.ListQueues:output_type -> tender.v1.ListQueuesResponse
-	8, // 12: tender.v1.QueueService.DeleteQueue:output_type -> tender.v1.DeleteQueueResponse
-	9, // [9:13] is the sub-list for method output_type
-	5, // [5:9] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	11, // 0: tender.v1.Queue.quota:type_name -> tender.v1.Resources
+	1,  // 1: tender.v1.Queue.allowed_volumes:type_name -> tender.v1.AllowedVolume
+	12, // 2: tender.v1.Queue.max_kill_grace:type_name -> google.protobuf.Duration
+	2,  // 3: tender.v1.Queue.share:type_name -> tender.v1.Share
+	0,  // 4: tender.v1.PutQueueRequest.queue:type_name -> tender.v1.Queue
+	0,  // 5: tender.v1.PutQueueResponse.queue:type_name -> tender.v1.Queue
+	0,  // 6: tender.v1.GetQueueResponse.queue:type_name -> tender.v1.Queue
+	0,  // 7: tender.v1.ListQueuesResponse.queues:type_name -> tender.v1.Queue
+	3,  // 8: tender.v1.QueueService.PutQueue:input_type -> tender.v1.PutQueueRequest
+	5,  // 9: tender.v1.QueueService.GetQueue:input_type -> tender.v1.GetQueueRequest
+	7,  // 10: tender.v1.QueueService.ListQueues:input_type -> tender.v1.ListQueuesRequest
+	9,  // 11: tender.v1.QueueService.DeleteQueue:input_type -> tender.v1.DeleteQueueRequest
+	4,  // 12: tender.v1.QueueService.PutQueue:output_type -> tender.v1.PutQueueResponse
+	6,  // 13: tender.v1.QueueService.GetQueue:output_type -> tender.v1.GetQueueResponse
+	8,  // 14: tender.v1.QueueService.ListQueues:output_type -> tender.v1.ListQueuesResponse
+	10, // 15: tender.v1.QueueService.DeleteQueue:output_type -> tender.v1.DeleteQueueResponse
+	12, // [12:16] is the sub-list for method output_type
+	8,  // [8:12] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_queue_service_proto_init() }
@@ -589,7 +774,7 @@ func file_tender_v1_queue_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_v1_queue_service_proto_rawDesc), len(file_tender_v1_queue_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -34,7 +34,7 @@ const (
 	// It failed, or was skipped because an ancestor failed or was killed.
 	End_END_FAILED End = 2
 	End_END_KILLED End = 3
-	// A time was skipped because the last run had not ended.
+	// A time came while the last run had not ended, and was skipped or had that run killed.
 	End_END_OVERLAPPED End = 4
 	// A time was older than `catch_up` when a job-queue came to it.
 	End_END_MISSED End = 5
@@ -403,7 +403,13 @@ type JobSpec struct {
 	// pattern has `*`, `?` or `[…]`, and may match nothing. Any other entry must be there.
 	Outputs []string `protobuf:"bytes,34,rep,name=outputs,proto3" json:"outputs,omitempty"`
 	// The webhooks to tell of the job's end. In a job file or a REST body, `[ops]` is short for `[{webhook: ops}]`.
-	Notify        []*Notify `protobuf:"bytes,35,rep,name=notify,proto3" json:"notify,omitempty"`
+	Notify []*Notify `protobuf:"bytes,35,rep,name=notify,proto3" json:"notify,omitempty"`
+	// From SIGTERM to SIGKILL, for every kind of kill, unless the queue's `max_kill_grace` is less. If it is given,
+	// each process of the task gets SIGTERM once and may take all that time. Default: 3s, which ends with the task's first process.
+	KillGrace *durationpb.Duration `protobuf:"bytes,36,opt,name=kill_grace,json=killGrace,proto3" json:"kill_grace,omitempty"`
+	// All `count` tasks, 256 at most, start together or none does. If one does not succeed the rest are killed, and all are
+	// retried together. Each gets TENDER_GANG_HOSTS and, with `ports`, TENDER_GANG_LEADER.
+	Gang          bool `protobuf:"varint,37,opt,name=gang,proto3" json:"gang,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -681,6 +687,20 @@ func (x *JobSpec) GetNotify() []*Notify {
 		return x.Notify
 	}
 	return nil
+}
+
+func (x *JobSpec) GetKillGrace() *durationpb.Duration {
+	if x != nil {
+		return x.KillGrace
+	}
+	return nil
+}
+
+func (x *JobSpec) GetGang() bool {
+	if x != nil {
+		return x.Gang
+	}
+	return false
 }
 
 // A webhook, and the ends to tell it of.
@@ -1861,7 +1881,7 @@ var File_tender_v1_spec_proto protoreflect.FileDescriptor
 
 const file_tender_v1_spec_proto_rawDesc = "" +
 	"\n" +
-	"\x14tender/v1/spec.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x80\x0f\n" +
+	"\x14tender/v1/spec.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xde\x0f\n" +
 	"\aJobSpec\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\x04name\x12 \n" +
 	"\x05queue\x18\x02 \x01(\tB\n" +
@@ -1901,7 +1921,10 @@ const file_tender_v1_spec_proto_rawDesc = "" +
 	"\x06matrix\x18  \x03(\v2\x1e.tender.v1.JobSpec.MatrixEntryB\b\xbaH\x05\x9a\x01\x02\x10 R\x06matrix\x125\n" +
 	"\bstart_at\x18! \x01(\v2\x1a.google.protobuf.TimestampR\astartAt\x12+\n" +
 	"\aoutputs\x18\" \x03(\tB\x11\xbaH\x0e\x92\x01\v\x10d\"\ar\x05\x10\x01\x18\x80\bR\aoutputs\x123\n" +
-	"\x06notify\x18# \x03(\v2\x11.tender.v1.NotifyB\b\xbaH\x05\x92\x01\x02\x10\bR\x06notify\x1a6\n" +
+	"\x06notify\x18# \x03(\v2\x11.tender.v1.NotifyB\b\xbaH\x05\x92\x01\x02\x10\bR\x06notify\x12H\n" +
+	"\n" +
+	"kill_grace\x18$ \x01(\v2\x19.google.protobuf.DurationB\x0e\xbaH\v\xaa\x01\b\"\x04\b\x80\xa3\x052\x00R\tkillGrace\x12\x12\n" +
+	"\x04gang\x18% \x01(\bR\x04gang\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
@@ -1912,9 +1935,10 @@ const file_tender_v1_spec_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
 	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.ListValueR\x05value:\x028\x01B\b\n" +
 	"\x06_countB\a\n" +
-	"\x05_load\"d\n" +
-	"\x06Notify\x12#\n" +
-	"\awebhook\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18?R\awebhook\x125\n" +
+	"\x05_load\"\x8c\x02\n" +
+	"\x06Notify\x12\xca\x01\n" +
+	"\awebhook\x18\x01 \x01(\tB\xaf\x01\xbaH\xab\x01\xba\x01\xa7\x01\n" +
+	"\x0enotify.webhook\x12bmust be one name from `tender webhook list`; in a file, ends go in {webhook: NAME, when: [failed]}\x1a1this.matches('^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$')R\awebhook\x125\n" +
 	"\x04when\x18\x02 \x03(\x0e2\x0e.tender.v1.EndB\x11\xbaH\x0e\x92\x01\v\x18\x01\"\a\x82\x01\x04\x10\x01 \x00R\x04when\"\x8e\x01\n" +
 	"\n" +
 	"Dependency\x12\x1c\n" +
@@ -2135,30 +2159,31 @@ var file_tender_v1_spec_proto_depIdxs = []int32{
 	23, // 15: tender.v1.JobSpec.matrix:type_name -> tender.v1.JobSpec.MatrixEntry
 	28, // 16: tender.v1.JobSpec.start_at:type_name -> google.protobuf.Timestamp
 	6,  // 17: tender.v1.JobSpec.notify:type_name -> tender.v1.Notify
-	0,  // 18: tender.v1.Notify.when:type_name -> tender.v1.End
-	1,  // 19: tender.v1.Dependency.when:type_name -> tender.v1.When
-	24, // 20: tender.v1.Executor.env:type_name -> tender.v1.Executor.EnvEntry
-	14, // 21: tender.v1.Executor.uris:type_name -> tender.v1.Uri
-	10, // 22: tender.v1.Executor.resources:type_name -> tender.v1.Resources
-	27, // 23: tender.v1.Executor.idle_timeout:type_name -> google.protobuf.Duration
-	27, // 24: tender.v1.PoolSpec.lease:type_name -> google.protobuf.Duration
-	25, // 25: tender.v1.Resources.custom:type_name -> tender.v1.Resources.CustomEntry
-	27, // 26: tender.v1.RetryPolicy.backoff:type_name -> google.protobuf.Duration
-	27, // 27: tender.v1.RetryPolicy.max_backoff:type_name -> google.protobuf.Duration
-	27, // 28: tender.v1.Preference.wait:type_name -> google.protobuf.Duration
-	3,  // 29: tender.v1.Container.containerizer:type_name -> tender.v1.Containerizer
-	16, // 30: tender.v1.Container.volumes:type_name -> tender.v1.Volume
-	17, // 31: tender.v1.Container.networks:type_name -> tender.v1.Network
-	18, // 32: tender.v1.Container.port_mappings:type_name -> tender.v1.PortMapping
-	19, // 33: tender.v1.Container.parameters:type_name -> tender.v1.Parameter
-	26, // 34: tender.v1.Network.labels:type_name -> tender.v1.Network.LabelsEntry
-	4,  // 35: tender.v1.PortMapping.protocol:type_name -> tender.v1.Protocol
-	29, // 36: tender.v1.JobSpec.MatrixEntry.value:type_name -> google.protobuf.ListValue
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	27, // 18: tender.v1.JobSpec.kill_grace:type_name -> google.protobuf.Duration
+	0,  // 19: tender.v1.Notify.when:type_name -> tender.v1.End
+	1,  // 20: tender.v1.Dependency.when:type_name -> tender.v1.When
+	24, // 21: tender.v1.Executor.env:type_name -> tender.v1.Executor.EnvEntry
+	14, // 22: tender.v1.Executor.uris:type_name -> tender.v1.Uri
+	10, // 23: tender.v1.Executor.resources:type_name -> tender.v1.Resources
+	27, // 24: tender.v1.Executor.idle_timeout:type_name -> google.protobuf.Duration
+	27, // 25: tender.v1.PoolSpec.lease:type_name -> google.protobuf.Duration
+	25, // 26: tender.v1.Resources.custom:type_name -> tender.v1.Resources.CustomEntry
+	27, // 27: tender.v1.RetryPolicy.backoff:type_name -> google.protobuf.Duration
+	27, // 28: tender.v1.RetryPolicy.max_backoff:type_name -> google.protobuf.Duration
+	27, // 29: tender.v1.Preference.wait:type_name -> google.protobuf.Duration
+	3,  // 30: tender.v1.Container.containerizer:type_name -> tender.v1.Containerizer
+	16, // 31: tender.v1.Container.volumes:type_name -> tender.v1.Volume
+	17, // 32: tender.v1.Container.networks:type_name -> tender.v1.Network
+	18, // 33: tender.v1.Container.port_mappings:type_name -> tender.v1.PortMapping
+	19, // 34: tender.v1.Container.parameters:type_name -> tender.v1.Parameter
+	26, // 35: tender.v1.Network.labels:type_name -> tender.v1.Network.LabelsEntry
+	4,  // 36: tender.v1.PortMapping.protocol:type_name -> tender.v1.Protocol
+	29, // 37: tender.v1.JobSpec.MatrixEntry.value:type_name -> google.protobuf.ListValue
+	38, // [38:38] is the sub-list for method output_type
+	38, // [38:38] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_spec_proto_init() }

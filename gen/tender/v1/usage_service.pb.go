@@ -459,6 +459,193 @@ func (x *GetUsageHistoryResponse) GetStep() *durationpb.Duration {
 	return nil
 }
 
+// The request of GetReport.
+type GetReportRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How far back to sum, and on to the start of that hour. Default: 7 days.
+	Since *durationpb.Duration `protobuf:"bytes,1,opt,name=since,proto3" json:"since,omitempty"`
+	// Default: `queue`.
+	By            string `protobuf:"bytes,2,opt,name=by,proto3" json:"by,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetReportRequest) Reset() {
+	*x = GetReportRequest{}
+	mi := &file_tender_v1_usage_service_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetReportRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetReportRequest) ProtoMessage() {}
+
+func (x *GetReportRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_usage_service_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetReportRequest.ProtoReflect.Descriptor instead.
+func (*GetReportRequest) Descriptor() ([]byte, []int) {
+	return file_tender_v1_usage_service_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GetReportRequest) GetSince() *durationpb.Duration {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *GetReportRequest) GetBy() string {
+	if x != nil {
+		return x.By
+	}
+	return ""
+}
+
+// The response of GetReport.
+type GetReportResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	From  *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	To    *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=to,proto3" json:"to,omitempty"`
+	// By cpu hours, the most first. A report of over 10,000 rows is refused.
+	Rows          []*ReportRow `protobuf:"bytes,3,rep,name=rows,proto3" json:"rows,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetReportResponse) Reset() {
+	*x = GetReportResponse{}
+	mi := &file_tender_v1_usage_service_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetReportResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetReportResponse) ProtoMessage() {}
+
+func (x *GetReportResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_usage_service_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetReportResponse.ProtoReflect.Descriptor instead.
+func (*GetReportResponse) Descriptor() ([]byte, []int) {
+	return file_tender_v1_usage_service_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GetReportResponse) GetFrom() *timestamppb.Timestamp {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *GetReportResponse) GetTo() *timestamppb.Timestamp {
+	if x != nil {
+		return x.To
+	}
+	return nil
+}
+
+func (x *GetReportResponse) GetRows() []*ReportRow {
+	if x != nil {
+		return x.Rows
+	}
+	return nil
+}
+
+// What one queue, owner or value of a label has held.
+type ReportRow struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It is empty for the jobs that lack the label.
+	Name           string  `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	CpuHours       float64 `protobuf:"fixed64,2,opt,name=cpu_hours,json=cpuHours,proto3" json:"cpu_hours,omitempty"`
+	MemoryGibHours float64 `protobuf:"fixed64,3,opt,name=memory_gib_hours,json=memoryGibHours,proto3" json:"memory_gib_hours,omitempty"`
+	GpuHours       float64 `protobuf:"fixed64,4,opt,name=gpu_hours,json=gpuHours,proto3" json:"gpu_hours,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *ReportRow) Reset() {
+	*x = ReportRow{}
+	mi := &file_tender_v1_usage_service_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportRow) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportRow) ProtoMessage() {}
+
+func (x *ReportRow) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_usage_service_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportRow.ProtoReflect.Descriptor instead.
+func (*ReportRow) Descriptor() ([]byte, []int) {
+	return file_tender_v1_usage_service_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ReportRow) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ReportRow) GetCpuHours() float64 {
+	if x != nil {
+		return x.CpuHours
+	}
+	return 0
+}
+
+func (x *ReportRow) GetMemoryGibHours() float64 {
+	if x != nil {
+		return x.MemoryGibHours
+	}
+	return 0
+}
+
+func (x *ReportRow) GetGpuHours() float64 {
+	if x != nil {
+		return x.GpuHours
+	}
+	return 0
+}
+
 var File_tender_v1_usage_service_proto protoreflect.FileDescriptor
 
 const file_tender_v1_usage_service_proto_rawDesc = "" +
@@ -492,10 +679,24 @@ const file_tender_v1_usage_service_proto_rawDesc = "" +
 	"\x04span\x18\x01 \x01(\v2\x19.google.protobuf.DurationB\x0e\xbaH\v\xaa\x01\b\"\x04\b\x80\xa3\x05*\x00R\x04span\"t\n" +
 	"\x17GetUsageHistoryResponse\x12*\n" +
 	"\asamples\x18\x01 \x03(\v2\x10.tender.v1.UsageR\asamples\x12-\n" +
-	"\x04step\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x04step2\xdb\x01\n" +
+	"\x04step\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x04step\"\xce\x01\n" +
+	"\x10GetReportRequest\x12@\n" +
+	"\x05since\x18\x01 \x01(\v2\x19.google.protobuf.DurationB\x0f\xbaH\f\xaa\x01\t\"\x05\b\x80\xb0\xbd\x10*\x00R\x05since\x12x\n" +
+	"\x02by\x18\x02 \x01(\tBh\xbaHe\xba\x01b\n" +
+	"\treport.by\x12!must be queue, owner or label:KEY\x1a2this.matches('^(|queue|owner|label:[^=]{1,128})$')R\x02by\"\x99\x01\n" +
+	"\x11GetReportResponse\x12.\n" +
+	"\x04from\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04from\x12*\n" +
+	"\x02to\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02to\x12(\n" +
+	"\x04rows\x18\x03 \x03(\v2\x14.tender.v1.ReportRowR\x04rows\"\x83\x01\n" +
+	"\tReportRow\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1b\n" +
+	"\tcpu_hours\x18\x02 \x01(\x01R\bcpuHours\x12(\n" +
+	"\x10memory_gib_hours\x18\x03 \x01(\x01R\x0ememoryGibHours\x12\x1b\n" +
+	"\tgpu_hours\x18\x04 \x01(\x01R\bgpuHours2\xbd\x02\n" +
 	"\fUsageService\x12V\n" +
 	"\bGetUsage\x12\x1a.tender.v1.GetUsageRequest\x1a\x1b.tender.v1.GetUsageResponse\"\x11\x82\xd3\xe4\x93\x02\v\x12\t/v1/usage\x12s\n" +
-	"\x0fGetUsageHistory\x12!.tender.v1.GetUsageHistoryRequest\x1a\".tender.v1.GetUsageHistoryResponse\"\x19\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/usage/historyB;Z9github.com/tender-scheduler/tender/gen/tender/v1;tenderv1b\x06proto3"
+	"\x0fGetUsageHistory\x12!.tender.v1.GetUsageHistoryRequest\x1a\".tender.v1.GetUsageHistoryResponse\"\x19\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/usage/history\x12`\n" +
+	"\tGetReport\x12\x1b.tender.v1.GetReportRequest\x1a\x1c.tender.v1.GetReportResponse\"\x18\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/usage/reportB;Z9github.com/tender-scheduler/tender/gen/tender/v1;tenderv1b\x06proto3"
 
 var (
 	file_tender_v1_usage_service_proto_rawDescOnce sync.Once
@@ -509,7 +710,7 @@ func file_tender_v1_usage_service_proto_rawDescGZIP() []byte {
 	return file_tender_v1_usage_service_proto_rawDescData
 }
 
-var file_tender_v1_usage_service_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_tender_v1_usage_service_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_tender_v1_usage_service_proto_goTypes = []any{
 	(*Usage)(nil),                   // 0: tender.v1.Usage
 	(*QueueUsage)(nil),              // 1: tender.v1.QueueUsage
@@ -518,33 +719,42 @@ var file_tender_v1_usage_service_proto_goTypes = []any{
 	(*GetUsageResponse)(nil),        // 4: tender.v1.GetUsageResponse
 	(*GetUsageHistoryRequest)(nil),  // 5: tender.v1.GetUsageHistoryRequest
 	(*GetUsageHistoryResponse)(nil), // 6: tender.v1.GetUsageHistoryResponse
-	(*timestamppb.Timestamp)(nil),   // 7: google.protobuf.Timestamp
-	(*Quantities)(nil),              // 8: tender.v1.Quantities
-	(*Queue)(nil),                   // 9: tender.v1.Queue
-	(*durationpb.Duration)(nil),     // 10: google.protobuf.Duration
+	(*GetReportRequest)(nil),        // 7: tender.v1.GetReportRequest
+	(*GetReportResponse)(nil),       // 8: tender.v1.GetReportResponse
+	(*ReportRow)(nil),               // 9: tender.v1.ReportRow
+	(*timestamppb.Timestamp)(nil),   // 10: google.protobuf.Timestamp
+	(*Quantities)(nil),              // 11: tender.v1.Quantities
+	(*Queue)(nil),                   // 12: tender.v1.Queue
+	(*durationpb.Duration)(nil),     // 13: google.protobuf.Duration
 }
 var file_tender_v1_usage_service_proto_depIdxs = []int32{
-	7,  // 0: tender.v1.Usage.time:type_name -> google.protobuf.Timestamp
-	8,  // 1: tender.v1.Usage.size:type_name -> tender.v1.Quantities
-	8,  // 2: tender.v1.Usage.used:type_name -> tender.v1.Quantities
-	8,  // 3: tender.v1.Usage.used_by_others:type_name -> tender.v1.Quantities
-	9,  // 4: tender.v1.QueueUsage.queue:type_name -> tender.v1.Queue
-	8,  // 5: tender.v1.QueueUsage.used:type_name -> tender.v1.Quantities
+	10, // 0: tender.v1.Usage.time:type_name -> google.protobuf.Timestamp
+	11, // 1: tender.v1.Usage.size:type_name -> tender.v1.Quantities
+	11, // 2: tender.v1.Usage.used:type_name -> tender.v1.Quantities
+	11, // 3: tender.v1.Usage.used_by_others:type_name -> tender.v1.Quantities
+	12, // 4: tender.v1.QueueUsage.queue:type_name -> tender.v1.Queue
+	11, // 5: tender.v1.QueueUsage.used:type_name -> tender.v1.Quantities
 	2,  // 6: tender.v1.QueueUsage.quotas:type_name -> tender.v1.QuotaUsage
 	0,  // 7: tender.v1.GetUsageResponse.usage:type_name -> tender.v1.Usage
 	1,  // 8: tender.v1.GetUsageResponse.queues:type_name -> tender.v1.QueueUsage
-	10, // 9: tender.v1.GetUsageHistoryRequest.span:type_name -> google.protobuf.Duration
+	13, // 9: tender.v1.GetUsageHistoryRequest.span:type_name -> google.protobuf.Duration
 	0,  // 10: tender.v1.GetUsageHistoryResponse.samples:type_name -> tender.v1.Usage
-	10, // 11: tender.v1.GetUsageHistoryResponse.step:type_name -> google.protobuf.Duration
-	3,  // 12: tender.v1.UsageService.GetUsage:input_type -> tender.v1.GetUsageRequest
-	5,  // 13: tender.v1.UsageService.GetUsageHistory:input_type -> tender.v1.GetUsageHistoryRequest
-	4,  // 14: tender.v1.UsageService.GetUsage:output_type -> tender.v1.GetUsageResponse
-	6,  // 15: tender.v1.UsageService.GetUsageHistory:output_type -> tender.v1.GetUsageHistoryResponse
-	14, // [14:16] is the sub-list for method output_type
-	12, // [12:14] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	13, // 11: tender.v1.GetUsageHistoryResponse.step:type_name -> google.protobuf.Duration
+	13, // 12: tender.v1.GetReportRequest.since:type_name -> google.protobuf.Duration
+	10, // 13: tender.v1.GetReportResponse.from:type_name -> google.protobuf.Timestamp
+	10, // 14: tender.v1.GetReportResponse.to:type_name -> google.protobuf.Timestamp
+	9,  // 15: tender.v1.GetReportResponse.rows:type_name -> tender.v1.ReportRow
+	3,  // 16: tender.v1.UsageService.GetUsage:input_type -> tender.v1.GetUsageRequest
+	5,  // 17: tender.v1.UsageService.GetUsageHistory:input_type -> tender.v1.GetUsageHistoryRequest
+	7,  // 18: tender.v1.UsageService.GetReport:input_type -> tender.v1.GetReportRequest
+	4,  // 19: tender.v1.UsageService.GetUsage:output_type -> tender.v1.GetUsageResponse
+	6,  // 20: tender.v1.UsageService.GetUsageHistory:output_type -> tender.v1.GetUsageHistoryResponse
+	8,  // 21: tender.v1.UsageService.GetReport:output_type -> tender.v1.GetReportResponse
+	19, // [19:22] is the sub-list for method output_type
+	16, // [16:19] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_usage_service_proto_init() }
@@ -560,7 +770,7 @@ func file_tender_v1_usage_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_v1_usage_service_proto_rawDesc), len(file_tender_v1_usage_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"maps"
 	"strconv"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -22,6 +23,9 @@ const DefaultQueue = "default"
 
 // DefaultCPUs is what a task has if its spec gives neither cpus nor load.
 const DefaultCPUs = 1.0
+
+// KillGraceVariable has a task's kill_grace in seconds, if its job gives one.
+const KillGraceVariable = "TENDER_KILL_GRACE"
 
 const defaultPreferenceWait = 10 * time.Second
 
@@ -83,18 +87,24 @@ func Policy(spec *tenderv1.JobSpec) lifecycle.Policy {
 		AtMostOnce:       spec.GetAtMostOnce(),
 		UnreachableGrace: grace,
 		Fatal:            lifecycle.FatalCodes(spec.GetRetry().GetOnlyOn(), spec.GetRetry().GetNeverOn()),
+		Gang:             spec.GetGang(),
 	}
 }
 
 // Shape is what the matcher needs of a spec that has its defaults.
 func Shape(spec *tenderv1.JobSpec) *controlv1.Shape {
+	var gang int32
+	if spec.GetGang() {
+		gang = spec.GetCount()
+	}
 	return &controlv1.Shape{
+		Gang:        gang,
 		Amounts:     amounts(spec.GetResources(), 0).Proto(),
 		Ports:       spec.GetResources().GetPorts(),
 		Constraints: spec.GetConstraints(),
 		Preferences: spec.GetPreferences(),
 		Spread:      spec.GetPlacement() == tenderv1.Placement_PLACEMENT_SPREAD,
-		Timeout:     roughTimeout(spec.GetTimeout()),
+		Timeout:     roughTimeout(spec),
 		FixedPorts:  FixedPorts(spec),
 		Executor:    executorShape(spec),
 		Elastic:     spec.GetPool() != nil && spec.GetPool().TotalCpus != nil,
@@ -103,15 +113,23 @@ func Shape(spec *tenderv1.JobSpec) *controlv1.Shape {
 
 // roughTimeout rounds up to two digits of seconds, so that jobs whose timeouts are
 // computed for each still share a shape, and so a line.
-func roughTimeout(timeout *durationpb.Duration) *durationpb.Duration {
-	if timeout == nil {
+func roughTimeout(spec *tenderv1.JobSpec) *durationpb.Duration {
+	if spec.GetTimeout() == nil {
 		return nil
 	}
-	step := time.Second
-	for timeout.AsDuration() > 100*step {
+	step, timeout := time.Second, spec.GetTimeout().AsDuration()+spec.GetKillGrace().AsDuration()
+	for timeout > 100*step {
 		step *= 10
 	}
-	return durationpb.New((timeout.AsDuration() + step - 1).Truncate(step))
+	return durationpb.New((timeout + step - 1).Truncate(step))
+}
+
+// KillGrace is by default that of Mesos's own executor. Only a job that gives one needs the wrapper, so WithDefaults leaves it out.
+func KillGrace(spec *tenderv1.JobSpec) time.Duration {
+	if spec.GetKillGrace() == nil {
+		return 3 * time.Second
+	}
+	return spec.GetKillGrace().AsDuration()
 }
 
 // Quota reads a queue's valid quota.
@@ -157,8 +175,20 @@ func Env(spec *tenderv1.JobSpec, attempt lifecycle.AttemptID, ports []int32) map
 	env["TENDER_JOB_ID"] = attempt.Job.String()
 	env["TENDER_TASK_INDEX"] = strconv.Itoa(int(attempt.Index))
 	env["TENDER_ATTEMPT"] = strconv.Itoa(int(attempt.Number))
+	if grace := spec.GetKillGrace(); grace != nil {
+		env[KillGraceVariable] = strconv.FormatFloat(grace.AsDuration().Seconds(), 'f', -1, 64)
+	}
 	for i, port := range ports {
 		env["PORT"+strconv.Itoa(i)] = strconv.Itoa(int(port))
+	}
+	return env
+}
+
+// GangEnv is the further variables of a gang's tasks, given their hosts by index and the first one's ports.
+func GangEnv(hosts []string, leaderPorts []int32) map[string]string {
+	env := map[string]string{"TENDER_GANG_HOSTS": strings.Join(hosts, ",")}
+	if len(leaderPorts) > 0 {
+		env["TENDER_GANG_LEADER"] = hosts[0] + ":" + strconv.Itoa(int(leaderPorts[0]))
 	}
 	return env
 }

@@ -23,5 +23,5 @@ func TransfersFiles(spec *tenderv1.JobSpec) bool {
 // Wrapped reports whether Tender's wrapper starts a job's tasks, or its executor.
 func Wrapped(spec *tenderv1.JobSpec) bool {
 	fetched, _ := SplitSecrets(spec)
-	return len(fetched) > 0 || TransfersFiles(spec)
+	return len(fetched) > 0 || TransfersFiles(spec) || spec.GetKillGrace() != nil
 }

@@ -33,7 +33,11 @@ type Changes struct {
 	// Retried jobs' Failed and Killed tasks are to be made Ready, with no failures
 	// and no free retries counted.
 	Retried []JobID
-	Events  []*Event
+	// Regrouped gangs' tasks are all to be made Ready, however they have ended.
+	Regrouped []JobID
+	// Broken gangs' open attempts need not be loaded. The store sets their WakeAt to now.
+	Broken []JobID
+	Events []*Event
 
 	Kills, Reconciles []Ref
 }
@@ -95,12 +99,19 @@ func (b *Batch) MakeReady(id TaskID) {
 // Apply applies a fact that is about no task to a loaded job.
 func (b *Batch) Apply(id JobID, fact Fact) { b.step(id, Task{}, fact) }
 
-// ApplyToTask applies Drained, Uncordoned or Released to a loaded task, and returns the result.
+// ApplyToTask applies Drained, Preempted, Uncordoned or Released to a loaded task, and returns the result.
 func (b *Batch) ApplyToTask(id TaskID, fact Fact) Task { return b.step(id.Job, b.tasks[id], fact) }
 
 // Assign opens an attempt for the job's next task or, if onlyFresh, for the next that
-// has not begun. It reports false if the job has none to start in such a place.
+// has not begun. It reports false if the job has none to start in such a place, or is a gang.
 func (b *Batch) Assign(id JobID, place Place, nonce uint32, onlyFresh bool) (AttemptID, bool) {
+	if b.jobs[id].Policy.Gang {
+		return AttemptID{}, false
+	}
+	return b.assign(id, place, nonce, onlyFresh)
+}
+
+func (b *Batch) assign(id JobID, place Place, nonce uint32, onlyFresh bool) (AttemptID, bool) {
 	job := b.jobs[id]
 	task := Task{ID: TaskID{id, job.Begun}}
 	switch retries, fresh := job.Startable(); {
@@ -170,6 +181,8 @@ func (b *Batch) record(t *Transition) {
 		case !event.Job.underway() && !b.before[event.Job.ID].underway(): // It has no tasks to sweep.
 		case event.Type == tenderv1.EventType_EVENT_TYPE_JOB_STOPPING:
 			c.Stopped = append(c.Stopped, event.Job.ID)
+		case event.Type == tenderv1.EventType_EVENT_TYPE_JOB_RETRIED && event.Job.Policy.Gang:
+			c.Regrouped = append(c.Regrouped, event.Job.ID)
 		case event.Type == tenderv1.EventType_EVENT_TYPE_JOB_RETRIED:
 			c.Retried = append(c.Retried, event.Job.ID)
 		}
@@ -193,6 +206,9 @@ func (b *Batch) Changes() Changes {
 	for _, id := range slices.Sorted(maps.Keys(b.jobs)) {
 		if b.jobs[id] != b.before[id] {
 			c.Jobs = append(c.Jobs, &JobChange{b.before[id], b.jobs[id]})
+		}
+		if b.jobs[id].Gang.Broken() && !b.before[id].Gang.Broken() {
+			c.Broken = append(c.Broken, id)
 		}
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(b.changed), TaskID.compare) {

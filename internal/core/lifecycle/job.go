@@ -21,6 +21,8 @@ type Policy struct {
 	UnreachableGrace time.Duration
 	// Fatal are the failures that are not retried.
 	Fatal ExitCodes
+	// Gang is set if its tasks start together, and are retried together.
+	Gang bool
 }
 
 // Counts is a job's tasks by state. They add up to its Policy.Count.
@@ -45,7 +47,8 @@ type Job struct {
 	Requeued bool
 	Pool     Pool
 	Parents  Parents
-	// StartAt holds its tasks back. It is zero once it has come.
+	Gang     Gang
+	// StartAt holds its tasks back, at first or for a gang's backoff. It is zero once it has come.
 	StartAt time.Time
 }
 

@@ -14,6 +14,8 @@ const KillInterval = 5 * time.Second
 type Kill struct {
 	At    time.Time
 	Cause KillCause
+	// For is the job that a preempted attempt makes way for.
+	For JobID
 }
 
 // KillCause is why an attempt is killed. These numbers are stored.
@@ -28,10 +30,12 @@ const (
 	ForJobKill
 	ForMaxFailures
 	ForLeaseExpiry
+	ForPreemption
+	ForGang
 )
 
 // killEnds is how an attempt ends that is killed for each cause. After the outcome
-// KILLED its task is not retried.
+// KILLED its task is not retried by itself.
 var killEnds = map[KillCause]End{
 	ForRelease:     {Outcome: tenderv1.Outcome_OUTCOME_KILLED, Reason: "released by its pool's owner"},
 	ForShrinking:   {Outcome: tenderv1.Outcome_OUTCOME_KILLED, Reason: "released because its pool shrank"},
@@ -40,6 +44,8 @@ var killEnds = map[KillCause]End{
 	ForJobKill:     {Outcome: tenderv1.Outcome_OUTCOME_KILLED, Reason: "killed with its job"},
 	ForMaxFailures: {Outcome: tenderv1.Outcome_OUTCOME_KILLED, Reason: "killed because its job reached max_failures"},
 	ForLeaseExpiry: {Outcome: tenderv1.Outcome_OUTCOME_KILLED, Reason: "killed because its pool's lease ran out"},
+	ForPreemption:  {Outcome: tenderv1.Outcome_OUTCOME_PREEMPTED, Reason: "preempted for job "},
+	ForGang:        {Outcome: tenderv1.Outcome_OUTCOME_KILLED, Reason: "killed because another task of its gang did not succeed"},
 }
 
 var stopCauses = map[tenderv1.StopCause]KillCause{
@@ -57,21 +63,25 @@ func (t *Transition) scheduleKill(next Kill) {
 	switch kill := &t.Task.Attempt.Kill; {
 	case kill.final():
 	case next.final(), kill.At.IsZero(), next.At.Before(kill.At):
-		*kill = Kill{earlier(kill.At, next.At), next.Cause}
+		*kill = Kill{earlier(kill.At, next.At), next.Cause, next.For}
 	}
 }
 
 func (t *Transition) scheduleTimeout() {
 	if started := t.Task.Attempt.StartedAt; t.Job.Policy.Timeout > 0 && !started.IsZero() {
-		t.scheduleKill(Kill{started.Add(t.Job.Policy.Timeout), ForTimeout})
+		t.scheduleKill(Kill{At: started.Add(t.Job.Policy.Timeout), Cause: ForTimeout})
 	}
 }
 
-// inheritStop passes a job's stop on to the open attempt. A job may have a million, so
+// inheritStop passes a job's stop, or its gang's break, on to the open attempt. A job may have a million, so
 // each gets its kill only with the next fact about it.
 func (t *Transition) inheritStop() {
-	if t.Task.Phase == Open && t.Job.Stopped() {
-		t.scheduleKill(Kill{t.now, stopCauses[t.Job.Stop]})
+	switch {
+	case t.Task.Phase != Open:
+	case t.Job.Stopped():
+		t.scheduleKill(Kill{At: t.now, Cause: stopCauses[t.Job.Stop]})
+	case t.Job.Gang.Broken() && !t.killDue():
+		t.scheduleKill(Kill{At: t.now, Cause: ForGang})
 	}
 }
 
@@ -80,13 +90,31 @@ func (t *Transition) killDue() bool { return t.reached(t.Task.Attempt.Kill.At) }
 
 // killedEnd is the end of an attempt that its kill has ended.
 func (t *Transition) killedEnd() End {
-	cause := t.Task.Attempt.Kill.Cause
-	end := killEnds[cause]
-	if cause == ForTimeout {
+	kill := t.Task.Attempt.Kill
+	end := killEnds[kill.Cause]
+	if kill.Cause == ForTimeout {
 		end.Reason += fmt.Sprintf(" after %v", t.Job.Policy.Timeout)
+	}
+	if kill.Cause == ForPreemption {
+		end.Reason += kill.For.String()
 	}
 	return end
 }
+
+// Preempted says that the open attempt is to make way for a job.
+type Preempted struct {
+	For JobID
+}
+
+func (f Preempted) apply(t *Transition) {
+	if t.Task.Phase == Open && t.Job.Policy.Preemptible(t.Task.Attempt.ExecutorID) {
+		t.scheduleKill(Kill{t.now, ForPreemption, f.For})
+		t.scheduleWake()
+	}
+}
+
+// Preemptible is false for at_most_once, and on a shared executor, which need not heed a kill, and frees little for it.
+func (p Policy) Preemptible(executorID string) bool { return !p.AtMostOnce && executorID == "" }
 
 // Drained says that the open attempt's host is to be empty by At. Whoever drains cannot
 // tell Mesos, so the kill is sent with the next Woken.
@@ -96,7 +124,7 @@ type Drained struct {
 
 func (f Drained) apply(t *Transition) {
 	if task := &t.Task; task.Phase == Open && t.Job.Evictable() {
-		t.scheduleKill(Kill{f.At, ForDrain})
+		t.scheduleKill(Kill{At: f.At, Cause: ForDrain})
 		task.WakeAt = earlier(task.WakeAt, task.Attempt.Kill.At)
 	}
 }

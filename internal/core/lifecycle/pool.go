@@ -86,7 +86,7 @@ func (t *Transition) release(cause KillCause) bool {
 		return false
 	}
 	t.leave()
-	t.scheduleKill(Kill{t.now, cause})
+	t.scheduleKill(Kill{At: t.now, Cause: cause})
 	t.Task.WakeAt = t.now
 	return true
 }
@@ -135,7 +135,7 @@ func (t *Transition) replace() {
 	switch {
 	case !attempt.StartedAt.IsZero() && attempt.EndedAt.Sub(attempt.StartedAt) >= SteadyAfter:
 		t.Job.Pool.Crashes = 0
-	case !t.lost() || !t.killDue() || attempt.Kill.Cause != ForDrain:
+	case !t.lost() || !t.killDue() || attempt.Kill.Cause != ForDrain && attempt.Kill.Cause != ForPreemption:
 		t.backOff()
 	}
 	t.countLack()

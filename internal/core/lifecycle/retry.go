@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"time"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -29,43 +30,89 @@ func (t *Transition) end(end End, at time.Time) {
 	case state == tenderv1.AttemptState_ATTEMPT_STATE_SUCCEEDED:
 		task.Phase = Succeeded
 		job.Counts.Succeeded++
-	case task.Attempt.Kill.final() && state != tenderv1.AttemptState_ATTEMPT_STATE_FAILED:
+	case task.Attempt.Kill.final() && state != tenderv1.AttemptState_ATTEMPT_STATE_FAILED,
+		job.Policy.Gang && end.Outcome == tenderv1.Outcome_OUTCOME_PREEMPTED:
 		task.Phase = Killed
 		job.Counts.Killed++
-	case job.Stopped() || job.IsPool() || !t.retry():
+	case job.Stopped() || job.IsPool() || job.Policy.Gang || !t.retry():
 		task.Phase = Failed
 		job.Counts.Failed++
 	}
 	if job.IsPool() {
 		t.replace()
 	}
+	retried := job.Policy.Gang && t.endInGang()
 	t.emitAttempt(tenderv1.EventType_EVENT_TYPE_ATTEMPT_ENDED)
+	if retried {
+		t.emit(tenderv1.EventType_EVENT_TYPE_JOB_RETRIED)
+	}
 
 	if job.Policy.MaxFailures > 0 && job.Counts.Failed >= job.Policy.MaxFailures {
 		t.stop(tenderv1.StopCause_STOP_CAUSE_MAX_FAILURES)
 	}
 }
 
-// retry makes the task wait for another attempt, if it may have one.
-func (t *Transition) retry() bool {
-	task, policy := &t.Task, t.Job.Policy
-	outcome := task.Attempt.End.Outcome
-	var wait time.Duration
+// Endings is how the attempts that are retried together have ended: a task's one, or those of a gang. These bits are stored.
+type Endings int32
+
+const (
+	endRan    Endings = 1 << iota // it was not dropped
+	endFailed                     // by its own fault
+	endFatal                      // in a way that Policy.Fatal names
+	endDropped
+	endLost
+	endPreempted
+	endInvalid
+)
+
+var endings = map[tenderv1.Outcome]Endings{
+	tenderv1.Outcome_OUTCOME_SUCCEEDED: endRan,
+	tenderv1.Outcome_OUTCOME_KILLED:    endRan,
+	tenderv1.Outcome_OUTCOME_DROPPED:   endDropped,
+	tenderv1.Outcome_OUTCOME_LOST:      endRan | endLost,
+	tenderv1.Outcome_OUTCOME_PREEMPTED: endRan | endPreempted,
+	tenderv1.Outcome_OUTCOME_INVALID:   endInvalid,
+}
+
+func (e Endings) any(of Endings) bool { return e&of != 0 }
+
+// ending is that of the attempt that has just ended.
+func (t *Transition) ending() Endings {
+	end := t.Task.Attempt.End
+	e := cmp.Or(endings[end.Outcome], endRan|endFailed)
+	if e != endRan && t.Job.Policy.Fatal.has(end) {
+		e |= endFatal
+	}
+	return e
+}
+
+// retryAfter reports whether there is another try and after what wait, and counts it.
+func (p Policy) retryAfter(e Endings, failures, freeRetries *int32) (wait time.Duration, _ bool) {
+	// A gang's other tasks have run in vain for one that was dropped.
+	wasted := p.AtMostOnce && e.any(endDropped) && e.any(endRan)
 	switch {
-	case outcome == tenderv1.Outcome_OUTCOME_INVALID,
-		outcome == tenderv1.Outcome_OUTCOME_LOST && policy.AtMostOnce:
-		return false
-	case t.lost() && task.FreeRetries < MaxFreeRetries:
-		wait = doubled(freeBackoff, task.FreeRetries, maxFreeBackoff)
-		task.FreeRetries++
-	case policy.Fatal.has(task.Attempt.End):
-		return false
-	case policy.RetryLimit < 0 || task.Failures < policy.RetryLimit:
-		wait = doubled(policy.Backoff, task.Failures, policy.MaxBackoff)
-		if task.Failures++; task.Failures > manyFailures {
+	case e.any(endInvalid), p.AtMostOnce && e.any(endLost), wasted && !e.any(endFailed):
+		return 0, false
+	case e.any(endPreempted):
+	case e.any(endLost|endDropped) && !wasted && *freeRetries < MaxFreeRetries:
+		wait = doubled(freeBackoff, *freeRetries, maxFreeBackoff)
+		*freeRetries++
+	case e.any(endFatal), p.RetryLimit >= 0 && *failures >= p.RetryLimit:
+		return 0, false
+	default:
+		wait = doubled(p.Backoff, *failures, p.MaxBackoff)
+		if *failures++; *failures > manyFailures {
 			wait = max(wait, slowBackoff)
 		}
-	default:
+	}
+	return wait, true
+}
+
+// retry makes the task wait for another attempt, if it may have one.
+func (t *Transition) retry() bool {
+	task := &t.Task
+	wait, again := t.Job.Policy.retryAfter(t.ending(), &task.Failures, &task.FreeRetries)
+	if !again {
 		return false
 	}
 	t.Job.Counts.Pending++

@@ -13,7 +13,7 @@ type State struct {
 }
 
 // A Fact is something that has happened: Submitted, KillAsked, RetryAsked,
-// Reprioritized, Assigned, an Observation, Woken, Drained, Uncordoned or StartTimeCame, for a child
+// Reprioritized, Assigned, an Observation, Woken, Drained, Preempted, Uncordoned or StartTimeCame, for a child
 // ParentChanged, ParentTasksEnded or Scanned, and for a pool Released, Resumed or LeaseExpired.
 type Fact interface {
 	apply(t *Transition)
@@ -107,14 +107,17 @@ func (t *Transition) stop(cause tenderv1.StopCause) {
 }
 
 // RetryAsked is a user's request that a job's failed and killed tasks should run
-// again. It has no effect on a pool, or a job that is stopping or Obsolete. See Changes.Retried.
+// again. It has no effect on a pool, a job that is stopping or Obsolete, or a gang that has not ended. Of one that has, all tasks run again. See Changes.Retried.
 type RetryAsked struct{}
 
 func (RetryAsked) apply(t *Transition) {
 	job := &t.Job
 	again := job.Counts.Failed + job.Counts.Killed
-	if again == 0 || job.Stopping() || job.IsPool() || job.Obsolete() {
+	if again == 0 || job.Stopping() || job.IsPool() || job.Obsolete() || job.Policy.Gang && !job.Ended() {
 		return
+	}
+	if job.Policy.Gang {
+		again, job.Counts.Succeeded, job.Gang = job.Policy.Count, 0, Gang{}
 	}
 	if job.Ended() {
 		job.Requeued, job.EndedAt = !job.StartedAt.IsZero(), time.Time{}

@@ -80,6 +80,9 @@ type Attempt struct {
 	UnreachableAt time.Time
 	Kill          Kill
 	End           End
+	// PeakMemory is in bytes. It and CPUTime come from samples, which only the store takes.
+	PeakMemory int64
+	CPUTime    time.Duration
 }
 
 // End is how an attempt ended.
@@ -108,7 +111,7 @@ func (a Attempt) State() tenderv1.AttemptState {
 		return tenderv1.AttemptState_ATTEMPT_STATE_SUCCEEDED
 	case tenderv1.Outcome_OUTCOME_KILLED:
 		return tenderv1.AttemptState_ATTEMPT_STATE_KILLED
-	case tenderv1.Outcome_OUTCOME_DROPPED, tenderv1.Outcome_OUTCOME_LOST:
+	case tenderv1.Outcome_OUTCOME_DROPPED, tenderv1.Outcome_OUTCOME_LOST, tenderv1.Outcome_OUTCOME_PREEMPTED:
 		return tenderv1.AttemptState_ATTEMPT_STATE_LOST
 	default:
 		return tenderv1.AttemptState_ATTEMPT_STATE_FAILED

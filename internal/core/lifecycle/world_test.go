@@ -49,7 +49,9 @@ func (w *world) batch(do func(*lifecycle.Batch)) {
 	}
 	for i, task := range w.tasks {
 		switch stopped := len(w.last.Stopped) > 0; {
-		case stopped && task.Phase == lifecycle.Open:
+		case len(w.last.Regrouped) > 0:
+			w.tasks[i] = lifecycle.Task{ID: task.ID, Phase: lifecycle.Ready, Attempt: task.Attempt}
+		case (stopped || len(w.last.Broken) > 0) && task.Phase == lifecycle.Open:
 			w.tasks[i].WakeAt = w.now
 		case stopped && task.Phase.Live():
 			w.tasks[i].Phase = lifecycle.Killed
@@ -93,6 +95,7 @@ func (w *world) pass(d time.Duration) {
 			}
 		}
 		b.Apply(jobID, lifecycle.Resumed{})
+		b.Apply(jobID, lifecycle.StartTimeCame{})
 	})
 }
 

@@ -100,6 +100,12 @@ func (a Amounts) Minus(b Amounts) Amounts {
 	return Amounts{minus(a.CPUs, b.CPUs), minus(a.Memory, b.Memory), minus(a.Disk, b.Disk), minus(a.GPUs, b.GPUs), combine(a.Custom, b.Custom, minus)}
 }
 
+// Times returns n × a.
+func (a Amounts) Times(n int) Amounts {
+	times := func(x, y Milli) Milli { return x + y*Milli(n) }
+	return Amounts{times(0, a.CPUs), times(0, a.Memory), times(0, a.Disk), times(0, a.GPUs), combine(nil, a.Custom, times)}
+}
+
 // Max returns the larger of a and b for each scalar.
 func (a Amounts) Max(b Amounts) Amounts {
 	return Amounts{max(a.CPUs, b.CPUs), max(a.Memory, b.Memory), max(a.Disk, b.Disk), max(a.GPUs, b.GPUs), combine(a.Custom, b.Custom, larger)}

@@ -3,6 +3,7 @@
 //	cluster   the agents, what runs on them, and the filter that says where a task fits
 //	match     a round: which queue goes next, which task, on which offer, and what is reserved
 //	explain   why a job waits
+//	forecast  when it should start
 //	agentset  the bit sets with which the filter judges many agents at once
 //
 // The launcher keeps a cluster.State, calls match.Match with it, and commits the plan. It also

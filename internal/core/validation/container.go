@@ -171,7 +171,7 @@ func (e *Error) checkDockerSecrets(path string, spec *tenderv1.JobSpec) {
 	}
 	for _, key := range []string{"init", "pid"} {
 		if jobspec.Wrapped(spec) && jobspec.HasParameter(spec.GetContainer(), key) {
-			e.Add(Join(path, "container.parameters"), key+" cannot go with secrets or outputs, since Tender's wrapper takes the place of Docker's init")
+			e.Add(Join(path, "container.parameters"), key+" cannot go with secrets, outputs or kill_grace, since Tender's wrapper takes the place of Docker's init")
 		}
 	}
 	e.refuse(path, "container.networks", jobspec.TransfersFiles(spec) && jobspec.DockerNetwork(spec.GetContainer()) == jobspec.NoNetwork,

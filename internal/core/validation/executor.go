@@ -18,6 +18,7 @@ func (e *Error) checkExecutor(path string, spec *tenderv1.JobSpec) {
 		e.refuse(path, "command", spec.GetCommand() != "", unused)
 		e.refuse(path, "args", len(spec.GetArgs()) > 0, unused)
 	}
+	e.refuse(path, "kill_grace", spec.GetKillGrace() != nil, "does not go with an executor, which ends its tasks in its own way")
 	const noPorts = "neither an executor nor its tasks can have ports: use a pool"
 	e.refuse(path, "resources.ports", spec.GetResources().GetPorts() > 0, noPorts)
 	e.refuse(path, "container.port_mappings", len(spec.GetContainer().GetPortMappings()) > 0, noPorts)

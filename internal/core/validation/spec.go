@@ -36,6 +36,7 @@ func (e *Error) checkSpec(path string, spec *tenderv1.JobSpec) {
 	e.checkAfter(path, spec)
 	e.checkOutputs(path, spec)
 	e.checkNotify(path, spec)
+	e.checkGang(path, spec)
 	if r := spec.GetResources(); spec.Load != nil && r != nil && (r.Cpus != nil || r.GetMemory() != "") {
 		e.Add(Join(path, "load"), "stands for cpus and memory: give either load or those, not both")
 	}

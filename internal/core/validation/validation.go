@@ -6,6 +6,7 @@ package validation
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"buf.build/go/protovalidate"
@@ -109,6 +110,9 @@ func (w *walk) message(path string, msg protoreflect.Message) {
 		e.checkSchedule(path, msg)
 	case *tenderv1.Queue:
 		e.refuse(path, "quota.ports", msg.GetQuota().GetPorts() != 0, "ports cannot have a quota")
+	case *tenderv1.AllowedVolume:
+		host := msg.GetHostPath()
+		e.refuse(path, "host_path", !filepath.IsAbs(host) || filepath.Clean(host) != host || strings.Contains(host, ":"), "must be an absolute path with no . or .., no colon and no slash at its end")
 	}
 }
 

@@ -161,6 +161,8 @@ func Mismatch(d *tenderv1.Dependency, child, parent *tenderv1.JobSpec) (field, m
 	switch {
 	case parent.GetPool() != nil && (d.GetPerTask() || d.GetWhen() != tenderv1.When_WHEN_ENDED):
 		return "when", fmt.Sprintf("%q is a pool, which neither succeeds nor has a count: wait for it with when: ended", d.GetJob())
+	case d.GetPerTask() && (child.GetGang() || parent.GetGang()):
+		return "per_task", "does not go with a gang, whose tasks start and end together"
 	case d.GetPerTask() && child.GetCount() != parent.GetCount():
 		return "per_task", fmt.Sprintf("the counts must be equal: this job's is %d, and that of %q is %d", child.GetCount(), d.GetJob(), parent.GetCount())
 	case d.GetOutputs() && len(parent.GetOutputs()) == 0:

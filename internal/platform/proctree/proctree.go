@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // markPrefix begins the variable that marks a tree. Each tree's has a name of its own, so
@@ -48,6 +49,18 @@ func (t *Tree) Signal(sig syscall.Signal) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return !t.killed && t.send(sig, t.members())
+}
+
+// Usage sums the resident bytes and the CPU time of the tree's processes.
+func (t *Tree) Usage() (memory int64, cpu time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.killed {
+		for _, p := range t.members() {
+			memory, cpu = memory+p.memory, cpu+p.cpu
+		}
+	}
+	return memory, cpu
 }
 
 // Kill sends SIGKILL to the whole tree, also to what it forks meanwhile. Later calls of

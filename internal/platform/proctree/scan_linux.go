@@ -20,7 +20,11 @@ type stat []string
 const (
 	stateField, parentField, groupField, sessionField = 3, 4, 5, 6
 	startTimeField, envStartField, envEndField        = 22, 50, 51
+	firstCPUField, lastCPUField, residentField        = 14, 17, 24
 )
+
+// tick is the unit of CPU time in /proc, on every architecture that Go knows.
+const tick = 10 * time.Millisecond
 
 func readStat(pid string) (stat, error) {
 	data, err := os.ReadFile("/proc/" + pid + "/stat")
@@ -37,6 +41,13 @@ func (s stat) text(field int) string {
 func (s stat) number(field int) int {
 	n, _ := strconv.Atoi(s.text(field)) // a field that the kernel lacks counts as 0
 	return n
+}
+
+func (s stat) cpu() (sum time.Duration) {
+	for field := firstCPUField; field <= lastCPUField; field++ {
+		sum += time.Duration(s.number(field)) * tick
+	}
+	return sum
 }
 
 // scan lists the processes that could be in a tree: those that are no older than this
@@ -66,7 +77,7 @@ func scan() (processes []process, _ error) {
 		case s.number(startTimeField) >= self.number(startTimeField):
 			processes = append(processes, process{
 				pid: pid, parent: s.number(parentField), group: s.number(groupField), session: s.number(sessionField),
-				marks: marksIn(environment(entry.Name())),
+				marks: marksIn(environment(entry.Name())), memory: int64(s.number(residentField) * os.Getpagesize()), cpu: s.cpu(),
 			})
 		}
 	}

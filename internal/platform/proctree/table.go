@@ -10,6 +10,9 @@ import (
 type process struct {
 	pid, parent, group, session int
 	marks                       []string
+	// memory is resident, in bytes. cpu includes that of the children that it has reaped. Only Linux tells these.
+	memory int64
+	cpu    time.Duration
 }
 
 // marksIn picks the marks from variables that each end in a NUL.

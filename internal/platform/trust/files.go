@@ -42,8 +42,8 @@ func (r *Reloaded[T]) Get() T {
 	return value
 }
 
-// current reports whether Get gives what the files hold now.
-func (r *Reloaded[T]) current() bool {
+// Current reports whether Get gives what the files hold now.
+func (r *Reloaded[T]) Current() bool {
 	_, current := r.refresh()
 	return current
 }

@@ -25,9 +25,9 @@ type Service struct {
 
 // Current is false while a file cannot be used, and what was last read stands in for it.
 func (s *Service) Current() bool {
-	return (s.Identity == nil || s.Identity.pair.current()) && (s.Authority == nil || s.Authority.pool.current()) &&
-		(s.Tokens == nil || s.Tokens.list.current()) && (s.MetricsTokens == nil || s.MetricsTokens.list.current()) &&
-		(s.SecretKeys == nil || s.SecretKeys.ring.current())
+	return (s.Identity == nil || s.Identity.pair.Current()) && (s.Authority == nil || s.Authority.pool.Current()) &&
+		(s.Tokens == nil || s.Tokens.list.Current()) && (s.MetricsTokens == nil || s.MetricsTokens.list.Current()) &&
+		(s.SecretKeys == nil || s.SecretKeys.ring.Current())
 }
 
 // AddFlags defines the flags for s, and returns what reads their files into it.

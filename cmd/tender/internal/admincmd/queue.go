@@ -1,14 +1,17 @@
-// Package admincmd holds the commands for queues, agents, the framework, webhooks and users.
+// Package admincmd holds the commands for queues, agents, the framework, webhooks, reports and users.
 package admincmd
 
 import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/tender-scheduler/tender/client"
 	"github.com/tender-scheduler/tender/cmd/tender/internal/command"
@@ -20,7 +23,7 @@ import (
 
 // Commands returns the commands of administration.
 func Commands(env *command.Env) []*cobra.Command {
-	return []*cobra.Command{queueCommand(env), agentsCommand(env), frameworkCommand(env), webhookCommand(env), whoamiCommand(env), tokenCommand(env)}
+	return []*cobra.Command{queueCommand(env), agentsCommand(env), frameworkCommand(env), webhookCommand(env), reportCommand(env), whoamiCommand(env), tokenCommand(env)}
 }
 
 func queueCommand(env *command.Env) *cobra.Command {
@@ -69,6 +72,19 @@ func queueSetCommand(env *command.Env) *cobra.Command {
 	flags.Edit(e, "max-pending", "the `number` of tasks that may wait; 0 is no cap", flags.Int, func(q queue, v int32) { q.MaxPending = int64(v) })
 	flags.Edit(e, "role", "the Mesos `role` that its tasks run under", flags.Text, func(q queue, v string) { q.Role = v })
 	flags.EditSwitch(e, "paused", "start no tasks", func(q queue, v bool) { q.Paused = v })
+	flags.EditSwitch(e, "preemptible", "let its tasks be evicted for a queue of higher priority, or one under its share", func(q queue, v bool) { q.Preemptible = v })
+	flags.EditSwitch(e, "fair-users", "share it equally among its users", func(q queue, v bool) { q.FairUsers = v })
+	flags.Edit(e, "max-kill-grace", "the longest `duration` of a job's kill_grace, or none", parseGraceCap, func(q queue, v *durationpb.Duration) { q.MaxKillGrace = v })
+	flags.Edit(e, "allow-volume", "a path on the agents that its submitters may mount, as `PATH[:ro]`; repeatable", flags.Text, func(q queue, v string) {
+		path, readOnly := strings.CutSuffix(v, ":ro")
+		others := slices.DeleteFunc(q.AllowedVolumes, func(a *tenderv1.AllowedVolume) bool { return a.GetHostPath() == path })
+		q.AllowedVolumes = slices.Concat(others, []*tenderv1.AllowedVolume{{HostPath: path, ReadOnly: readOnly}})
+	})
+	flags.EditSwitch(e, "no-volumes", "allow none; --allow-volume flags after this one start a new list", func(q queue, remove bool) {
+		if remove {
+			q.AllowedVolumes = nil
+		}
+	})
 	flags.EditResources(e, "quota-", "that its tasks may hold together", func(q queue) *tenderv1.Resources { return flags.Ensure(&q.Quota) })
 	flags.EditSwitch(e, "no-quota", "remove its quota; --quota flags after this one start a new one", func(q queue, remove bool) {
 		if remove {
@@ -76,6 +92,13 @@ func queueSetCommand(env *command.Env) *cobra.Command {
 		}
 	})
 	return env.WithClient(cmd, queueSetOptions{edits: e}.run)
+}
+
+func parseGraceCap(text string) (*durationpb.Duration, error) {
+	if text == "none" {
+		return nil, nil
+	}
+	return flags.Duration(text)
 }
 
 func (o queueSetOptions) run(ctx context.Context, env *command.Env, c *client.Client, args []string) error {
@@ -119,5 +142,36 @@ func printQueues(out *terminal.Stream, queues ...*tenderv1.Queue) {
 			fmt.Sprint(q.GetPending()), maxPending, q.GetRole(), cmp.Or(describe.Resources(q.GetQuota()), "-"),
 		})
 	}
-	out.Table([]string{"name", "state", "priority", "weight", "running", "pending", "max pending", "role", "quota"}, rows)
+	columns := []string{"name", "state", "priority", "weight", "running", "pending", "max pending", "role", "quota"}
+	addUnlessEmpty := func(column string, cell func(*tenderv1.Queue) string) {
+		if slices.ContainsFunc(queues, func(q *tenderv1.Queue) bool { return cell(q) != "-" }) {
+			columns = append(columns, column)
+			for i, q := range queues {
+				rows[i] = append(rows[i], cell(q))
+			}
+		}
+	}
+	addUnlessEmpty("held", func(q *tenderv1.Queue) string { return describe.Share(q.GetShare(), (*tenderv1.Share).GetHeld) })
+	addUnlessEmpty("recent", func(q *tenderv1.Queue) string { return describe.Share(q.GetShare(), (*tenderv1.Share).GetRecent) })
+	addUnlessEmpty("due", func(q *tenderv1.Queue) string { return describe.Share(q.GetShare(), (*tenderv1.Share).GetDue) })
+	addUnlessEmpty("rules", func(q *tenderv1.Queue) string { return cmp.Or(strings.Join(queueRules(q), ", "), "-") })
+	out.Table(columns, rows)
+}
+
+func queueRules(q *tenderv1.Queue) (rules []string) {
+	if q.GetPreemptible() {
+		rules = append(rules, "preemptible")
+	}
+	if q.GetFairUsers() {
+		rules = append(rules, "fair users")
+	}
+	if most := q.GetMaxKillGrace(); most != nil {
+		rules = append(rules, fmt.Sprint("kill grace up to ", most.AsDuration()))
+	}
+	for _, v := range q.GetAllowedVolumes() {
+		if rules = append(rules, "mounts "+v.GetHostPath()); v.GetReadOnly() {
+			rules[len(rules)-1] += ":ro"
+		}
+	}
+	return rules
 }

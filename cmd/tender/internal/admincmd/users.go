@@ -33,6 +33,9 @@ func runWhoami(ctx context.Context, env *command.Env, c *client.Client, _ []stri
 	if queues := caller.GetQueues(); len(queues) > 0 {
 		facts = append(facts, []string{"Queues", strings.Join(queues, ", ")})
 	}
+	if queues := caller.GetOperates(); len(queues) > 0 {
+		facts = append(facts, []string{"Operates", strings.Join(queues, ", ")})
+	}
 	return env.Print(caller, err, func() { env.Out.Table(nil, facts) })
 }
 

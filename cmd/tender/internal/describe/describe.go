@@ -122,6 +122,14 @@ func withUnit(size string) string {
 	return size
 }
 
+// Share is one figure of a share, as a percentage.
+func Share(share *tenderv1.Share, figure func(*tenderv1.Share) float64) string {
+	if share == nil {
+		return "-"
+	}
+	return fmt.Sprintf("%.0f%%", 100*figure(share))
+}
+
 // Notify is as its flag takes it.
 func Notify(n *tenderv1.Notify) string {
 	return n.GetWebhook() + Prefixed(":", Join(n.GetWhen(), ",", func(end tenderv1.End) string { return Enum(end) }))

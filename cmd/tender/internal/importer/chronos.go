@@ -100,7 +100,7 @@ func chronosLeftovers(f field) {
 		counted.warn("is not carried over: Tender counts no processed elements")
 	}
 	if owner := f.get("owner"); owner.text() != "" {
-		owner.warn("gets no mail about failures: give the schedule a webhook in notify")
+		owner.warn("gets no mail about failures: name a webhook under notify in this file")
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/jobspec"
 )
@@ -15,6 +17,7 @@ import (
 var Metronome = Program{Name: "Metronome", read: readMetronome, origins: map[string]string{
 	"name": "id", "command": "run.cmd", "args": "run.args", "env": "run.env", "resources": "run", "labels": "labels", "user": "run.user",
 	"constraints": "run.placement.constraints", "uris": "run.artifacts", "container": "run", "secrets": "run.secrets",
+	"kill_grace": "run.taskKillGracePeriodSeconds",
 }}
 
 func readMetronome(j *job, now time.Time) {
@@ -41,7 +44,7 @@ func readMetronome(j *job, now time.Time) {
 	j.metronomeRestart(run.get("restart"))
 	j.setLabel("description", f.get("description"))
 	if grace := run.get("taskKillGracePeriodSeconds"); grace.given() {
-		grace.warn("is not carried over")
+		j.spec.KillGrace = durationpb.New(time.Duration(min(grace.number(0), 1e9) * float64(time.Second)))
 	}
 	if delay := run.get("maxLaunchDelay"); delay.given() {
 		delay.warn("is not carried over: it capped a backoff that Metronome never used")

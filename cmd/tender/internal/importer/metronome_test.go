@@ -47,7 +47,7 @@ func TestMetronomeFields(t *testing.T) {
 		{"cmd: x $MARATHON_APP_ID", "", Paused, "run.cmd"},
 		{"cmd: x, restart: {policy: ON_FAILURE}", "retry: {limit: -1}", Warning, "run.restart.policy"},
 		{"cmd: x, restart: {policy: ON_FAILURE, activeDeadlineSeconds: 9}", "retry: null, timeout: null", Warning, "run.restart.activeDeadlineSeconds"},
-		{"cmd: x, taskKillGracePeriodSeconds: 9", "", Warning, "run.taskKillGracePeriodSeconds"},
+		{fields: "cmd: x, taskKillGracePeriodSeconds: 9", want: "kill_grace: 9s"},
 		{fields: "cmd: x, artifacts: [{uri: /a, executable: true}]", want: "uris: [{url: /a, executable: true}]"},
 		{
 			fields: "cmd: x, docker: {image: i, privileged: true}, networks: [{mode: container/bridge}]",

@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/tender-scheduler/tender/cmd/tender/internal/flags"
 	"github.com/tender-scheduler/tender/cmd/tender/internal/terminal"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/core/resources"
 )
 
 // listFlags are the --state and --limit of a list.
@@ -144,33 +147,61 @@ func (o *tasksOptions) run(ctx context.Context, env *command.Env, c *client.Clie
 	tasks, more, err := listFiltered(o.listFlags, func(state tenderv1.TaskState) iter.Seq2[*tenderv1.Task, error] {
 		return c.ListTasks(ctx, &tenderv1.ListTasksRequest{Id: args[0], State: state, PageSize: connection.PageSize(o.limit)})
 	}, func(a, b *tenderv1.Task) int { return cmp.Compare(a.GetIndex(), b.GetIndex()) })
+	var job *tenderv1.Job
+	if err == nil && slices.ContainsFunc(tasks, sampled) {
+		job, err = c.Get(ctx, args[0])
+	}
 	if more {
 		defer env.Err.Printf("There are more tasks. --limit 0 lists all.\n")
 	}
-	return env.Print(&tenderv1.ListTasksResponse{Tasks: tasks}, err, func() { printTasks(env.Out, tasks) })
+	return env.Print(&tenderv1.ListTasksResponse{Tasks: tasks}, err, func() { printTasks(env.Out, job.GetSpec().GetResources(), tasks) })
+}
+
+func sampled(task *tenderv1.Task) bool {
+	return slices.ContainsFunc(task.GetAttempts(), func(a *tenderv1.Attempt) bool { return a.GetPeakMemoryBytes() > 0 })
+}
+
+// usage is an attempt's peak memory and CPU time, each beside what it asked for.
+func usage(a *tenderv1.Attempt, asked *tenderv1.Resources) []string {
+	if a.GetPeakMemoryBytes() == 0 {
+		return []string{"-", "-"}
+	}
+	memory, _ := resources.ParseSize(asked.GetMemory()) // The server has checked it.
+	peak := resources.Round(math.Ceil(float64(a.GetPeakMemoryBytes()) / (1 << 20)))
+	return []string{
+		resources.Memory.Number(peak) + " of " + resources.Memory.Number(memory),
+		fmt.Sprintf("%v on %s", a.GetCpuTime().AsDuration().Round(100*time.Millisecond), resources.CPUs.Phrase(resources.Round(asked.GetCpus()*float64(max(a.GetUnits(), 1))))),
+	}
 }
 
 // printTasks gives each attempt a row. A task that waits, or was killed while it waited, gets one more.
-func printTasks(out *terminal.Stream, tasks []*tenderv1.Task) {
+func printTasks(out *terminal.Stream, asked *tenderv1.Resources, tasks []*tenderv1.Task) {
 	var rows [][]string
+	anySampled := slices.ContainsFunc(tasks, sampled)
+	row := func(before, used []string, reason string) []string {
+		if anySampled {
+			before = append(before, used...)
+		}
+		return append(before, reason)
+	}
 	for _, task := range tasks {
 		index, first := fmt.Sprint(task.GetIndex()), len(rows)
 		for _, attempt := range task.GetAttempts() {
-			rows = append(rows, []string{
+			rows = append(rows, row([]string{
 				index, fmt.Sprint(attempt.GetNumber()), describe.Enum(attempt.GetState()), attempt.GetHostname(),
-				describe.Elapsed(attempt.GetStartedAt(), attempt.GetEndedAt()), cmp.Or(attempt.GetReason(), "-"),
-			})
+				describe.Elapsed(attempt.GetStartedAt(), attempt.GetEndedAt()),
+			}, usage(attempt, asked), cmp.Or(attempt.GetReason(), "-")))
 		}
 		killedWaiting := task.GetState() == tenderv1.TaskState_TASK_STATE_KILLED &&
 			describe.LatestAttempt(task).GetState() != tenderv1.AttemptState_ATTEMPT_STATE_KILLED
 		if killedWaiting || task.GetState() == tenderv1.TaskState_TASK_STATE_PENDING || task.GetState() == tenderv1.TaskState_TASK_STATE_SKIPPED {
-			rows = append(rows, []string{index, "-", describe.Enum(task.GetState()), "-", "-", "-"})
+			rows = append(rows, row([]string{index, "-", describe.Enum(task.GetState()), "-", "-"}, usage(nil, asked), "-"))
 		}
 		for i := first; i < len(rows) && len(task.GetParameters()) > 0; i++ {
 			rows[i] = slices.Insert(rows[i], 1, describe.Parameters(task))
 		}
 	}
-	columns := []string{"task", "attempt", "state", "host", "took", "reason"}
+	columns := row([]string{"task", "attempt", "state", "host", "took"}, []string{"peak memory", "cpu time"}, "reason")
 	if len(tasks) > 0 && len(tasks[0].GetParameters()) > 0 {
 		columns = slices.Insert(columns, 1, "parameters")
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/tender-scheduler/tender/cmd/tender/internal/terminal"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/jobspec"
+	"github.com/tender-scheduler/tender/internal/core/scheduler/explain"
 )
 
 const (
@@ -50,7 +52,7 @@ func runStatus(ctx context.Context, env *command.Env, c *client.Client, args []s
 	}
 	env.Out.Table(nil, jobFacts(env.Out, job))
 	env.Out.Printf("\n")
-	printTasks(env.Out, tasks)
+	printTasks(env.Out, job.GetSpec().GetResources(), tasks)
 	if count := describe.TaskCount(job); len(tasks) < int(count) {
 		env.Out.Printf("These are %d of %d tasks. 'tender tasks %s' lists more.\n", len(tasks), count, job.GetId())
 	}
@@ -88,7 +90,7 @@ func whyCommand(env *command.Env) *cobra.Command {
 	return env.WithClient(&cobra.Command{
 		Use:   "why ID",
 		Short: "Say why a job waits",
-		Long:  "Say why a job's pending tasks wait, and what first keeps the next one off each agent.",
+		Long:  "Say why a job's pending tasks wait, when the next should start, and what first keeps it off each agent.",
 		Example: `  tender why 12
   tender why 12 -o json | jq -r .job.waitCause`,
 		Args:              command.OneArg,
@@ -97,7 +99,7 @@ func whyCommand(env *command.Env) *cobra.Command {
 }
 
 func runWhy(ctx context.Context, env *command.Env, c *client.Client, args []string) error {
-	resp, err := c.Jobs.ExplainJob(ctx, &tenderv1.ExplainJobRequest{Id: args[0]})
+	resp, err := c.Jobs.ExplainJob(ctx, &tenderv1.ExplainJobRequest{Id: args[0], Estimate: true})
 	return env.Print(resp, err, func() { printExplanation(env.Out, resp) })
 }
 
@@ -109,6 +111,15 @@ func printExplanation(out *terminal.Stream, resp *tenderv1.ExplainJobResponse) {
 		return
 	}
 	out.Printf("%s\n", terminal.Escape(job.GetWaitReason()))
+	if at := resp.GetEstimatedStart(); at != nil {
+		out.Printf("It should start in about %v, going by past run times and by what waits now.\n", explain.Roughly(max(time.Until(at.AsTime()), time.Second)))
+	}
+	if share := resp.GetQueueShare(); share != nil && explain.WaitsForResources(job.GetWaitCause()) {
+		out.Printf("Queue %s %s, and is due %s.\n", job.GetSpec().GetQueue(), holdsText(share), describe.Share(share, (*tenderv1.Share).GetDue))
+		if own := resp.GetOwnerShare(); own != nil {
+			out.Printf("Its users share that equally: %s %s.\n", terminal.Escape(job.GetOwner()), holdsText(own))
+		}
+	}
 	if awaited := resp.GetAwaited(); awaited != nil {
 		out.Printf("\nIt all waits for %s\n", describe.Summary(awaited))
 		if reason := awaited.GetWaitReason(); reason != "" {
@@ -124,6 +135,10 @@ func printExplanation(out *terminal.Stream, resp *tenderv1.ExplainJobResponse) {
 		out.Printf("\n")
 		out.Table([]string{"agents", "verdict", "hosts"}, rows)
 	}
+}
+
+func holdsText(share *tenderv1.Share) string {
+	return fmt.Sprintf("holds %s of the cluster, has had %s lately", describe.Share(share, (*tenderv1.Share).GetHeld), describe.Share(share, (*tenderv1.Share).GetRecent))
 }
 
 // shownValues is how many of a constraint's values are named.
@@ -144,7 +159,7 @@ func jobFacts(out *terminal.Stream, job *tenderv1.Job) [][]string {
 		{"Owner", ownerText(job)},
 		{"State", state},
 		{"Pool", poolText(spec.GetPool())},
-		{"Tasks", describe.Counts(job.GetCounts())},
+		{"Tasks", describe.Counts(job.GetCounts()) + only(spec.GetGang(), ", as a gang")},
 		{"Waiting", job.GetWaitReason()},
 		{"Skipped", job.GetSkipReason()},
 		{"After", afterText(job)},
@@ -165,6 +180,8 @@ func jobFacts(out *terminal.Stream, job *tenderv1.Job) [][]string {
 		{"Container", containerText(spec.GetContainer())},
 		{"Secrets", describe.Join(spec.GetSecrets(), ", ", secretText)},
 		{"User", spec.GetUser()},
+		{"Kill grace", only(spec.GetKillGrace() != nil, spec.GetKillGrace().AsDuration().String())},
+		{"Notify", describe.Join(spec.GetNotify(), " ", describe.Notify)},
 		{"Labels", strings.Join(describe.Pairs(spec.GetLabels(), "="), ", ")},
 		{"Submitted", out.Ago(job.GetSubmittedAt())},
 		{"Took", describe.Elapsed(job.GetStartedAt(), job.GetEndedAt())},

@@ -49,7 +49,7 @@ func showCommand(env *command.Env) *cobra.Command {
 				{"Next", next(s)},
 				{"Overlap", describe.Enum(s.GetOverlap())},
 				{"Catch-up", s.GetCatchUp().AsDuration().String()},
-				{"Notify", cmp.Or(describe.Join(s.GetNotify(), " ", describe.Notify), "nobody")},
+				{"Notify", cmp.Or(describe.Join(s.GetNotify(), " ", describe.Notify), "-")},
 				{"Jobs", describe.Examples(jobs, 10, len(jobs))},
 			})
 			if len(runs) > 0 {

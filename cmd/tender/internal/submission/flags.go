@@ -31,6 +31,7 @@ func AddFlags(env *command.Env, cmd *cobra.Command, hidden ...string) *Flags {
 	flags.Edit(e, "priority", "a higher `number` goes first", flags.Int, func(s spec, v int32) { s.Priority = v })
 	flags.Edit(e, "count,n", "the `number` of tasks", flags.Int, func(s spec, v int32) { s.Count = &v })
 	addWorkflowFlags(env, e)
+	flags.EditSwitch(e, "gang", "start all the tasks together, and retry them together", func(s spec, v bool) { s.Gang = v })
 	flags.Edit(e, "max-parallel", "the `number` of tasks that may run at once", flags.Int, func(s spec, v int32) { s.MaxParallel = v })
 	flags.Edit(e, "max-failures", "the `number` of failed tasks that stops the job", flags.Int, func(s spec, v int32) { s.MaxFailures = v })
 	flags.EditResources(e, "", "for each task", func(s spec) *tenderv1.Resources { return flags.Ensure(&s.Resources) })
@@ -43,6 +44,7 @@ func AddFlags(env *command.Env, cmd *cobra.Command, hidden ...string) *Flags {
 	flags.Edit(e, "retry-only-on", "retry only after these exit `codes`, with commas", parseCodes, func(s spec, v []int32) { retry(s).OnlyOn = v })
 	flags.Edit(e, "retry-never-on", "never retry after these exit `codes`, with commas", parseCodes, func(s spec, v []int32) { retry(s).NeverOn = v })
 	flags.Edit(e, "timeout", "the `duration` after which an attempt fails", flags.Duration, func(s spec, v *durationpb.Duration) { s.Timeout = v })
+	flags.Edit(e, "kill-grace", "the `duration` from SIGTERM to SIGKILL (default 3s)", flags.Duration, func(s spec, v *durationpb.Duration) { s.KillGrace = v })
 	flags.EditSwitch(e, "at-most-once", "never replace an attempt that may have run", func(s spec, v bool) { s.AtMostOnce = v })
 	flags.Edit(e, "unreachable-grace", "the `duration` after which an unreachable attempt is lost", flags.Duration,
 		func(s spec, v *durationpb.Duration) { s.UnreachableGrace = v })

@@ -512,7 +512,9 @@ type Launch struct {
 	// Tender has put files in its sandbox. It then starts there, whatever its image says.
 	UsesSandbox bool `protobuf:"varint,16,opt,name=uses_sandbox,json=usesSandbox,proto3" json:"uses_sandbox,omitempty"`
 	// Set if it has further secrets. `uris` then has Tender's own executor, which starts it with them.
-	SecretsFetch  *SecretsFetch `protobuf:"bytes,17,opt,name=secrets_fetch,json=secretsFetch,proto3" json:"secrets_fetch,omitempty"`
+	SecretsFetch *SecretsFetch `protobuf:"bytes,17,opt,name=secrets_fetch,json=secretsFetch,proto3" json:"secrets_fetch,omitempty"`
+	// For a command.
+	KillGrace     *durationpb.Duration `protobuf:"bytes,18,opt,name=kill_grace,json=killGrace,proto3" json:"kill_grace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -662,6 +664,13 @@ func (x *Launch) GetUsesSandbox() bool {
 func (x *Launch) GetSecretsFetch() *SecretsFetch {
 	if x != nil {
 		return x.SecretsFetch
+	}
+	return nil
+}
+
+func (x *Launch) GetKillGrace() *durationpb.Duration {
+	if x != nil {
+		return x.KillGrace
 	}
 	return nil
 }
@@ -2107,6 +2116,168 @@ func (*PingResponse) Descriptor() ([]byte, []int) {
 	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{29}
 }
 
+// The request of ReadUsage.
+type ReadUsageRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	FrameworkId   string                 `protobuf:"bytes,1,opt,name=framework_id,json=frameworkId,proto3" json:"framework_id,omitempty"`
+	AgentId       string                 `protobuf:"bytes,2,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadUsageRequest) Reset() {
+	*x = ReadUsageRequest{}
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadUsageRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadUsageRequest) ProtoMessage() {}
+
+func (x *ReadUsageRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadUsageRequest.ProtoReflect.Descriptor instead.
+func (*ReadUsageRequest) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *ReadUsageRequest) GetFrameworkId() string {
+	if x != nil {
+		return x.FrameworkId
+	}
+	return ""
+}
+
+func (x *ReadUsageRequest) GetAgentId() string {
+	if x != nil {
+		return x.AgentId
+	}
+	return ""
+}
+
+// The response of ReadUsage.
+type ReadUsageResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Executors     []*ExecutorUsage       `protobuf:"bytes,1,rep,name=executors,proto3" json:"executors,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadUsageResponse) Reset() {
+	*x = ReadUsageResponse{}
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadUsageResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadUsageResponse) ProtoMessage() {}
+
+func (x *ReadUsageResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadUsageResponse.ProtoReflect.Descriptor instead.
+func (*ReadUsageResponse) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *ReadUsageResponse) GetExecutors() []*ExecutorUsage {
+	if x != nil {
+		return x.Executors
+	}
+	return nil
+}
+
+// What an executor's container uses.
+type ExecutorUsage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A command's executor has the id of its task.
+	ExecutorId string `protobuf:"bytes,1,opt,name=executor_id,json=executorId,proto3" json:"executor_id,omitempty"`
+	// Resident memory.
+	MemoryBytes int64 `protobuf:"varint,2,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
+	// Since it started.
+	CpuTime       *durationpb.Duration `protobuf:"bytes,3,opt,name=cpu_time,json=cpuTime,proto3" json:"cpu_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExecutorUsage) Reset() {
+	*x = ExecutorUsage{}
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExecutorUsage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExecutorUsage) ProtoMessage() {}
+
+func (x *ExecutorUsage) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_broker_service_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExecutorUsage.ProtoReflect.Descriptor instead.
+func (*ExecutorUsage) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_broker_service_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *ExecutorUsage) GetExecutorId() string {
+	if x != nil {
+		return x.ExecutorId
+	}
+	return ""
+}
+
+func (x *ExecutorUsage) GetMemoryBytes() int64 {
+	if x != nil {
+		return x.MemoryBytes
+	}
+	return 0
+}
+
+func (x *ExecutorUsage) GetCpuTime() *durationpb.Duration {
+	if x != nil {
+		return x.CpuTime
+	}
+	return nil
+}
+
 var File_tender_control_v1_broker_service_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_broker_service_proto_rawDesc = "" +
@@ -2147,7 +2318,7 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\bagent_id\x18\x01 \x01(\tR\aagentId\x12\x1b\n" +
 	"\toffer_ids\x18\x02 \x03(\tR\bofferIds\x125\n" +
 	"\blaunches\x18\x03 \x03(\v2\x19.tender.control.v1.LaunchR\blaunches\x127\n" +
-	"\texecutors\x18\x04 \x03(\v2\x19.tender.control.v1.LaunchR\texecutors\"\xea\x05\n" +
+	"\texecutors\x18\x04 \x03(\v2\x19.tender.control.v1.LaunchR\texecutors\"\xa4\x06\n" +
 	"\x06Launch\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x124\n" +
@@ -2167,7 +2338,9 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x04data\x18\x0e \x01(\fR\x04data\x12\x1a\n" +
 	"\barchives\x18\x0f \x03(\tR\barchives\x12!\n" +
 	"\fuses_sandbox\x18\x10 \x01(\bR\vusesSandbox\x12D\n" +
-	"\rsecrets_fetch\x18\x11 \x01(\v2\x1f.tender.control.v1.SecretsFetchR\fsecretsFetch\x1a6\n" +
+	"\rsecrets_fetch\x18\x11 \x01(\v2\x1f.tender.control.v1.SecretsFetchR\fsecretsFetch\x128\n" +
+	"\n" +
+	"kill_grace\x18\x12 \x01(\v2\x19.google.protobuf.DurationR\tkillGrace\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
@@ -2275,13 +2448,24 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\"\r\n" +
 	"\vPingRequest\"\x0e\n" +
-	"\fPingResponse2\xb2\x03\n" +
+	"\fPingResponse\"`\n" +
+	"\x10ReadUsageRequest\x12)\n" +
+	"\fframework_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\vframeworkId\x12!\n" +
+	"\bagent_id\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\aagentId\"S\n" +
+	"\x11ReadUsageResponse\x12>\n" +
+	"\texecutors\x18\x01 \x03(\v2 .tender.control.v1.ExecutorUsageR\texecutors\"\x89\x01\n" +
+	"\rExecutorUsage\x12\x1f\n" +
+	"\vexecutor_id\x18\x01 \x01(\tR\n" +
+	"executorId\x12!\n" +
+	"\fmemory_bytes\x18\x02 \x01(\x03R\vmemoryBytes\x124\n" +
+	"\bcpu_time\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\acpuTime2\x8a\x04\n" +
 	"\rBrokerService\x12Z\n" +
 	"\tSubscribe\x12#.tender.control.v1.SubscribeRequest\x1a$.tender.control.v1.SubscribeResponse(\x010\x01\x12L\n" +
 	"\x05Watch\x12\x1f.tender.control.v1.WatchRequest\x1a .tender.control.v1.WatchResponse0\x01\x12Y\n" +
 	"\n" +
 	"ListAgents\x12$.tender.control.v1.ListAgentsRequest\x1a%.tender.control.v1.ListAgentsResponse\x12S\n" +
-	"\bReadFile\x12\".tender.control.v1.ReadFileRequest\x1a#.tender.control.v1.ReadFileResponse\x12G\n" +
+	"\bReadFile\x12\".tender.control.v1.ReadFileRequest\x1a#.tender.control.v1.ReadFileResponse\x12V\n" +
+	"\tReadUsage\x12#.tender.control.v1.ReadUsageRequest\x1a$.tender.control.v1.ReadUsageResponse\x12G\n" +
 	"\x04Ping\x12\x1e.tender.control.v1.PingRequest\x1a\x1f.tender.control.v1.PingResponseBDZBgithub.com/tender-scheduler/tender/gen/tender/control/v1;controlv1b\x06proto3"
 
 var (
@@ -2296,7 +2480,7 @@ func file_tender_control_v1_broker_service_proto_rawDescGZIP() []byte {
 	return file_tender_control_v1_broker_service_proto_rawDescData
 }
 
-var file_tender_control_v1_broker_service_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_tender_control_v1_broker_service_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_tender_control_v1_broker_service_proto_goTypes = []any{
 	(*SubscribeRequest)(nil),    // 0: tender.control.v1.SubscribeRequest
 	(*Open)(nil),                // 1: tender.control.v1.Open
@@ -2328,17 +2512,20 @@ var file_tender_control_v1_broker_service_proto_goTypes = []any{
 	(*ReadFileResponse)(nil),    // 27: tender.control.v1.ReadFileResponse
 	(*PingRequest)(nil),         // 28: tender.control.v1.PingRequest
 	(*PingResponse)(nil),        // 29: tender.control.v1.PingResponse
-	nil,                         // 30: tender.control.v1.Launch.EnvEntry
-	nil,                         // 31: tender.control.v1.Launch.LabelsEntry
-	nil,                         // 32: tender.control.v1.Subscribed.RefusedRolesEntry
-	(*durationpb.Duration)(nil), // 33: google.protobuf.Duration
-	(*Amounts)(nil),             // 34: tender.control.v1.Amounts
-	(*v1.Uri)(nil),              // 35: tender.v1.Uri
-	(*v1.Container)(nil),        // 36: tender.v1.Container
-	(*v1.Secret)(nil),           // 37: tender.v1.Secret
-	(*SecretsFetch)(nil),        // 38: tender.control.v1.SecretsFetch
-	(*Status)(nil),              // 39: tender.control.v1.Status
-	(*v1.Maintenance)(nil),      // 40: tender.v1.Maintenance
+	(*ReadUsageRequest)(nil),    // 30: tender.control.v1.ReadUsageRequest
+	(*ReadUsageResponse)(nil),   // 31: tender.control.v1.ReadUsageResponse
+	(*ExecutorUsage)(nil),       // 32: tender.control.v1.ExecutorUsage
+	nil,                         // 33: tender.control.v1.Launch.EnvEntry
+	nil,                         // 34: tender.control.v1.Launch.LabelsEntry
+	nil,                         // 35: tender.control.v1.Subscribed.RefusedRolesEntry
+	(*durationpb.Duration)(nil), // 36: google.protobuf.Duration
+	(*Amounts)(nil),             // 37: tender.control.v1.Amounts
+	(*v1.Uri)(nil),              // 38: tender.v1.Uri
+	(*v1.Container)(nil),        // 39: tender.v1.Container
+	(*v1.Secret)(nil),           // 40: tender.v1.Secret
+	(*SecretsFetch)(nil),        // 41: tender.control.v1.SecretsFetch
+	(*Status)(nil),              // 42: tender.control.v1.Status
+	(*v1.Maintenance)(nil),      // 43: tender.v1.Maintenance
 }
 var file_tender_control_v1_broker_service_proto_depIdxs = []int32{
 	1,  // 0: tender.control.v1.SubscribeRequest.open:type_name -> tender.control.v1.Open
@@ -2347,61 +2534,66 @@ var file_tender_control_v1_broker_service_proto_depIdxs = []int32{
 	7,  // 3: tender.control.v1.Calls.kills:type_name -> tender.control.v1.TaskRef
 	8,  // 4: tender.control.v1.Calls.acknowledgements:type_name -> tender.control.v1.Acknowledgement
 	7,  // 5: tender.control.v1.Calls.reconciles:type_name -> tender.control.v1.TaskRef
-	33, // 6: tender.control.v1.Calls.refuse:type_name -> google.protobuf.Duration
+	36, // 6: tender.control.v1.Calls.refuse:type_name -> google.protobuf.Duration
 	4,  // 7: tender.control.v1.Calls.messages:type_name -> tender.control.v1.FrameworkMessage
 	3,  // 8: tender.control.v1.Calls.shutdowns:type_name -> tender.control.v1.ExecutorRef
 	3,  // 9: tender.control.v1.FrameworkMessage.executor:type_name -> tender.control.v1.ExecutorRef
 	6,  // 10: tender.control.v1.Accept.launches:type_name -> tender.control.v1.Launch
 	6,  // 11: tender.control.v1.Accept.executors:type_name -> tender.control.v1.Launch
-	34, // 12: tender.control.v1.Launch.amounts:type_name -> tender.control.v1.Amounts
-	30, // 13: tender.control.v1.Launch.env:type_name -> tender.control.v1.Launch.EnvEntry
-	35, // 14: tender.control.v1.Launch.uris:type_name -> tender.v1.Uri
-	36, // 15: tender.control.v1.Launch.container:type_name -> tender.v1.Container
-	31, // 16: tender.control.v1.Launch.labels:type_name -> tender.control.v1.Launch.LabelsEntry
-	37, // 17: tender.control.v1.Launch.secrets:type_name -> tender.v1.Secret
-	38, // 18: tender.control.v1.Launch.secrets_fetch:type_name -> tender.control.v1.SecretsFetch
-	7,  // 19: tender.control.v1.Acknowledgement.task:type_name -> tender.control.v1.TaskRef
-	10, // 20: tender.control.v1.SubscribeResponse.event:type_name -> tender.control.v1.MesosEvent
-	11, // 21: tender.control.v1.MesosEvent.subscribed:type_name -> tender.control.v1.Subscribed
-	12, // 22: tender.control.v1.MesosEvent.offers:type_name -> tender.control.v1.Offers
-	19, // 23: tender.control.v1.MesosEvent.rescind:type_name -> tender.control.v1.Rescind
-	39, // 24: tender.control.v1.MesosEvent.status:type_name -> tender.control.v1.Status
-	20, // 25: tender.control.v1.MesosEvent.failure:type_name -> tender.control.v1.Failure
-	4,  // 26: tender.control.v1.MesosEvent.message:type_name -> tender.control.v1.FrameworkMessage
-	32, // 27: tender.control.v1.Subscribed.refused_roles:type_name -> tender.control.v1.Subscribed.RefusedRolesEntry
-	13, // 28: tender.control.v1.Offers.offers:type_name -> tender.control.v1.Offer
-	14, // 29: tender.control.v1.Offer.agent:type_name -> tender.control.v1.Agent
-	34, // 30: tender.control.v1.Offer.amounts:type_name -> tender.control.v1.Amounts
-	18, // 31: tender.control.v1.Offer.ports:type_name -> tender.control.v1.Range
-	34, // 32: tender.control.v1.Offer.reserved:type_name -> tender.control.v1.Amounts
-	17, // 33: tender.control.v1.Agent.attributes:type_name -> tender.control.v1.Attribute
-	40, // 34: tender.control.v1.Agent.maintenance:type_name -> tender.v1.Maintenance
-	15, // 35: tender.control.v1.Agent.portions:type_name -> tender.control.v1.Portion
-	16, // 36: tender.control.v1.Agent.allocated:type_name -> tender.control.v1.Load
-	34, // 37: tender.control.v1.Portion.amounts:type_name -> tender.control.v1.Amounts
-	18, // 38: tender.control.v1.Portion.ports:type_name -> tender.control.v1.Range
-	16, // 39: tender.control.v1.Portion.allocated:type_name -> tender.control.v1.Load
-	34, // 40: tender.control.v1.Load.amounts:type_name -> tender.control.v1.Amounts
-	18, // 41: tender.control.v1.Attribute.numbers:type_name -> tender.control.v1.Range
-	10, // 42: tender.control.v1.WatchResponse.event:type_name -> tender.control.v1.MesosEvent
-	14, // 43: tender.control.v1.ListAgentsResponse.agents:type_name -> tender.control.v1.Agent
-	25, // 44: tender.control.v1.ListAgentsResponse.role_limits:type_name -> tender.control.v1.RoleLimit
-	7,  // 45: tender.control.v1.ReadFileRequest.task:type_name -> tender.control.v1.TaskRef
-	0,  // 46: tender.control.v1.BrokerService.Subscribe:input_type -> tender.control.v1.SubscribeRequest
-	21, // 47: tender.control.v1.BrokerService.Watch:input_type -> tender.control.v1.WatchRequest
-	23, // 48: tender.control.v1.BrokerService.ListAgents:input_type -> tender.control.v1.ListAgentsRequest
-	26, // 49: tender.control.v1.BrokerService.ReadFile:input_type -> tender.control.v1.ReadFileRequest
-	28, // 50: tender.control.v1.BrokerService.Ping:input_type -> tender.control.v1.PingRequest
-	9,  // 51: tender.control.v1.BrokerService.Subscribe:output_type -> tender.control.v1.SubscribeResponse
-	22, // 52: tender.control.v1.BrokerService.Watch:output_type -> tender.control.v1.WatchResponse
-	24, // 53: tender.control.v1.BrokerService.ListAgents:output_type -> tender.control.v1.ListAgentsResponse
-	27, // 54: tender.control.v1.BrokerService.ReadFile:output_type -> tender.control.v1.ReadFileResponse
-	29, // 55: tender.control.v1.BrokerService.Ping:output_type -> tender.control.v1.PingResponse
-	51, // [51:56] is the sub-list for method output_type
-	46, // [46:51] is the sub-list for method input_type
-	46, // [46:46] is the sub-list for extension type_name
-	46, // [46:46] is the sub-list for extension extendee
-	0,  // [0:46] is the sub-list for field type_name
+	37, // 12: tender.control.v1.Launch.amounts:type_name -> tender.control.v1.Amounts
+	33, // 13: tender.control.v1.Launch.env:type_name -> tender.control.v1.Launch.EnvEntry
+	38, // 14: tender.control.v1.Launch.uris:type_name -> tender.v1.Uri
+	39, // 15: tender.control.v1.Launch.container:type_name -> tender.v1.Container
+	34, // 16: tender.control.v1.Launch.labels:type_name -> tender.control.v1.Launch.LabelsEntry
+	40, // 17: tender.control.v1.Launch.secrets:type_name -> tender.v1.Secret
+	41, // 18: tender.control.v1.Launch.secrets_fetch:type_name -> tender.control.v1.SecretsFetch
+	36, // 19: tender.control.v1.Launch.kill_grace:type_name -> google.protobuf.Duration
+	7,  // 20: tender.control.v1.Acknowledgement.task:type_name -> tender.control.v1.TaskRef
+	10, // 21: tender.control.v1.SubscribeResponse.event:type_name -> tender.control.v1.MesosEvent
+	11, // 22: tender.control.v1.MesosEvent.subscribed:type_name -> tender.control.v1.Subscribed
+	12, // 23: tender.control.v1.MesosEvent.offers:type_name -> tender.control.v1.Offers
+	19, // 24: tender.control.v1.MesosEvent.rescind:type_name -> tender.control.v1.Rescind
+	42, // 25: tender.control.v1.MesosEvent.status:type_name -> tender.control.v1.Status
+	20, // 26: tender.control.v1.MesosEvent.failure:type_name -> tender.control.v1.Failure
+	4,  // 27: tender.control.v1.MesosEvent.message:type_name -> tender.control.v1.FrameworkMessage
+	35, // 28: tender.control.v1.Subscribed.refused_roles:type_name -> tender.control.v1.Subscribed.RefusedRolesEntry
+	13, // 29: tender.control.v1.Offers.offers:type_name -> tender.control.v1.Offer
+	14, // 30: tender.control.v1.Offer.agent:type_name -> tender.control.v1.Agent
+	37, // 31: tender.control.v1.Offer.amounts:type_name -> tender.control.v1.Amounts
+	18, // 32: tender.control.v1.Offer.ports:type_name -> tender.control.v1.Range
+	37, // 33: tender.control.v1.Offer.reserved:type_name -> tender.control.v1.Amounts
+	17, // 34: tender.control.v1.Agent.attributes:type_name -> tender.control.v1.Attribute
+	43, // 35: tender.control.v1.Agent.maintenance:type_name -> tender.v1.Maintenance
+	15, // 36: tender.control.v1.Agent.portions:type_name -> tender.control.v1.Portion
+	16, // 37: tender.control.v1.Agent.allocated:type_name -> tender.control.v1.Load
+	37, // 38: tender.control.v1.Portion.amounts:type_name -> tender.control.v1.Amounts
+	18, // 39: tender.control.v1.Portion.ports:type_name -> tender.control.v1.Range
+	16, // 40: tender.control.v1.Portion.allocated:type_name -> tender.control.v1.Load
+	37, // 41: tender.control.v1.Load.amounts:type_name -> tender.control.v1.Amounts
+	18, // 42: tender.control.v1.Attribute.numbers:type_name -> tender.control.v1.Range
+	10, // 43: tender.control.v1.WatchResponse.event:type_name -> tender.control.v1.MesosEvent
+	14, // 44: tender.control.v1.ListAgentsResponse.agents:type_name -> tender.control.v1.Agent
+	25, // 45: tender.control.v1.ListAgentsResponse.role_limits:type_name -> tender.control.v1.RoleLimit
+	7,  // 46: tender.control.v1.ReadFileRequest.task:type_name -> tender.control.v1.TaskRef
+	32, // 47: tender.control.v1.ReadUsageResponse.executors:type_name -> tender.control.v1.ExecutorUsage
+	36, // 48: tender.control.v1.ExecutorUsage.cpu_time:type_name -> google.protobuf.Duration
+	0,  // 49: tender.control.v1.BrokerService.Subscribe:input_type -> tender.control.v1.SubscribeRequest
+	21, // 50: tender.control.v1.BrokerService.Watch:input_type -> tender.control.v1.WatchRequest
+	23, // 51: tender.control.v1.BrokerService.ListAgents:input_type -> tender.control.v1.ListAgentsRequest
+	26, // 52: tender.control.v1.BrokerService.ReadFile:input_type -> tender.control.v1.ReadFileRequest
+	30, // 53: tender.control.v1.BrokerService.ReadUsage:input_type -> tender.control.v1.ReadUsageRequest
+	28, // 54: tender.control.v1.BrokerService.Ping:input_type -> tender.control.v1.PingRequest
+	9,  // 55: tender.control.v1.BrokerService.Subscribe:output_type -> tender.control.v1.SubscribeResponse
+	22, // 56: tender.control.v1.BrokerService.Watch:output_type -> tender.control.v1.WatchResponse
+	24, // 57: tender.control.v1.BrokerService.ListAgents:output_type -> tender.control.v1.ListAgentsResponse
+	27, // 58: tender.control.v1.BrokerService.ReadFile:output_type -> tender.control.v1.ReadFileResponse
+	31, // 59: tender.control.v1.BrokerService.ReadUsage:output_type -> tender.control.v1.ReadUsageResponse
+	29, // 60: tender.control.v1.BrokerService.Ping:output_type -> tender.control.v1.PingResponse
+	55, // [55:61] is the sub-list for method output_type
+	49, // [49:55] is the sub-list for method input_type
+	49, // [49:49] is the sub-list for extension type_name
+	49, // [49:49] is the sub-list for extension extendee
+	0,  // [0:49] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_broker_service_proto_init() }
@@ -2431,7 +2623,7 @@ func file_tender_control_v1_broker_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_control_v1_broker_service_proto_rawDesc), len(file_tender_control_v1_broker_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   33,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,6 +23,7 @@ const (
 	BrokerService_Watch_FullMethodName      = "/tender.control.v1.BrokerService/Watch"
 	BrokerService_ListAgents_FullMethodName = "/tender.control.v1.BrokerService/ListAgents"
 	BrokerService_ReadFile_FullMethodName   = "/tender.control.v1.BrokerService/ReadFile"
+	BrokerService_ReadUsage_FullMethodName  = "/tender.control.v1.BrokerService/ReadUsage"
 	BrokerService_Ping_FullMethodName       = "/tender.control.v1.BrokerService/Ping"
 )
 
@@ -47,6 +48,8 @@ type BrokerServiceClient interface {
 	// Reads up to 64 KiB of a file in a task's sandbox. NOT_FOUND if the agent or
 	// the file is not there.
 	ReadFile(ctx context.Context, in *ReadFileRequest, opts ...grpc.CallOption) (*ReadFileResponse, error)
+	// Reads what a framework's executors on one agent use.
+	ReadUsage(ctx context.Context, in *ReadUsageRequest, opts ...grpc.CallOption) (*ReadUsageResponse, error)
 	// Checks that a master answers: UNAVAILABLE if none does. Unlike the probe,
 	// it needs the service token.
 	Ping(ctx context.Context, in *PingRequest, opts ...grpc.CallOption) (*PingResponse, error)
@@ -112,6 +115,16 @@ func (c *brokerServiceClient) ReadFile(ctx context.Context, in *ReadFileRequest,
 	return out, nil
 }
 
+func (c *brokerServiceClient) ReadUsage(ctx context.Context, in *ReadUsageRequest, opts ...grpc.CallOption) (*ReadUsageResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReadUsageResponse)
+	err := c.cc.Invoke(ctx, BrokerService_ReadUsage_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *brokerServiceClient) Ping(ctx context.Context, in *PingRequest, opts ...grpc.CallOption) (*PingResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(PingResponse)
@@ -143,6 +156,8 @@ type BrokerServiceServer interface {
 	// Reads up to 64 KiB of a file in a task's sandbox. NOT_FOUND if the agent or
 	// the file is not there.
 	ReadFile(context.Context, *ReadFileRequest) (*ReadFileResponse, error)
+	// Reads what a framework's executors on one agent use.
+	ReadUsage(context.Context, *ReadUsageRequest) (*ReadUsageResponse, error)
 	// Checks that a master answers: UNAVAILABLE if none does. Unlike the probe,
 	// it needs the service token.
 	Ping(context.Context, *PingRequest) (*PingResponse, error)
@@ -167,6 +182,9 @@ func (UnimplementedBrokerServiceServer) ListAgents(context.Context, *ListAgentsR
 }
 func (UnimplementedBrokerServiceServer) ReadFile(context.Context, *ReadFileRequest) (*ReadFileResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReadFile not implemented")
+}
+func (UnimplementedBrokerServiceServer) ReadUsage(context.Context, *ReadUsageRequest) (*ReadUsageResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReadUsage not implemented")
 }
 func (UnimplementedBrokerServiceServer) Ping(context.Context, *PingRequest) (*PingResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Ping not implemented")
@@ -246,6 +264,24 @@ func _BrokerService_ReadFile_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _BrokerService_ReadUsage_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReadUsageRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(BrokerServiceServer).ReadUsage(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: BrokerService_ReadUsage_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(BrokerServiceServer).ReadUsage(ctx, req.(*ReadUsageRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _BrokerService_Ping_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(PingRequest)
 	if err := dec(in); err != nil {
@@ -278,6 +314,10 @@ var BrokerService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ReadFile",
 			Handler:    _BrokerService_ReadFile_Handler,
+		},
+		{
+			MethodName: "ReadUsage",
+			Handler:    _BrokerService_ReadUsage_Handler,
 		},
 		{
 			MethodName: "Ping",

@@ -590,6 +590,8 @@ type QueueRules struct {
 	// What has no cap is the largest int64.
 	Quota         *Amounts `protobuf:"bytes,4,opt,name=quota,proto3" json:"quota,omitempty"`
 	Role          string   `protobuf:"bytes,5,opt,name=role,proto3" json:"role,omitempty"`
+	Preemptible   bool     `protobuf:"varint,6,opt,name=preemptible,proto3" json:"preemptible,omitempty"`
+	FairUsers     bool     `protobuf:"varint,7,opt,name=fair_users,json=fairUsers,proto3" json:"fair_users,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -659,7 +661,21 @@ func (x *QueueRules) GetRole() string {
 	return ""
 }
 
-// The tasks that could start now and share a queue and a shape. Retries stand in
+func (x *QueueRules) GetPreemptible() bool {
+	if x != nil {
+		return x.Preemptible
+	}
+	return false
+}
+
+func (x *QueueRules) GetFairUsers() bool {
+	if x != nil {
+		return x.FairUsers
+	}
+	return false
+}
+
+// The tasks that could start now and share a queue, an owner and a shape. Retries stand in
 // lines of their own.
 type Line struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -670,7 +686,8 @@ type Line struct {
 	// By priority, then arrival.
 	Jobs []*Waiting `protobuf:"bytes,5,rep,name=jobs,proto3" json:"jobs,omitempty"`
 	// There are more jobs behind these.
-	More          bool `protobuf:"varint,6,opt,name=more,proto3" json:"more,omitempty"`
+	More          bool   `protobuf:"varint,6,opt,name=more,proto3" json:"more,omitempty"`
+	Owner         string `protobuf:"bytes,7,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -745,6 +762,13 @@ func (x *Line) GetMore() bool {
 		return x.More
 	}
 	return false
+}
+
+func (x *Line) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
 }
 
 // One job's tasks in a line.
@@ -1037,7 +1061,7 @@ func (x *Placement) GetAlone() bool {
 type AssignResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A placement gets none if its job has been stopped, its queue paused or its host
-	// cordoned, or if the specs to launch would pass 16 MiB.
+	// cordoned, or if the specs to launch would pass 16 MiB. A gang's placements are in a row, and all get one or none does.
 	Assignments []*Assignment `protobuf:"bytes,1,rep,name=assignments,proto3" json:"assignments,omitempty"`
 	// The assigned jobs' specs, by id, with their secrets. Each is ready to launch:
 	// uploads have become `uris`, and Tender's own executor has its `args` and `uris`.
@@ -1211,7 +1235,9 @@ type ReportRequest struct {
 	// In the order they came. May be empty.
 	Statuses []*Status `protobuf:"bytes,2,rep,name=statuses,proto3" json:"statuses,omitempty"`
 	// From executors.
-	Messages      []*KeyedMessage `protobuf:"bytes,3,rep,name=messages,proto3" json:"messages,omitempty"`
+	Messages []*KeyedMessage `protobuf:"bytes,3,rep,name=messages,proto3" json:"messages,omitempty"`
+	// Those that are still called for are stored, and come back as `kills`.
+	Evictions     []*Eviction `protobuf:"bytes,4,rep,name=evictions,proto3" json:"evictions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1267,6 +1293,66 @@ func (x *ReportRequest) GetMessages() []*KeyedMessage {
 	return nil
 }
 
+func (x *ReportRequest) GetEvictions() []*Eviction {
+	if x != nil {
+		return x.Evictions
+	}
+	return nil
+}
+
+// An attempt to kill, so that another job's task can start.
+type Eviction struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	TaskId        string                 `protobuf:"bytes,1,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	ForJobId      int64                  `protobuf:"varint,2,opt,name=for_job_id,json=forJobId,proto3" json:"for_job_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Eviction) Reset() {
+	*x = Eviction{}
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Eviction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Eviction) ProtoMessage() {}
+
+func (x *Eviction) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Eviction.ProtoReflect.Descriptor instead.
+func (*Eviction) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *Eviction) GetTaskId() string {
+	if x != nil {
+		return x.TaskId
+	}
+	return ""
+}
+
+func (x *Eviction) GetForJobId() int64 {
+	if x != nil {
+		return x.ForJobId
+	}
+	return 0
+}
+
 // A message between clients and the executors that have one key.
 type KeyedMessage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1280,7 +1366,7 @@ type KeyedMessage struct {
 
 func (x *KeyedMessage) Reset() {
 	*x = KeyedMessage{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1292,7 +1378,7 @@ func (x *KeyedMessage) String() string {
 func (*KeyedMessage) ProtoMessage() {}
 
 func (x *KeyedMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1305,7 +1391,7 @@ func (x *KeyedMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyedMessage.ProtoReflect.Descriptor instead.
 func (*KeyedMessage) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{21}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *KeyedMessage) GetKey() string {
@@ -1352,7 +1438,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1364,7 +1450,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1377,7 +1463,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{22}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ReportResponse) GetEnded() []string {
@@ -1438,7 +1524,7 @@ type ListOpenAttemptsRequest struct {
 
 func (x *ListOpenAttemptsRequest) Reset() {
 	*x = ListOpenAttemptsRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1450,7 +1536,7 @@ func (x *ListOpenAttemptsRequest) String() string {
 func (*ListOpenAttemptsRequest) ProtoMessage() {}
 
 func (x *ListOpenAttemptsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1463,7 +1549,7 @@ func (x *ListOpenAttemptsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOpenAttemptsRequest.ProtoReflect.Descriptor instead.
 func (*ListOpenAttemptsRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{23}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{24}
 }
 
 // The response of ListOpenAttempts.
@@ -1476,7 +1562,7 @@ type ListOpenAttemptsResponse struct {
 
 func (x *ListOpenAttemptsResponse) Reset() {
 	*x = ListOpenAttemptsResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1488,7 +1574,7 @@ func (x *ListOpenAttemptsResponse) String() string {
 func (*ListOpenAttemptsResponse) ProtoMessage() {}
 
 func (x *ListOpenAttemptsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1501,7 +1587,7 @@ func (x *ListOpenAttemptsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOpenAttemptsResponse.ProtoReflect.Descriptor instead.
 func (*ListOpenAttemptsResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{24}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListOpenAttemptsResponse) GetAttempts() []*OpenAttempt {
@@ -1525,15 +1611,24 @@ type OpenAttempt struct {
 	// Its job has a `max_per`.
 	Capped bool `protobuf:"varint,8,opt,name=capped,proto3" json:"capped,omitempty"`
 	// Its shared executor, if it has one.
-	ExecutorId    string         `protobuf:"bytes,9,opt,name=executor_id,json=executorId,proto3" json:"executor_id,omitempty"`
-	Executor      *ExecutorShape `protobuf:"bytes,10,opt,name=executor,proto3" json:"executor,omitempty"`
+	ExecutorId string         `protobuf:"bytes,9,opt,name=executor_id,json=executorId,proto3" json:"executor_id,omitempty"`
+	Executor   *ExecutorShape `protobuf:"bytes,10,opt,name=executor,proto3" json:"executor,omitempty"`
+	Owner      string         `protobuf:"bytes,11,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Its job's.
+	Priority int32 `protobuf:"varint,12,opt,name=priority,proto3" json:"priority,omitempty"`
+	// It could be preempted, if its queue allows that.
+	Evictable bool `protobuf:"varint,13,opt,name=evictable,proto3" json:"evictable,omitempty"`
+	// Its shape's.
+	Gang int32 `protobuf:"varint,14,opt,name=gang,proto3" json:"gang,omitempty"`
+	// Its kill is due.
+	Leaving       bool `protobuf:"varint,15,opt,name=leaving,proto3" json:"leaving,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *OpenAttempt) Reset() {
 	*x = OpenAttempt{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1545,7 +1640,7 @@ func (x *OpenAttempt) String() string {
 func (*OpenAttempt) ProtoMessage() {}
 
 func (x *OpenAttempt) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1558,7 +1653,7 @@ func (x *OpenAttempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenAttempt.ProtoReflect.Descriptor instead.
 func (*OpenAttempt) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{25}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *OpenAttempt) GetTask() *TaskRef {
@@ -1631,6 +1726,123 @@ func (x *OpenAttempt) GetExecutor() *ExecutorShape {
 	return nil
 }
 
+func (x *OpenAttempt) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *OpenAttempt) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *OpenAttempt) GetEvictable() bool {
+	if x != nil {
+		return x.Evictable
+	}
+	return false
+}
+
+func (x *OpenAttempt) GetGang() int32 {
+	if x != nil {
+		return x.Gang
+	}
+	return 0
+}
+
+func (x *OpenAttempt) GetLeaving() bool {
+	if x != nil {
+		return x.Leaving
+	}
+	return false
+}
+
+// The request of GetRecentUse.
+type GetRecentUseRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRecentUseRequest) Reset() {
+	*x = GetRecentUseRequest{}
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRecentUseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRecentUseRequest) ProtoMessage() {}
+
+func (x *GetRecentUseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRecentUseRequest.ProtoReflect.Descriptor instead.
+func (*GetRecentUseRequest) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{27}
+}
+
+// The response of GetRecentUse.
+type GetRecentUseResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RecentUse     *RecentUse             `protobuf:"bytes,1,opt,name=recent_use,json=recentUse,proto3" json:"recent_use,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRecentUseResponse) Reset() {
+	*x = GetRecentUseResponse{}
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRecentUseResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRecentUseResponse) ProtoMessage() {}
+
+func (x *GetRecentUseResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRecentUseResponse.ProtoReflect.Descriptor instead.
+func (*GetRecentUseResponse) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *GetRecentUseResponse) GetRecentUse() *RecentUse {
+	if x != nil {
+		return x.RecentUse
+	}
+	return nil
+}
+
 // The request of PutView.
 type PutViewRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1642,7 +1854,7 @@ type PutViewRequest struct {
 
 func (x *PutViewRequest) Reset() {
 	*x = PutViewRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[26]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1654,7 +1866,7 @@ func (x *PutViewRequest) String() string {
 func (*PutViewRequest) ProtoMessage() {}
 
 func (x *PutViewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[26]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1667,7 +1879,7 @@ func (x *PutViewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutViewRequest.ProtoReflect.Descriptor instead.
 func (*PutViewRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{26}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *PutViewRequest) GetEpoch() int64 {
@@ -1693,7 +1905,7 @@ type PutViewResponse struct {
 
 func (x *PutViewResponse) Reset() {
 	*x = PutViewResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[27]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1705,7 +1917,7 @@ func (x *PutViewResponse) String() string {
 func (*PutViewResponse) ProtoMessage() {}
 
 func (x *PutViewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[27]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1718,7 +1930,7 @@ func (x *PutViewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutViewResponse.ProtoReflect.Descriptor instead.
 func (*PutViewResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{27}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{30}
 }
 
 var File_tender_control_v1_scheduling_service_proto protoreflect.FileDescriptor
@@ -1756,21 +1968,25 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\x11GetDemandResponse\x125\n" +
 	"\x06queues\x18\x01 \x03(\v2\x1d.tender.control.v1.QueueRulesR\x06queues\x12-\n" +
 	"\x05lines\x18\x02 \x03(\v2\x17.tender.control.v1.LineR\x05lines\x12\x1a\n" +
-	"\bcordoned\x18\x03 \x03(\tR\bcordoned\"\x9a\x01\n" +
+	"\bcordoned\x18\x03 \x03(\tR\bcordoned\"\xdb\x01\n" +
 	"\n" +
 	"QueueRules\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\bpriority\x18\x02 \x01(\x01R\bpriority\x12\x16\n" +
 	"\x06weight\x18\x03 \x01(\x01R\x06weight\x120\n" +
 	"\x05quota\x18\x04 \x01(\v2\x1a.tender.control.v1.AmountsR\x05quota\x12\x12\n" +
-	"\x04role\x18\x05 \x01(\tR\x04role\"\xb6\x01\n" +
+	"\x04role\x18\x05 \x01(\tR\x04role\x12 \n" +
+	"\vpreemptible\x18\x06 \x01(\bR\vpreemptible\x12\x1d\n" +
+	"\n" +
+	"fair_users\x18\a \x01(\bR\tfairUsers\"\xcc\x01\n" +
 	"\x04Line\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12.\n" +
 	"\x05shape\x18\x03 \x01(\v2\x18.tender.control.v1.ShapeR\x05shape\x12\x14\n" +
 	"\x05retry\x18\x04 \x01(\bR\x05retry\x12.\n" +
 	"\x04jobs\x18\x05 \x03(\v2\x1a.tender.control.v1.WaitingR\x04jobs\x12\x12\n" +
-	"\x04more\x18\x06 \x01(\bR\x04more\"\xb8\x01\n" +
+	"\x04more\x18\x06 \x01(\bR\x04more\x12\x14\n" +
+	"\x05owner\x18\a \x01(\tR\x05owner\"\xb8\x01\n" +
 	"\aWaiting\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\x03R\x05jobId\x12\x1a\n" +
 	"\bpriority\x18\x02 \x01(\x05R\bpriority\x12\x14\n" +
@@ -1813,11 +2029,16 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\x05units\x18\a \x01(\x05R\x05units\x12D\n" +
 	"\rsecrets_fetch\x18\b \x01(\v2\x1f.tender.control.v1.SecretsFetchR\fsecretsFetch\x12\x1d\n" +
 	"\n" +
-	"with_input\x18\t \x01(\bR\twithInput\"\xaf\x01\n" +
+	"with_input\x18\t \x01(\bR\twithInput\"\xea\x01\n" +
 	"\rReportRequest\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x12@\n" +
 	"\bstatuses\x18\x02 \x03(\v2\x19.tender.control.v1.StatusB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\bstatuses\x12F\n" +
-	"\bmessages\x18\x03 \x03(\v2\x1f.tender.control.v1.KeyedMessageB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\bmessages\"P\n" +
+	"\bmessages\x18\x03 \x03(\v2\x1f.tender.control.v1.KeyedMessageB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\bmessages\x129\n" +
+	"\tevictions\x18\x04 \x03(\v2\x1b.tender.control.v1.EvictionR\tevictions\"A\n" +
+	"\bEviction\x12\x17\n" +
+	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x1c\n" +
+	"\n" +
+	"for_job_id\x18\x02 \x01(\x03R\bforJobId\"P\n" +
 	"\fKeyedMessage\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x1a\n" +
 	"\bhostname\x18\x02 \x01(\tR\bhostname\x12\x12\n" +
@@ -1835,7 +2056,7 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"same_lines\x18\a \x01(\bR\tsameLines\"\x19\n" +
 	"\x17ListOpenAttemptsRequest\"V\n" +
 	"\x18ListOpenAttemptsResponse\x12:\n" +
-	"\battempts\x18\x01 \x03(\v2\x1e.tender.control.v1.OpenAttemptR\battempts\"\x9f\x03\n" +
+	"\battempts\x18\x01 \x03(\v2\x1e.tender.control.v1.OpenAttemptR\battempts\"\x9d\x04\n" +
 	"\vOpenAttempt\x12.\n" +
 	"\x04task\x18\x01 \x01(\v2\x1a.tender.control.v1.TaskRefR\x04task\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\x03R\x05jobId\x12\x14\n" +
@@ -1849,11 +2070,20 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\vexecutor_id\x18\t \x01(\tR\n" +
 	"executorId\x12<\n" +
 	"\bexecutor\x18\n" +
-	" \x01(\v2 .tender.control.v1.ExecutorShapeR\bexecutor\"[\n" +
+	" \x01(\v2 .tender.control.v1.ExecutorShapeR\bexecutor\x12\x14\n" +
+	"\x05owner\x18\v \x01(\tR\x05owner\x12\x1a\n" +
+	"\bpriority\x18\f \x01(\x05R\bpriority\x12\x1c\n" +
+	"\tevictable\x18\r \x01(\bR\tevictable\x12\x12\n" +
+	"\x04gang\x18\x0e \x01(\x05R\x04gang\x12\x18\n" +
+	"\aleaving\x18\x0f \x01(\bR\aleaving\"\x15\n" +
+	"\x13GetRecentUseRequest\"S\n" +
+	"\x14GetRecentUseResponse\x12;\n" +
+	"\n" +
+	"recent_use\x18\x01 \x01(\v2\x1c.tender.control.v1.RecentUseR\trecentUse\"[\n" +
 	"\x0ePutViewRequest\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x123\n" +
 	"\x04view\x18\x02 \x01(\v2\x17.tender.control.v1.ViewB\x06\xbaH\x03\xc8\x01\x01R\x04view\"\x11\n" +
-	"\x0fPutViewResponse2\xc0\a\n" +
+	"\x0fPutViewResponse2\xa1\b\n" +
 	"\x11SchedulingService\x12_\n" +
 	"\fAcquireLease\x12&.tender.control.v1.AcquireLeaseRequest\x1a'.tender.control.v1.AcquireLeaseResponse\x12Y\n" +
 	"\n" +
@@ -1864,7 +2094,8 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\tGetDemand\x12#.tender.control.v1.GetDemandRequest\x1a$.tender.control.v1.GetDemandResponse\x12M\n" +
 	"\x06Assign\x12 .tender.control.v1.AssignRequest\x1a!.tender.control.v1.AssignResponse\x12M\n" +
 	"\x06Report\x12 .tender.control.v1.ReportRequest\x1a!.tender.control.v1.ReportResponse\x12m\n" +
-	"\x10ListOpenAttempts\x12*.tender.control.v1.ListOpenAttemptsRequest\x1a+.tender.control.v1.ListOpenAttemptsResponse0\x01\x12P\n" +
+	"\x10ListOpenAttempts\x12*.tender.control.v1.ListOpenAttemptsRequest\x1a+.tender.control.v1.ListOpenAttemptsResponse0\x01\x12_\n" +
+	"\fGetRecentUse\x12&.tender.control.v1.GetRecentUseRequest\x1a'.tender.control.v1.GetRecentUseResponse\x12P\n" +
 	"\aPutView\x12!.tender.control.v1.PutViewRequest\x1a\".tender.control.v1.PutViewResponseBDZBgithub.com/tender-scheduler/tender/gen/tender/control/v1;controlv1b\x06proto3"
 
 var (
@@ -1879,7 +2110,7 @@ func file_tender_control_v1_scheduling_service_proto_rawDescGZIP() []byte {
 	return file_tender_control_v1_scheduling_service_proto_rawDescData
 }
 
-var file_tender_control_v1_scheduling_service_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_tender_control_v1_scheduling_service_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_tender_control_v1_scheduling_service_proto_goTypes = []any{
 	(*AcquireLeaseRequest)(nil),          // 0: tender.control.v1.AcquireLeaseRequest
 	(*AcquireLeaseResponse)(nil),         // 1: tender.control.v1.AcquireLeaseResponse
@@ -1902,79 +2133,87 @@ var file_tender_control_v1_scheduling_service_proto_goTypes = []any{
 	(*AssignResponse)(nil),               // 18: tender.control.v1.AssignResponse
 	(*Assignment)(nil),                   // 19: tender.control.v1.Assignment
 	(*ReportRequest)(nil),                // 20: tender.control.v1.ReportRequest
-	(*KeyedMessage)(nil),                 // 21: tender.control.v1.KeyedMessage
-	(*ReportResponse)(nil),               // 22: tender.control.v1.ReportResponse
-	(*ListOpenAttemptsRequest)(nil),      // 23: tender.control.v1.ListOpenAttemptsRequest
-	(*ListOpenAttemptsResponse)(nil),     // 24: tender.control.v1.ListOpenAttemptsResponse
-	(*OpenAttempt)(nil),                  // 25: tender.control.v1.OpenAttempt
-	(*PutViewRequest)(nil),               // 26: tender.control.v1.PutViewRequest
-	(*PutViewResponse)(nil),              // 27: tender.control.v1.PutViewResponse
-	nil,                                  // 28: tender.control.v1.GetDemandRequest.DepthsEntry
-	nil,                                  // 29: tender.control.v1.AssignResponse.SpecsEntry
-	(*durationpb.Duration)(nil),          // 30: google.protobuf.Duration
-	(*Amounts)(nil),                      // 31: tender.control.v1.Amounts
-	(*Shape)(nil),                        // 32: tender.control.v1.Shape
-	(*timestamppb.Timestamp)(nil),        // 33: google.protobuf.Timestamp
-	(*SecretsFetch)(nil),                 // 34: tender.control.v1.SecretsFetch
-	(*Status)(nil),                       // 35: tender.control.v1.Status
-	(*TaskRef)(nil),                      // 36: tender.control.v1.TaskRef
-	(*ExecutorShape)(nil),                // 37: tender.control.v1.ExecutorShape
-	(*View)(nil),                         // 38: tender.control.v1.View
-	(*v1.JobSpec)(nil),                   // 39: tender.v1.JobSpec
+	(*Eviction)(nil),                     // 21: tender.control.v1.Eviction
+	(*KeyedMessage)(nil),                 // 22: tender.control.v1.KeyedMessage
+	(*ReportResponse)(nil),               // 23: tender.control.v1.ReportResponse
+	(*ListOpenAttemptsRequest)(nil),      // 24: tender.control.v1.ListOpenAttemptsRequest
+	(*ListOpenAttemptsResponse)(nil),     // 25: tender.control.v1.ListOpenAttemptsResponse
+	(*OpenAttempt)(nil),                  // 26: tender.control.v1.OpenAttempt
+	(*GetRecentUseRequest)(nil),          // 27: tender.control.v1.GetRecentUseRequest
+	(*GetRecentUseResponse)(nil),         // 28: tender.control.v1.GetRecentUseResponse
+	(*PutViewRequest)(nil),               // 29: tender.control.v1.PutViewRequest
+	(*PutViewResponse)(nil),              // 30: tender.control.v1.PutViewResponse
+	nil,                                  // 31: tender.control.v1.GetDemandRequest.DepthsEntry
+	nil,                                  // 32: tender.control.v1.AssignResponse.SpecsEntry
+	(*durationpb.Duration)(nil),          // 33: google.protobuf.Duration
+	(*Amounts)(nil),                      // 34: tender.control.v1.Amounts
+	(*Shape)(nil),                        // 35: tender.control.v1.Shape
+	(*timestamppb.Timestamp)(nil),        // 36: google.protobuf.Timestamp
+	(*SecretsFetch)(nil),                 // 37: tender.control.v1.SecretsFetch
+	(*Status)(nil),                       // 38: tender.control.v1.Status
+	(*TaskRef)(nil),                      // 39: tender.control.v1.TaskRef
+	(*ExecutorShape)(nil),                // 40: tender.control.v1.ExecutorShape
+	(*RecentUse)(nil),                    // 41: tender.control.v1.RecentUse
+	(*View)(nil),                         // 42: tender.control.v1.View
+	(*v1.JobSpec)(nil),                   // 43: tender.v1.JobSpec
 }
 var file_tender_control_v1_scheduling_service_proto_depIdxs = []int32{
-	30, // 0: tender.control.v1.AcquireLeaseResponse.term:type_name -> google.protobuf.Duration
-	28, // 1: tender.control.v1.GetDemandRequest.depths:type_name -> tender.control.v1.GetDemandRequest.DepthsEntry
+	33, // 0: tender.control.v1.AcquireLeaseResponse.term:type_name -> google.protobuf.Duration
+	31, // 1: tender.control.v1.GetDemandRequest.depths:type_name -> tender.control.v1.GetDemandRequest.DepthsEntry
 	12, // 2: tender.control.v1.GetDemandResponse.queues:type_name -> tender.control.v1.QueueRules
 	13, // 3: tender.control.v1.GetDemandResponse.lines:type_name -> tender.control.v1.Line
-	31, // 4: tender.control.v1.QueueRules.quota:type_name -> tender.control.v1.Amounts
-	32, // 5: tender.control.v1.Line.shape:type_name -> tender.control.v1.Shape
+	34, // 4: tender.control.v1.QueueRules.quota:type_name -> tender.control.v1.Amounts
+	35, // 5: tender.control.v1.Line.shape:type_name -> tender.control.v1.Shape
 	14, // 6: tender.control.v1.Line.jobs:type_name -> tender.control.v1.Waiting
-	33, // 7: tender.control.v1.Waiting.since:type_name -> google.protobuf.Timestamp
+	36, // 7: tender.control.v1.Waiting.since:type_name -> google.protobuf.Timestamp
 	15, // 8: tender.control.v1.Waiting.retries:type_name -> tender.control.v1.Retry
 	17, // 9: tender.control.v1.AssignRequest.placements:type_name -> tender.control.v1.Placement
 	19, // 10: tender.control.v1.AssignResponse.assignments:type_name -> tender.control.v1.Assignment
-	29, // 11: tender.control.v1.AssignResponse.specs:type_name -> tender.control.v1.AssignResponse.SpecsEntry
-	34, // 12: tender.control.v1.Assignment.secrets_fetch:type_name -> tender.control.v1.SecretsFetch
-	35, // 13: tender.control.v1.ReportRequest.statuses:type_name -> tender.control.v1.Status
-	21, // 14: tender.control.v1.ReportRequest.messages:type_name -> tender.control.v1.KeyedMessage
-	36, // 15: tender.control.v1.ReportResponse.kills:type_name -> tender.control.v1.TaskRef
-	36, // 16: tender.control.v1.ReportResponse.reconciles:type_name -> tender.control.v1.TaskRef
-	30, // 17: tender.control.v1.ReportResponse.next_due:type_name -> google.protobuf.Duration
-	21, // 18: tender.control.v1.ReportResponse.messages:type_name -> tender.control.v1.KeyedMessage
-	25, // 19: tender.control.v1.ListOpenAttemptsResponse.attempts:type_name -> tender.control.v1.OpenAttempt
-	36, // 20: tender.control.v1.OpenAttempt.task:type_name -> tender.control.v1.TaskRef
-	31, // 21: tender.control.v1.OpenAttempt.amounts:type_name -> tender.control.v1.Amounts
-	33, // 22: tender.control.v1.OpenAttempt.assigned_at:type_name -> google.protobuf.Timestamp
-	30, // 23: tender.control.v1.OpenAttempt.timeout:type_name -> google.protobuf.Duration
-	37, // 24: tender.control.v1.OpenAttempt.executor:type_name -> tender.control.v1.ExecutorShape
-	38, // 25: tender.control.v1.PutViewRequest.view:type_name -> tender.control.v1.View
-	39, // 26: tender.control.v1.AssignResponse.SpecsEntry.value:type_name -> tender.v1.JobSpec
-	0,  // 27: tender.control.v1.SchedulingService.AcquireLease:input_type -> tender.control.v1.AcquireLeaseRequest
-	2,  // 28: tender.control.v1.SchedulingService.RenewLease:input_type -> tender.control.v1.RenewLeaseRequest
-	4,  // 29: tender.control.v1.SchedulingService.ReleaseLease:input_type -> tender.control.v1.ReleaseLeaseRequest
-	6,  // 30: tender.control.v1.SchedulingService.MarkFrameworkRemoved:input_type -> tender.control.v1.MarkFrameworkRemovedRequest
-	8,  // 31: tender.control.v1.SchedulingService.WatchDemand:input_type -> tender.control.v1.WatchDemandRequest
-	10, // 32: tender.control.v1.SchedulingService.GetDemand:input_type -> tender.control.v1.GetDemandRequest
-	16, // 33: tender.control.v1.SchedulingService.Assign:input_type -> tender.control.v1.AssignRequest
-	20, // 34: tender.control.v1.SchedulingService.Report:input_type -> tender.control.v1.ReportRequest
-	23, // 35: tender.control.v1.SchedulingService.ListOpenAttempts:input_type -> tender.control.v1.ListOpenAttemptsRequest
-	26, // 36: tender.control.v1.SchedulingService.PutView:input_type -> tender.control.v1.PutViewRequest
-	1,  // 37: tender.control.v1.SchedulingService.AcquireLease:output_type -> tender.control.v1.AcquireLeaseResponse
-	3,  // 38: tender.control.v1.SchedulingService.RenewLease:output_type -> tender.control.v1.RenewLeaseResponse
-	5,  // 39: tender.control.v1.SchedulingService.ReleaseLease:output_type -> tender.control.v1.ReleaseLeaseResponse
-	7,  // 40: tender.control.v1.SchedulingService.MarkFrameworkRemoved:output_type -> tender.control.v1.MarkFrameworkRemovedResponse
-	9,  // 41: tender.control.v1.SchedulingService.WatchDemand:output_type -> tender.control.v1.WatchDemandResponse
-	11, // 42: tender.control.v1.SchedulingService.GetDemand:output_type -> tender.control.v1.GetDemandResponse
-	18, // 43: tender.control.v1.SchedulingService.Assign:output_type -> tender.control.v1.AssignResponse
-	22, // 44: tender.control.v1.SchedulingService.Report:output_type -> tender.control.v1.ReportResponse
-	24, // 45: tender.control.v1.SchedulingService.ListOpenAttempts:output_type -> tender.control.v1.ListOpenAttemptsResponse
-	27, // 46: tender.control.v1.SchedulingService.PutView:output_type -> tender.control.v1.PutViewResponse
-	37, // [37:47] is the sub-list for method output_type
-	27, // [27:37] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	32, // 11: tender.control.v1.AssignResponse.specs:type_name -> tender.control.v1.AssignResponse.SpecsEntry
+	37, // 12: tender.control.v1.Assignment.secrets_fetch:type_name -> tender.control.v1.SecretsFetch
+	38, // 13: tender.control.v1.ReportRequest.statuses:type_name -> tender.control.v1.Status
+	22, // 14: tender.control.v1.ReportRequest.messages:type_name -> tender.control.v1.KeyedMessage
+	21, // 15: tender.control.v1.ReportRequest.evictions:type_name -> tender.control.v1.Eviction
+	39, // 16: tender.control.v1.ReportResponse.kills:type_name -> tender.control.v1.TaskRef
+	39, // 17: tender.control.v1.ReportResponse.reconciles:type_name -> tender.control.v1.TaskRef
+	33, // 18: tender.control.v1.ReportResponse.next_due:type_name -> google.protobuf.Duration
+	22, // 19: tender.control.v1.ReportResponse.messages:type_name -> tender.control.v1.KeyedMessage
+	26, // 20: tender.control.v1.ListOpenAttemptsResponse.attempts:type_name -> tender.control.v1.OpenAttempt
+	39, // 21: tender.control.v1.OpenAttempt.task:type_name -> tender.control.v1.TaskRef
+	34, // 22: tender.control.v1.OpenAttempt.amounts:type_name -> tender.control.v1.Amounts
+	36, // 23: tender.control.v1.OpenAttempt.assigned_at:type_name -> google.protobuf.Timestamp
+	33, // 24: tender.control.v1.OpenAttempt.timeout:type_name -> google.protobuf.Duration
+	40, // 25: tender.control.v1.OpenAttempt.executor:type_name -> tender.control.v1.ExecutorShape
+	41, // 26: tender.control.v1.GetRecentUseResponse.recent_use:type_name -> tender.control.v1.RecentUse
+	42, // 27: tender.control.v1.PutViewRequest.view:type_name -> tender.control.v1.View
+	43, // 28: tender.control.v1.AssignResponse.SpecsEntry.value:type_name -> tender.v1.JobSpec
+	0,  // 29: tender.control.v1.SchedulingService.AcquireLease:input_type -> tender.control.v1.AcquireLeaseRequest
+	2,  // 30: tender.control.v1.SchedulingService.RenewLease:input_type -> tender.control.v1.RenewLeaseRequest
+	4,  // 31: tender.control.v1.SchedulingService.ReleaseLease:input_type -> tender.control.v1.ReleaseLeaseRequest
+	6,  // 32: tender.control.v1.SchedulingService.MarkFrameworkRemoved:input_type -> tender.control.v1.MarkFrameworkRemovedRequest
+	8,  // 33: tender.control.v1.SchedulingService.WatchDemand:input_type -> tender.control.v1.WatchDemandRequest
+	10, // 34: tender.control.v1.SchedulingService.GetDemand:input_type -> tender.control.v1.GetDemandRequest
+	16, // 35: tender.control.v1.SchedulingService.Assign:input_type -> tender.control.v1.AssignRequest
+	20, // 36: tender.control.v1.SchedulingService.Report:input_type -> tender.control.v1.ReportRequest
+	24, // 37: tender.control.v1.SchedulingService.ListOpenAttempts:input_type -> tender.control.v1.ListOpenAttemptsRequest
+	27, // 38: tender.control.v1.SchedulingService.GetRecentUse:input_type -> tender.control.v1.GetRecentUseRequest
+	29, // 39: tender.control.v1.SchedulingService.PutView:input_type -> tender.control.v1.PutViewRequest
+	1,  // 40: tender.control.v1.SchedulingService.AcquireLease:output_type -> tender.control.v1.AcquireLeaseResponse
+	3,  // 41: tender.control.v1.SchedulingService.RenewLease:output_type -> tender.control.v1.RenewLeaseResponse
+	5,  // 42: tender.control.v1.SchedulingService.ReleaseLease:output_type -> tender.control.v1.ReleaseLeaseResponse
+	7,  // 43: tender.control.v1.SchedulingService.MarkFrameworkRemoved:output_type -> tender.control.v1.MarkFrameworkRemovedResponse
+	9,  // 44: tender.control.v1.SchedulingService.WatchDemand:output_type -> tender.control.v1.WatchDemandResponse
+	11, // 45: tender.control.v1.SchedulingService.GetDemand:output_type -> tender.control.v1.GetDemandResponse
+	18, // 46: tender.control.v1.SchedulingService.Assign:output_type -> tender.control.v1.AssignResponse
+	23, // 47: tender.control.v1.SchedulingService.Report:output_type -> tender.control.v1.ReportResponse
+	25, // 48: tender.control.v1.SchedulingService.ListOpenAttempts:output_type -> tender.control.v1.ListOpenAttemptsResponse
+	28, // 49: tender.control.v1.SchedulingService.GetRecentUse:output_type -> tender.control.v1.GetRecentUseResponse
+	30, // 50: tender.control.v1.SchedulingService.PutView:output_type -> tender.control.v1.PutViewResponse
+	40, // [40:51] is the sub-list for method output_type
+	29, // [29:40] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_scheduling_service_proto_init() }
@@ -1993,7 +2232,7 @@ func file_tender_control_v1_scheduling_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_control_v1_scheduling_service_proto_rawDesc), len(file_tender_control_v1_scheduling_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   30,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

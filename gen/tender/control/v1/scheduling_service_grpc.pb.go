@@ -28,6 +28,7 @@ const (
 	SchedulingService_Assign_FullMethodName               = "/tender.control.v1.SchedulingService/Assign"
 	SchedulingService_Report_FullMethodName               = "/tender.control.v1.SchedulingService/Report"
 	SchedulingService_ListOpenAttempts_FullMethodName     = "/tender.control.v1.SchedulingService/ListOpenAttempts"
+	SchedulingService_GetRecentUse_FullMethodName         = "/tender.control.v1.SchedulingService/GetRecentUse"
 	SchedulingService_PutView_FullMethodName              = "/tender.control.v1.SchedulingService/PutView"
 )
 
@@ -59,6 +60,8 @@ type SchedulingServiceClient interface {
 	Report(ctx context.Context, in *ReportRequest, opts ...grpc.CallOption) (*ReportResponse, error)
 	// Streams the attempts that have not ended, in pages.
 	ListOpenAttempts(ctx context.Context, in *ListOpenAttemptsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListOpenAttemptsResponse], error)
+	// Reads the recent use of a view that is at most some seconds old. Unlike the view, it outlasts a crash of Postgres.
+	GetRecentUse(ctx context.Context, in *GetRecentUseRequest, opts ...grpc.CallOption) (*GetRecentUseResponse, error)
 	// Replaces the view that the API shows agents and explains waits from.
 	PutView(ctx context.Context, in *PutViewRequest, opts ...grpc.CallOption) (*PutViewResponse, error)
 }
@@ -179,6 +182,16 @@ func (c *schedulingServiceClient) ListOpenAttempts(ctx context.Context, in *List
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type SchedulingService_ListOpenAttemptsClient = grpc.ServerStreamingClient[ListOpenAttemptsResponse]
 
+func (c *schedulingServiceClient) GetRecentUse(ctx context.Context, in *GetRecentUseRequest, opts ...grpc.CallOption) (*GetRecentUseResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetRecentUseResponse)
+	err := c.cc.Invoke(ctx, SchedulingService_GetRecentUse_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *schedulingServiceClient) PutView(ctx context.Context, in *PutViewRequest, opts ...grpc.CallOption) (*PutViewResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(PutViewResponse)
@@ -217,6 +230,8 @@ type SchedulingServiceServer interface {
 	Report(context.Context, *ReportRequest) (*ReportResponse, error)
 	// Streams the attempts that have not ended, in pages.
 	ListOpenAttempts(*ListOpenAttemptsRequest, grpc.ServerStreamingServer[ListOpenAttemptsResponse]) error
+	// Reads the recent use of a view that is at most some seconds old. Unlike the view, it outlasts a crash of Postgres.
+	GetRecentUse(context.Context, *GetRecentUseRequest) (*GetRecentUseResponse, error)
 	// Replaces the view that the API shows agents and explains waits from.
 	PutView(context.Context, *PutViewRequest) (*PutViewResponse, error)
 	mustEmbedUnimplementedSchedulingServiceServer()
@@ -255,6 +270,9 @@ func (UnimplementedSchedulingServiceServer) Report(context.Context, *ReportReque
 }
 func (UnimplementedSchedulingServiceServer) ListOpenAttempts(*ListOpenAttemptsRequest, grpc.ServerStreamingServer[ListOpenAttemptsResponse]) error {
 	return status.Error(codes.Unimplemented, "method ListOpenAttempts not implemented")
+}
+func (UnimplementedSchedulingServiceServer) GetRecentUse(context.Context, *GetRecentUseRequest) (*GetRecentUseResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetRecentUse not implemented")
 }
 func (UnimplementedSchedulingServiceServer) PutView(context.Context, *PutViewRequest) (*PutViewResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method PutView not implemented")
@@ -428,6 +446,24 @@ func _SchedulingService_ListOpenAttempts_Handler(srv interface{}, stream grpc.Se
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type SchedulingService_ListOpenAttemptsServer = grpc.ServerStreamingServer[ListOpenAttemptsResponse]
 
+func _SchedulingService_GetRecentUse_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetRecentUseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SchedulingServiceServer).GetRecentUse(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SchedulingService_GetRecentUse_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SchedulingServiceServer).GetRecentUse(ctx, req.(*GetRecentUseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _SchedulingService_PutView_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(PutViewRequest)
 	if err := dec(in); err != nil {
@@ -480,6 +516,10 @@ var SchedulingService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Report",
 			Handler:    _SchedulingService_Report_Handler,
+		},
+		{
+			MethodName: "GetRecentUse",
+			Handler:    _SchedulingService_GetRecentUse_Handler,
 		},
 		{
 			MethodName: "PutView",

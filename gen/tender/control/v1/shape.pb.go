@@ -111,7 +111,7 @@ type Shape struct {
 	Preferences []*v1.Preference       `protobuf:"bytes,4,rep,name=preferences,proto3" json:"preferences,omitempty"`
 	// The job's placement is spread.
 	Spread bool `protobuf:"varint,5,opt,name=spread,proto3" json:"spread,omitempty"`
-	// The job's, rounded up. Unset if it has none.
+	// The job's with its `kill_grace`, rounded up. Unset if it has none.
 	Timeout *durationpb.Duration `protobuf:"bytes,6,opt,name=timeout,proto3" json:"timeout,omitempty"`
 	// Ports that it needs by number, besides `ports`.
 	FixedPorts []int32 `protobuf:"varint,7,rep,packed,name=fixed_ports,json=fixedPorts,proto3" json:"fixed_ports,omitempty"`
@@ -119,7 +119,9 @@ type Shape struct {
 	Executor *ExecutorShape `protobuf:"bytes,8,opt,name=executor,proto3" json:"executor,omitempty"`
 	// Its cpus are one unit. A placement takes as many of a job's waiting units as
 	// fit, and the other resources once.
-	Elastic       bool `protobuf:"varint,9,opt,name=elastic,proto3" json:"elastic,omitempty"`
+	Elastic bool `protobuf:"varint,9,opt,name=elastic,proto3" json:"elastic,omitempty"`
+	// How many tasks must start together. It is 0 unless the job is a gang.
+	Gang          int32 `protobuf:"varint,10,opt,name=gang,proto3" json:"gang,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -217,6 +219,13 @@ func (x *Shape) GetElastic() bool {
 	return false
 }
 
+func (x *Shape) GetGang() int32 {
+	if x != nil {
+		return x.Gang
+	}
+	return 0
+}
+
 // What bears on the placing of a shared executor.
 type ExecutorShape struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -301,7 +310,7 @@ const file_tender_control_v1_shape_proto_rawDesc = "" +
 	"\x06custom\x18\x05 \x03(\v2&.tender.control.v1.Amounts.CustomEntryR\x06custom\x1a9\n" +
 	"\vCustomEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x8b\x03\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x9f\x03\n" +
 	"\x05Shape\x124\n" +
 	"\aamounts\x18\x01 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts\x12\x14\n" +
 	"\x05ports\x18\x02 \x01(\x05R\x05ports\x127\n" +
@@ -312,7 +321,9 @@ const file_tender_control_v1_shape_proto_rawDesc = "" +
 	"\vfixed_ports\x18\a \x03(\x05R\n" +
 	"fixedPorts\x12<\n" +
 	"\bexecutor\x18\b \x01(\v2 .tender.control.v1.ExecutorShapeR\bexecutor\x12\x18\n" +
-	"\aelastic\x18\t \x01(\bR\aelastic\"\xab\x01\n" +
+	"\aelastic\x18\t \x01(\bR\aelastic\x12\x12\n" +
+	"\x04gang\x18\n" +
+	" \x01(\x05R\x04gang\"\xab\x01\n" +
 	"\rExecutorShape\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x124\n" +
 	"\aamounts\x18\x02 \x01(\v2\x1a.tender.control.v1.AmountsR\aamounts\x12<\n" +

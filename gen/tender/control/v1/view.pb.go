@@ -35,8 +35,13 @@ type View struct {
 	// By queue.
 	QuotaReservations map[string]*QuotaReservation `protobuf:"bytes,5,rep,name=quota_reservations,json=quotaReservations,proto3" json:"quota_reservations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The subscription that the view was made under.
-	Subscribed    *Subscribed  `protobuf:"bytes,6,opt,name=subscribed,proto3" json:"subscribed,omitempty"`
-	RoleLimits    []*RoleLimit `protobuf:"bytes,7,rep,name=role_limits,json=roleLimits,proto3" json:"role_limits,omitempty"`
+	Subscribed *Subscribed  `protobuf:"bytes,6,opt,name=subscribed,proto3" json:"subscribed,omitempty"`
+	RoleLimits []*RoleLimit `protobuf:"bytes,7,rep,name=role_limits,json=roleLimits,proto3" json:"role_limits,omitempty"`
+	RecentUse  *RecentUse   `protobuf:"bytes,8,opt,name=recent_use,json=recentUse,proto3" json:"recent_use,omitempty"`
+	// The launcher's settings of these names, for estimates.
+	GatherAfter   *durationpb.Duration `protobuf:"bytes,9,opt,name=gather_after,json=gatherAfter,proto3" json:"gather_after,omitempty"`
+	GatherIdle    float64              `protobuf:"fixed64,10,opt,name=gather_idle,json=gatherIdle,proto3" json:"gather_idle,omitempty"`
+	HalfLife      *durationpb.Duration `protobuf:"bytes,11,opt,name=half_life,json=halfLife,proto3" json:"half_life,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -120,6 +125,158 @@ func (x *View) GetRoleLimits() []*RoleLimit {
 	return nil
 }
 
+func (x *View) GetRecentUse() *RecentUse {
+	if x != nil {
+		return x.RecentUse
+	}
+	return nil
+}
+
+func (x *View) GetGatherAfter() *durationpb.Duration {
+	if x != nil {
+		return x.GatherAfter
+	}
+	return nil
+}
+
+func (x *View) GetGatherIdle() float64 {
+	if x != nil {
+		return x.GatherIdle
+	}
+	return 0
+}
+
+func (x *View) GetHalfLife() *durationpb.Duration {
+	if x != nil {
+		return x.HalfLife
+	}
+	return nil
+}
+
+// The dominant shares that queues and their users have held, as means that decay.
+type RecentUse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	At            *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=at,proto3" json:"at,omitempty"`
+	Accounts      []*AccountUse          `protobuf:"bytes,2,rep,name=accounts,proto3" json:"accounts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecentUse) Reset() {
+	*x = RecentUse{}
+	mi := &file_tender_control_v1_view_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecentUse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecentUse) ProtoMessage() {}
+
+func (x *RecentUse) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_view_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecentUse.ProtoReflect.Descriptor instead.
+func (*RecentUse) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_view_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *RecentUse) GetAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.At
+	}
+	return nil
+}
+
+func (x *RecentUse) GetAccounts() []*AccountUse {
+	if x != nil {
+		return x.Accounts
+	}
+	return nil
+}
+
+// That of one queue, or of one user in it.
+type AccountUse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Queue string                 `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	// Empty for the whole queue.
+	Owner  string  `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
+	Recent float64 `protobuf:"fixed64,3,opt,name=recent,proto3" json:"recent,omitempty"`
+	// Its dominant share at the time.
+	Held          float64 `protobuf:"fixed64,4,opt,name=held,proto3" json:"held,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AccountUse) Reset() {
+	*x = AccountUse{}
+	mi := &file_tender_control_v1_view_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AccountUse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AccountUse) ProtoMessage() {}
+
+func (x *AccountUse) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_view_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AccountUse.ProtoReflect.Descriptor instead.
+func (*AccountUse) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_view_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *AccountUse) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *AccountUse) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *AccountUse) GetRecent() float64 {
+	if x != nil {
+		return x.Recent
+	}
+	return 0
+}
+
+func (x *AccountUse) GetHeld() float64 {
+	if x != nil {
+		return x.Held
+	}
+	return 0
+}
+
 // One agent, and what it runs.
 type AgentView struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -142,7 +299,7 @@ type AgentView struct {
 
 func (x *AgentView) Reset() {
 	*x = AgentView{}
-	mi := &file_tender_control_v1_view_proto_msgTypes[1]
+	mi := &file_tender_control_v1_view_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -154,7 +311,7 @@ func (x *AgentView) String() string {
 func (*AgentView) ProtoMessage() {}
 
 func (x *AgentView) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_view_proto_msgTypes[1]
+	mi := &file_tender_control_v1_view_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -167,7 +324,7 @@ func (x *AgentView) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentView.ProtoReflect.Descriptor instead.
 func (*AgentView) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_view_proto_rawDescGZIP(), []int{1}
+	return file_tender_control_v1_view_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *AgentView) GetAgent() *Agent {
@@ -226,20 +383,22 @@ func (x *AgentView) GetExecutorKeys() []string {
 	return nil
 }
 
-// An agent that Tender keeps for the job that is first in line.
+// An agent that Tender keeps for the job that is first in line, or for one that preempts.
 type Reservation struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	JobId   int64                  `protobuf:"varint,1,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
 	AgentId string                 `protobuf:"bytes,2,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
 	// When timeouts will have freed enough. Unset if they will not.
-	ReadyBy       *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=ready_by,json=readyBy,proto3" json:"ready_by,omitempty"`
+	ReadyBy *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=ready_by,json=readyBy,proto3" json:"ready_by,omitempty"`
+	// The job waits there for tasks that are being killed.
+	Preempting    bool `protobuf:"varint,4,opt,name=preempting,proto3" json:"preempting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Reservation) Reset() {
 	*x = Reservation{}
-	mi := &file_tender_control_v1_view_proto_msgTypes[2]
+	mi := &file_tender_control_v1_view_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -251,7 +410,7 @@ func (x *Reservation) String() string {
 func (*Reservation) ProtoMessage() {}
 
 func (x *Reservation) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_view_proto_msgTypes[2]
+	mi := &file_tender_control_v1_view_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -264,7 +423,7 @@ func (x *Reservation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reservation.ProtoReflect.Descriptor instead.
 func (*Reservation) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_view_proto_rawDescGZIP(), []int{2}
+	return file_tender_control_v1_view_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Reservation) GetJobId() int64 {
@@ -288,6 +447,13 @@ func (x *Reservation) GetReadyBy() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Reservation) GetPreempting() bool {
+	if x != nil {
+		return x.Preempting
+	}
+	return false
+}
+
 // The part of a queue's quota that is kept for a job that has waited long.
 type QuotaReservation struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -299,7 +465,7 @@ type QuotaReservation struct {
 
 func (x *QuotaReservation) Reset() {
 	*x = QuotaReservation{}
-	mi := &file_tender_control_v1_view_proto_msgTypes[3]
+	mi := &file_tender_control_v1_view_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -311,7 +477,7 @@ func (x *QuotaReservation) String() string {
 func (*QuotaReservation) ProtoMessage() {}
 
 func (x *QuotaReservation) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_view_proto_msgTypes[3]
+	mi := &file_tender_control_v1_view_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -324,7 +490,7 @@ func (x *QuotaReservation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QuotaReservation.ProtoReflect.Descriptor instead.
 func (*QuotaReservation) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_view_proto_rawDescGZIP(), []int{3}
+	return file_tender_control_v1_view_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *QuotaReservation) GetJobId() int64 {
@@ -345,7 +511,7 @@ var File_tender_control_v1_view_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_view_proto_rawDesc = "" +
 	"\n" +
-	"\x1ctender/control/v1/view.proto\x12\x11tender.control.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&tender/control/v1/broker_service.proto\x1a\x1dtender/control/v1/shape.proto\"\xa8\x05\n" +
+	"\x1ctender/control/v1/view.proto\x12\x11tender.control.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&tender/control/v1/broker_service.proto\x1a\x1dtender/control/v1/shape.proto\"\xfc\x06\n" +
 	"\x04View\x124\n" +
 	"\x06agents\x18\x01 \x03(\v2\x1c.tender.control.v1.AgentViewR\x06agents\x12;\n" +
 	"\x06queues\x18\x02 \x03(\v2#.tender.control.v1.View.QueuesEntryR\x06queues\x12B\n" +
@@ -356,13 +522,29 @@ const file_tender_control_v1_view_proto_rawDesc = "" +
 	"subscribed\x18\x06 \x01(\v2\x1d.tender.control.v1.SubscribedR\n" +
 	"subscribed\x12=\n" +
 	"\vrole_limits\x18\a \x03(\v2\x1c.tender.control.v1.RoleLimitR\n" +
-	"roleLimits\x1aU\n" +
+	"roleLimits\x12;\n" +
+	"\n" +
+	"recent_use\x18\b \x01(\v2\x1c.tender.control.v1.RecentUseR\trecentUse\x12<\n" +
+	"\fgather_after\x18\t \x01(\v2\x19.google.protobuf.DurationR\vgatherAfter\x12\x1f\n" +
+	"\vgather_idle\x18\n" +
+	" \x01(\x01R\n" +
+	"gatherIdle\x126\n" +
+	"\thalf_life\x18\v \x01(\v2\x19.google.protobuf.DurationR\bhalfLife\x1aU\n" +
 	"\vQueuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
 	"\x05value\x18\x02 \x01(\v2\x1a.tender.control.v1.AmountsR\x05value:\x028\x01\x1ai\n" +
 	"\x16QuotaReservationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x129\n" +
-	"\x05value\x18\x02 \x01(\v2#.tender.control.v1.QuotaReservationR\x05value:\x028\x01\"\xc1\x03\n" +
+	"\x05value\x18\x02 \x01(\v2#.tender.control.v1.QuotaReservationR\x05value:\x028\x01\"r\n" +
+	"\tRecentUse\x12*\n" +
+	"\x02at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x129\n" +
+	"\baccounts\x18\x02 \x03(\v2\x1d.tender.control.v1.AccountUseR\baccounts\"d\n" +
+	"\n" +
+	"AccountUse\x12\x14\n" +
+	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x14\n" +
+	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x16\n" +
+	"\x06recent\x18\x03 \x01(\x01R\x06recent\x12\x12\n" +
+	"\x04held\x18\x04 \x01(\x01R\x04held\"\xc1\x03\n" +
 	"\tAgentView\x12.\n" +
 	"\x05agent\x18\x01 \x01(\v2\x18.tender.control.v1.AgentR\x05agent\x12+\n" +
 	"\x04used\x18\x02 \x01(\v2\x17.tender.control.v1.LoadR\x04used\x12\x14\n" +
@@ -375,11 +557,14 @@ const file_tender_control_v1_view_proto_rawDesc = "" +
 	"\rexecutor_keys\x18\b \x03(\tR\fexecutorKeys\x1a=\n" +
 	"\x0fCappedJobsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x03R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"v\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x96\x01\n" +
 	"\vReservation\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\x03R\x05jobId\x12\x19\n" +
 	"\bagent_id\x18\x02 \x01(\tR\aagentId\x125\n" +
-	"\bready_by\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\areadyBy\"_\n" +
+	"\bready_by\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\areadyBy\x12\x1e\n" +
+	"\n" +
+	"preempting\x18\x04 \x01(\bR\n" +
+	"preempting\"_\n" +
 	"\x10QuotaReservation\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\x03R\x05jobId\x124\n" +
 	"\aamounts\x18\x02 \x01(\v2\x1a.tender.control.v1.AmountsR\aamountsBDZBgithub.com/tender-scheduler/tender/gen/tender/control/v1;controlv1b\x06proto3"
@@ -396,45 +581,52 @@ func file_tender_control_v1_view_proto_rawDescGZIP() []byte {
 	return file_tender_control_v1_view_proto_rawDescData
 }
 
-var file_tender_control_v1_view_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_tender_control_v1_view_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_tender_control_v1_view_proto_goTypes = []any{
 	(*View)(nil),                  // 0: tender.control.v1.View
-	(*AgentView)(nil),             // 1: tender.control.v1.AgentView
-	(*Reservation)(nil),           // 2: tender.control.v1.Reservation
-	(*QuotaReservation)(nil),      // 3: tender.control.v1.QuotaReservation
-	nil,                           // 4: tender.control.v1.View.QueuesEntry
-	nil,                           // 5: tender.control.v1.View.QuotaReservationsEntry
-	nil,                           // 6: tender.control.v1.AgentView.CappedJobsEntry
-	(*durationpb.Duration)(nil),   // 7: google.protobuf.Duration
-	(*Subscribed)(nil),            // 8: tender.control.v1.Subscribed
-	(*RoleLimit)(nil),             // 9: tender.control.v1.RoleLimit
-	(*Agent)(nil),                 // 10: tender.control.v1.Agent
-	(*Load)(nil),                  // 11: tender.control.v1.Load
+	(*RecentUse)(nil),             // 1: tender.control.v1.RecentUse
+	(*AccountUse)(nil),            // 2: tender.control.v1.AccountUse
+	(*AgentView)(nil),             // 3: tender.control.v1.AgentView
+	(*Reservation)(nil),           // 4: tender.control.v1.Reservation
+	(*QuotaReservation)(nil),      // 5: tender.control.v1.QuotaReservation
+	nil,                           // 6: tender.control.v1.View.QueuesEntry
+	nil,                           // 7: tender.control.v1.View.QuotaReservationsEntry
+	nil,                           // 8: tender.control.v1.AgentView.CappedJobsEntry
+	(*durationpb.Duration)(nil),   // 9: google.protobuf.Duration
+	(*Subscribed)(nil),            // 10: tender.control.v1.Subscribed
+	(*RoleLimit)(nil),             // 11: tender.control.v1.RoleLimit
 	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
-	(*Amounts)(nil),               // 13: tender.control.v1.Amounts
+	(*Agent)(nil),                 // 13: tender.control.v1.Agent
+	(*Load)(nil),                  // 14: tender.control.v1.Load
+	(*Amounts)(nil),               // 15: tender.control.v1.Amounts
 }
 var file_tender_control_v1_view_proto_depIdxs = []int32{
-	1,  // 0: tender.control.v1.View.agents:type_name -> tender.control.v1.AgentView
-	4,  // 1: tender.control.v1.View.queues:type_name -> tender.control.v1.View.QueuesEntry
-	2,  // 2: tender.control.v1.View.reservations:type_name -> tender.control.v1.Reservation
-	7,  // 3: tender.control.v1.View.maintenance_horizon:type_name -> google.protobuf.Duration
-	5,  // 4: tender.control.v1.View.quota_reservations:type_name -> tender.control.v1.View.QuotaReservationsEntry
-	8,  // 5: tender.control.v1.View.subscribed:type_name -> tender.control.v1.Subscribed
-	9,  // 6: tender.control.v1.View.role_limits:type_name -> tender.control.v1.RoleLimit
-	10, // 7: tender.control.v1.AgentView.agent:type_name -> tender.control.v1.Agent
-	11, // 8: tender.control.v1.AgentView.used:type_name -> tender.control.v1.Load
-	11, // 9: tender.control.v1.AgentView.others:type_name -> tender.control.v1.Load
-	12, // 10: tender.control.v1.AgentView.quarantined_until:type_name -> google.protobuf.Timestamp
-	6,  // 11: tender.control.v1.AgentView.capped_jobs:type_name -> tender.control.v1.AgentView.CappedJobsEntry
-	12, // 12: tender.control.v1.Reservation.ready_by:type_name -> google.protobuf.Timestamp
-	13, // 13: tender.control.v1.QuotaReservation.amounts:type_name -> tender.control.v1.Amounts
-	13, // 14: tender.control.v1.View.QueuesEntry.value:type_name -> tender.control.v1.Amounts
-	3,  // 15: tender.control.v1.View.QuotaReservationsEntry.value:type_name -> tender.control.v1.QuotaReservation
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	3,  // 0: tender.control.v1.View.agents:type_name -> tender.control.v1.AgentView
+	6,  // 1: tender.control.v1.View.queues:type_name -> tender.control.v1.View.QueuesEntry
+	4,  // 2: tender.control.v1.View.reservations:type_name -> tender.control.v1.Reservation
+	9,  // 3: tender.control.v1.View.maintenance_horizon:type_name -> google.protobuf.Duration
+	7,  // 4: tender.control.v1.View.quota_reservations:type_name -> tender.control.v1.View.QuotaReservationsEntry
+	10, // 5: tender.control.v1.View.subscribed:type_name -> tender.control.v1.Subscribed
+	11, // 6: tender.control.v1.View.role_limits:type_name -> tender.control.v1.RoleLimit
+	1,  // 7: tender.control.v1.View.recent_use:type_name -> tender.control.v1.RecentUse
+	9,  // 8: tender.control.v1.View.gather_after:type_name -> google.protobuf.Duration
+	9,  // 9: tender.control.v1.View.half_life:type_name -> google.protobuf.Duration
+	12, // 10: tender.control.v1.RecentUse.at:type_name -> google.protobuf.Timestamp
+	2,  // 11: tender.control.v1.RecentUse.accounts:type_name -> tender.control.v1.AccountUse
+	13, // 12: tender.control.v1.AgentView.agent:type_name -> tender.control.v1.Agent
+	14, // 13: tender.control.v1.AgentView.used:type_name -> tender.control.v1.Load
+	14, // 14: tender.control.v1.AgentView.others:type_name -> tender.control.v1.Load
+	12, // 15: tender.control.v1.AgentView.quarantined_until:type_name -> google.protobuf.Timestamp
+	8,  // 16: tender.control.v1.AgentView.capped_jobs:type_name -> tender.control.v1.AgentView.CappedJobsEntry
+	12, // 17: tender.control.v1.Reservation.ready_by:type_name -> google.protobuf.Timestamp
+	15, // 18: tender.control.v1.QuotaReservation.amounts:type_name -> tender.control.v1.Amounts
+	15, // 19: tender.control.v1.View.QueuesEntry.value:type_name -> tender.control.v1.Amounts
+	5,  // 20: tender.control.v1.View.QuotaReservationsEntry.value:type_name -> tender.control.v1.QuotaReservation
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_view_proto_init() }
@@ -450,7 +642,7 @@ func file_tender_control_v1_view_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_control_v1_view_proto_rawDesc), len(file_tender_control_v1_view_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -37,12 +37,12 @@ type Agent struct {
 
 // NamedHolding is a Holding with the id of its Mesos task or executor.
 type NamedHolding struct {
-	id string
+	ID string
 	Holding
 }
 
 func (a *Agent) find(id string) int {
-	return slices.IndexFunc(a.Holdings, func(h *NamedHolding) bool { return h.id == id })
+	return slices.IndexFunc(a.Holdings, func(h *NamedHolding) bool { return h.ID == id })
 }
 
 // description is what Mesos says of an agent.
@@ -107,8 +107,8 @@ func (p portion) serves(role string) bool {
 	return p.role == "*" || (ok && (below == "" || below[0] == '/'))
 }
 
-// sizeFor is all of the agent that a role could be offered.
-func (d *description) sizeFor(role string) (size Load) {
+// SizeFor is all of the agent that a role could be offered.
+func (d *description) SizeFor(role string) (size Load) {
 	for _, p := range d.portions {
 		if p.serves(role) {
 			size = size.Plus(p.size)
@@ -136,6 +136,21 @@ func (a *Agent) AvailableTo(role string) (available Load) {
 
 // FreeFor is what Mesos could offer a role now.
 func (a *Agent) FreeFor(role string) Load { return a.AvailableTo(role).Minus(a.Used) }
+
+// FreePorts are those that a role could be offered, unless other frameworks hold them.
+func (a *Agent) FreePorts(role string) (ports resources.Ports) {
+	for _, p := range a.portions {
+		if p.serves(role) {
+			ports = append(ports, p.ports...)
+		}
+	}
+	return ports.Without(a.Ports)
+}
+
+// FreesFor reports whether all that a task of one role holds there could go to another role.
+func (a *Agent) FreesFor(from, to string) bool {
+	return from == to || !slices.ContainsFunc(a.portions, func(p portion) bool { return p.serves(from) && !p.serves(to) })
+}
 
 // unused is the most that could be free for any role.
 func (a *Agent) unused() resources.Amounts {

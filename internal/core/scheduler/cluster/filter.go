@@ -58,6 +58,30 @@ func (f *Filter) FitNow(agents agentset.Set, t Task) agentset.Set {
 	return nil
 }
 
+// GangFitsIfIdle is how many of a gang's tasks the agents would hold if nothing ran there.
+func (f *Filter) GangFitsIfIdle(agents agentset.Set, t Task) int {
+	return f.countFitting(agents, t, (*Agent).SizeFor)
+}
+
+// GangFitsNow is how many of them what is free on the agents holds.
+func (f *Filter) GangFitsNow(agents agentset.Set, t Task) int {
+	return f.countFitting(agents, t, (*Agent).FreeFor)
+}
+
+func (f *Filter) countFitting(agents agentset.Set, t Task, has func(*Agent, string) Load) (tasks int) {
+	counts := NewJobCounts(t.Shape)
+	for number := range agents.Numbers() {
+		a := f.Agents[number]
+		for left := t.FitsIn(has(a, t.Role)); left > 0 && counts.Admits(a); left-- {
+			if tasks++; tasks == t.Together() {
+				return tasks
+			}
+			counts.Add(a)
+		}
+	}
+	return tasks
+}
+
 // Reasons groups all agents by the first reason that keeps the task off each.
 func (f *Filter) Reasons(t Task) map[Reason]agentset.Set {
 	p := pass{slices.Clone(f.All), map[Reason]agentset.Set{}}

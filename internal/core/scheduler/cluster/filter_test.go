@@ -141,7 +141,7 @@ func reasonOf(c *State, a *Agent, t Task, cordoned map[string]bool) Reason {
 	at(FailsConstraint, slices.IndexFunc(t.Constraints, fails))
 	at(LacksAttribute, slices.IndexFunc(t.Caps, func(limit Cap) bool { _, ok := a.attributeText(limit.Attribute); return !ok }))
 	at(LacksFixedPort, slices.IndexFunc(t.FixedPorts, func(port int32) bool { return !a.hasPort(t.Role, port) }))
-	short(TooSmall, a.sizeFor(t.Role), t.Load())
+	short(TooSmall, a.SizeFor(t.Role), t.Load())
 	when(Inactive, a.inactive)
 	when(Cordoned, cordoned[a.Hostname])
 	when(Quarantined, a.health.quarantined(now))

@@ -160,7 +160,7 @@ func (x *Index) RunningExecutor(shape *Shape) agentset.Set {
 }
 
 // Size indexes all that a role could be offered of each agent.
-func (x *Index) Size(role string) *ResourceIndex { return x.byRole(x.sizes, role, (*Agent).sizeFor) }
+func (x *Index) Size(role string) *ResourceIndex { return x.byRole(x.sizes, role, (*Agent).SizeFor) }
 
 // Available indexes Agent.AvailableTo.
 func (x *Index) Available(role string) *ResourceIndex {

@@ -42,6 +42,9 @@ func (c *State) JobCounts(job lifecycle.JobID, shape *Shape) *JobCounts {
 	return j
 }
 
+// NewJobCounts is for a job with no open attempt.
+func NewJobCounts(shape *Shape) *JobCounts { return (&State{}).JobCounts(0, shape) }
+
 var noAttempts capCounts
 
 func (c *State) capCounts(job lifecycle.JobID, limit Cap) *capCounts {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"iter"
+	"math"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/core/resources"
@@ -29,6 +30,26 @@ func (l Load) Plus(m Load) Load { return Load{l.Amounts.Plus(m.Amounts), l.Ports
 
 // Minus stops at zero.
 func (l Load) Minus(m Load) Load { return Load{l.Amounts.Minus(m.Amounts), max(l.Ports-m.Ports, 0)} }
+
+// Times is n such loads.
+func (l Load) Times(n int) Load { return Load{l.Amounts.Times(n), l.Ports * n} }
+
+// Fits is how many of need l holds.
+func (l Load) Fits(need Load) int {
+	fits := resources.Milli(math.MaxInt32)
+	for name, amount := range need.all() {
+		fits = min(fits, l.Of(name)/amount)
+	}
+	return int(fits)
+}
+
+// Covers is the part of need that l has, summed over the resources of need.
+func (l Load) Covers(need Load) (parts float64) {
+	for name, amount := range need.all() {
+		parts += float64(min(l.Of(name), amount)) / float64(amount)
+	}
+	return parts
+}
 
 // Holds reports whether l has at least need of everything.
 func (l Load) Holds(need Load) bool { return l.Ports >= need.Ports && l.Amounts.Holds(need.Amounts) }

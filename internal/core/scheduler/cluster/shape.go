@@ -24,6 +24,22 @@ type Shape struct {
 	Executor Executor
 	// Elastic is set if a job's tasks are units of cpus, of which a placement takes all that fit.
 	Elastic bool
+	// Gang is how many tasks must start together, or 0.
+	Gang int
+}
+
+// Together is how many tasks start at once.
+func (s *Shape) Together() int { return max(s.Gang, 1) }
+
+// Whole is what they need together.
+func (s *Shape) Whole() resources.Amounts { return s.Amounts.Times(s.Together()) }
+
+// FitsIn is how many tasks of this shape one agent's resources hold, going by amounts alone.
+func (s *Shape) FitsIn(free Load) int {
+	if len(s.FixedPorts) > 0 {
+		return min(free.Fits(s.Load()), 1)
+	}
+	return free.Fits(s.Load())
 }
 
 // Load is what a task of this shape needs of an idle agent, and so includes its executor.
@@ -47,7 +63,7 @@ func (s *Shape) NeedsAnyOf(ports []int32) bool {
 func ShapeFromProto(s *controlv1.Shape) Shape {
 	shape := Shape{
 		Amounts: resources.FromProto(s.GetAmounts()), Ports: int(s.GetPorts()), FixedPorts: s.GetFixedPorts(),
-		Spread: s.GetSpread(), Timeout: s.GetTimeout().AsDuration(), Elastic: s.GetElastic(),
+		Spread: s.GetSpread(), Timeout: s.GetTimeout().AsDuration(), Elastic: s.GetElastic(), Gang: int(s.GetGang()),
 		Executor: ExecutorFromProto(s.GetExecutor()),
 	}
 	for _, c := range s.GetConstraints() {

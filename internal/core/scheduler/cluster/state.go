@@ -4,9 +4,11 @@
 package cluster
 
 import (
+	"iter"
 	"slices"
 	"time"
 
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/internal/core/resources"
 )
@@ -24,6 +26,24 @@ type Holding struct {
 	// Capped is set if its job has a max_per.
 	Capped  bool
 	Command CommandID
+	// Owner, Priority and Gang are those of its job and its shape.
+	Owner    string
+	Priority int32
+	Gang     int
+	// Evictable is set if it could be preempted, and Leaving once it is being killed.
+	Evictable, Leaving bool
+	// KilledAt is about when it began to leave, or zero if that was before this State.
+	KilledAt time.Time
+}
+
+// HoldingFromProto reads an attempt as the job-queue sends it. The job's id stands in for its command.
+func HoldingFromProto(a *controlv1.OpenAttempt) Holding {
+	return Holding{
+		Job: lifecycle.JobID(a.GetJobId()), Queue: a.GetQueue(), AgentID: a.GetTask().GetAgentId(),
+		Amounts: resources.FromProto(a.GetAmounts()), Ports: a.GetPorts(),
+		Since: a.GetAssignedAt().AsTime(), Timeout: a.GetTimeout().AsDuration(), Capped: a.GetCapped(), Command: CommandID(a.GetJobId()),
+		Owner: a.GetOwner(), Priority: a.GetPriority(), Gang: int(a.GetGang()), Evictable: a.GetEvictable(), Leaving: a.GetLeaving(),
+	}
 }
 
 // Load is the holding's resources.
@@ -43,7 +63,8 @@ type State struct {
 	present   []*Agent          // sorted by hostname
 	total     resources.Amounts
 	holdings  map[string]Holding // by Mesos task id
-	queues    map[string]resources.Amounts
+	accounts  map[Account]*Use
+	agedAt    time.Time
 	jobs      map[lifecycle.JobID]map[*Agent]int // how many open attempts each job has on each agent
 	successes successes
 	index     *Index // nil when it is outdated
@@ -54,7 +75,7 @@ func New() *State {
 	return &State{
 		agents:    map[string]*Agent{},
 		holdings:  map[string]Holding{},
-		queues:    map[string]resources.Amounts{},
+		accounts:  map[Account]*Use{},
 		jobs:      map[lifecycle.JobID]map[*Agent]int{},
 		successes: successes{latest: map[CommandID]int64{}},
 	}
@@ -65,9 +86,6 @@ func (c *State) Size() int { return len(c.present) }
 
 // Total is all the agents' resources.
 func (c *State) Total() resources.Amounts { return c.total }
-
-// UsedBy is what a queue's attempts and executors hold.
-func (c *State) UsedBy(queue string) resources.Amounts { return c.queues[queue] }
 
 // Agent is nil unless the agent is in the cluster now.
 func (c *State) Agent(id string) *Agent {
@@ -99,10 +117,37 @@ func (c *State) Release(taskID string) (Holding, bool) {
 	return h, ok
 }
 
+// NoteKill notes that an attempt is being killed, and reports whether that is news.
+func (c *State) NoteKill(taskID string) bool {
+	h, ok := c.holdings[taskID]
+	if !ok || h.Leaving {
+		return false
+	}
+	c.account(h, resources.Amounts.Minus)
+	h.Leaving, h.KilledAt = true, c.agedAt
+	c.account(h, resources.Amounts.Plus)
+	a := c.agents[h.AgentID]
+	c.holdings[taskID], a.Holdings[a.find(taskID)].Holding = h, h
+	return true
+}
+
+// HoldingsOf yields a job's open attempts, in no order.
+func (c *State) HoldingsOf(job lifecycle.JobID) iter.Seq[*NamedHolding] {
+	return func(yield func(*NamedHolding) bool) {
+		for a := range c.jobs[job] {
+			for _, h := range a.Holdings {
+				if h.Job == job && !yield(h) {
+					return
+				}
+			}
+		}
+	}
+}
+
 func (c *State) charge(id string, h Holding) *Agent {
 	a := c.record(h.AgentID)
 	a.Holdings = append(a.Holdings, &NamedHolding{id, h})
-	c.queues[h.Queue] = c.queues[h.Queue].Plus(h.Amounts)
+	c.account(h, resources.Amounts.Plus)
 	a.Used, a.Ports = a.Used.Plus(h.Load()), append(a.Ports, h.Ports...)
 	c.index.noteUsage(a)
 	return a
@@ -112,7 +157,7 @@ func (c *State) refund(id string, h Holding) *Agent {
 	a := c.agents[h.AgentID]
 	i := a.find(id)
 	a.Holdings = slices.Delete(a.Holdings, i, i+1)
-	c.queues[h.Queue] = c.queues[h.Queue].Minus(h.Amounts)
+	c.account(h, resources.Amounts.Minus)
 	a.Used, a.releasedInSync = a.Used.Minus(h.Load()), a.releasedInSync.Plus(h.Load())
 	for _, port := range h.Ports {
 		i := slices.Index(a.Ports, port)

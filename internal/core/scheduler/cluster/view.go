@@ -13,9 +13,11 @@ import (
 
 // View is what another process needs of the state to list agents and to filter them.
 func (c *State) View() *controlv1.View {
-	view := &controlv1.View{Queues: map[string]*controlv1.Amounts{}}
-	for name, used := range c.queues {
-		view.Queues[name] = used.Proto()
+	view := &controlv1.View{Queues: map[string]*controlv1.Amounts{}, RecentUse: c.RecentUse()}
+	for account, use := range c.accounts {
+		if account.Owner == "" {
+			view.Queues[account.Queue] = use.Held.Proto()
+		}
 	}
 	for _, a := range c.present {
 		v := &controlv1.AgentView{
@@ -44,7 +46,7 @@ func (c *State) View() *controlv1.View {
 func FromView(view *controlv1.View) *State {
 	c := New()
 	for name, used := range view.GetQueues() {
-		c.queues[name] = resources.FromProto(used)
+		c.use(Account{Queue: name}).Held = resources.FromProto(used)
 	}
 	for _, v := range view.GetAgents() {
 		a := c.record(v.GetAgent().GetId())
@@ -58,5 +60,16 @@ func FromView(view *controlv1.View) *State {
 		}
 	}
 	c.listPresent()
+	return c
+}
+
+// IdleFromView has a view's agents and recent use, and nothing that runs.
+func IdleFromView(view *controlv1.View) *State {
+	idle := &controlv1.View{}
+	for _, v := range view.GetAgents() {
+		idle.Agents = append(idle.Agents, &controlv1.AgentView{Agent: v.GetAgent(), Others: v.GetOthers(), QuarantinedUntil: v.GetQuarantinedUntil()})
+	}
+	c := FromView(idle)
+	c.Recall(view.GetRecentUse())
 	return c
 }

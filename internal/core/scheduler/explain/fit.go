@@ -49,6 +49,9 @@ func New(view *controlv1.View) *Explainer {
 	return &Explainer{view: view, state: cluster.FromView(view)}
 }
 
+// Total is all the agents' resources.
+func (e *Explainer) Total() resources.Amounts { return e.state.Total() }
+
 // inquiry is the work on one Question.
 type inquiry struct {
 	*Explainer
@@ -115,17 +118,23 @@ func (in *inquiry) conclude() (tenderv1.WaitCause, string) {
 	}
 	// nearest is the agents that come nearest to taking the task.
 	nearest, running := in.groups[len(in.groups)-1], in.filter.RunningExecutor(in.task.Shape)
-	need := in.task.Need(!nearest.agents.Intersects(running))
+	need := in.task.Need(!nearest.agents.Intersects(running)).Times(in.task.Together())
 	if reason := in.overQuota(need); reason != "" {
 		return tenderv1.WaitCause_WAIT_CAUSE_QUOTA, reason
 	}
 	if reason := in.overRoleLimit(need); reason != "" && nearest.Kind == cluster.Fits {
 		return tenderv1.WaitCause_WAIT_CAUSE_QUOTA, reason
 	}
-	for _, r := range in.view.GetReservations() {
-		if a := in.state.Agent(r.GetAgentId()); a != nil && r.GetJobId() == int64(in.Job) {
-			return tenderv1.WaitCause_WAIT_CAUSE_GATHERING, in.reservedFor(a, r.GetReadyBy().AsTime().Sub(in.Now))
-		}
+	kept := slices.DeleteFunc(slices.Clone(in.view.GetReservations()), func(r *controlv1.Reservation) bool {
+		return r.GetJobId() != int64(in.Job) || in.state.Agent(r.GetAgentId()) == nil
+	})
+	switch {
+	case len(kept) > 0 && kept[0].GetPreempting():
+		return tenderv1.WaitCause_WAIT_CAUSE_PREEMPTING, "tasks on " + in.hostsOf(kept) + " are being killed, and what they free is kept for it"
+	case in.task.Gang > 0:
+		return in.gangWaits(nearest, kept)
+	case len(kept) > 0:
+		return tenderv1.WaitCause_WAIT_CAUSE_GATHERING, in.reservedFor(in.state.Agent(kept[0].GetAgentId()), kept[0].GetReadyBy().AsTime().Sub(in.Now))
 	}
 	if nearest.Kind == cluster.Fits {
 		return tenderv1.WaitCause_WAIT_CAUSE_TURN, in.clause(nearest, false) + "; waiting for Mesos to offer it"
@@ -147,14 +156,15 @@ func (in *inquiry) neverFits() string {
 	if reason, refused := in.view.GetSubscribed().GetRefusedRoles()[queue.Role]; refused {
 		return fmt.Sprintf("Mesos refuses the role %s of queue %s: %s", queue.Role, queue.Name, reason)
 	}
-	if name, barred := queue.Quota.Bars(in.task.Load().Amounts, resources.Amounts{}); barred {
-		return fmt.Sprintf("needs %s; the whole quota of queue %s is %s", in.needs(name), queue.Name, name.Number(queue.Quota.Cap(name)))
+	whole := in.task.Load().Times(in.task.Together())
+	if name, barred := queue.Quota.Bars(whole.Amounts, resources.Amounts{}); barred {
+		return fmt.Sprintf("needs %s; the whole quota of queue %s is %s", name.Phrase(whole.Of(name)), queue.Name, name.Number(queue.Quota.Cap(name)))
 	}
 	switch {
 	case len(in.groups) == 0:
 		return "the cluster has no agents"
 	case in.groups[len(in.groups)-1].Kind > cluster.TooSmall:
-		return ""
+		return in.gangNeverFits()
 	default:
 		return cmp.Or(in.tooLarge(), in.clauses(in.groups))
 	}
@@ -232,7 +242,7 @@ func (in *inquiry) reservedFor(a *cluster.Agent, readyIn time.Duration) string {
 	if !a.AvailableTo(t.Role).Holds(t.Load()) {
 		reason += "; other frameworks' tasks are in the way"
 	} else if readyIn > 0 {
-		reason += "; timeouts free the rest within " + roughly(readyIn)
+		reason += "; timeouts free the rest within " + Roughly(readyIn)
 	}
 	return reason
 }

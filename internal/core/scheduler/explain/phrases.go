@@ -78,7 +78,7 @@ func (in *inquiry) predicate(reason cluster.Reason) string {
 		return fmt.Sprintf("are at the job's max_per of %d for %s", t.Caps[reason.Index].Max, t.Caps[reason.Index].Attribute)
 	case cluster.FailsPreference:
 		p := &t.Preferences[reason.Index]
-		return fmt.Sprintf("fail the preference %s, which gives way in %s", describe(&p.Constraint), roughly(p.Wait-t.Waited))
+		return fmt.Sprintf("fail the preference %s, which gives way in %s", describe(&p.Constraint), Roughly(p.Wait-t.Waited))
 	case cluster.HeldByOthers:
 		return "lack " + reason.Resource.Noun() + " beside other frameworks' tasks"
 	case cluster.PortInUse:
@@ -111,8 +111,8 @@ func describe(c *cluster.Constraint) string {
 	return c.Attribute + " " + operator + " " + operand
 }
 
-// roughly rounds a wait up, to seconds, minutes or hours.
-func roughly(wait time.Duration) string {
+// Roughly rounds a wait up, to seconds, minutes or hours.
+func Roughly(wait time.Duration) string {
 	switch {
 	case wait <= 2*time.Minute:
 		return fmt.Sprintf("%.0f s", math.Ceil(wait.Seconds()))

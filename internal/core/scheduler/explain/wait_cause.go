@@ -31,8 +31,10 @@ type Facts struct {
 	// RetryIn is how long until the first of its backoffs ends.
 	RetryIn time.Duration
 	// Fit is zero if no launcher has sent a view.
-	Fit   Fit
-	Ahead Ahead
+	Fit Fit
+	// GraceCap is its queue's max_kill_grace, if that is less than its kill_grace.
+	GraceCap *time.Duration
+	Ahead    Ahead
 }
 
 // Ahead is what goes before a job.
@@ -50,7 +52,7 @@ func (f Facts) Cause() (tenderv1.WaitCause, string) {
 	switch limit := f.Job.Policy.MaxParallel; {
 	case f.Job.AwaitsParents():
 		return tenderv1.WaitCause_WAIT_CAUSE_DEPENDENCY, f.dependency()
-	case !f.Job.StartAt.IsZero():
+	case !f.Job.StartAt.IsZero() && f.Job.Begun == 0: // After that, it is a gang's backoff.
 		return tenderv1.WaitCause_WAIT_CAUSE_START_TIME, "its start_at is " + f.Job.StartAt.UTC().Format(time.RFC3339)
 	case f.SecretKeyMissing:
 		return tenderv1.WaitCause_WAIT_CAUSE_SECRET_KEY, "its secrets are encrypted with a key that is not in the job-queue's --secret-key-file"
@@ -67,7 +69,7 @@ func (f Facts) Cause() (tenderv1.WaitCause, string) {
 	case f.Job.IsPool():
 		return tenderv1.WaitCause_WAIT_CAUSE_BACKOFF, f.nextWorker()
 	case f.RetryIn > 0:
-		return tenderv1.WaitCause_WAIT_CAUSE_BACKOFF, "next retry in " + roughly(f.RetryIn)
+		return tenderv1.WaitCause_WAIT_CAUSE_BACKOFF, "next retry in " + Roughly(f.RetryIn)
 	default:
 		return tenderv1.WaitCause_WAIT_CAUSE_BACKOFF, "next retry is due"
 	}
@@ -87,7 +89,7 @@ func (f Facts) dependency() string {
 func (f Facts) nextWorker() string {
 	when := "next worker is due"
 	if f.RetryIn > 0 {
-		when = "next worker in " + roughly(f.RetryIn)
+		when = "next worker in " + Roughly(f.RetryIn)
 	}
 	if crashes := f.Job.Pool.Crashes; crashes > 1 {
 		return fmt.Sprintf("%s, after %d crashes", when, crashes)
@@ -116,12 +118,20 @@ func InLine(cause tenderv1.WaitCause) bool {
 	return cause == tenderv1.WaitCause_WAIT_CAUSE_NO_ROOM || cause == tenderv1.WaitCause_WAIT_CAUSE_QUOTA || cause == tenderv1.WaitCause_WAIT_CAUSE_TURN
 }
 
+// WaitsForResources reports whether the ends of other tasks would let a job with that cause start.
+func WaitsForResources(cause tenderv1.WaitCause) bool {
+	return InLine(cause) || cause == tenderv1.WaitCause_WAIT_CAUSE_GATHERING || cause == tenderv1.WaitCause_WAIT_CAUSE_PREEMPTING
+}
+
 // Warnings is what the job's owner should know, whatever the cause.
-func (f Facts) Warnings() []string {
-	if f.Fit.Cause != tenderv1.WaitCause_WAIT_CAUSE_NEVER_FITS {
-		return nil
+func (f Facts) Warnings() (warnings []string) {
+	if f.Fit.Cause == tenderv1.WaitCause_WAIT_CAUSE_NEVER_FITS {
+		warnings = append(warnings, "cannot run on the cluster as it is: "+shortened(f.Fit.Reason))
 	}
-	return []string{"cannot run on the cluster as it is: " + shortened(f.Fit.Reason)}
+	if f.GraceCap != nil {
+		warnings = append(warnings, fmt.Sprintf("its kill_grace is cut to %v, the max_kill_grace of queue %s", *f.GraceCap, f.Queue))
+	}
+	return warnings
 }
 
 func tasksAre(n int64, over bool) string {

@@ -49,7 +49,7 @@ func newFleet(agents int) *fleet {
 		each := resources.Amounts{CPUs: core + part*core/10, Memory: 12*gib - part*gib/2}
 		for task := range 10 {
 			f.Cluster.Hold(fmt.Sprintf("1.%d.1.0123456789abcdef", 10*i+task), cluster.Holding{
-				Job: 1, Queue: "default", AgentID: id, Amounts: each, Since: f.Now.Add(-time.Duration(random.IntN(3600)) * time.Second), Command: 1,
+				Job: 1, Queue: "default", AgentID: id, Amounts: each, Since: f.Now.Add(-time.Duration(random.IntN(3600)) * time.Second), Command: 1, Evictable: true,
 			})
 			size = size.Minus(each)
 		}
@@ -255,4 +255,28 @@ func BenchmarkView(b *testing.B) {
 			})
 		})
 	}
+}
+
+// A thousand urgent tasks arrive. With room they are placed; in a full cluster each gets victims.
+func BenchmarkPreemption(b *testing.B) {
+	const tasks, fields = 1000, "resources: {cpus: 2, memory: 8GiB}"
+	b.Run("room", func(b *testing.B) {
+		f := newFleet(10_000)
+		f.line(fields, 1, tasks)
+		f.measure(b, tasks)
+	})
+	b.Run("victims", func(b *testing.B) {
+		f := newFleet(10_000)
+		for _, o := range f.Offers {
+			f.Cluster.Hold(o.AgentID, cluster.Holding{Job: 1, Queue: "default", AgentID: o.AgentID, Amounts: o.Amounts, Since: f.Now.Add(-time.Hour), Evictable: true})
+		}
+		urgent := &f.line(fields, 1, tasks).Queue
+		spare := *urgent
+		spare.Preemptible, urgent.Name, urgent.Priority = true, "urgent", 1
+		f.Offers, f.Queues = nil, map[string]match.Queue{spare.Name: spare, urgent.Name: *urgent}
+		if evicted := len(match.Match(f.Input).Evictions); evicted < tasks/10 {
+			b.Fatalf("evicted %d tasks", evicted)
+		}
+		f.measure(b, 0)
+	})
 }

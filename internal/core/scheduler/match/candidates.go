@@ -2,6 +2,7 @@ package match
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 )
 
@@ -31,7 +32,7 @@ func (r *round) bestOffers(q *queueState, h *head, t task) *agentOffers {
 	}
 	takes := func(o *agentOffers) bool { // by all that changes during a round
 		return o.holds(t.Shape) && (!o.needsExecutor(t.Shape) || r.withinQuota(q, h, t.Load().Amounts)) &&
-			t.Counts.Admits(o.agent) && r.backfills[o.agent].admits(h, o)
+			t.Counts.Admits(o.agent) && r.admitted(h, o) > 0
 	}
 	if h.candidates == nil || h.candidates.required != t.required() {
 		h.candidates = r.findCandidates(offered, t, takes)
@@ -93,7 +94,7 @@ func (r *round) filterOffers(offered *roleOffers, t task) (offers []*agentOffers
 		return offered.among(open), nil
 	}
 	// A reserved agent that takes the task now may not when a scan reaches it, or the other way round.
-	for a := range r.backfills {
+	for _, a := range slices.AppendSeq(slices.Collect(maps.Keys(r.backfills)), maps.Keys(r.nominated)) {
 		if open.Has(a.Number) {
 			open.Remove(a.Number)
 			offers = append(offers, offered.on(a.Number))

@@ -12,11 +12,12 @@ import (
 // LineID names a line from round to round.
 type LineID int64
 
-// Line is the first of the tasks that could start now and share a queue and a
+// Line is the first of the tasks that could start now and share a queue, an owner and a
 // shape. A job with Caps and running tasks has its lines to itself.
 type Line struct {
 	ID    LineID
 	Queue Queue
+	Owner string
 	Shape cluster.Shape
 	// Retry is set if these tasks have had an attempt.
 	Retry bool
@@ -45,6 +46,10 @@ type head struct {
 	// What the line's tasks share, so that it is worked out once in a round.
 	penalized  []agentset.Set
 	candidates *candidates
+	// preemptor is set once a task has found no offer, if the line may preempt.
+	preemptor *preemptor
+	// nominated is set once a task of the line is. Each round would then end a reservation for the rest, so they get none.
+	nominated bool
 }
 
 // pastKnownJobs reports whether the next task belongs to a job that was not read.

@@ -1,15 +1,17 @@
 // Package match decides which waiting tasks go on which offers. A round changes none of its input.
 //
-// The waiting tasks of one queue and shape form a line. A round repeatedly takes the queue that
+// The waiting tasks of one queue, owner and shape form a line. A round repeatedly takes the queue that
 // goes next (queue_order.go), takes the first task of that queue's lines (line.go), and places it on
 // the best offers that hold it (candidates.go). If a task does not fit, no task of its line does, so
 // a round costs what it places plus the number of lines, however long they are. In time, an agent is
 // reserved for the first task that does not fit (reservation.go), and others may only backfill there.
+// A gang's tasks are placed together (gang.go). A task that may preempt gets victims (victims.go), and what they free is kept for it (nomination.go).
 package match
 
 import (
 	"time"
 
+	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/internal/core/resources"
 	"github.com/tender-scheduler/tender/internal/core/scheduler/cluster"
@@ -20,13 +22,13 @@ func Match(in Input) Plan { return newRound(in).decide() }
 
 // Input is everything that a round decides from.
 type Input struct {
-	Now     time.Time
-	Policy  Policy
-	Lines   []Line
+	Now    time.Time
+	Policy Policy
+	Demand
 	Offers  []Offer
 	Cluster *cluster.State
-	// Cordoned is hostnames.
-	Cordoned map[string]bool
+	// RoleLimits are the quotas of Mesos.
+	RoleLimits []*controlv1.RoleLimit
 	// Reservations are those of the last round's Plan.
 	Reservations Reservations
 	// Limit is the most tasks to place.
@@ -44,6 +46,8 @@ type Plan struct {
 	Released []OfferID
 	// Kept offers were not reached before the Limit. They are for another round, at once.
 	Kept []OfferID
+	// Evictions must be stored, and then their attempts killed.
+	Evictions []Eviction
 	// Waits says why each line that still has tasks was left.
 	Waits []Wait
 	// Shallow lines ran out of known tasks while they still fitted. The unknown ones may
@@ -52,6 +56,12 @@ type Plan struct {
 	Reservations Reservations
 	// WakeAt is when time alone will change the decision. Zero is never.
 	WakeAt time.Time
+}
+
+// Eviction is an attempt that makes way for a job.
+type Eviction struct {
+	TaskID string
+	For    lifecycle.JobID
 }
 
 // Accept is what to launch on all of one agent's offers for one role.
@@ -65,8 +75,9 @@ type Accept struct {
 
 // Placement is the resources for one task of a job.
 type Placement struct {
-	Line *Line
-	Job  lifecycle.JobID
+	Line     *Line
+	Job      lifecycle.JobID
+	Priority int32
 	// Ports ends with the shape's fixed ones.
 	Ports []int32
 	// Rank is its place in the order of the round's decisions, from 0.
@@ -81,12 +92,13 @@ func (p Placement) amounts() resources.Amounts {
 	return amounts
 }
 
-// Holding is what the task holds once it is assigned. The job's id stands in for its command.
+// Holding is what the task holds once it is assigned. The job's id stands in for its command, and it is not Evictable.
 func (p Placement) Holding(agentID string, now time.Time) cluster.Holding {
 	shape := &p.Line.Shape
 	return cluster.Holding{
 		Job: p.Job, Queue: p.Line.Queue.Name, AgentID: agentID, Amounts: p.amounts(), Ports: p.Ports,
 		Since: now, Timeout: shape.Timeout, Capped: len(shape.Caps) > 0, Command: cluster.CommandID(p.Job),
+		Owner: p.Line.Owner, Priority: p.Priority, Gang: shape.Gang,
 	}
 }
 
@@ -96,6 +108,8 @@ type Wait struct {
 	Reason Reason
 	// Required has a bit for each of the task's preferences that had not yet given way.
 	Required uint
+	// Gang is the job that AwaitsOffers.
+	Gang lifecycle.JobID
 }
 
 // Reason is a reason to wait.
@@ -110,4 +124,6 @@ const (
 	// ExecutorOverQuota is NoOffer while the quota holds the task, but not a new executor for it.
 	// An offer that is declined meanwhile may serve once the quota does.
 	ExecutorOverQuota
+	// AwaitsOffers is NoOffer for a gang that would fit if Mesos offered all that is free at once.
+	AwaitsOffers
 )

@@ -43,10 +43,15 @@ type agentOffers struct {
 	ids           []OfferID
 	placements    []Placement
 	started       []cluster.ExecutorKey // by these placements
+	taken         cluster.Load          // by them too
 }
 
 func (o *agentOffers) needsExecutor(shape *cluster.Shape) bool {
 	return o.agent.NeedsExecutor(shape) && (shape.Executor.Alone || !slices.Contains(o.started, shape.Executor.Key))
+}
+
+func (o *agentOffers) load() cluster.Load {
+	return cluster.Load{Amounts: o.free, Ports: o.ports.Count()}
 }
 
 // holds reports whether what is left is enough for a task.
@@ -76,7 +81,7 @@ func (o *agentOffers) place(p Placement, avoid []int32) resources.Amounts {
 		p.Ports = append(choice.First(shape.Ports), shape.FixedPorts...)
 		o.ports = o.ports.Without(p.Ports)
 	}
-	o.placements = append(o.placements, p)
+	o.placements, o.taken = append(o.placements, p), o.taken.Plus(cluster.Load{Amounts: taken, Ports: len(p.Ports)})
 	return taken
 }
 
@@ -115,7 +120,7 @@ func (ro *roleOffers) among(agents agentset.Set) []*agentOffers {
 
 func (ro *roleOffers) loads(yield func(*cluster.Agent, cluster.Load) bool) {
 	for _, o := range ro.all {
-		if !yield(o.agent, cluster.Load{Amounts: o.free, Ports: o.ports.Count()}) {
+		if !yield(o.agent, o.load()) {
 			return
 		}
 	}

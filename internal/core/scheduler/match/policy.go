@@ -10,6 +10,10 @@ import (
 type Policy struct {
 	// GatherAfter is how long a job is first in line before an agent is reserved for it.
 	GatherAfter time.Duration
+	// GatherIdle is the share of the cluster that reservations may leave idle, in the long run, to keep a queue's jobs in order.
+	GatherIdle float64
+	// HalfLife is that of recent use. Zero counts none.
+	HalfLife time.Duration
 	// HoldOffers is how long a reserved agent's offers are held at a stretch.
 	HoldOffers time.Duration
 	// MaintenanceHorizon is how near maintenance must be to keep tasks off an agent.
@@ -20,6 +24,8 @@ type Policy struct {
 // DefaultPolicy suits a cluster whose tasks take minutes.
 var DefaultPolicy = Policy{
 	GatherAfter:        30 * time.Second,
+	GatherIdle:         0.03,
+	HalfLife:           24 * time.Hour,
 	HoldOffers:         30 * time.Second,
 	MaintenanceHorizon: time.Hour,
 	QuarantinePolicy:   cluster.QuarantinePolicy{RestFor: time.Minute, RestShare: 0.34},

@@ -14,6 +14,7 @@ import (
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/resources"
+	"github.com/tender-scheduler/tender/internal/core/scheduler/cluster"
 	"github.com/tender-scheduler/tender/internal/core/scheduler/match"
 )
 
@@ -25,7 +26,9 @@ func drawResources(t *rapid.T, most int) string {
 func one[T any](t *rapid.T, choices ...T) T { return rapid.SampledFrom(choices).Draw(t, "one") }
 
 // drawScene has a few unlike agents and queues, and jobs with all kinds of needs.
-func drawScene(t *rapid.T) *scene {
+func drawScene(t *rapid.T) *scene { return drawSceneOf(t, true) }
+
+func drawSceneOf(t *rapid.T, gangs bool) *scene {
 	var agents []*controlv1.Agent
 	for i := range rapid.IntRange(1, 4).Draw(t, "agents") {
 		agents = append(agents, host(fmt.Sprint("host", i), drawResources(t, 12), fmt.Sprint("rack:", i%2)))
@@ -34,8 +37,8 @@ func drawScene(t *rapid.T) *scene {
 	s.queue("b").Weight = one(t, 1.0, 3.0)
 	s.queue("c").Priority, s.queue("c").Quota.CPUs = one(t, 0.0, 1.0), resources.Round(one(t, 2.0, 5.0))
 	for range rapid.IntRange(1, 10).Draw(t, "jobs") {
-		j := s.submit(fmt.Sprintf("queue: %s, priority: %d, count: %d, placement: %s, resources: {%s}, %s",
-			one(t, "a", "b", "c"), one(t, 0, 0, 1), one(t, 1, 2, 5), one(t, "pack", "spread"), drawResources(t, one(t, 2, 6)),
+		j := s.submit(fmt.Sprintf("gang: %v, queue: %s, priority: %d, count: %d, placement: %s, resources: {%s}, %s",
+			gangs && one(t, false, false, true), one(t, "a", "b", "c"), one(t, 0, 0, 1), one(t, 1, 2, 5), one(t, "pack", "spread"), drawResources(t, one(t, 2, 6)),
 			one(t, "", "timeout: 40s", "constraints: [{attribute: rack, in: [1]}]", "constraints: [{attribute: rack, max_per: 2}]")))
 		j.runFor = one(t, 10*time.Second, 40*time.Second)
 		if one(t, false, false, true) {
@@ -49,8 +52,10 @@ func drawScene(t *rapid.T) *scene {
 func drawLaterScene(t *rapid.T) *scene {
 	s := drawScene(t)
 	s.Policy.GatherAfter, s.Policy.HoldOffers, s.Limit = one(t, 0, 15*time.Second), 15*time.Second, one(t, 1000, 1000, 2)
+	s.queue("a").Preemptible = one(t, false, true)
 	for range rapid.IntRange(0, 6).Draw(t, "rounds") {
 		s.round()
+		s.victimsExit(all)
 		s.wait(10 * time.Second)
 	}
 	s.Lines, s.Offers = s.lines(), s.offers()
@@ -78,7 +83,16 @@ func (s *scene) fits(j *job, a *controlv1.Agent, beside []run) bool {
 }
 
 func (s *scene) fitsAnywhere(j *job, beside []run) bool {
-	return slices.ContainsFunc(s.agents, func(a *controlv1.Agent) bool { return s.fits(j, a, beside) })
+	for range j.shape.Together() {
+		i := slices.IndexFunc(s.agents, func(a *controlv1.Agent) bool { return s.fits(j, a, beside) })
+		if i < 0 {
+			return false
+		}
+		beside = append(slices.Clip(beside), run{Holding: cluster.Holding{
+			Job: j.Job, Queue: j.queue, AgentID: s.agents[i].GetId(), Amounts: j.shape.Amounts, Ports: make([]int32, j.shape.Ports),
+		}})
+	}
+	return true
 }
 
 func TestNeverPassesASizeAQuotaOrAConstraint(t *testing.T) {
@@ -101,7 +115,7 @@ func TestNeverPassesASizeAQuotaOrAConstraint(t *testing.T) {
 
 func TestEachPlacementIsOfTheFirstTaskThatFits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := drawScene(t)
+		s := drawSceneOf(t, false)
 		var total resources.Amounts
 		for _, o := range s.offers() {
 			total = total.Plus(o.Amounts)
@@ -150,7 +164,7 @@ func TestInvariant5EveryOfferIsAnsweredOnce(t *testing.T) {
 		}
 		slices.Sort(answered)
 		same(t, "answered", answered, offered)
-		if len(plan.Kept) > 0 && len(ranked(plan)) < s.Limit {
+		if len(plan.Kept) > 0 && len(ranked(plan))+5 <= s.Limit { // The next may be a gang.
 			t.Fatalf("kept %v before the limit", plan.Kept)
 		}
 		for _, held := range plan.Held {
@@ -185,6 +199,7 @@ func TestExplanationAgreesWithTheRound(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := drawLaterScene(t)
 		s.Limit = 1000
+		s.queue("a").Preemptible = false
 		s.round()
 		s.round() // in case a reservation ended in the one before
 		for _, j := range s.jobs {

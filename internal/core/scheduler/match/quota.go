@@ -18,7 +18,7 @@ func (r *round) withinQuota(q *queueState, h *head, need resources.Amounts) bool
 // quotaTaken is what counts against a queue's quota for one of its lines. A line with a reserved
 // agent may use the reserved quota too, or each could wait for ever on what the other holds.
 func (r *round) quotaTaken(q *queueState, h *head) resources.Amounts {
-	if line := r.reserving[h.line.ID]; line != nil && line.backfill != nil {
+	if line := r.reserving[h.line.ID]; line != nil && len(line.backfills) > 0 {
 		return q.used
 	}
 	return q.used.Plus(r.plan.Reservations.quotas[q.Name].amounts)
@@ -27,10 +27,10 @@ func (r *round) quotaTaken(q *queueState, h *head) resources.Amounts {
 // reserveQuota keeps a queue's smaller tasks from filling its quota for ever, ahead of a task that has waited.
 func (r *round) reserveQuota(q *queueState, h *head, t task) {
 	if _, taken := r.plan.Reservations.quotas[q.Name]; taken || t.Waited < r.Policy.GatherAfter ||
-		q.Quota.Admits(t.Amounts, r.Cluster.Total()) || !q.Quota.Admits(t.Amounts, resources.Amounts{}) {
+		q.Quota.Admits(t.Whole(), r.Cluster.Total()) || !q.Quota.Admits(t.Whole(), resources.Amounts{}) {
 		return
 	}
 	if !r.reservable(t).Empty() {
-		r.plan.Reservations.quotas[q.Name] = quotaReservation{h.job().Job, t.Amounts}
+		r.plan.Reservations.quotas[q.Name] = quotaReservation{h.job().Job, t.Whole()}
 	}
 }

@@ -208,6 +208,7 @@ func (s *scene) play(span time.Duration, each func()) {
 func TestLargeTasksReachTheirQueuesShare(t *testing.T) {
 	for name, jobs := range map[string][]string{"one job": {"count: 9999"}, "many jobs": slices.Repeat([]string{""}, 200)} {
 		s := newScene(t, host("a", "cpus: 8"), host("b", "cpus: 8"), host("c", "cpus: 8"), host("d", "cpus: 8"))
+		s.Policy.HalfLife = 0 // or large would go on to make up for its late start
 		s.crowd("queue: small", 10*time.Minute)
 		s.queue("large").Weight = 3
 		for _, fields := range jobs {

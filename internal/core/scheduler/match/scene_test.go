@@ -38,6 +38,8 @@ type scene struct {
 	// silent agents make no offers.
 	silent map[string]bool
 	plan   match.Plan
+	// made counts the runs.
+	made int
 }
 
 type job struct {
@@ -46,7 +48,9 @@ type job struct {
 	line  string // equal for jobs that share one
 	shape cluster.Shape
 	// runFor is zero for tasks that run until they are ended.
-	runFor time.Duration
+	runFor     time.Duration
+	owner      string
+	atMostOnce bool
 }
 
 type run struct {
@@ -105,7 +109,7 @@ func (s *scene) submit(fields string) *job {
 	spec, shape := shapeOf(fields)
 	j := &job{
 		Waiting: match.Waiting{Job: lifecycle.JobID(len(s.jobs) + 1), Priority: spec.GetPriority(), Tasks: spec.GetCount(), Since: s.Now},
-		queue:   spec.GetQueue(), line: spec.GetQueue() + shape.String(), shape: cluster.ShapeFromProto(shape),
+		queue:   spec.GetQueue(), line: spec.GetQueue() + shape.String(), shape: cluster.ShapeFromProto(shape), atMostOnce: spec.GetAtMostOnce(),
 	}
 	s.jobs = append(s.jobs, j)
 	return j
@@ -113,14 +117,16 @@ func (s *scene) submit(fields string) *job {
 
 func (s *scene) lines() (lines []match.Line) {
 	byKey := map[string]int{}
+	s.Queues = map[string]match.Queue{}
 	for _, j := range s.jobs {
-		key := fmt.Sprint(j.line, len(j.Retries) > 0)
+		s.Queues[j.queue] = *s.queue(j.queue)
+		key := fmt.Sprint(j.line, j.owner, len(j.Retries) > 0)
 		if len(j.shape.Caps) > 0 && slices.ContainsFunc(s.running, func(r run) bool { return r.Job == j.Job }) {
 			key += j.Job.String()
 		}
 		if _, ok := byKey[key]; !ok {
 			byKey[key] = len(lines)
-			lines = append(lines, match.Line{ID: match.LineID(j.Job), Queue: *s.queue(j.queue), Shape: j.shape, Retry: len(j.Retries) > 0})
+			lines = append(lines, match.Line{ID: match.LineID(j.Job), Queue: *s.queue(j.queue), Owner: j.owner, Shape: j.shape, Retry: len(j.Retries) > 0})
 		}
 		if line := &lines[byKey[key]]; j.Tasks > 0 {
 			line.Jobs = append(line.Jobs, j.Waiting)
@@ -165,7 +171,9 @@ func (s *scene) round() (placed []string) {
 	s.Reservations = s.plan.Reservations
 	for _, p := range ranked(s.plan) {
 		j := s.jobs[p.Job-1]
-		r := run{fmt.Sprint(p.Job, ".", j.Tasks), p.Holding(p.host, s.Now)}
+		s.made++
+		r := run{fmt.Sprintf("%v.%06d", p.Job, s.made), p.Holding(p.host, s.Now)}
+		r.Evictable = !j.atMostOnce && j.shape.Executor.Key == ""
 		s.Cluster.Hold(r.id, r.Holding)
 		if e := j.shape.Executor; e.Key != "" && (e.Alone || s.Cluster.ExecutorOn(p.host, e.Key) == "") {
 			h := cluster.Holding{Queue: j.queue, AgentID: p.host, Amounts: e.Amounts}
@@ -175,7 +183,34 @@ func (s *scene) round() (placed []string) {
 		s.running, placed = append(s.running, r), append(placed, fmt.Sprint(p.Job, "@", p.host))
 		j.Tasks, j.Retries = j.Tasks-p.Units, j.Retries[min(1, len(j.Retries)):]
 	}
+	for _, e := range s.plan.Evictions {
+		same(s.t, "the victim was not leaving", s.Cluster.NoteKill(e.TaskID), true)
+	}
 	return placed
+}
+
+// evicts plays a round that places nothing, and compares its victims, as job@host.
+func (s *scene) evicts(want ...string) {
+	s.t.Helper()
+	s.places()
+	var got []string
+	for _, e := range s.plan.Evictions {
+		h := s.Cluster.Holdings()[e.TaskID]
+		got = append(got, fmt.Sprint(h.Job, "@", h.AgentID))
+	}
+	slices.Sort(got)
+	same(s.t, "victims", got, want)
+}
+
+// victimsExit ends that many of the tasks that are being killed, which then wait again.
+func (s *scene) victimsExit(tasks int) {
+	s.endIf(func(r run) bool {
+		if !s.Cluster.Holdings()[r.id].Leaving || tasks == 0 {
+			return false
+		}
+		tasks, s.jobs[r.Job-1].Tasks = tasks-1, s.jobs[r.Job-1].Tasks+1
+		return true
+	})
 }
 
 // places plays a round, and compares its placements.
@@ -186,7 +221,9 @@ func (s *scene) places(want ...string) {
 
 // wait lets time pass, and ends the tasks whose time is up.
 func (s *scene) wait(span time.Duration) {
+	s.Cluster.Age(s.Now, s.Policy.HalfLife)
 	s.Now = s.Now.Add(span)
+	s.Cluster.Age(s.Now, s.Policy.HalfLife)
 	s.endIf(func(r run) bool {
 		runFor := s.jobs[r.Job-1].runFor
 		return runFor > 0 && s.Now.Sub(r.Since) >= runFor

@@ -19,10 +19,10 @@ import (
 // maxRead is the most that one read returns, in bytes.
 const maxRead = 64 << 10
 
-// Handler serves the agent's READ_FILE call and /files/read.
+// Handler serves the agent's READ_FILE and GET_CONTAINERS calls, and /files/read.
 func (a *Agent) Handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("POST /api/v1", wire.Handler(fileReader(a.sandboxes.read).serveCall))
+	mux.Handle("POST /api/v1", operatorAPI(a.sandboxes.read, a.containers))
 	mux.Handle("GET /files/read", wire.Handler(a.serveRead))
 	return mux
 }
@@ -35,7 +35,7 @@ func SimulatedHandler() http.Handler {
 		}
 		return &agentapi.Response_ReadFile{}, nil
 	})
-	return wire.Handler(read.serveCall)
+	return operatorAPI(read, func() *agentapi.Response_GetContainers { return &agentapi.Response_GetContainers{} })
 }
 
 var noSuchFile = &wire.Refusal{Status: http.StatusNotFound, Text: "No such file in a sandbox"}
@@ -43,15 +43,23 @@ var noSuchFile = &wire.Refusal{Status: http.StatusNotFound, Text: "No such file 
 // A fileReader reads from a virtual path.
 type fileReader func(path string, offset, length uint64) (*agentapi.Response_ReadFile, *wire.Refusal)
 
-func (readFile fileReader) serveCall(w http.ResponseWriter, r *http.Request) *wire.Refusal {
-	var call agentapi.Call
-	if refusal := wire.Read(r, &call); refusal != nil {
-		return refusal
-	}
-	if call.Type != agentapi.Call_READ_FILE {
-		return wire.Unimplemented(call.Type)
-	}
-	read := call.ReadFile
+func operatorAPI(files fileReader, containers func() *agentapi.Response_GetContainers) http.Handler {
+	return wire.Handler(func(w http.ResponseWriter, r *http.Request) *wire.Refusal {
+		var call agentapi.Call
+		switch refusal := wire.Read(r, &call); {
+		case refusal != nil:
+			return refusal
+		case call.Type == agentapi.Call_GET_CONTAINERS:
+			return wire.Reply(w, r, &agentapi.Response{Type: agentapi.Response_GET_CONTAINERS, GetContainers: containers()})
+		case call.Type == agentapi.Call_READ_FILE:
+			return files.serve(w, r, call.ReadFile)
+		default:
+			return wire.Unimplemented(call.Type)
+		}
+	})
+}
+
+func (readFile fileReader) serve(w http.ResponseWriter, r *http.Request, read *agentapi.Call_ReadFile) *wire.Refusal {
 	if read == nil {
 		return wire.BadRequest("Expecting 'read_file' to be present")
 	}

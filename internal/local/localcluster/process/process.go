@@ -123,3 +123,6 @@ func (g *Group) Release() {
 	g.Kill()
 	_ = g.watchdog.tell("remove", g.leader.Process.Pid) // A dead watchdog has nothing to forget.
 }
+
+// Usage is the resident bytes and the CPU time of all its processes.
+func (g *Group) Usage() (memory int64, cpu time.Duration) { return g.tree.Usage() }

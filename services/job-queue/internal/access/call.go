@@ -2,10 +2,13 @@ package access
 
 import (
 	"context"
+	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 )
 
 // maxKnownJobs bounds what a stream of events remembers of owners.
@@ -13,9 +16,11 @@ const maxKnownJobs = 256
 
 // Jobs looks a job up by an id as a request gives it.
 type Jobs interface {
-	Owner(ctx context.Context, id string) (string, error)
-	// WithSpec costs more than Owner.
+	Outline(ctx context.Context, id string) (Job, error)
+	// WithSpec costs more than Outline.
 	WithSpec(ctx context.Context, id string) (Job, error)
+	WorkflowQueues(ctx context.Context, id string) ([]string, error)
+	Volumes(ctx context.Context) (Volumes, error)
 }
 
 // call fetches what the rules and redaction need to know, for one call that has been let in.
@@ -36,17 +41,32 @@ func (c *call) judge(ctx context.Context, req proto.Message) (err error) {
 	if named, ok := req.(interface{ GetId() string }); ok {
 		c.jobID = named.GetId()
 	}
-	var job Job
-	if r := ruleFor(c.method, req); r == owner {
-		job.Owner, err = c.jobs.Owner(ctx, c.jobID)
-	} else if r == submittingOwner {
-		job, err = c.jobs.WithSpec(ctx, c.jobID)
+	job, err := c.namedJob(ctx, req)
+	var volumes Volumes
+	if mounts := func(spec *tenderv1.JobSpec) bool { return len(spec.GetContainer().GetVolumes()) > 0 }; err == nil && (mounts(job.Spec) || slices.ContainsFunc(specsOf(req), mounts)) {
+		volumes, err = c.jobs.Volumes(ctx)
 	}
 	if err != nil {
 		return err
 	}
+	return c.authorizer.counted(decide(c.caller.WithVolumes(volumes), c.method, req, job))
+}
+
+// namedJob reads as much of the request's job as its rule needs.
+func (c *call) namedJob(ctx context.Context, req proto.Message) (job Job, err error) {
+	switch r := ruleFor(c.method, req); {
+	case r == overseers:
+		job, err = c.jobs.Outline(ctx, c.jobID)
+	case r.needsJob():
+		job, err = c.jobs.WithSpec(ctx, c.jobID)
+	}
+	if whole, ok := req.(interface{ GetWorkflow() bool }); ok && whole.GetWorkflow() && err == nil && job.Owner != c.caller.Name {
+		var others []string
+		others, err = c.jobs.WorkflowQueues(ctx, c.jobID)
+		job.Queues = append(job.Queues, others...)
+	}
 	job.ID = c.jobID
-	return c.authorizer.counted(decide(c.caller, c.method, req, job))
+	return job, err
 }
 
 // show returns the reply as the caller may see it. It leaves the original, which watchers share.
@@ -66,13 +86,13 @@ func (c *call) show(ctx context.Context, reply proto.Message) (_ proto.Message, 
 	if err := (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(encoded, reply); err != nil {
 		return nil, err
 	}
-	redact(reply, c.caller.Name, c.jobID, func(id string) bool {
+	redact(reply, c.caller, c.jobID, func(id string) bool {
 		if _, known := c.owned[id]; !known {
-			name, err := c.jobs.Owner(ctx, id)
+			job, err := c.jobs.Outline(ctx, id)
 			if err != nil && status.Code(err) != codes.NotFound { // an event can outlast its job
 				failure = err
 			}
-			c.owned[id] = err == nil && name == c.caller.Name
+			c.owned[id] = err == nil && c.caller.oversees(job.Owner, job.Queues...)
 		}
 		return c.owned[id]
 	})

@@ -33,14 +33,36 @@ type Caller struct {
 	Name   string
 	Role   tenderv1.AccessRole
 	Queues []string
+	// Operates has those of the Queues in which it may read, retry and kill any job. An operator is a submitter who has some.
+	Operates []string
+
+	volumes Volumes
 }
 
 func (c Caller) submitsTo(queue string) bool {
-	return c.Role == admin || c.Role == submitter && (slices.Contains(c.Queues, queue) || slices.Contains(c.Queues, everyQueue))
+	return c.Role == admin || c.Role == submitter && names(c.Queues, queue)
+}
+
+// oversees reports whether the caller may read, retry and kill a job.
+func (c Caller) oversees(owner string, queues ...string) bool {
+	return owner == c.Name || len(queues) > 0 && !slices.ContainsFunc(queues, func(queue string) bool { return !names(c.Operates, queue) })
+}
+
+func names(granted []string, queue string) bool {
+	return slices.Contains(granted, queue) || slices.Contains(granted, everyQueue)
+}
+
+// Message is the API's form.
+func (c Caller) Message() *tenderv1.Caller {
+	message := &tenderv1.Caller{Name: c.Name, Role: c.Role, Queues: c.Queues, Operates: c.Operates}
+	if len(c.Operates) > 0 {
+		message.Role = tenderv1.AccessRole_ACCESS_ROLE_OPERATOR
+	}
+	return message
 }
 
 func (c Caller) equal(other Caller) bool {
-	return c.Name == other.Name && c.Role == other.Role && slices.Equal(c.Queues, other.Queues)
+	return c.Name == other.Name && c.Role == other.Role && slices.Equal(c.Queues, other.Queues) && slices.Equal(c.Operates, other.Operates)
 }
 
 type sessionKey struct{}

@@ -19,9 +19,6 @@ func privileged(spec *tenderv1.JobSpec) string {
 	if len(container.GetParameters()) > 0 {
 		return "Docker parameters (container.parameters)"
 	}
-	if len(container.GetVolumes()) > 0 { // even one in the sandbox, where a fetched archive can put a link to /
-		return "a host volume or any other (container.volumes)"
-	}
 	if strings.HasPrefix(container.GetImage(), "-") {
 		return "an image whose name Docker would read as a parameter (container.image)"
 	}

@@ -18,6 +18,7 @@ func outline(s *tenderv1.JobSpec) *tenderv1.JobSpec {
 		Resources: s.GetResources(), Load: s.Load,
 		Constraints: s.GetConstraints(), Preferences: s.GetPreferences(), Placement: s.GetPlacement(),
 		Retry: s.GetRetry(), Timeout: s.GetTimeout(), AtMostOnce: s.GetAtMostOnce(), UnreachableGrace: s.GetUnreachableGrace(),
+		Gang: s.GetGang(), KillGrace: s.GetKillGrace(),
 	}
 	if executor := s.GetExecutor(); executor != nil {
 		out.Executor = &tenderv1.Executor{Resources: executor.GetResources()}
@@ -27,15 +28,15 @@ func outline(s *tenderv1.JobSpec) *tenderv1.JobSpec {
 
 // redact takes what is private to other users out of msg, wherever in it that is. Attempts
 // outside an event are those of the job jobID.
-func redact(msg proto.Message, user, jobID string, owns func(jobID string) bool) {
+func redact(msg proto.Message, user Caller, jobID string, owns func(jobID string) bool) {
 	switch msg := msg.(type) {
 	case *tenderv1.Job:
-		if msg.GetOwner() != user && msg.GetSpec() != nil {
+		if !user.oversees(msg.GetOwner(), msg.GetSpec().GetQueue()) && msg.GetSpec() != nil {
 			msg.Spec, msg.Redacted = outline(msg.GetSpec()), true
 		}
 		return
 	case *tenderv1.Schedule:
-		if msg.Redacted = msg.GetOwner() != user; msg.GetRedacted() {
+		if msg.Redacted = msg.GetOwner() != user.Name; msg.GetRedacted() {
 			for i, job := range msg.GetJobs() {
 				msg.Jobs[i] = outline(job)
 			}

@@ -23,9 +23,10 @@ const (
 	viewers rule = iota + 1
 	// submitters name only their own queues and uploads, and nothing that is an admin's to choose.
 	submitters
-	// owner is the owner of the job that the request names.
-	owner
-	// submittingOwner is its owner, for as long as that user could submit its spec.
+	// overseers are the owner of the job that the request names, and the operators of its queue.
+	overseers
+	// submittingOverseers are those of them who could submit its spec, and submittingOwner is the owner alone if so.
+	submittingOverseers
 	submittingOwner
 	admins
 )
@@ -45,17 +46,17 @@ var rules = map[string]rule{
 	tenderv1.JobService_ExplainJob_FullMethodName:      viewers,
 	tenderv1.JobService_ListTasks_FullMethodName:       viewers,
 	tenderv1.JobService_GetAttempt_FullMethodName:      viewers,
-	tenderv1.JobService_ReadLog_FullMethodName:         owner,
-	tenderv1.JobService_ListOutputs_FullMethodName:     owner,
-	tenderv1.JobService_ReadOutput_FullMethodName:      owner,
-	tenderv1.JobService_KillJob_FullMethodName:         owner,
-	tenderv1.JobService_RetryJob_FullMethodName:        submittingOwner,
+	tenderv1.JobService_ReadLog_FullMethodName:         overseers,
+	tenderv1.JobService_ListOutputs_FullMethodName:     overseers,
+	tenderv1.JobService_ReadOutput_FullMethodName:      overseers,
+	tenderv1.JobService_KillJob_FullMethodName:         overseers,
+	tenderv1.JobService_RetryJob_FullMethodName:        submittingOverseers,
 	tenderv1.JobService_SetJobPriority_FullMethodName:  submittingOwner,
 
-	tenderv1.ExecutorService_GetResult_FullMethodName:      owner,
-	tenderv1.ExecutorService_GetResultPiece_FullMethodName: owner,
-	tenderv1.ExecutorService_ReadResults_FullMethodName:    owner,
-	tenderv1.ExecutorService_WatchMessages_FullMethodName:  owner,
+	tenderv1.ExecutorService_GetResult_FullMethodName:      overseers,
+	tenderv1.ExecutorService_GetResultPiece_FullMethodName: overseers,
+	tenderv1.ExecutorService_ReadResults_FullMethodName:    overseers,
+	tenderv1.ExecutorService_WatchMessages_FullMethodName:  overseers,
 	tenderv1.ExecutorService_SendMessage_FullMethodName:    submittingOwner,
 
 	tenderv1.PoolService_CreatePool_FullMethodName:    submitters,
@@ -63,7 +64,7 @@ var rules = map[string]rule{
 	tenderv1.PoolService_ListPools_FullMethodName:     viewers,
 	tenderv1.PoolService_ListWorkers_FullMethodName:   viewers,
 	tenderv1.PoolService_WatchPool_FullMethodName:     viewers, // but see ruleFor
-	tenderv1.PoolService_DeletePool_FullMethodName:    owner,
+	tenderv1.PoolService_DeletePool_FullMethodName:    overseers,
 	tenderv1.PoolService_ResizePool_FullMethodName:    submittingOwner,
 	tenderv1.PoolService_ReleaseWorker_FullMethodName: submittingOwner,
 	tenderv1.PoolService_RenewPool_FullMethodName:     submittingOwner,
@@ -95,6 +96,7 @@ var rules = map[string]rule{
 	tenderv1.AgentService_UncordonAgent_FullMethodName: admins,
 
 	tenderv1.UsageService_GetUsage_FullMethodName:        viewers,
+	tenderv1.UsageService_GetReport_FullMethodName:       viewers,
 	tenderv1.UsageService_GetUsageHistory_FullMethodName: viewers,
 
 	tenderv1.FrameworkService_GetFramework_FullMethodName:   viewers,
@@ -104,7 +106,9 @@ var rules = map[string]rule{
 // Job is what the rules know of a job.
 type Job struct {
 	ID, Owner string
-	Spec      *tenderv1.JobSpec
+	// Queues has its own, and those of its workflow if the request is for that.
+	Queues []string
+	Spec   *tenderv1.JobSpec
 }
 
 func ruleFor(method string, req proto.Message) rule {
@@ -114,7 +118,9 @@ func ruleFor(method string, req proto.Message) rule {
 	return rules[method]
 }
 
-func (r rule) needsJob() bool { return r == owner || r == submittingOwner }
+func (r rule) needsJob() bool {
+	return r == overseers || r == submittingOverseers || r == submittingOwner
+}
 
 func denied(format string, args ...any) error {
 	return status.Errorf(codes.PermissionDenied, format, args...)
@@ -139,28 +145,36 @@ func decide(c Caller, method string, req proto.Message, job Job) error {
 		return err
 	}
 	switch r := ruleFor(method, req); {
-	case r.needsJob() && job.Owner != c.Name:
+	case r == submittingOwner && job.Owner != c.Name:
 		return denied("job %s belongs to %s: only its owner or an admin may do this, and you are %s", job.ID, job.Owner, c.Name)
-	case r == submittingOwner:
+	case r.needsJob() && !c.oversees(job.Owner, job.Queues...):
+		return denied("job %s belongs to %s: only its owner, an admin or an operator of each queue concerned may do this, and you are %s", job.ID, job.Owner, c.Name)
+	case r == submittingOwner, r == submittingOverseers:
 		return decideChoices(c, job.Spec)
 	}
-	var specs []*tenderv1.JobSpec
-	switch req := req.(type) {
-	case *tenderv1.GetUploadRequest:
+	if req, ok := req.(*tenderv1.GetUploadRequest); ok {
 		return decideUpload(c, c.UploadID(req.GetId()))
-	case interface{ GetSpec() *tenderv1.JobSpec }:
-		specs = append(specs, req.GetSpec())
-	case interface{ GetSpecs() []*tenderv1.JobSpec }:
-		specs = req.GetSpecs()
-	case *tenderv1.PutScheduleRequest:
-		specs = req.GetSchedule().GetJobs()
 	}
-	for _, spec := range specs {
+	for _, spec := range specsOf(req) {
 		if err := decideSpec(c, spec); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// specsOf lists the specs that a request would submit.
+func specsOf(req proto.Message) []*tenderv1.JobSpec {
+	switch req := req.(type) {
+	case interface{ GetSpec() *tenderv1.JobSpec }:
+		return []*tenderv1.JobSpec{req.GetSpec()}
+	case interface{ GetSpecs() []*tenderv1.JobSpec }:
+		return req.GetSpecs()
+	case *tenderv1.PutScheduleRequest:
+		return req.GetSchedule().GetJobs()
+	default:
+		return nil
+	}
 }
 
 // MayRun judges a spec that a call would run again, beside the job that it names.
@@ -175,13 +189,14 @@ func (c Caller) MayRun(spec *tenderv1.JobSpec) error {
 func (c Caller) IsAdmin() bool { return c.Role == admin }
 
 func decideChoices(c Caller, spec *tenderv1.JobSpec) error {
-	if queue := cmp.Or(spec.GetQueue(), jobspec.DefaultQueue); !c.submitsTo(queue) {
+	queue := cmp.Or(spec.GetQueue(), jobspec.DefaultQueue)
+	if !c.submitsTo(queue) {
 		return denied("%s may not submit to queue %q; the queues granted are: %s", c.Name, queue, cmp.Or(strings.Join(c.Queues, ", "), "none"))
 	}
 	if choice := privileged(spec); choice != "" {
 		return denied("only an admin may choose %s, and %s is not one", choice, c.Name)
 	}
-	return nil
+	return decideVolumes(spec.GetContainer(), queue, c.volumes[queue])
 }
 
 // decideUpload answers alike whether or not the upload exists.

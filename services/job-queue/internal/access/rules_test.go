@@ -22,7 +22,7 @@ func expect(t *testing.T, what string, err error, cause string) {
 }
 
 func TestWhatASubmitterMayChoose(t *testing.T) {
-	ada := Caller{"ada", submitter, []string{"default"}}
+	ada := Caller{Name: "ada", Role: submitter, Queues: []string{"default"}}
 	for fields, cause := range map[string]string{
 		"": "",
 		"container: {image: i, networks: [{name: bridge}]}, secrets: [{file: /key, value: v}]": "",
@@ -58,7 +58,7 @@ func TestAnOwnerWhoLostTheQueueMayKillButNotRetry(t *testing.T) {
 }
 
 func TestAnOwnerWhoIsNoLongerAnAdminStartsNothingAsRoot(t *testing.T) {
-	dan, job := Caller{"dan", submitter, []string{"*"}}, Job{Owner: "dan", Spec: &tenderv1.JobSpec{User: "root"}}
+	dan, job := Caller{Name: "dan", Role: submitter, Queues: []string{"*"}}, Job{Owner: "dan", Spec: &tenderv1.JobSpec{User: "root"}}
 	expect(t, "kill", decide(dan, tenderv1.JobService_KillJob_FullMethodName, &tenderv1.KillJobRequest{}, job), "")
 	expect(t, "retry", decide(dan, tenderv1.JobService_RetryJob_FullMethodName, &tenderv1.RetryJobRequest{}, job), "the Unix user")
 	expect(t, "resize", decide(dan, tenderv1.PoolService_ResizePool_FullMethodName, &tenderv1.ResizePoolRequest{}, job), "the Unix user")
@@ -66,7 +66,7 @@ func TestAnOwnerWhoIsNoLongerAnAdminStartsNothingAsRoot(t *testing.T) {
 
 // Unlike a spec's, these messages' fields are public unless redact names them.
 func TestEachFieldThatOthersSeeWasChosen(t *testing.T) {
-	for msg, newest := range map[proto.Message]int{&tenderv1.Job{}: 17, &tenderv1.Task{}: 5, &tenderv1.Attempt{}: 15, &tenderv1.Schedule{}: 14, &tenderv1.ScheduleRun{}: 11} {
+	for msg, newest := range map[proto.Message]int{&tenderv1.Job{}: 17, &tenderv1.Task{}: 5, &tenderv1.Attempt{}: 17, &tenderv1.Schedule{}: 14, &tenderv1.ScheduleRun{}: 11} {
 		if fields := msg.ProtoReflect().Descriptor().Fields(); fields.Len() != newest {
 			t.Errorf("decide whether other users may see %s", fields.Get(fields.Len()-1).FullName())
 		}

@@ -93,19 +93,23 @@ func (p *policy) addUser(user entry) error {
 
 func grant(grants map[string]Caller, e entry) error {
 	role := tenderv1.AccessRole(tenderv1.AccessRole_value["ACCESS_ROLE_"+strings.ToUpper(e.Role)])
+	var operates []string
+	if role == tenderv1.AccessRole_ACCESS_ROLE_OPERATOR {
+		role, operates = submitter, e.Queues
+	}
 	switch _, twice := grants[e.Name]; {
 	case e.Name == "":
 		return errors.New("the name is missing")
 	case twice:
 		return errors.New("the name is given twice")
 	case role < viewer:
-		return errors.New("the role must be viewer, submitter or admin")
+		return errors.New("the role must be viewer, submitter, operator or admin")
 	case role == submitter && len(e.Queues) == 0:
-		return errors.New(`a submitter needs queues, or ["*"] for all`)
+		return errors.New(`a submitter needs queues, as an operator does, or ["*"] for all`)
 	case role != submitter && len(e.Queues) > 0:
-		return errors.New("only a submitter has queues")
+		return errors.New("only a submitter has queues, or an operator")
 	}
-	grants[e.Name] = Caller{e.Name, role, e.Queues}
+	grants[e.Name] = Caller{Name: e.Name, Role: role, Queues: e.Queues, Operates: operates}
 	return nil
 }
 
@@ -136,13 +140,15 @@ func (p *policy) holderOf(sum digest) (user string) {
 // callerFor gives a user the highest role and all the queues of its own entry and its groups'.
 func (p *policy) callerFor(name string, groups []string) (Caller, error) {
 	own := p.users[name]
-	c := Caller{name, own.Role, slices.Clone(own.Queues)}
+	c := Caller{Name: name, Role: own.Role, Queues: slices.Clone(own.Queues), Operates: slices.Clone(own.Operates)}
 	for _, group := range groups {
 		c.Role, c.Queues = max(c.Role, p.groups[group].Role), append(c.Queues, p.groups[group].Queues...)
+		c.Operates = append(c.Operates, p.groups[group].Operates...)
 	}
 	slices.Sort(c.Queues)
-	if c.Queues = slices.Compact(c.Queues); c.Role != submitter {
-		c.Queues = nil
+	slices.Sort(c.Operates)
+	if c.Queues, c.Operates = slices.Compact(c.Queues), slices.Compact(c.Operates); c.Role != submitter {
+		c.Queues, c.Operates = nil, nil
 	}
 	if c.Role < viewer {
 		return Caller{}, denied("the access file gives %q no role: ask an admin for one", name)

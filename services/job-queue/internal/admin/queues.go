@@ -12,6 +12,8 @@ import (
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/jobspec"
+	"github.com/tender-scheduler/tender/internal/core/scheduler/cluster"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/access"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
@@ -25,12 +27,17 @@ func (s *Service) PutQueue(ctx context.Context, req *tenderv1.PutQueueRequest) (
 	if err != nil {
 		return nil, err
 	}
+	limits, err := proto.Marshal(&tenderv1.Queue{AllowedVolumes: queue.GetAllowedVolumes(), MaxKillGrace: queue.GetMaxKillGrace()})
+	if err != nil {
+		return nil, err
+	}
 	var row db.Queue
 	err = s.store.Write(ctx, func(w *store.Writer) error {
 		row, err = w.QueuePut(ctx, db.QueuePutParams{
 			Name: queue.GetName(), Priority: queue.GetPriority(), Weight: cmp.Or(queue.GetWeight(), 1),
 			Quota: append([]byte{}, quota...), MaxPending: queue.GetMaxPending(),
 			Role: cmp.Or(queue.GetRole(), "*"), Paused: queue.GetPaused(),
+			Preemptible: queue.GetPreemptible(), FairUsers: queue.GetFairUsers(), Limits: append([]byte{}, limits...),
 		})
 		if err != nil {
 			return err
@@ -40,7 +47,8 @@ func (s *Service) PutQueue(ctx context.Context, req *tenderv1.PutQueueRequest) (
 		} else if count > maxQueues {
 			return status.Errorf(codes.ResourceExhausted, "there are already %d queues, which is the limit", maxQueues)
 		}
-		return w.NotifyLauncher(ctx)
+		volumes, err := store.ReadAllowedVolumes(ctx, w.Queries)
+		return cmp.Or(err, access.CheckVolumes(volumes), w.NotifyLauncher(ctx))
 	})
 	if err != nil {
 		return nil, err
@@ -51,21 +59,37 @@ func (s *Service) PutQueue(ctx context.Context, req *tenderv1.PutQueueRequest) (
 
 // GetQueue reads one queue.
 func (s *Service) GetQueue(ctx context.Context, req *tenderv1.GetQueueRequest) (*tenderv1.GetQueueResponse, error) {
-	row, err := readQueue(ctx, s.store.Queries(), req.GetName())
-	if err != nil {
-		return nil, err
-	}
-	queue, err := store.QueueMessage(row)
-	return &tenderv1.GetQueueResponse{Queue: queue}, err
+	var resp tenderv1.GetQueueResponse
+	return &resp, s.store.Read(ctx, func(q *db.Queries) error {
+		row, err := readQueue(ctx, q, req.GetName())
+		if err == nil {
+			resp.Queue, err = store.QueueMessage(row)
+		}
+		if err != nil {
+			return err
+		}
+		return s.addShares(ctx, q, resp.GetQueue())
+	})
 }
 
 // ListQueues reads all queues, by name.
 func (s *Service) ListQueues(ctx context.Context, _ *tenderv1.ListQueuesRequest) (*tenderv1.ListQueuesResponse, error) {
-	queues, err := listQueues(ctx, s.store.Queries())
-	return &tenderv1.ListQueuesResponse{Queues: queues}, err
+	var resp tenderv1.ListQueuesResponse
+	return &resp, s.store.Read(ctx, func(q *db.Queries) (err error) {
+		resp.Queues, err = s.listQueues(ctx, q)
+		return err
+	})
 }
 
-func listQueues(ctx context.Context, q *db.Queries) ([]*tenderv1.Queue, error) {
+func (s *Service) addShares(ctx context.Context, q *db.Queries, queues ...*tenderv1.Queue) error {
+	shares, err := s.store.ReadShares(ctx, q)
+	for _, queue := range queues {
+		queue.Share = shares[cluster.Account{Queue: queue.GetName()}]
+	}
+	return err
+}
+
+func (s *Service) listQueues(ctx context.Context, q *db.Queries) ([]*tenderv1.Queue, error) {
 	rows, err := q.QueueList(ctx)
 	if err != nil {
 		return nil, err
@@ -76,7 +100,7 @@ func listQueues(ctx context.Context, q *db.Queries) ([]*tenderv1.Queue, error) {
 			return nil, err
 		}
 	}
-	return queues, nil
+	return queues, s.addShares(ctx, q, queues...)
 }
 
 // DeleteQueue deletes a queue whose jobs have all ended.

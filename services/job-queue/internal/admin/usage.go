@@ -11,6 +11,7 @@ import (
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/agentview"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/report"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
@@ -31,7 +32,7 @@ func (s *Service) GetUsage(ctx context.Context, _ *tenderv1.GetUsageRequest) (re
 		if err != nil {
 			return err
 		}
-		queues, err := listQueues(ctx, q)
+		queues, err := s.listQueues(ctx, q)
 		if err != nil {
 			return err
 		}
@@ -83,4 +84,9 @@ func (s *Service) GetUsageHistory(ctx context.Context, req *tenderv1.GetUsageHis
 		resp.Samples = append(resp.Samples, &sample)
 	}
 	return resp, nil
+}
+
+// GetReport sums what attempts have held.
+func (s *Service) GetReport(ctx context.Context, req *tenderv1.GetReportRequest) (*tenderv1.GetReportResponse, error) {
+	return report.Read(ctx, s.store, cmp.Or(req.GetSince().AsDuration(), 7*24*time.Hour), req.GetBy())
 }

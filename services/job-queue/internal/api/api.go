@@ -19,6 +19,7 @@ import (
 	"github.com/tender-scheduler/tender/internal/platform/serve"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/access"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/admin"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/estimate"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/feed"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/jobview"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/overload"
@@ -52,7 +53,10 @@ func NewServer(s *store.Store, submitter *submit.Submitter, schedules tenderv1.S
 		)...)
 	})
 	streams := streams{reads, feed.New(limitedLog{s, reads}, &s.Events, feedLimits)}
-	jobs := &jobService{store: s, submitter: submitter, sandboxes: sandboxes, storage: stored, downloads: semaphore.NewWeighted(maxDownloads), streams: streams}
+	jobs := &jobService{
+		store: s, submitter: submitter, sandboxes: sandboxes, storage: stored, estimator: &estimate.Estimator{Store: s},
+		downloads: semaphore.NewWeighted(maxDownloads), streams: streams,
+	}
 	agents := &wake.Recent{Read: s.AgentsDigest, MaxAge: agentInterval / 2}
 	newestMessage := &wake.Recent{Read: s.NewestMessage, MaxAge: messageInterval / 2}
 	checked := validatingRegistrar{authorizer.Registrar(server, limitedJobs{s, reads})}

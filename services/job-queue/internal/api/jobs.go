@@ -10,9 +10,11 @@ import (
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
+	"github.com/tender-scheduler/tender/internal/core/scheduler/explain"
 	"github.com/tender-scheduler/tender/internal/core/validation"
 	"github.com/tender-scheduler/tender/internal/core/workflow"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/access"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/estimate"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/jobchange"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/jobview"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/paging"
@@ -30,6 +32,7 @@ type jobService struct {
 	sandboxes *tasklog.Sandboxes
 	storage   *storage.Storage
 	downloads *semaphore.Weighted
+	estimator *estimate.Estimator
 }
 
 func submitterOf(ctx context.Context) submit.Caller {
@@ -69,9 +72,13 @@ func (s *jobService) KillJob(ctx context.Context, req *tenderv1.KillJobRequest) 
 }
 
 func (s *jobService) RetryJob(ctx context.Context, req *tenderv1.RetryJobRequest) (*tenderv1.RetryJobResponse, error) {
+	volumes, err := store.ReadAllowedVolumes(ctx, s.store.Queries())
+	if err != nil {
+		return nil, err
+	}
 	job, err := withJob(ctx, s.store, req.GetId(), func(ctx context.Context, s *store.Store, id lifecycle.JobID) (*tenderv1.Job, error) {
 		return jobchange.RetryJob(ctx, s, id, jobchange.Retry{
-			RequestID: req.GetRequestId(), UndoKill: req.GetKilled(), Workflow: req.GetWorkflow(), MayRun: access.CallerOf(ctx).MayRun,
+			RequestID: req.GetRequestId(), UndoKill: req.GetKilled(), Workflow: req.GetWorkflow(), MayRun: access.CallerOf(ctx).WithVolumes(volumes).MayRun,
 		})
 	})
 	return &tenderv1.RetryJobResponse{Job: job}, err
@@ -89,7 +96,11 @@ func (s *jobService) ExplainJob(ctx context.Context, req *tenderv1.ExplainJobReq
 	if err != nil {
 		return nil, err
 	}
-	return jobview.ExplainJob(ctx, s.store, id)
+	resp, err := jobview.ExplainJob(ctx, s.store, id)
+	if err == nil && req.GetEstimate() && explain.WaitsForResources(resp.GetJob().GetWaitCause()) {
+		resp.EstimatedStart = store.Timestamp(s.estimator.Start(ctx, id))
+	}
+	return resp, err
 }
 
 func withJob[Reply tenderv1.Job | tenderv1.Pool](ctx context.Context, jobs *store.Store, text string, do func(context.Context, *store.Store, lifecycle.JobID) (*Reply, error)) (*Reply, error) {

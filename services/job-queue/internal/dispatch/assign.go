@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"slices"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/jobspec"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
@@ -33,7 +35,7 @@ func (s *Service) Assign(ctx context.Context, req *controlv1.AssignRequest) (res
 		if resp, err = s.assign(ctx, w, req.GetPlacements()); err != nil {
 			return err
 		}
-		return s.prepareSpecs(ctx, w, resp.GetSpecs())
+		return cmp.Or(capGraces(ctx, w, resp.GetSpecs()), s.prepareSpecs(ctx, w, resp.GetSpecs()))
 	})
 	return resp, err
 }
@@ -108,30 +110,37 @@ func planRound(ctx context.Context, w *store.Writer, placements []*controlv1.Pla
 	paused, cordoned := store.SetOf(closed.Queues), store.SetOf(closed.Hostnames)
 	r := &round{batch: batch}
 	total, counted := 0, map[int64]bool{}
-	for i, p := range placements {
-		job, ok := w.Jobs[p.GetJobId()]
-		if !ok || paused[job.Queue] || cordoned[p.GetHostname()] {
+	for i, next := 0, 0; i < len(placements); i = next {
+		job, ok := w.Jobs[placements[i].GetJobId()]
+		for next = i + 1; job.Gang && next < len(placements) && placements[next].GetJobId() == job.ID; {
+			next++
+		}
+		together := placements[i:next]
+		if !ok || paused[job.Queue] || slices.ContainsFunc(together, func(p *controlv1.Placement) bool { return cordoned[p.GetHostname()] }) {
 			continue
 		}
-		bytes := int(job.SpecBytes)
-		if p.GetExecutorId() != "" && counted[job.ID] {
+		bytes := int(job.SpecBytes) * len(together)
+		if together[0].GetExecutorId() != "" && counted[job.ID] {
 			bytes = 0 // How much of the spec is inputs is not known until attachPayloads.
 		}
 		if total+bytes > maxLaunchBytes {
 			break
 		}
-		place := lifecycle.Place{
-			AgentID: p.GetAgentId(), Hostname: p.GetHostname(), Ports: p.GetPorts(), ExecutorID: p.GetExecutorId(), Alone: p.GetAlone(), Units: p.GetUnits(),
-		}
-		if id, ok := batch.Assign(lifecycle.JobID(job.ID), place, rand.Uint32(), p.GetFresh()); ok {
-			total, counted[job.ID] = total+bytes, true
+		for n, id := range batch.AssignTogether(lifecycle.JobID(job.ID), store.Each(together, placeOf), rand.Uint32, together[0].GetFresh()) {
+			total, counted[job.ID] = total+bytes/len(together), true
 			r.jobs = append(r.jobs, job.ID)
 			r.assignments = append(r.assignments, &controlv1.Assignment{
-				Placement: int32(i), TaskId: id.String(), TaskIndex: id.Index, Attempt: id.Number, Units: batch.Task(id.TaskID).Attempt.Units,
+				Placement: int32(i + n), TaskId: id.String(), TaskIndex: id.Index, Attempt: id.Number, Units: batch.Task(id.TaskID).Attempt.Units,
 			})
 		}
 	}
 	return r, nil
+}
+
+func placeOf(p *controlv1.Placement) lifecycle.Place {
+	return lifecycle.Place{
+		AgentID: p.GetAgentId(), Hostname: p.GetHostname(), Ports: p.GetPorts(), ExecutorID: p.GetExecutorId(), Alone: p.GetAlone(), Units: p.GetUnits(),
+	}
 }
 
 // beginAssigning loads the placements' jobs, and the ready tasks that they may take.

@@ -11,6 +11,7 @@ import (
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
+	"github.com/tender-scheduler/tender/internal/platform/trust"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/jobchange"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
@@ -33,38 +34,54 @@ func (s *Service) WatchDemand(_ *controlv1.WatchDemandRequest, stream grpc.Serve
 
 // GetDemand reads the queues, the front of each line of those not paused, and the cordons.
 func (s *Service) GetDemand(ctx context.Context, req *controlv1.GetDemandRequest) (*controlv1.GetDemandResponse, error) {
-	var demand controlv1.GetDemandResponse
-	var damaged []int64
-	err := s.store.SchedulerRead(ctx, func(q *db.Queries) error {
-		queues, err := q.QueueList(ctx)
-		if err != nil {
-			return err
-		}
-		paused := map[string]bool{}
-		for _, row := range queues {
-			rules, err := store.QueueRules(row)
-			if paused[row.Name] = row.Paused || err != nil; err != nil {
-				s.damagedQuota.Note(s.log, "a queue starts no tasks", fmt.Errorf("the quota of %s is damaged in Postgres: set it again", row.Name))
-			}
-			demand.Queues = append(demand.Queues, rules)
-		}
-		if demand.Cordoned, err = q.CordonHostnames(ctx); err != nil {
-			return err
-		}
-		readableKeys := store.ReadableKeyIDs(s.store.Keys())
-		lines, err := q.DemandLines(ctx, readableKeys)
-		if err != nil {
-			return err
-		}
-		lines = slices.DeleteFunc(lines, func(line db.DemandLinesRow) bool { return paused[line.Queue] })
-		demand.Lines, damaged, err = readFronts(ctx, q, lines, readableKeys, req)
+	var demand Demand
+	err := s.store.SchedulerRead(ctx, func(q *db.Queries) (err error) {
+		demand, err = ReadDemand(ctx, q, s.store.Keys(), req)
 		return err
 	})
-	for _, id := range damaged { // Such a job would hold up the rest of its line.
+	for _, name := range demand.damagedQueues {
+		s.damagedQuota.Note(s.log, "a queue starts no tasks", fmt.Errorf("the quota of %s is damaged in Postgres: set it again", name))
+	}
+	for _, id := range demand.damagedJobs { // Such a job would hold up the rest of its line.
 		_, failure := jobchange.KillJob(ctx, s.store, lifecycle.JobID(id))
 		s.log.Error("killing a job whose shape is damaged in Postgres", "job", id, "error", failure)
 	}
-	return &demand, err
+	return demand.GetDemandResponse, err
+}
+
+// Demand leaves out the lines of what is damaged.
+type Demand struct {
+	*controlv1.GetDemandResponse
+	damagedQueues []string
+	damagedJobs   []int64
+}
+
+// ReadDemand is GetDemand within a snapshot, and changes nothing.
+func ReadDemand(ctx context.Context, q *db.Queries, keys trust.Keyring, req *controlv1.GetDemandRequest) (Demand, error) {
+	demand := Demand{GetDemandResponse: &controlv1.GetDemandResponse{}}
+	queues, err := q.QueueList(ctx)
+	if err != nil {
+		return demand, err
+	}
+	paused := map[string]bool{}
+	for _, row := range queues {
+		rules, err := store.QueueRules(row)
+		if paused[row.Name] = row.Paused || err != nil; err != nil {
+			demand.damagedQueues = append(demand.damagedQueues, row.Name)
+		}
+		demand.Queues = append(demand.Queues, rules)
+	}
+	if demand.Cordoned, err = q.CordonHostnames(ctx); err != nil {
+		return demand, err
+	}
+	readableKeys := store.ReadableKeyIDs(keys)
+	lines, err := q.DemandLines(ctx, readableKeys)
+	if err != nil {
+		return demand, err
+	}
+	lines = slices.DeleteFunc(lines, func(line db.DemandLinesRow) bool { return paused[line.Queue] })
+	demand.Lines, demand.damagedJobs, err = readFronts(ctx, q, lines, readableKeys, req)
+	return demand, err
 }
 
 // readFronts leaves out a line whose first job has a damaged shape, and returns that job.
@@ -76,7 +93,7 @@ func readFronts(
 	var fronts []db.DemandFrontsRow
 	var deep []int64
 	for _, row := range rows {
-		line := &controlv1.Line{Id: row.Line, Queue: row.Queue, Retry: row.Retry, Shape: &controlv1.Shape{}}
+		line := &controlv1.Line{Id: row.Line, Queue: row.Queue, Owner: row.Owner, Retry: row.Retry, Shape: &controlv1.Shape{}}
 		if proto.Unmarshal(row.Shape, line.Shape) != nil || (row.Alone && line.Shape.Executor == nil) {
 			damaged = append(damaged, row.JobID)
 			continue

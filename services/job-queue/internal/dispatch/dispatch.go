@@ -42,7 +42,27 @@ func (s *Service) PutView(ctx context.Context, req *controlv1.PutViewRequest) (*
 	if err != nil {
 		return nil, err
 	}
-	return &controlv1.PutViewResponse{}, epochOverUnless(s.store.SchedulerQueries().ViewPut(ctx, append([]byte{}, encoded...), req.GetEpoch()))
+	q := s.store.SchedulerQueries()
+	if err := epochOverUnless(q.ViewPut(ctx, append([]byte{}, encoded...), req.GetEpoch())); err != nil {
+		return nil, err
+	}
+	if encoded, err = proto.Marshal(req.GetView().GetRecentUse()); err != nil {
+		return nil, err
+	}
+	return &controlv1.PutViewResponse{}, q.RecentUsePut(ctx, append([]byte{}, encoded...), recentUseGap)
+}
+
+// recentUseGap spaces the commits of recent use. A launcher takes the time since the last to have been like the present.
+const recentUseGap = 5 * time.Second
+
+// GetRecentUse is empty if that is damaged, which only shares suffer from.
+func (s *Service) GetRecentUse(ctx context.Context, _ *controlv1.GetRecentUseRequest) (*controlv1.GetRecentUseResponse, error) {
+	encoded, err := s.store.SchedulerQueries().RecentUseGet(ctx)
+	var use controlv1.RecentUse
+	if proto.Unmarshal(encoded, &use) != nil {
+		use.Reset()
+	}
+	return &controlv1.GetRecentUseResponse{RecentUse: &use}, err
 }
 
 // leaseTerm bounds how long a dead launcher keeps its standby waiting.

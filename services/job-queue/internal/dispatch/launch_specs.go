@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/jobspec"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/artifacts"
@@ -68,6 +70,24 @@ func (c *specCache) read(ctx context.Context, w *store.Writer, ids []int64) (map
 		}
 	}
 	return specs, err
+}
+
+// capGraces cuts the specs' kill_grace to what their queues allow by now.
+func capGraces(ctx context.Context, w *store.Writer, specs map[int64]*tenderv1.JobSpec) error {
+	var names []string
+	for _, spec := range specs {
+		if spec.GetKillGrace() != nil {
+			names = append(names, spec.GetQueue())
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	queues, err := store.ReadQueues(ctx, w.Queries, names)
+	for _, spec := range specs {
+		spec.KillGrace = cmp.Or(store.GraceCap(queues[spec.GetQueue()], spec), spec.GetKillGrace())
+	}
+	return err
 }
 
 // prepareSpecs adds the URLs that agents fetch from. Those are secret, so the specs must then reach no user.

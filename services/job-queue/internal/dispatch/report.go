@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
-	"google.golang.org/grpc"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
@@ -18,14 +16,11 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
 
-const (
-	wakesPerReport      = 1000
-	openAttemptsPerPage = 1000
-)
+const wakesPerReport = 1000
 
-// Report commits statuses, wakes the tasks whose time has come, and exchanges messages.
+// Report commits statuses and evictions, wakes the tasks whose time has come, and exchanges messages.
 func (s *Service) Report(ctx context.Context, req *controlv1.ReportRequest) (*controlv1.ReportResponse, error) {
-	if len(req.GetStatuses()) == 0 && len(req.GetMessages()) == 0 {
+	if len(req.GetStatuses())+len(req.GetMessages())+len(req.GetEvictions()) == 0 {
 		// An idle launcher asks often, so answer without the write lock unless there is work.
 		if next, err := s.store.SchedulerQueries().DueGet(ctx); err != nil || (!isDue(next) && !next.Messages) {
 			return &controlv1.ReportResponse{NextDue: nextDue(next)}, err
@@ -42,6 +37,11 @@ func (s *Service) Report(ctx context.Context, req *controlv1.ReportRequest) (*co
 			return err
 		}
 		addChanges(resp, observed)
+		evicted, err := evict(ctx, w, req.GetEvictions())
+		if err != nil {
+			return err
+		}
+		addChanges(resp, evicted)
 		if err := w.SaveMessages(ctx, store.FromExecutors, req.GetMessages()); err != nil {
 			return err
 		}
@@ -127,35 +127,6 @@ func nextDue(next db.DueGetRow) *durationpb.Duration {
 		return nil
 	}
 	return durationpb.New(max(time.Time(next.Due).Sub(time.Time(next.Now)), 0))
-}
-
-// ListOpenAttempts sends the attempts that have not ended, a page at a time.
-func (s *Service) ListOpenAttempts(_ *controlv1.ListOpenAttemptsRequest, stream grpc.ServerStreamingServer[controlv1.ListOpenAttemptsResponse]) error {
-	for after := (db.LiveTask{}); ; {
-		rows, err := s.store.SchedulerQueries().LiveTaskListOpen(stream.Context(), after.JobID, after.Index, openAttemptsPerPage)
-		if err != nil || len(rows) == 0 {
-			return err
-		}
-		page := make([]*controlv1.OpenAttempt, len(rows))
-		for i, row := range rows {
-			var shape controlv1.Shape
-			if proto.Unmarshal(row.Shape, &shape) != nil {
-				shape.Reset() // The attempt must still be reconciled, and offers show what it holds.
-			}
-			after = row.LiveTask
-			if shape.GetElastic() {
-				shape.Amounts.Cpus *= int64(after.Units)
-			}
-			page[i] = &controlv1.OpenAttempt{
-				Task: refMessage(store.LiveTaskOf(after).Ref()), JobId: after.JobID, Queue: row.Queue, Amounts: shape.GetAmounts(),
-				Ports: after.Ports, ExecutorId: after.ExecutorID, Executor: shape.GetExecutor(),
-				AssignedAt: store.Timestamp(time.Time(after.AssignedAt)), Timeout: shape.GetTimeout(), Capped: store.Capped(shape.GetConstraints()),
-			}
-		}
-		if err := stream.Send(&controlv1.ListOpenAttemptsResponse{Attempts: page}); err != nil {
-			return err
-		}
-	}
 }
 
 func refMessage(ref lifecycle.Ref) *controlv1.TaskRef {

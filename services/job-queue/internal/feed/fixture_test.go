@@ -70,7 +70,7 @@ func (w *world) submit(queue string, n int) (ids []lifecycle.JobID) {
 	for i := range submissions {
 		submissions[i].Spec = &tenderv1.JobSpec{Command: "x", Queue: queue}
 	}
-	for _, job := range testkit.Must(submit.New(w.Store, load.Unit{}).Submit(w.ctx, submit.Caller{Name: "test"}, "", submissions)) {
+	for _, job := range testkit.Must(submit.New(w.Store, load.Unit{}, nil).Submit(w.ctx, submit.Caller{Name: "test"}, "", submissions)) {
 		ids = append(ids, lifecycle.JobID(testkit.Must(strconv.Atoi(job.GetId()))))
 	}
 	return ids

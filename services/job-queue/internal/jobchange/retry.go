@@ -107,6 +107,8 @@ func (r Retry) refusal(job lifecycle.Job) error {
 		return status.Errorf(codes.FailedPrecondition, "job %v is a pool, which replaces its workers by itself and cannot be retried", job.ID)
 	case job.Stopping():
 		return status.Errorf(codes.FailedPrecondition, "job %v is still stopping: retry it once it has ended", job.ID)
+	case job.Policy.Gang && !job.Ended():
+		return status.Errorf(codes.FailedPrecondition, "job %v is a gang, whose tasks are retried together: retry it once it has ended", job.ID)
 	case state == tenderv1.JobState_JOB_STATE_KILLED && !r.UndoKill:
 		return status.Errorf(codes.FailedPrecondition, "job %v was killed: to run it again all the same, retry with `killed` set (--killed)", job.ID)
 	case job.Obsolete():

@@ -31,6 +31,9 @@ func ExplainJob(ctx context.Context, s *store.Store, id lifecycle.JobID) (*tende
 		if err != nil {
 			return err
 		}
+		if err := addShares(ctx, s, q, job, &resp); err != nil {
+			return err
+		}
 		if resp.Job, resp.Agents = job.Message, job.facts.Fit.Agents; job.Message.GetWaitCause() != tenderv1.WaitCause_WAIT_CAUSE_DEPENDENCY {
 			return nil
 		}
@@ -44,6 +47,17 @@ func ExplainJob(ctx context.Context, s *store.Store, id lifecycle.JobID) (*tende
 		}
 		return err
 	})
+}
+
+func addShares(ctx context.Context, s *store.Store, q *db.Queries, job *Job, resp *tenderv1.ExplainJobResponse) error {
+	if job.Row.Pending == 0 {
+		return nil
+	}
+	shares, err := s.ReadShares(ctx, q)
+	if resp.QueueShare = shares[cluster.Account{Queue: job.Row.Queue}]; job.fairUsers && shares != nil {
+		resp.OwnerShare = cmp.Or(shares[cluster.Account{Queue: job.Row.Queue, Owner: job.Message.GetOwner()}], &tenderv1.Share{})
+	}
+	return err
 }
 
 func readExplained(ctx context.Context, s *store.Store, q *db.Queries, id lifecycle.JobID) (*Job, error) {
@@ -110,8 +124,12 @@ func readFacts(ctx context.Context, s *store.Store, q *db.Queries, jobs []*Job) 
 		queue, wait := queues[job.Row.Queue], waits[job.Row.ID]
 		job.facts = explain.Facts{
 			Job: store.JobOf(job.Row), Parent: job.awaited, Queue: queue.Name, Paused: queue.Paused, Framework: framework.GetState(),
-			RetryIn: time.Time(cmp.Or(job.Row.ResumeAt, wait.RetryAt)).Sub(now),
+			RetryIn: time.Time(cmp.Or(job.Row.ResumeAt, job.Row.StartAt, wait.RetryAt)).Sub(now),
 		}
+		if most := store.GraceCap(queue, job.Message.GetSpec()); most != nil {
+			job.facts.GraceCap = new(most.AsDuration())
+		}
+		job.fairUsers = queue.FairUsers
 		if job.facts.Fit, err = cache.ask(ctx, q, job, queue, time.Time(wait.Since)); err != nil {
 			return err
 		}

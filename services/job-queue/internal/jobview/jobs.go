@@ -121,10 +121,11 @@ func ReadJob(ctx context.Context, q *db.Queries, id lifecycle.JobID) (*Job, erro
 
 // Job is a job's row and the API's message for it. Only explainWaits fills in why it waits.
 type Job struct {
-	Row     db.Job
-	Message *tenderv1.Job
-	facts   explain.Facts
-	damaged bool
+	Row       db.Job
+	Message   *tenderv1.Job
+	facts     explain.Facts
+	damaged   bool
+	fairUsers bool // its queue's
 	// awaited names the first parent that it waits for.
 	awaited string
 }
@@ -169,8 +170,8 @@ func jobMessages(jobs []*Job) []*tenderv1.Job {
 	return store.Each(jobs, func(job *Job) *tenderv1.Job { return job.Message })
 }
 
-// JobOwner reads whose a job is, without its spec.
-func JobOwner(ctx context.Context, s *store.Store, id lifecycle.JobID) (string, error) {
+// JobOwner reads whose a job is and its queue, without its spec.
+func JobOwner(ctx context.Context, s *store.Store, id lifecycle.JobID) (db.JobOwnerGetRow, error) {
 	owner, err := s.Queries().JobOwnerGet(ctx, int64(id))
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = NoSuchJob(id.String())

@@ -160,6 +160,8 @@ func endedAttemptOf(row db.Attempt) lifecycle.Attempt {
 		AssignedAt: time.Time(row.AssignedAt),
 		StartedAt:  time.Time(row.StartedAt),
 		EndedAt:    time.Time(row.EndedAt),
+		PeakMemory: row.PeakMemory,
+		CPUTime:    row.CpuTime,
 		End: lifecycle.End{
 			Outcome: tenderv1.Outcome(row.Outcome), ExitCode: row.ExitCode, Reason: row.Reason, StderrTail: row.StderrTail,
 		},

@@ -26,7 +26,11 @@ func countAhead(ctx context.Context, q *db.Queries, jobs []*Job) error {
 		return err
 	}
 	for _, queue := range queues {
-		if jobs := byQueue[queue.Name]; len(jobs) > 0 {
+		if jobs := byQueue[queue.Name]; queue.FairUsers { // Its jobs have no one order.
+			for _, job := range jobs {
+				job.facts.Ahead.Above = pendingAbove(queues, queue.Priority)
+			}
+		} else if len(jobs) > 0 {
 			if err := countInQueue(ctx, q, jobs, pendingAbove(queues, queue.Priority)); err != nil {
 				return err
 			}

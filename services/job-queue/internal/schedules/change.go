@@ -122,8 +122,9 @@ func (s *Service) keepsOwner(ctx context.Context, w *store.Writer, old db.Schedu
 		return false, err
 	}
 	jobs, _ := wholeJobs(w, stored[0]) // Damaged ones equal none.
-	_, refusal := s.ownerOf(old, jobs)
-	return refusal == nil && proto.Equal(&tenderv1.Schedule{Jobs: jobs}, &tenderv1.Schedule{Jobs: given.GetJobs()}), nil
+	volumes, err := store.ReadAllowedVolumes(ctx, w.Queries)
+	_, refusal := s.ownerOf(old, jobs, volumes)
+	return refusal == nil && proto.Equal(&tenderv1.Schedule{Jobs: jobs}, &tenderv1.Schedule{Jobs: given.GetJobs()}), err
 }
 
 // move gives a schedule other times, or pauses or resumes it. The old times that have come, and will

@@ -72,9 +72,8 @@ func (s *Service) wakeIn(wait time.Duration) {
 // firing is a run whose jobs are to be submitted.
 type firing struct {
 	*draft
-	run      *db.ScheduleRun
-	order    *submit.Order
-	notifies bool
+	run   *db.ScheduleRun
+	order *submit.Order
 }
 
 // fireDue takes one step of some schedules. Their records and their jobs are one commit.
@@ -135,7 +134,7 @@ func (f *firing) step(ctx context.Context, w *store.Writer, busy bool) (err erro
 			f.run = run
 		}
 	}
-	f.NextAt, f.notifies = zeronull.Timestamptz(plan.Next), len(settings.GetNotify()) > 0
+	f.NextAt = zeronull.Timestamptz(plan.Next)
 	return err
 }
 
@@ -157,15 +156,18 @@ func (s *Service) orders(ctx context.Context, w *store.Writer, firings []*firing
 		return nil, nil
 	}
 	rows, err := w.ScheduleJobsList(ctx, store.Each(firings, func(f *firing) int64 { return f.ID }))
+	if err != nil {
+		return nil, err
+	}
+	volumes, err := store.ReadAllowedVolumes(ctx, w.Queries)
 	stored := map[int64]db.ScheduleJobsListRow{}
 	for _, row := range rows {
 		stored[row.ScheduleID] = row
 	}
 	for _, f := range firings {
 		jobs, unread := wholeJobs(w, stored[f.ID])
-		owner, refusal := s.ownerOf(f.Schedule, jobs)
+		owner, refusal := s.ownerOf(f.Schedule, jobs, volumes)
 		f.order = orderOf(owner, f.Name, jobs, "jobs", time.Time(f.run.ScheduledAt))
-		f.order.Notifies = f.notifies
 		if f.order.Refusal = cmp.Or(unread, refusal); f.order.Refusal == nil {
 			orders = append(orders, f.order)
 		}
@@ -174,10 +176,10 @@ func (s *Service) orders(ctx context.Context, w *store.Writer, firings []*firing
 }
 
 // ownerOf returns a schedule's owner, and why that user may no longer submit its jobs.
-func (s *Service) ownerOf(row db.Schedule, jobs []*tenderv1.JobSpec) (access.Caller, error) {
+func (s *Service) ownerOf(row db.Schedule, jobs []*tenderv1.JobSpec, volumes access.Volumes) (access.Caller, error) {
 	owner, refusal := s.Authorizer.Recall(row.Owner, row.Groups)
 	for _, job := range jobs {
-		refusal = cmp.Or(refusal, owner.MayRun(job))
+		refusal = cmp.Or(refusal, owner.WithVolumes(volumes).MayRun(job))
 	}
 	return owner, refusal
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/core/notify"
 	"github.com/tender-scheduler/tender/internal/core/schedule"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
@@ -65,24 +66,38 @@ func (d *draft) skipWaiting(ctx context.Context, w *store.Writer) error {
 	return w.ScheduleRunSkipWaiting(ctx, schedule.Paused, d.ID)
 }
 
-// lapseEnds has the outcomes that may be lapses: times that did not fire, though nobody wished that.
+// A lapse is a time that went otherwise than anyone wished. lapseEnds has its end by the outcome that stands for it.
 var lapseEnds = map[int16]tenderv1.End{missed: tenderv1.End_END_MISSED, refused: tenderv1.End_END_REFUSED, skipped: tenderv1.End_END_OVERLAPPED}
 
-// A lapse that follows one of its kind within quietFor is told to nobody, or a frequent schedule would flood its webhooks.
+// lapseOf is 0 for a record that is none. A time that has the last run killed counts as one that was skipped for it.
+func (d *draft) lapseOf(run *db.ScheduleRun) int16 {
+	replaces := run.Number == d.Held && d.Overlap == int16(tenderv1.Overlap_OVERLAP_REPLACE) && !d.ByHand
+	switch {
+	case run.Outcome == missed, run.Outcome == refused:
+		return run.Outcome
+	case run.Reason == schedule.Overlapped && (run.Outcome == skipped || replaces):
+		return skipped
+	default:
+		return 0
+	}
+}
+
+// Webhooks hear of lapses of one kind once in quietFor, or a frequent schedule would flood them.
 const quietFor = 30 * time.Minute
 
 // noteLapses is for the metrics and the webhooks.
 func (d *draft) noteLapses(ctx context.Context, w *store.Writer) (err error) {
 	for _, run := range d.runs {
-		end, lapsed := lapseEnds[run.Outcome]
-		if !lapsed || run.Outcome == skipped && run.Reason != schedule.Overlapped {
+		lapse := d.lapseOf(run)
+		if lapse == 0 {
 			continue
 		}
-		if run.Outcome != d.Lapse || w.Now.Sub(time.Time(d.LapsedAt)) > quietFor {
+		to, end := storedSettings(d.Schedule).GetNotify(), lapseEnds[lapse]
+		if len(notify.Webhooks(to, end)) > 0 && (lapse != d.Lapse || w.Now.Sub(time.Time(d.ToldAt)) > quietFor) {
 			notice := &tenderv1.Notice{End: end, Owner: d.Owner, Schedule: d.Name, ScheduledAt: store.Timestamp(time.Time(run.ScheduledAt)), Times: run.Times}
-			err = cmp.Or(err, w.Deliver(ctx, storedSettings(d.Schedule).GetNotify(), notice))
+			d.ToldAt, err = zeronull.Timestamptz(w.Now), cmp.Or(err, w.Deliver(ctx, to, notice))
 		}
-		d.Lapse, d.LapsedAt = run.Outcome, zeronull.Timestamptz(w.Now)
+		d.Lapse, d.LapsedAt = lapse, zeronull.Timestamptz(w.Now)
 	}
 	return err
 }
@@ -98,6 +113,7 @@ func (s *Service) save(ctx context.Context, w *store.Writer, drafts ...*draft) e
 		p.ID, p.Paused, p.NextAt, p.Through = append(p.ID, d.ID), append(p.Paused, d.Paused), append(p.NextAt, d.NextAt), append(p.Through, d.Through)
 		p.Runs, p.Held, p.Asked, p.ByHand = append(p.Runs, d.Runs), append(p.Held, d.Held), append(p.Asked, d.Asked), append(p.ByHand, d.ByHand)
 		p.FirstJob, p.LastJob, p.Lapse, p.LapsedAt = append(p.FirstJob, d.FirstJob), append(p.LastJob, d.LastJob), append(p.Lapse, d.Lapse), append(p.LapsedAt, d.LapsedAt)
+		p.ToldAt = append(p.ToldAt, d.ToldAt)
 		for _, run := range d.runs {
 			r.ScheduleID, r.Number, r.RequestID = append(r.ScheduleID, d.ID), append(r.Number, run.Number), append(r.RequestID, run.RequestID)
 			r.ScheduledAt, r.Through, r.Times = append(r.ScheduledAt, run.ScheduledAt), append(r.Through, run.Through), append(r.Times, run.Times)

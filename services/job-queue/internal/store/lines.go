@@ -14,7 +14,7 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
 
-// A line is the waiting tasks of one queue and shape. Its id is a hash of those, with flags in the lowest bits.
+// A line is the waiting tasks of one queue, owner and shape. Its id is a hash of those, with flags in the lowest bits.
 const (
 	retryBit  = 1 << iota // its tasks have had an attempt
 	CappedBit             // its shape has a max_per
@@ -25,8 +25,8 @@ const (
 const suspectsBit = 1 << 62
 
 // BaseLine is the id of the line that a new job's tasks wait in.
-func BaseLine(spec *tenderv1.JobSpec, shape []byte) int64 {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s", spec.GetQueue(), shape))
+func BaseLine(spec *tenderv1.JobSpec, owner string, shape []byte) int64 {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s\x00%s", spec.GetQueue(), owner, shape))
 	line := int64(binary.BigEndian.Uint64(sum[:]) << lineBits)
 	if Capped(spec.GetConstraints()) {
 		line |= CappedBit

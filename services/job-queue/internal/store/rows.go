@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -22,6 +23,7 @@ func JobOf(row db.Job) lifecycle.Job {
 			Count: row.Count, MaxParallel: row.MaxParallel, MaxFailures: row.MaxFailures,
 			RetryLimit: row.RetryLimit, Backoff: row.Backoff, MaxBackoff: row.MaxBackoff,
 			Timeout: row.Timeout, AtMostOnce: row.AtMostOnce, UnreachableGrace: row.UnreachableGrace, Fatal: lifecycle.ExitCodes(row.FatalCodes),
+			Gang: row.Gang,
 		},
 		Counts: lifecycle.Counts{
 			Pending: row.Pending, Running: row.Running, Succeeded: row.Succeeded, Failed: row.Failed, Killed: row.Killed, Skipped: row.Skipped,
@@ -35,11 +37,25 @@ func JobOf(row db.Job) lifecycle.Job {
 		Requeued:  tenderv1.JobState(row.State) == tenderv1.JobState_JOB_STATE_QUEUED && !time.Time(row.StartedAt).IsZero(),
 		StartAt:   time.Time(row.StartAt),
 		Parents:   parentsOf(row),
+		Gang:      gangOf(row),
 		Pool: lifecycle.Pool{
 			Kind: lifecycle.PoolKind(row.PoolKind), Size: row.PoolSize, Workers: row.PoolWorkers, Units: row.PoolUnits,
 			Held: row.PoolHeld, ResumeAt: time.Time(row.ResumeAt), Crashes: row.Crashes, CrashedAt: time.Time(row.CrashedAt),
 		},
 	}
+}
+
+func gangOf(row db.Job) lifecycle.Gang {
+	var n [3]int32
+	copy(n[:], row.GangState)
+	return lifecycle.Gang{Endings: lifecycle.Endings(n[0]), Failures: n[1], FreeRetries: n[2]}
+}
+
+func gangColumn(g lifecycle.Gang) []int32 {
+	if g == (lifecycle.Gang{}) {
+		return nil
+	}
+	return []int32{int32(g.Endings), g.Failures, g.FreeRetries}
 }
 
 func parentsOf(row db.Job) lifecycle.Parents {
@@ -76,7 +92,9 @@ func LiveTaskOf(row db.LiveTask) lifecycle.Task {
 			AssignedAt:    time.Time(row.AssignedAt),
 			StartedAt:     time.Time(row.StartedAt),
 			UnreachableAt: time.Time(row.UnreachableAt),
-			Kill:          lifecycle.Kill{At: time.Time(row.KillAt), Cause: lifecycle.KillCause(row.KillCause)},
+			Kill:          lifecycle.Kill{At: time.Time(row.KillAt), Cause: lifecycle.KillCause(row.KillCause), For: lifecycle.JobID(row.KillFor)},
+			PeakMemory:    row.PeakMemory,
+			CPUTime:       row.CpuTime,
 		},
 	}
 }
@@ -143,6 +161,9 @@ func AttemptMessage(task lifecycle.TaskID, a lifecycle.Attempt) *tenderv1.Attemp
 		AssignedAt:  Timestamp(a.AssignedAt),
 		StartedAt:   Timestamp(a.StartedAt),
 		EndedAt:     Timestamp(a.EndedAt),
+	}
+	if a.PeakMemory > 0 {
+		msg.PeakMemoryBytes, msg.CpuTime = a.PeakMemory, durationpb.New(a.CPUTime)
 	}
 	if a.End.Exited() {
 		msg.ExitCode = new(a.End.ExitCode)

@@ -21,7 +21,7 @@ func (w *Writer) Save(ctx context.Context, c lifecycle.Changes) error {
 
 // saveRows has one statement for each kind of change.
 func (w *Writer) saveRows(ctx context.Context, c lifecycle.Changes) error {
-	return w.inOrder(ctx, c, w.saveJobs, w.saveWaits, w.savePools, w.saveDemand, w.saveQueueCounts, w.saveTasks, w.saveAttempts, w.saveResults, w.saveLogCopies, w.forgetAttempts, w.sweep, w.saveDeliveries, w.saveEvents)
+	return w.inOrder(ctx, c, w.saveJobs, w.saveWaits, w.savePools, w.saveDemand, w.saveQueueCounts, w.saveTasks, w.saveAttempts, w.saveGangs, w.saveResults, w.saveLogCopies, w.forgetAttempts, w.sweep, w.saveDeliveries, w.saveEvents)
 }
 
 func (w *Writer) inOrder(ctx context.Context, c lifecycle.Changes, steps ...func(context.Context, lifecycle.Changes) error) error {
@@ -63,13 +63,14 @@ func (w *Writer) saveWaits(ctx context.Context, c lifecycle.Changes) error {
 	var p db.JobUpdateWaitsParams
 	for _, change := range c.Jobs {
 		job := change.After
-		if job.Parents == change.Before.Parents && job.StartAt.Equal(change.Before.StartAt) {
+		if job.Parents == change.Before.Parents && job.Gang == change.Before.Gang && job.StartAt.Equal(change.Before.StartAt) {
 			continue
 		}
 		p.ID = append(p.ID, int64(job.ID))
 		p.StartAt = append(p.StartAt, zeronull.Timestamptz(job.StartAt))
 		p.Unmet = append(p.Unmet, arrayText(UnmetColumn(job.Parents)))
 		p.PerTask = append(p.PerTask, job.Parents.PerTask)
+		p.GangState = append(p.GangState, arrayText(gangColumn(job.Gang)))
 		p.Unscanned = append(p.Unscanned, job.Parents.Unscanned)
 	}
 	if len(p.ID) == 0 {
@@ -144,6 +145,7 @@ func (w *Writer) saveTasks(ctx context.Context, c lifecycle.Changes) error {
 		p.StartedAt = append(p.StartedAt, zeronull.Timestamptz(attempt.StartedAt))
 		p.UnreachableAt = append(p.UnreachableAt, zeronull.Timestamptz(attempt.UnreachableAt))
 		p.KillAt = append(p.KillAt, zeronull.Timestamptz(attempt.Kill.At))
+		p.KillFor = append(p.KillFor, int64(attempt.Kill.For))
 		p.KillCause = append(p.KillCause, int16(attempt.Kill.Cause))
 	}
 	if len(p.JobID) > 0 {
@@ -184,9 +186,26 @@ func (w *Writer) saveAttempts(ctx context.Context, c lifecycle.Changes) error {
 		p.ExitCode = append(p.ExitCode, a.End.ExitCode)
 		p.Reason = append(p.Reason, storable(a.End.Reason))
 		p.StderrTail = append(p.StderrTail, storable(a.End.StderrTail))
+		p.PeakMemory = append(p.PeakMemory, a.PeakMemory)
+		p.CpuTime = append(p.CpuTime, a.CPUTime)
 		p.TaskEnd = append(p.TaskEnd, taskEnd(task.Phase))
 	}
 	return w.AttemptInsert(ctx, p)
+}
+
+// saveGangs needs no sweep, since a gang is small.
+func (w *Writer) saveGangs(ctx context.Context, c lifecycle.Changes) (err error) {
+	if len(c.Broken) > 0 {
+		err = w.LiveTaskWakeOpen(ctx, zeronull.Timestamptz(w.Now), jobNumbers(c.Broken))
+	}
+	if len(c.Regrouped) > 0 {
+		err = cmp.Or(err, w.LiveTaskRegroup(ctx, jobNumbers(c.Regrouped)))
+	}
+	return err
+}
+
+func jobNumbers(ids []lifecycle.JobID) []int64 {
+	return Each(ids, func(id lifecycle.JobID) int64 { return int64(id) })
 }
 
 func taskEnd(phase lifecycle.Phase) string {

@@ -69,7 +69,7 @@ func (w *Writer) beginSweeps(ctx context.Context, jobs []lifecycle.JobID, retry 
 	if len(jobs) == 0 {
 		return nil
 	}
-	if err := w.SweepInsert(ctx, Each(jobs, func(id lifecycle.JobID) int64 { return int64(id) }), retry); err != nil {
+	if err := w.SweepInsert(ctx, jobNumbers(jobs), retry); err != nil {
 		return err
 	}
 	first, err := w.SweepNext(ctx, int64(jobs[0]))

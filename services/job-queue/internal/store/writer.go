@@ -41,20 +41,25 @@ func (w *Writer) Load(ctx context.Context, jobIDs []int64, tasks []db.LiveTask) 
 	return lifecycle.NewBatch(w.Now, Each(rows, JobOf), Each(tasks, LiveTaskOf)), nil
 }
 
+// ReadAttempts parses Mesos's ids, each of which is zero if it is not Tender's, and reads those of their tasks that are live.
+func (w *Writer) ReadAttempts(ctx context.Context, taskIDs []string) ([]lifecycle.AttemptID, []db.LiveTask, error) {
+	ids := Each(taskIDs, func(text string) lifecycle.AttemptID {
+		if id, ok := lifecycle.ParseAttemptID(text); ok {
+			return id
+		}
+		return lifecycle.AttemptID{}
+	})
+	tasks, err := w.LiveTaskListByID(ctx, Each(ids, func(id lifecycle.AttemptID) int64 { return int64(id.Job) }), Each(ids, func(id lifecycle.AttemptID) int32 { return id.Index }))
+	return ids, tasks, err
+}
+
 // Observe stores what statuses change.
 func (w *Writer) Observe(ctx context.Context, statuses []lifecycle.Observation) (lifecycle.Changes, error) {
-	var jobIDs []int64
-	var indexes []int32
-	for _, status := range statuses {
-		if id, ok := lifecycle.ParseAttemptID(status.TaskID); ok {
-			jobIDs, indexes = append(jobIDs, int64(id.Job)), append(indexes, id.Index)
-		}
-	}
-	tasks, err := w.LiveTaskListByID(ctx, jobIDs, indexes)
+	_, tasks, err := w.ReadAttempts(ctx, Each(statuses, func(o lifecycle.Observation) string { return o.TaskID }))
 	if err != nil {
 		return lifecycle.Changes{}, err
 	}
-	batch, err := w.Load(ctx, jobIDs, tasks)
+	batch, err := w.Load(ctx, Each(tasks, func(t db.LiveTask) int64 { return t.JobID }), tasks)
 	if err != nil {
 		return lifecycle.Changes{}, err
 	}

@@ -55,7 +55,7 @@ func storedParents(ctx context.Context, w *store.Writer, all []*submission) (map
 		}
 		for _, row := range batch {
 			spec, outputs := specs[row.ID].Spec, specs[row.ID].Spec.GetOutputs()
-			needed := &tenderv1.JobSpec{Count: spec.Count, Pool: spec.GetPool(), Outputs: outputs[:min(1, len(outputs))]}
+			needed := &tenderv1.JobSpec{Count: spec.Count, Pool: spec.GetPool(), Gang: spec.GetGang(), Outputs: outputs[:min(1, len(outputs))]}
 			stored[row.ID] = &submission{Submission: Submission{Spec: needed}, key: jobKey{owner: specs[row.ID].Owner}, id: row.ID, job: &jobview.Job{Row: row}, namedByID: true}
 		}
 	}

@@ -77,7 +77,7 @@ func specRow(s *submission) (row db.JobSpecInsertParams, err error) {
 func firstRow(now time.Time, s *submission, job lifecycle.Job, shape []byte) db.Job {
 	policy := job.Policy
 	return db.Job{
-		ID: s.id, Queue: s.Spec.GetQueue(), Priority: s.Spec.GetPriority(), Line: store.BaseLine(s.Spec, shape), SpecBytes: int32(proto.Size(s.Spec)),
+		ID: s.id, Queue: s.Spec.GetQueue(), Priority: s.Spec.GetPriority(), Line: store.BaseLine(s.Spec, s.key.owner, shape), SpecBytes: int32(proto.Size(s.Spec)),
 		Count: policy.Count, MaxParallel: policy.MaxParallel, MaxFailures: policy.MaxFailures,
 		RetryLimit: policy.RetryLimit, Backoff: policy.Backoff, MaxBackoff: policy.MaxBackoff,
 		Timeout: policy.Timeout, AtMostOnce: policy.AtMostOnce, UnreachableGrace: policy.UnreachableGrace,
@@ -85,7 +85,7 @@ func firstRow(now time.Time, s *submission, job lifecycle.Job, shape []byte) db.
 		PoolKind: int16(job.Pool.Kind), PoolSize: job.Pool.Size,
 		FatalCodes: []byte(policy.Fatal), StartAt: zeronull.Timestamptz(job.StartAt), Workflow: s.workflowID(),
 		Unmet: store.UnmetColumn(job.Parents), PerTask: job.Parents.PerTask, Unscanned: job.Parents.Unscanned,
-		Children: s.children, ChildrenPerTask: s.perTask, Notifies: s.notifies || len(s.Spec.GetNotify()) > 0,
+		Children: s.children, ChildrenPerTask: s.perTask, Gang: policy.Gang, Notifies: s.scheduled || len(s.Spec.GetNotify()) > 0,
 	}
 }
 
@@ -100,7 +100,7 @@ func insertJobs(ctx context.Context, w *store.Writer, fresh []*submission) error
 			State: row.State, Pending: row.Pending, SubmittedAt: row.SubmittedAt, PoolKind: row.PoolKind, PoolSize: row.PoolSize,
 			FatalCodes: row.FatalCodes, StartAt: row.StartAt, Workflow: row.Workflow,
 			Unmet: row.Unmet, PerTask: row.PerTask, Unscanned: row.Unscanned, Children: row.Children, ChildrenPerTask: row.ChildrenPerTask,
-			Notifies: row.Notifies,
+			Notifies: row.Notifies, Gang: row.Gang,
 		}
 	}))
 	return err

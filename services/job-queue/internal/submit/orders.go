@@ -16,8 +16,6 @@ import (
 type Order struct {
 	Caller      Caller
 	Submissions []Submission
-	// Notifies has the store look for a run's end whenever one of the jobs ends.
-	Notifies bool
 
 	// Refusal is set if its jobs are not stored. Otherwise they have the ids from First to Last.
 	Refusal     error
@@ -72,13 +70,13 @@ func prepare(ctx context.Context, w *store.Writer, orders []*Order) (requests []
 		requests, all = append(requests, r), append(all, r.all...)
 	}
 	known, err := useUploads(ctx, w.Queries, all)
-	for i, r := range requests {
+	for _, r := range requests {
 		if r.err = r.link(); r.err != nil {
 			continue
 		}
 		r.err = known.resolveAll(r.all)
 		for _, s := range r.all {
-			if s.notifies = orders[i].Notifies; len(r.all) > 1 {
+			if s.scheduled = true; len(r.all) > 1 {
 				s.workflow = r.all[r.graph.Order[0]]
 			}
 		}

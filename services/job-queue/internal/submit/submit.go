@@ -61,8 +61,8 @@ type submission struct {
 	children, perTask int32
 	// inserted is set if this transaction has stored it.
 	inserted bool
-	// notifies is set if its schedule has notify.
-	notifies bool
+	// scheduled is set if it is of a schedule's run, whose end the store must look for.
+	scheduled bool
 }
 
 // jobKey is an idempotency key or a request id, with its owner. The name is empty if there is neither.

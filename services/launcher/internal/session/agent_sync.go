@@ -22,7 +22,7 @@ type agentSync struct {
 	failed   bool // the last listing
 	listedAt time.Time
 	listGap  time.Duration
-	// roleLimits only pass through, to explain waits.
+	// roleLimits explain waits, and keep tasks from preempting in vain.
 	roleLimits []*controlv1.RoleLimit
 	// newAgent is set when an unknown agent makes an offer, and brings the next listing forward.
 	newAgent bool

@@ -70,7 +70,7 @@ func (es *executors) attach(taskID, id string, shape cluster.Executor, h cluster
 			key:         shape.Key, queue: h.Queue, idleTimeout: shape.IdleTimeout,
 		}
 		es.byID[id] = e
-		es.cluster.StartExecutor(id, shape, cluster.Holding{Queue: h.Queue, AgentID: h.AgentID, Amounts: shape.Amounts, Since: h.Since})
+		es.cluster.StartExecutor(id, shape, cluster.Holding{Queue: h.Queue, Owner: h.Owner, AgentID: h.AgentID, Amounts: shape.Amounts, Since: h.Since})
 	}
 	if shape.Alone {
 		es.retire(e)

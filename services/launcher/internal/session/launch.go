@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/jobspec"
@@ -30,7 +32,7 @@ func launchOf(spec *tenderv1.JobSpec, a *controlv1.Assignment, p placement, h cl
 	launch := &controlv1.Launch{ExecutorId: p.executorID, Data: slices.Concat(a.GetInput(), a.GetPartial())}
 	if p.executorID == "" {
 		launch = processOf(spec, a)
-		launch.Env = jobspec.Env(spec, attempt, p.Ports)
+		launch.Env, launch.KillGrace = jobspec.Env(spec, attempt, p.Ports), durationpb.New(jobspec.KillGrace(spec))
 		if a.GetWithInput() {
 			launch.Env[jobspec.InputVariable] = string(a.GetInput())
 		}
@@ -41,6 +43,20 @@ func launchOf(spec *tenderv1.JobSpec, a *controlv1.Assignment, p placement, h cl
 		launch.Labels = merged(launch.Labels, map[string]string{inputSizeLabel: strconv.Itoa(len(a.GetInput()))})
 	}
 	return launch
+}
+
+// addGangVariables tells the specs of gangs where their tasks are. A gang's assignments are in a row, by index.
+func addGangVariables(resp *controlv1.AssignResponse, placements []placement) {
+	for i, a := range resp.GetAssignments() {
+		if leader := placements[a.GetPlacement()]; leader.Line.Shape.Gang > 0 && a.GetTaskIndex() == 0 {
+			var hosts []string
+			for _, rank := range resp.GetAssignments()[i:][:leader.Line.Shape.Gang] {
+				hosts = append(hosts, placements[rank.GetPlacement()].hostname)
+			}
+			spec := resp.GetSpecs()[int64(leader.Job)]
+			spec.Env = merged(spec.GetEnv(), jobspec.GangEnv(hosts, leader.Ports))
+		}
+	}
 }
 
 // executorOf is the launch of a shared executor: the job's process, with the executor's own command, and its env and uris added.

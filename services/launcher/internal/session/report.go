@@ -21,8 +21,8 @@ func (s *Session) report(ctx context.Context, now time.Time) error {
 		s.executors.annotate(status)
 		s.resultBytes -= len(status.GetResult())
 	}
-	resp, err := s.Queue.Report(ctx, &controlv1.ReportRequest{Epoch: s.Epoch, Statuses: statuses, Messages: s.messages})
-	s.messages = nil
+	resp, err := s.Queue.Report(ctx, &controlv1.ReportRequest{Epoch: s.Epoch, Statuses: statuses, Messages: s.messages, Evictions: s.evictions})
+	s.messages, s.evictions = nil, nil
 	if err != nil {
 		return fmt.Errorf("reporting to the job-queue: %w", err)
 	}
@@ -53,6 +53,9 @@ func (s *Session) report(ctx context.Context, now time.Time) error {
 	for _, task := range resp.GetKills() {
 		if _, ok := s.cluster.Holdings()[task.GetTaskId()]; !ok {
 			s.strays.killed(task, now)
+		}
+		if s.executors.byTask[task.GetTaskId()] == nil && s.cluster.NoteKill(task.GetTaskId()) && s.reservations.Nominates() {
+			s.matchAt = now // The kill may have changed who needs victims.
 		}
 		s.executors.killing(task.GetTaskId())
 	}

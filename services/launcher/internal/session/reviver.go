@@ -19,7 +19,7 @@ type reviver struct {
 	refused map[waitKey]bool         // the waits for which the declined offers were no use
 	freed   map[lifecycle.JobID]bool // jobs with an attempt that ended since the last round
 	// What closed agents to some tasks in the last round.
-	cordoned     []string
+	cordoned     map[string]bool
 	reserved     []string           // agents' ids
 	openings     map[time.Time]bool // the ends of quarantines and of maintenance
 	consideredAt time.Time
@@ -31,14 +31,16 @@ type waitKey struct {
 	role     string
 	reason   match.Reason
 	required uint
+	// gang is the job that awaits offers, since the offers that an earlier one has left are of use to it.
+	gang lifecycle.JobID
 }
 
 // reconsider forgets the refusals if an agent may have opened to tasks that it was
 // closed to, or if a newly reserved agent's declined resources are wanted back.
-func (r *reviver) reconsider(cordoned, reserved []string, now time.Time) {
+func (r *reviver) reconsider(cordoned map[string]bool, reserved []string, now time.Time) {
 	closed := len(r.openings)
 	maps.DeleteFunc(r.openings, func(at time.Time, _ bool) bool { return !now.Before(at) })
-	if len(r.openings) < closed || !slices.Equal(reserved, r.reserved) || !slices.Equal(cordoned, r.cordoned) {
+	if len(r.openings) < closed || !slices.Equal(reserved, r.reserved) || !maps.Equal(cordoned, r.cordoned) {
 		r.forgetRefusals()
 	}
 	r.cordoned, r.reserved, r.consideredAt = cordoned, reserved, now
@@ -51,7 +53,7 @@ func (r *reviver) update(waits []match.Wait) (suppress, revive []string) {
 		if wait.Reason == match.OverQuota {
 			continue
 		}
-		w := waitKey{wait.Line.ID, wait.Line.Queue.Role, wait.Reason, wait.Required}
+		w := waitKey{wait.Line.ID, wait.Line.Queue.Role, wait.Reason, wait.Required, wait.Gang}
 		belowCapAgain := len(wait.Line.Shape.Caps) > 0 && r.freed[wait.Line.Jobs[0].Job]
 		active[w.role] = true
 		refused[w] = wait.Reason != match.NotReached

@@ -74,7 +74,22 @@ func (s *Session) schedule(ctx context.Context, now time.Time) error {
 			calls.Declines = append(calls.Declines, answer.OfferIds...)
 		}
 	}
-	return errors.Join(s.sendRefusing(released, releaseFor), s.sendRefusing(reserved, 0), s.sendRefusing(others, refuseFor))
+	if err := errors.Join(s.sendRefusing(released, releaseFor), s.sendRefusing(reserved, 0), s.sendRefusing(others, refuseFor)); err != nil {
+		return err
+	}
+	return s.evict(ctx, plan.Evictions, now)
+}
+
+// evict has the job-queue store the kills, and only then sends them.
+func (s *Session) evict(ctx context.Context, evictions []match.Eviction, now time.Time) error {
+	if len(evictions) == 0 {
+		return nil
+	}
+	for _, e := range evictions {
+		s.evictions = append(s.evictions, &controlv1.Eviction{TaskId: e.TaskID, ForJobId: int64(e.For)})
+	}
+	s.demand.forget() // in case it refuses some
+	return s.report(ctx, now)
 }
 
 // sendRefusing sends calls, and has Mesos hold back for a while what they leave unused.
@@ -89,6 +104,7 @@ func (s *Session) sendRefusing(calls *controlv1.Calls, span time.Duration) error
 func (s *Session) match(ctx context.Context, now time.Time) (match.Plan, error) {
 	in := match.Input{
 		Now: now, Policy: s.Policy, Offers: slices.Collect(maps.Values(s.offers)), Cluster: s.cluster, Reservations: s.reservations, Limit: batchSize,
+		RoleLimits: s.sync.roleLimits,
 	}
 	request := &controlv1.GetDemandRequest{Depth: baseDepth, Depths: map[int64]int32{}}
 	if len(in.Offers) > 0 {
@@ -100,12 +116,9 @@ func (s *Session) match(ctx context.Context, now time.Time) (match.Plan, error) 
 				return match.Plan{}, err
 			}
 		}
-		in.Lines, in.Cordoned = s.demand.lines, map[string]bool{}
-		for _, hostname := range s.demand.cordoned {
-			in.Cordoned[hostname] = true
-		}
+		in.Demand = s.demand.Demand
 		if plan := match.Match(in); !deepen(request.Depths, plan.Shallow) {
-			s.reviver.reconsider(s.demand.cordoned, plan.Reservations.Agents(), now)
+			s.reviver.reconsider(s.demand.Cordoned, plan.Reservations.Agents(), now)
 			return plan, nil
 		}
 		s.demand.forget()
@@ -160,6 +173,7 @@ func (s *Session) assign(ctx context.Context, accepts []match.Accept, now time.T
 		return nil, fmt.Errorf("assigning at the job-queue: %w", err)
 	}
 
+	addGangVariables(resp, placements)
 	for _, assignment := range resp.GetAssignments() {
 		p := placements[assignment.GetPlacement()]
 		s.demand.take(p.Placement)
@@ -179,7 +193,7 @@ func (s *Session) assign(ctx context.Context, accepts []match.Accept, now time.T
 func (s *Session) launch(p placement, a *controlv1.Assignment, spec *tenderv1.JobSpec, now time.Time) {
 	p.Units = max(a.GetUnits(), 1)
 	holding := p.Holding(p.answer.AgentId, now)
-	holding.Command = commandID(spec)
+	holding.Command, holding.Evictable = commandID(spec), lifecycle.Policy{AtMostOnce: spec.GetAtMostOnce()}.Preemptible(p.executorID)
 	s.cluster.Hold(a.GetTaskId(), holding)
 	if p.executorID != "" && s.executors.attach(a.GetTaskId(), p.executorID, p.Line.Shape.Executor, holding) {
 		p.answer.Executors = append(p.answer.Executors, executorOf(spec, a, p))

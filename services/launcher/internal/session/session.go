@@ -21,7 +21,6 @@ import (
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
-	"github.com/tender-scheduler/tender/internal/core/resources"
 	"github.com/tender-scheduler/tender/internal/core/scheduler/cluster"
 	"github.com/tender-scheduler/tender/internal/core/scheduler/match"
 )
@@ -67,10 +66,10 @@ type Session struct {
 	statuses     []*controlv1.Status
 	resultBytes  int // of the statuses
 	messages     []*controlv1.KeyedMessage
+	evictions    []*controlv1.Eviction
 	executors    executors
 	demand       demand
-	shapes       map[int64]cluster.Shape // by line
-	depths       map[int64]int32         // how many jobs of each line to read, going by the last round
+	depths       map[int64]int32 // how many jobs of each line to read, going by the last round
 	reviver      reviver
 	refill       refill
 	reconciler   reconciler
@@ -96,6 +95,11 @@ func Open(ctx context.Context, cfg Config, now time.Time) (*Session, error) {
 		openedAt:   now,
 	}
 	s.executors = newExecutors(s.cluster)
+	recent, err := cfg.Queue.GetRecentUse(ctx, &controlv1.GetRecentUseRequest{})
+	if err != nil {
+		return nil, err
+	}
+	s.cluster.Recall(recent.GetRecentUse())
 	pages, err := cfg.Queue.ListOpenAttempts(ctx, &controlv1.ListOpenAttemptsRequest{})
 	if err != nil {
 		return nil, err
@@ -109,7 +113,7 @@ func Open(ctx context.Context, cfg Config, now time.Time) (*Session, error) {
 			return nil, err
 		}
 		for _, a := range page.GetAttempts() {
-			holding := holdingOf(a)
+			holding := cluster.HoldingFromProto(a)
 			s.cluster.Hold(a.GetTask().GetTaskId(), holding)
 			s.executors.adopt(a, holding)
 		}
@@ -204,6 +208,7 @@ func (s *Session) step(ctx context.Context, now time.Time) error {
 	if s.Batching(now) {
 		return nil
 	}
+	s.cluster.Age(now, s.Policy.HalfLife)
 	if len(s.statuses) > 0 || !now.Before(s.reportAt) {
 		if err := s.report(ctx, now); err != nil {
 			return err
@@ -239,12 +244,4 @@ func (s *Session) send(calls *controlv1.Calls) error {
 		}
 	}
 	return s.Send(calls)
-}
-
-func holdingOf(a *controlv1.OpenAttempt) cluster.Holding {
-	return cluster.Holding{
-		Job: lifecycle.JobID(a.GetJobId()), Queue: a.GetQueue(), AgentID: a.GetTask().GetAgentId(),
-		Amounts: resources.FromProto(a.GetAmounts()), Ports: a.GetPorts(),
-		Since: a.GetAssignedAt().AsTime(), Timeout: a.GetTimeout().AsDuration(), Capped: a.GetCapped(), Command: cluster.CommandID(a.GetJobId()),
-	}
 }

@@ -36,6 +36,7 @@ type attempt struct {
 	closed     bool   // its end is stored
 	faulted    bool   // its agent had a fault before its end was stored
 	drained    bool   // its host was drained while it was open
+	preempted  bool   // its eviction was stored
 	blamed     bool   // its executor's end is stored as its own failure
 	kills      int    // how many KILLs were sent
 	partial    string // the partial result that it was assigned
@@ -54,7 +55,9 @@ func (a *attempt) failed() bool {
 // disrupted reports whether the attempt's agent had a fault, or its executor ended under it.
 func (a *attempt) disrupted() bool { return a.faulted || a.fate == lostExecutor }
 
-func (a *attempt) evicted() bool { return a.drained && a.fate == killed && !a.job.Policy.AtMostOnce }
+func (a *attempt) evicted() bool {
+	return (a.drained || a.preempted) && a.fate == killed && !a.job.Policy.AtMostOnce
+}
 
 func newAudit(w *world) *audit {
 	return &audit{
@@ -143,10 +146,13 @@ func (au *audit) starting(t *task) {
 	if this.closed && !this.faulted {
 		au.violate("a stored outcome is true", "%s starts after its end was stored", t.name)
 	}
+	if t.job.Policy.Gang {
+		au.checkGangStart(this)
+	}
 	failures := int32(0)
 	for _, other := range au.byTask[t.id.TaskID] {
 		switch {
-		case !other.started:
+		case !other.started, t.job.Policy.Gang:
 		case other.id.Number > t.id.Number: // this launch was held up on its way
 			au.checkRerun(this, other)
 		default:
@@ -207,7 +213,9 @@ func (au *audit) committed(e lifecycle.Event) {
 	case tenderv1.EventType_EVENT_TYPE_ATTEMPT_ENDED:
 		au.ended(e)
 	case tenderv1.EventType_EVENT_TYPE_JOB_RETRIED:
-		au.retries[e.Job.ID]++
+		if !e.Job.Policy.Gang || au.store.retrying {
+			au.retries[e.Job.ID]++
+		}
 	case tenderv1.EventType_EVENT_TYPE_JOB_STOPPING:
 		au.note(e.Job.Stop.String())
 	case tenderv1.EventType_EVENT_TYPE_JOB_ENDED:
@@ -254,7 +262,7 @@ func (au *audit) ended(e lifecycle.Event) {
 	}
 	if e.Job.IsPool() {
 		au.workerEnded(a, e)
-	} else {
+	} else if !e.Job.Policy.Gang {
 		au.checkCharge(a, e)
 	}
 }
@@ -273,7 +281,9 @@ func (au *audit) checkOutcome(a *attempt, e lifecycle.Event) {
 	case tenderv1.Outcome_OUTCOME_TIMED_OUT:
 		agrees = a.timedOut()
 	case tenderv1.Outcome_OUTCOME_KILLED:
-		agrees = a.interrupted() && (e.Job.Stopped() || a.released)
+		agrees = a.interrupted() && (e.Job.Stopped() || a.released || e.Job.Policy.Gang)
+	case tenderv1.Outcome_OUTCOME_PREEMPTED:
+		agrees = a.preempted && a.fate == killed
 	case tenderv1.Outcome_OUTCOME_INVALID:
 		agrees = a.fate == invalid
 	case tenderv1.Outcome_OUTCOME_DROPPED:

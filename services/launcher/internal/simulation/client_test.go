@@ -71,6 +71,10 @@ func (c queueClient) Report(_ context.Context, req *controlv1.ReportRequest, _ .
 	return call(c.leader, "Report", func() (*controlv1.ReportResponse, error) { return c.leader.store.report(req) })
 }
 
+func (c queueClient) GetRecentUse(context.Context, *controlv1.GetRecentUseRequest, ...grpc.CallOption) (*controlv1.GetRecentUseResponse, error) {
+	return &controlv1.GetRecentUseResponse{RecentUse: c.leader.store.view.GetRecentUse()}, nil
+}
+
 func (c queueClient) PutView(_ context.Context, req *controlv1.PutViewRequest, _ ...grpc.CallOption) (*controlv1.PutViewResponse, error) {
 	return call(c.leader, "PutView", func() (*controlv1.PutViewResponse, error) { return nil, c.leader.store.putView(req) })
 }

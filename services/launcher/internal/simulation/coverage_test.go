@@ -23,6 +23,7 @@ const (
 	sawReservation        = "an agent is reserved for the first in line"
 	sawRerunAfterDrain    = "a task runs again after a drain"
 	sawChildBesideParent  = "a task starts while other tasks of its parent have not ended"
+	sawGangRetried        = "a gang is retried as a whole"
 	sawQuarantine         = "an agent is quarantined"
 
 	sawJobsShareExecutor    = "two jobs share an executor"
@@ -58,7 +59,7 @@ func expected() []string {
 	all := []string{
 		sawFencedWrite, sawRefusedPlacement, sawWokeDeposed, sawRefusedEpoch, sawStolenSubscription, sawStaleOffer,
 		sawForgottenKill, sawSilence, sawMarkedGone, sawStateGoBack, sawNeverBack, sawResend,
-		sawRerunAfterFailure, sawRerunByHand, sawRerunBesideOrphan, sawAtMostOnceHeld, sawReservation, sawChildBesideParent, sawQuarantine, sawRerunAfterDrain,
+		sawRerunAfterFailure, sawRerunByHand, sawRerunBesideOrphan, sawAtMostOnceHeld, sawReservation, sawChildBesideParent, sawQuarantine, sawRerunAfterDrain, sawGangRetried,
 		sawJobsShareExecutor, sawIdleExecutorReused, sawIdleShutdown, sawForcedShutdown, sawForgottenShutdown,
 		sawOldExecutorShutdown, sawExecutorBesideOld, sawResultUnderNewLeader, sawPartialResult, sawSuspect,
 		sawPoisonBlamed, sawNeighbourOfPoison, sawExecutorNeverRan, sawDroppedByAgent, sawExecutorRestarted,
@@ -74,6 +75,7 @@ func expected() []string {
 		tenderv1.Outcome_OUTCOME_INVALID.String(),
 		tenderv1.Outcome_OUTCOME_DROPPED.String(),
 		tenderv1.Outcome_OUTCOME_LOST.String(),
+		tenderv1.Outcome_OUTCOME_PREEMPTED.String(),
 		tenderv1.RunOutcome_RUN_OUTCOME_FIRED.String(),
 		tenderv1.RunOutcome_RUN_OUTCOME_WAITING.String(),
 		tenderv1.RunOutcome_RUN_OUTCOME_SKIPPED.String(),

@@ -69,5 +69,6 @@ func (j *job) line(retry bool) int64 {
 	if j.spread() && j.Counts.Running > 0 {
 		id |= int64(j.ID) << 8
 	}
+	id |= int64(j.shape.GetGang()) << 32
 	return id
 }

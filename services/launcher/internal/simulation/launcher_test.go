@@ -108,9 +108,15 @@ func (t *leader) lead() (err error) {
 		Queue: client, Send: t.send, Epoch: t.epoch, Roles: roles, Policy: t.policy, Log: slog.New(slog.DiscardHandler),
 		Agents: &controlv1.ListAgentsResponse{Agents: t.master.listAgents()}, ListAgents: t.syncAgents,
 	}, t.time())
-	for err == nil {
+	for steps, at := 0, t.time(); err == nil; steps++ {
 		if err = t.await(s); err == nil {
 			_, err = s.Step(ctx, t.time())
+		}
+		if t.time().After(at) {
+			steps, at = 0, t.time()
+		} else if steps > 1000 {
+			t.violate("a launcher rests", "it has taken %d steps at one time", steps)
+			return errCrashed
 		}
 	}
 	return err

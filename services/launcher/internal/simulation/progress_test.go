@@ -25,6 +25,9 @@ func (au *audit) watch() bool {
 	} else if au.now > au.stalledAt+stallLimit {
 		au.violate("what fits starts", "job %v could have started for over %v", j.ID, stallLimit)
 	}
+	if slices.ContainsFunc(au.master.agents, au.quarantined) {
+		au.note(sawQuarantine)
+	}
 	au.checkIdleExecutors()
 	au.checkReleasedWorkers()
 	au.checkSkips()
@@ -53,7 +56,7 @@ func (au *audit) couldStart() *job {
 		if retries, fresh := j.Startable(); (retries+fresh == 0 && !au.wantsWorker(j)) || j.queue.paused {
 			continue
 		}
-		needs := j.amounts(1).Plus(resources.FromProto(j.shape.GetExecutor().GetAmounts()))
+		needs := j.amounts(1).Times(max(int(j.shape.GetGang()), 1)).Plus(resources.FromProto(j.shape.GetExecutor().GetAmounts()))
 		if !au.withinQuota(j.queue, needs.Plus(au.aside(j)), mayBeCounted) {
 			continue
 		}
@@ -72,14 +75,14 @@ func (au *audit) couldStart() *job {
 // closed reports whether an agent is cordoned, or the launcher's view shows it
 // quarantined or reserved for another job.
 func (au *audit) closed(a *agent, j *job) bool {
-	for _, v := range au.store.view.GetAgents() {
-		if v.GetAgent().GetId() == a.id && v.GetQuarantinedUntil().AsTime().After(au.time()) {
-			au.note(sawQuarantine)
-			return true
-		}
-	}
-	return slices.Contains(au.store.cordoned, a.id) || slices.ContainsFunc(au.store.view.GetReservations(), func(g *controlv1.Reservation) bool {
+	return au.quarantined(a) || slices.Contains(au.store.cordoned, a.id) || slices.ContainsFunc(au.store.view.GetReservations(), func(g *controlv1.Reservation) bool {
 		return g.GetAgentId() == a.id && g.GetJobId() != int64(j.ID)
+	})
+}
+
+func (au *audit) quarantined(a *agent) bool {
+	return slices.ContainsFunc(au.store.view.GetAgents(), func(v *controlv1.AgentView) bool {
+		return v.GetAgent().GetId() == a.id && v.GetQuarantinedUntil().AsTime().After(au.time())
 	})
 }
 

@@ -37,6 +37,8 @@ type store struct {
 	watchers []*leader
 	view     *controlv1.View
 	cordoned []string
+	// retrying is set during a retry by hand, whose event a gang's own retry shares.
+	retrying bool
 }
 
 type queue struct {
@@ -77,8 +79,8 @@ func inputOf(id lifecycle.TaskID) string { return fmt.Sprint("input ", id.Index,
 
 func newStore(w *world) *store {
 	return &store{world: w, queues: []*queue{
-		{number: 0, rules: &controlv1.QueueRules{Name: "default", Weight: 1, Role: "*", Quota: size(1000).Proto()}},
-		{number: 1, rules: &controlv1.QueueRules{Name: "capped", Weight: 2, Role: pick(w, "*", "batch"), Quota: size(3).Proto()}},
+		{number: 0, rules: &controlv1.QueueRules{Name: "default", Weight: 1, Role: "*", Quota: size(1000).Proto(), Preemptible: w.chance(0.6)}},
+		{number: 1, rules: &controlv1.QueueRules{Name: "capped", Weight: 2, Role: pick(w, "*", "batch"), Quota: size(3).Proto(), Priority: pick(w, 0.0, 1), Preemptible: w.chance(0.3)}},
 	}}
 }
 
@@ -137,6 +139,9 @@ func (s *store) submit(policy lifecycle.Policy, pool lifecycle.Pool, shape int, 
 		s.logf("user", "has job %v wait for job %v: %+v", j.ID, d.parent.ID, d.Dependency)
 	}
 	j.shape.Timeout = durationpb.New(policy.Timeout)
+	if policy.Gang {
+		j.shape.Gang = policy.Count
+	}
 	if executor := j.shape.GetExecutor(); executor != nil {
 		executor.Key += "-" + j.queue.rules.GetName() // queues share no executors
 	}
@@ -177,7 +182,9 @@ func (s *store) kill(j *job) {
 
 func (s *store) retry(j *job) {
 	s.logf("user", "retries job %v", j.ID)
+	s.retrying = true
 	s.ask(j, lifecycle.RetryAsked{})
+	s.retrying = false
 }
 
 func (s *store) pause(q *queue, paused bool) {
@@ -234,26 +241,26 @@ func (s *store) assign(req *controlv1.AssignRequest) (*controlv1.AssignResponse,
 	}
 	batch := s.begin(s.live(func(t *lifecycle.Task) bool { return t.Phase == lifecycle.Ready }))
 	resp := controlv1.AssignResponse{Specs: map[int64]*tenderv1.JobSpec{}}
-	for i, p := range req.GetPlacements() {
-		j := s.job(lifecycle.JobID(p.GetJobId()))
-		if j.queue.paused || slices.Contains(s.cordoned, p.GetHostname()) {
-			continue
+	for all, i, next := req.GetPlacements(), 0, 0; i < len(all); i = next {
+		j := s.job(lifecycle.JobID(all[i].GetJobId()))
+		var places []lifecycle.Place
+		for next = i; next == i || j.Policy.Gang && next < len(all) && all[next].GetJobId() == int64(j.ID); next++ {
+			if p := all[next]; !j.queue.paused && !slices.Contains(s.cordoned, p.GetHostname()) {
+				places = append(places, lifecycle.Place{AgentID: p.GetAgentId(), Hostname: p.GetHostname(), ExecutorID: p.GetExecutorId(), Alone: p.GetAlone(), Units: p.GetUnits()})
+			}
 		}
-		place := lifecycle.Place{AgentID: p.GetAgentId(), Hostname: p.GetHostname(), ExecutorID: p.GetExecutorId(), Alone: p.GetAlone(), Units: p.GetUnits()}
-		id, ok := batch.Assign(j.ID, place, s.rand.Uint32(), p.GetFresh())
-		if !ok {
-			continue
+		for n, id := range batch.AssignTogether(j.ID, places, s.rand.Uint32, all[i].GetFresh()) {
+			spec := &tenderv1.JobSpec{Command: j.ID.String(), AtMostOnce: j.Policy.AtMostOnce}
+			assignment := &controlv1.Assignment{
+				Placement: int32(i + n), TaskId: id.String(), TaskIndex: id.Index, Attempt: id.Number, Units: batch.Task(id.TaskID).Attempt.Units,
+			}
+			if j.IsPool() {
+				spec.Pool = &tenderv1.PoolSpec{}
+			} else if j.executorKey() != "" {
+				assignment.Input, assignment.Partial = []byte(inputOf(id.TaskID)), []byte(j.partials[id.Index])
+			}
+			resp.Specs[int64(j.ID)], resp.Assignments = spec, append(resp.Assignments, assignment)
 		}
-		spec := &tenderv1.JobSpec{Command: j.ID.String()}
-		assignment := &controlv1.Assignment{
-			Placement: int32(i), TaskId: id.String(), TaskIndex: id.Index, Attempt: id.Number, Units: batch.Task(id.TaskID).Attempt.Units,
-		}
-		if j.IsPool() {
-			spec.Pool = &tenderv1.PoolSpec{}
-		} else if j.executorKey() != "" {
-			assignment.Input, assignment.Partial = []byte(inputOf(id.TaskID)), []byte(j.partials[id.Index])
-		}
-		resp.Specs[p.GetJobId()], resp.Assignments = spec, append(resp.Assignments, assignment)
 	}
 	if len(resp.Assignments) < len(req.GetPlacements()) {
 		s.note(sawRefusedPlacement)
@@ -266,7 +273,7 @@ func (s *store) assign(req *controlv1.AssignRequest) (*controlv1.AssignResponse,
 func (s *store) report(req *controlv1.ReportRequest) (*controlv1.ReportResponse, error) {
 	now := s.time()
 	isDue := func(t *lifecycle.Task) bool { return !t.WakeAt.IsZero() && !t.WakeAt.After(now) }
-	if next := s.nextDue(); len(req.GetStatuses()) == 0 && (next == nil || next.AsDuration() > 0) {
+	if next := s.nextDue(); len(req.GetStatuses())+len(req.GetEvictions()) == 0 && (next == nil || next.AsDuration() > 0) {
 		return &controlv1.ReportResponse{NextDue: next}, nil // for any epoch, as the real store does
 	}
 	if err := s.fence(req.GetEpoch()); err != nil {
@@ -278,11 +285,15 @@ func (s *store) report(req *controlv1.ReportRequest) (*controlv1.ReportResponse,
 			named = append(named, id.TaskID)
 		}
 	}
-	batch := s.begin(s.live(func(t *lifecycle.Task) bool { return isDue(t) || slices.Contains(named, t.ID) }))
+	batch := s.begin(s.live(func(t *lifecycle.Task) bool {
+		return isDue(t) || slices.Contains(named, t.ID) || len(req.GetEvictions()) > 0
+	}))
 	for _, status := range req.GetStatuses() {
 		batch.Observe(mesosstatus.Interpret(status))
 	}
+	s.evict(batch, req.GetEvictions())
 	for _, j := range s.jobs {
+		batch.Apply(j.ID, lifecycle.StartTimeCame{})
 		if !j.Pool.ResumeAt.IsZero() {
 			batch.Apply(j.ID, lifecycle.Resumed{})
 		}
@@ -320,6 +331,7 @@ func (s *store) nextDue() *durationpb.Duration {
 	}
 	for _, j := range s.jobs {
 		consider(j.Pool.ResumeAt)
+		consider(j.StartAt)
 		for i := range j.tasks {
 			if t := &j.tasks[i]; t.Phase.Live() {
 				consider(t.WakeAt)
@@ -341,6 +353,8 @@ func (s *store) openAttempts() *controlv1.ListOpenAttemptsResponse {
 			JobId: int64(j.ID), Queue: j.queue.rules.GetName(), Amounts: j.amounts(t.Attempt.Units).Proto(),
 			ExecutorId: t.Attempt.ExecutorID, Executor: j.shape.GetExecutor(),
 			AssignedAt: timestamppb.New(t.Attempt.AssignedAt), Timeout: durationpb.New(j.Policy.Timeout), Capped: j.spread(),
+			Priority: j.priority, Gang: j.shape.GetGang(), Evictable: j.Policy.Preemptible(t.Attempt.ExecutorID),
+			Leaving: j.Stopped() || !t.Attempt.Kill.At.IsZero() && !t.Attempt.Kill.At.After(s.time()),
 		})
 	}
 	return &page
@@ -389,10 +403,12 @@ func (s *store) saveRows(c lifecycle.Changes) {
 			s.job(t.ID.Job).partials[t.ID.Index] = result
 		}
 	}
+	s.saveGangs(c)
 	s.sweep(c)
 	for _, event := range c.Events {
 		s.audit.committed(*event)
 	}
+	s.audit.checkGangs()
 }
 
 func (s *store) sweep(c lifecycle.Changes) {

@@ -77,6 +77,9 @@ func (w *world) submit(shape int) {
 	if policy.AtMostOnce && w.chance(0.5) {
 		policy.UnreachableGrace = lifecycle.ForEver
 	}
+	if policy.Gang = shape == 0 && w.chance(0.5); policy.Gang { // Two tasks fit the smallest agent.
+		policy.Count, policy.MaxParallel, policy.MaxFailures = 2, 0, 0
+	}
 	after := w.pickParents(&policy)
 	j := w.store.submit(policy, lifecycle.Pool{}, shape, after...)
 	// With unlimited retries, a poisoned job would never end.

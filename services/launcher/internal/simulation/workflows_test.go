@@ -21,7 +21,7 @@ func (w *world) pickParents(policy *lifecycle.Policy) (after []*dependency) {
 			continue
 		}
 		d := lifecycle.Dependency{When: pick(w, tenderv1.When_WHEN_SUCCEEDED, tenderv1.When_WHEN_SUCCEEDED, tenderv1.When_WHEN_ENDED, tenderv1.When_WHEN_FAILED)}
-		if d.PerTask = len(after) == 0 && w.chance(0.5); d.PerTask {
+		if d.PerTask = len(after) == 0 && !policy.Gang && !parent.Policy.Gang && w.chance(0.5); d.PerTask {
 			policy.Count = parent.Policy.Count
 		}
 		after = append(after, &dependency{Dependency: d, parent: parent})

@@ -52,6 +52,7 @@ func simulate(seed uint64, trace io.Writer) (map[string]bool, *violation) {
 	w.store, w.broker, w.master, w.audit = newStore(w), &broker{world: w}, newMaster(w), newAudit(w)
 	w.policy = match.Policy{
 		GatherAfter: pick(w, 0, time.Second, 30*time.Second), HoldOffers: pick(w, 2*time.Second, time.Minute),
+		GatherIdle: match.DefaultPolicy.GatherIdle, HalfLife: pick(w, time.Minute, time.Hour),
 		QuarantinePolicy: cluster.QuarantinePolicy{RestFor: 5 * time.Second, RestShare: 0.5},
 	}
 	w.chooseFaults()

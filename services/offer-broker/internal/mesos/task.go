@@ -56,6 +56,9 @@ func (l taskBuilder) taskInfos(accept *controlv1.Accept, offered []mesosv1.Resou
 		} else {
 			task.Command = commandInfo(launch, l.variables(launch))
 			task.Container = containerInfo(launch)
+			if grace := launch.GetKillGrace(); grace != nil {
+				task.KillPolicy = &mesosv1.KillPolicy{GracePeriod: &mesosv1.DurationInfo{Nanoseconds: int64(grace.AsDuration())}}
+			}
 			commands = append(commands, task)
 		}
 	}

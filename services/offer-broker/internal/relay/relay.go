@@ -93,6 +93,12 @@ func (r *Relay) ReadFile(ctx context.Context, req *controlv1.ReadFileRequest) (*
 	return &controlv1.ReadFileResponse{Data: data, Size: size}, asStatus(err)
 }
 
+// ReadUsage implements the BrokerService.
+func (r *Relay) ReadUsage(ctx context.Context, req *controlv1.ReadUsageRequest) (*controlv1.ReadUsageResponse, error) {
+	executors, err := r.client.ReadUsage(ctx, req.GetFrameworkId(), req.GetAgentId())
+	return &controlv1.ReadUsageResponse{Executors: executors}, asStatus(err)
+}
+
 func asStatus(err error) error {
 	switch _, isStatus := status.FromError(err); {
 	case isStatus:

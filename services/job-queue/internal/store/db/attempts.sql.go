@@ -7,6 +7,7 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
+	"time"
 )
 
 const attemptForget = `-- name: AttemptForget :exec
@@ -48,7 +49,7 @@ func (q *Queries) AttemptForget(ctx context.Context, arg AttemptForgetParams) er
 }
 
 const attemptGet = `-- name: AttemptGet :one
-SELECT job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason, stderr_tail, task_end, executor_id, units, serial FROM attempts WHERE job_id = $1 AND index = $2 AND attempt = $3
+SELECT job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason, stderr_tail, task_end, executor_id, units, serial, peak_memory, cpu_time FROM attempts WHERE job_id = $1 AND index = $2 AND attempt = $3
 `
 
 func (q *Queries) AttemptGet(ctx context.Context, jobID int64, index int32, attempt int32) (Attempt, error) {
@@ -73,6 +74,8 @@ func (q *Queries) AttemptGet(ctx context.Context, jobID int64, index int32, atte
 		&i.ExecutorID,
 		&i.Units,
 		&i.Serial,
+		&i.PeakMemory,
+		&i.CpuTime,
 	)
 	return i, err
 }
@@ -80,7 +83,7 @@ func (q *Queries) AttemptGet(ctx context.Context, jobID int64, index int32, atte
 const attemptInsert = `-- name: AttemptInsert :exec
 INSERT INTO attempts (
     job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at,
-    outcome, exit_code, reason, stderr_tail, task_end, executor_id, units
+    outcome, exit_code, reason, stderr_tail, task_end, executor_id, units, peak_memory, cpu_time
 )
 SELECT
     unnest($1::bigint[]),
@@ -99,7 +102,9 @@ SELECT
     unnest($14::text[]),
     unnest($15::text[]),
     unnest($16::text[]),
-    unnest($17::integer[])
+    unnest($17::integer[]),
+    unnest($18::bigint[]),
+    unnest($19::interval[])
 `
 
 type AttemptInsertParams struct {
@@ -120,6 +125,8 @@ type AttemptInsertParams struct {
 	TaskEnd    []string
 	ExecutorID []string
 	Units      []int32
+	PeakMemory []int64
+	CpuTime    []time.Duration
 }
 
 // Ports are as in LiveTaskPut.
@@ -142,6 +149,8 @@ func (q *Queries) AttemptInsert(ctx context.Context, arg AttemptInsertParams) er
 		arg.TaskEnd,
 		arg.ExecutorID,
 		arg.Units,
+		arg.PeakMemory,
+		arg.CpuTime,
 	)
 	return err
 }
@@ -191,7 +200,7 @@ func (q *Queries) AttemptListIndexes(ctx context.Context, arg AttemptListIndexes
 
 const attemptListLatest = `-- name: AttemptListLatest :many
 SELECT job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason,
-    (CASE WHEN $1::boolean THEN stderr_tail ELSE '' END)::text AS stderr_tail, task_end, executor_id, units, serial
+    (CASE WHEN $1::boolean THEN stderr_tail ELSE '' END)::text AS stderr_tail, task_end, executor_id, units, serial, peak_memory, cpu_time
 FROM attempts
 WHERE (job_id, index, attempt) IN (
     SELECT latest.job_id, latest.index, latest.attempt
@@ -233,6 +242,8 @@ type AttemptListLatestRow struct {
 	ExecutorID string
 	Units      int32
 	Serial     int64
+	PeakMemory int64
+	CpuTime    time.Duration
 }
 
 func (q *Queries) AttemptListLatest(ctx context.Context, arg AttemptListLatestParams) ([]AttemptListLatestRow, error) {
@@ -269,6 +280,8 @@ func (q *Queries) AttemptListLatest(ctx context.Context, arg AttemptListLatestPa
 			&i.ExecutorID,
 			&i.Units,
 			&i.Serial,
+			&i.PeakMemory,
+			&i.CpuTime,
 		); err != nil {
 			return nil, err
 		}

@@ -96,7 +96,8 @@ WITH RECURSIVE fronts AS (
 )
 SELECT line, queue, retry, job_id, priority, tasks, since, (next_line IS NOT DISTINCT FROM line)::boolean AS more,
        (retry AND (SELECT suspects > 0 FROM jobs WHERE id = fronts.job_id))::boolean AS alone,
-       (SELECT shape FROM job_specs WHERE job_specs.job_id = fronts.job_id)::bytea AS shape
+       (SELECT shape FROM job_specs WHERE job_specs.job_id = fronts.job_id)::bytea AS shape,
+       (SELECT owner FROM job_specs WHERE job_specs.job_id = fronts.job_id)::text AS owner
 FROM fronts
 `
 
@@ -111,6 +112,7 @@ type DemandLinesRow struct {
 	More     bool
 	Alone    bool
 	Shape    []byte
+	Owner    string
 }
 
 // Hops along the index from the front of one line to the next, so it costs the
@@ -136,6 +138,7 @@ func (q *Queries) DemandLines(ctx context.Context, readableKeys []string) ([]Dem
 			&i.More,
 			&i.Alone,
 			&i.Shape,
+			&i.Owner,
 		); err != nil {
 			return nil, err
 		}

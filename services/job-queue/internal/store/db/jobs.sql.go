@@ -65,10 +65,11 @@ type JobInsertParams struct {
 	Children         int32
 	ChildrenPerTask  int32
 	Notifies         bool
+	Gang             bool
 }
 
 const jobList = `-- name: JobList :many
-SELECT jobs.id, jobs.queue, jobs.priority, jobs.line, jobs.spec_bytes, jobs.count, jobs.max_parallel, jobs.max_failures, jobs.retry_limit, jobs.backoff, jobs.max_backoff, jobs.timeout, jobs.at_most_once, jobs.unreachable_grace, jobs.state, jobs.stop_cause, jobs.pending, jobs.running, jobs.succeeded, jobs.failed, jobs.killed, jobs.begun, jobs.ready, jobs.submitted_at, jobs.started_at, jobs.ended_at, jobs.last_retry, jobs.pool_kind, jobs.pool_size, jobs.pool_workers, jobs.pool_units, jobs.pool_held, jobs.resume_at, jobs.crashes, jobs.crashed_at, jobs.suspects, jobs.fatal_codes, jobs.start_at, jobs.skipped, jobs.workflow, jobs.unmet, jobs.per_task, jobs.unscanned, jobs.children, jobs.children_per_task, jobs.notifies FROM jobs LEFT JOIN job_specs ON job_id = id
+SELECT jobs.id, jobs.queue, jobs.priority, jobs.line, jobs.spec_bytes, jobs.count, jobs.max_parallel, jobs.max_failures, jobs.retry_limit, jobs.backoff, jobs.max_backoff, jobs.timeout, jobs.at_most_once, jobs.unreachable_grace, jobs.state, jobs.stop_cause, jobs.pending, jobs.running, jobs.succeeded, jobs.failed, jobs.killed, jobs.begun, jobs.ready, jobs.submitted_at, jobs.started_at, jobs.ended_at, jobs.last_retry, jobs.pool_kind, jobs.pool_size, jobs.pool_workers, jobs.pool_units, jobs.pool_held, jobs.resume_at, jobs.crashes, jobs.crashed_at, jobs.suspects, jobs.fatal_codes, jobs.start_at, jobs.skipped, jobs.workflow, jobs.unmet, jobs.per_task, jobs.unscanned, jobs.children, jobs.children_per_task, jobs.notifies, jobs.gang, jobs.gang_state FROM jobs LEFT JOIN job_specs ON job_id = id
 WHERE id < $1
   AND ($2::text = '' OR queue = $2)
   AND ($3::smallint = 0 OR state = $3)
@@ -162,6 +163,8 @@ func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error)
 			&i.Children,
 			&i.ChildrenPerTask,
 			&i.Notifies,
+			&i.Gang,
+			&i.GangState,
 		); err != nil {
 			return nil, err
 		}
@@ -174,7 +177,7 @@ func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error)
 }
 
 const jobListByID = `-- name: JobListByID :many
-SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects, fatal_codes, start_at, skipped, workflow, unmet, per_task, unscanned, children, children_per_task, notifies FROM jobs WHERE id = ANY($1::bigint[])
+SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects, fatal_codes, start_at, skipped, workflow, unmet, per_task, unscanned, children, children_per_task, notifies, gang, gang_state FROM jobs WHERE id = ANY($1::bigint[])
 `
 
 func (q *Queries) JobListByID(ctx context.Context, ids []int64) ([]Job, error) {
@@ -233,6 +236,8 @@ func (q *Queries) JobListByID(ctx context.Context, ids []int64) ([]Job, error) {
 			&i.Children,
 			&i.ChildrenPerTask,
 			&i.Notifies,
+			&i.Gang,
+			&i.GangState,
 		); err != nil {
 			return nil, err
 		}
@@ -245,7 +250,7 @@ func (q *Queries) JobListByID(ctx context.Context, ids []int64) ([]Job, error) {
 }
 
 const jobListByWorkflow = `-- name: JobListByWorkflow :many
-SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects, fatal_codes, start_at, skipped, workflow, unmet, per_task, unscanned, children, children_per_task, notifies FROM jobs WHERE workflow <> 0 AND workflow = $1 ORDER BY id
+SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects, fatal_codes, start_at, skipped, workflow, unmet, per_task, unscanned, children, children_per_task, notifies, gang, gang_state FROM jobs WHERE workflow <> 0 AND workflow = $1 ORDER BY id
 `
 
 func (q *Queries) JobListByWorkflow(ctx context.Context, workflow int64) ([]Job, error) {
@@ -304,7 +309,72 @@ func (q *Queries) JobListByWorkflow(ctx context.Context, workflow int64) ([]Job,
 			&i.Children,
 			&i.ChildrenPerTask,
 			&i.Notifies,
+			&i.Gang,
+			&i.GangState,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const jobListLines = `-- name: JobListLines :many
+SELECT id, line FROM jobs WHERE id = ANY($1::bigint[])
+`
+
+type JobListLinesRow struct {
+	ID   int64
+	Line int64
+}
+
+func (q *Queries) JobListLines(ctx context.Context, ids []int64) ([]JobListLinesRow, error) {
+	rows, err := q.db.Query(ctx, jobListLines, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []JobListLinesRow
+	for rows.Next() {
+		var i JobListLinesRow
+		if err := rows.Scan(&i.ID, &i.Line); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const jobListRunTimes = `-- name: JobListRunTimes :many
+SELECT j.id, j.line, ARRAY(
+    SELECT a.ended_at - a.assigned_at FROM attempts AS a WHERE a.job_id = j.id AND a.task_end = 'succeeded' LIMIT $1
+)::interval[] AS took
+FROM jobs AS j WHERE j.succeeded > 0 ORDER BY j.id DESC LIMIT $2
+`
+
+type JobListRunTimesRow struct {
+	ID   int64
+	Line int64
+	Took []time.Duration
+}
+
+// How long some attempts of the latest jobs have taken to succeed.
+func (q *Queries) JobListRunTimes(ctx context.Context, perJob int32, most int32) ([]JobListRunTimesRow, error) {
+	rows, err := q.db.Query(ctx, jobListRunTimes, perJob, most)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []JobListRunTimesRow
+	for rows.Next() {
+		var i JobListRunTimesRow
+		if err := rows.Scan(&i.ID, &i.Line, &i.Took); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -332,6 +402,30 @@ func (q *Queries) JobListToStart(ctx context.Context, now zeronull.Timestamptz, 
 			return nil, err
 		}
 		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const jobListWorkflowQueues = `-- name: JobListWorkflowQueues :many
+SELECT DISTINCT other.queue FROM jobs AS j JOIN jobs AS other ON other.workflow <> 0 AND other.workflow = j.workflow WHERE j.id = $1
+`
+
+func (q *Queries) JobListWorkflowQueues(ctx context.Context, id int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, jobListWorkflowQueues, id)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var queue string
+		if err := rows.Scan(&queue); err != nil {
+			return nil, err
+		}
+		items = append(items, queue)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -373,14 +467,19 @@ func (q *Queries) JobNoteRetry(ctx context.Context, requestID string, ids []int6
 }
 
 const jobOwnerGet = `-- name: JobOwnerGet :one
-SELECT owner FROM job_specs WHERE job_id = $1
+SELECT s.owner, j.queue FROM job_specs AS s JOIN jobs AS j ON j.id = s.job_id WHERE s.job_id = $1
 `
 
-func (q *Queries) JobOwnerGet(ctx context.Context, id int64) (string, error) {
+type JobOwnerGetRow struct {
+	Owner string
+	Queue string
+}
+
+func (q *Queries) JobOwnerGet(ctx context.Context, id int64) (JobOwnerGetRow, error) {
 	row := q.db.QueryRow(ctx, jobOwnerGet, id)
-	var owner string
-	err := row.Scan(&owner)
-	return owner, err
+	var i JobOwnerGetRow
+	err := row.Scan(&i.Owner, &i.Queue)
+	return i, err
 }
 
 const jobSetPriority = `-- name: JobSetPriority :exec
@@ -542,10 +641,10 @@ func (q *Queries) JobUpdate(ctx context.Context, arg JobUpdateParams) error {
 }
 
 const jobUpdateWaits = `-- name: JobUpdateWaits :exec
-UPDATE jobs SET start_at = new.start_at, unmet = new.unmet, per_task = new.per_task, unscanned = new.unscanned
+UPDATE jobs SET start_at = new.start_at, unmet = new.unmet, per_task = new.per_task, unscanned = new.unscanned, gang_state = new.gang_state
 FROM (
     SELECT unnest($1::bigint[]) AS id, unnest($2::timestamptz[]) AS start_at, unnest($3::text[])::integer[] AS unmet,
-           unnest($4::boolean[]) AS per_task, unnest($5::integer[]) AS unscanned
+           unnest($4::boolean[]) AS per_task, unnest($5::integer[]) AS unscanned, unnest($6::text[])::integer[] AS gang_state
 ) AS new
 WHERE jobs.ctid = (SELECT j.ctid FROM jobs AS j WHERE j.id = new.id)
 `
@@ -556,6 +655,7 @@ type JobUpdateWaitsParams struct {
 	Unmet     []string
 	PerTask   []bool
 	Unscanned []int32
+	GangState []string
 }
 
 // Each item of unmet is an array's text, since an array of arrays must be square.
@@ -566,6 +666,7 @@ func (q *Queries) JobUpdateWaits(ctx context.Context, arg JobUpdateWaitsParams) 
 		arg.Unmet,
 		arg.PerTask,
 		arg.Unscanned,
+		arg.GangState,
 	)
 	return err
 }

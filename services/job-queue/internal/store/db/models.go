@@ -27,6 +27,8 @@ type Attempt struct {
 	ExecutorID string
 	Units      int32
 	Serial     int64
+	PeakMemory int64
+	CpuTime    time.Duration
 }
 
 type Cordon struct {
@@ -107,6 +109,8 @@ type Job struct {
 	Children         int32
 	ChildrenPerTask  int32
 	Notifies         bool
+	Gang             bool
+	GangState        []int32
 }
 
 type JobSecret struct {
@@ -135,6 +139,9 @@ type LiveTask struct {
 	Units         int32
 	KillCause     int16
 	Suspect       bool
+	KillFor       int64
+	PeakMemory    int64
+	CpuTime       time.Duration
 }
 
 type Output struct {
@@ -155,15 +162,18 @@ type PoolLease struct {
 }
 
 type Queue struct {
-	Name       string
-	Priority   float64
-	Weight     float64
-	Quota      []byte
-	MaxPending int64
-	Role       string
-	Paused     bool
-	Pending    int64
-	Running    int64
+	Name        string
+	Priority    float64
+	Weight      float64
+	Quota       []byte
+	MaxPending  int64
+	Role        string
+	Paused      bool
+	Pending     int64
+	Running     int64
+	Preemptible bool
+	FairUsers   bool
+	Limits      []byte
 }
 
 type Schedule struct {
@@ -185,6 +195,7 @@ type Schedule struct {
 	ByHand   bool
 	Lapse    int16
 	LapsedAt zeronull.Timestamptz
+	ToldAt   zeronull.Timestamptz
 }
 
 type ScheduleRun struct {

@@ -42,7 +42,7 @@ func (q *Queries) QueueDelete(ctx context.Context, name string) error {
 }
 
 const queueGet = `-- name: QueueGet :one
-SELECT name, priority, weight, quota, max_pending, role, paused, pending, running FROM queues WHERE name = $1
+SELECT name, priority, weight, quota, max_pending, role, paused, pending, running, preemptible, fair_users, limits FROM queues WHERE name = $1
 `
 
 func (q *Queries) QueueGet(ctx context.Context, name string) (Queue, error) {
@@ -58,12 +58,15 @@ func (q *Queries) QueueGet(ctx context.Context, name string) (Queue, error) {
 		&i.Paused,
 		&i.Pending,
 		&i.Running,
+		&i.Preemptible,
+		&i.FairUsers,
+		&i.Limits,
 	)
 	return i, err
 }
 
 const queueList = `-- name: QueueList :many
-SELECT name, priority, weight, quota, max_pending, role, paused, pending, running FROM queues ORDER BY name
+SELECT name, priority, weight, quota, max_pending, role, paused, pending, running, preemptible, fair_users, limits FROM queues ORDER BY name
 `
 
 func (q *Queries) QueueList(ctx context.Context) ([]Queue, error) {
@@ -85,6 +88,9 @@ func (q *Queries) QueueList(ctx context.Context) ([]Queue, error) {
 			&i.Paused,
 			&i.Pending,
 			&i.Running,
+			&i.Preemptible,
+			&i.FairUsers,
+			&i.Limits,
 		); err != nil {
 			return nil, err
 		}
@@ -97,7 +103,7 @@ func (q *Queries) QueueList(ctx context.Context) ([]Queue, error) {
 }
 
 const queueListByName = `-- name: QueueListByName :many
-SELECT name, priority, weight, quota, max_pending, role, paused, pending, running FROM queues WHERE name = ANY($1::text[])
+SELECT name, priority, weight, quota, max_pending, role, paused, pending, running, preemptible, fair_users, limits FROM queues WHERE name = ANY($1::text[])
 `
 
 func (q *Queries) QueueListByName(ctx context.Context, names []string) ([]Queue, error) {
@@ -119,6 +125,70 @@ func (q *Queries) QueueListByName(ctx context.Context, names []string) ([]Queue,
 			&i.Paused,
 			&i.Pending,
 			&i.Running,
+			&i.Preemptible,
+			&i.FairUsers,
+			&i.Limits,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const queueListWaiting = `-- name: QueueListWaiting :many
+SELECT name FROM queues WHERE NOT paused AND EXISTS (SELECT FROM demand WHERE demand.queue = queues.name OFFSET 0)
+`
+
+func (q *Queries) QueueListWaiting(ctx context.Context) ([]string, error) {
+	rows, err := q.db.Query(ctx, queueListWaiting)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const queueListWithLimits = `-- name: QueueListWithLimits :many
+SELECT name, priority, weight, quota, max_pending, role, paused, pending, running, preemptible, fair_users, limits FROM queues WHERE limits <> ''
+`
+
+func (q *Queries) QueueListWithLimits(ctx context.Context) ([]Queue, error) {
+	rows, err := q.db.Query(ctx, queueListWithLimits)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Queue
+	for rows.Next() {
+		var i Queue
+		if err := rows.Scan(
+			&i.Name,
+			&i.Priority,
+			&i.Weight,
+			&i.Quota,
+			&i.MaxPending,
+			&i.Role,
+			&i.Paused,
+			&i.Pending,
+			&i.Running,
+			&i.Preemptible,
+			&i.FairUsers,
+			&i.Limits,
 		); err != nil {
 			return nil, err
 		}
@@ -131,22 +201,26 @@ func (q *Queries) QueueListByName(ctx context.Context, names []string) ([]Queue,
 }
 
 const queuePut = `-- name: QueuePut :one
-INSERT INTO queues (name, priority, weight, quota, max_pending, role, paused)
-VALUES ($1, $2, $3, $4, $5, $6, $7)
+INSERT INTO queues (name, priority, weight, quota, max_pending, role, paused, preemptible, fair_users, limits)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 ON CONFLICT (name) DO UPDATE
 SET priority = excluded.priority, weight = excluded.weight, quota = excluded.quota,
-    max_pending = excluded.max_pending, role = excluded.role, paused = excluded.paused
-RETURNING name, priority, weight, quota, max_pending, role, paused, pending, running
+    max_pending = excluded.max_pending, role = excluded.role, paused = excluded.paused,
+    preemptible = excluded.preemptible, fair_users = excluded.fair_users, limits = excluded.limits
+RETURNING name, priority, weight, quota, max_pending, role, paused, pending, running, preemptible, fair_users, limits
 `
 
 type QueuePutParams struct {
-	Name       string
-	Priority   float64
-	Weight     float64
-	Quota      []byte
-	MaxPending int64
-	Role       string
-	Paused     bool
+	Name        string
+	Priority    float64
+	Weight      float64
+	Quota       []byte
+	MaxPending  int64
+	Role        string
+	Paused      bool
+	Preemptible bool
+	FairUsers   bool
+	Limits      []byte
 }
 
 func (q *Queries) QueuePut(ctx context.Context, arg QueuePutParams) (Queue, error) {
@@ -158,6 +232,9 @@ func (q *Queries) QueuePut(ctx context.Context, arg QueuePutParams) (Queue, erro
 		arg.MaxPending,
 		arg.Role,
 		arg.Paused,
+		arg.Preemptible,
+		arg.FairUsers,
+		arg.Limits,
 	)
 	var i Queue
 	err := row.Scan(
@@ -170,6 +247,9 @@ func (q *Queries) QueuePut(ctx context.Context, arg QueuePutParams) (Queue, erro
 		&i.Paused,
 		&i.Pending,
 		&i.Running,
+		&i.Preemptible,
+		&i.FairUsers,
+		&i.Limits,
 	)
 	return i, err
 }

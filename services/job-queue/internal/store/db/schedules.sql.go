@@ -33,7 +33,7 @@ func (q *Queries) ScheduleDelete(ctx context.Context, id int64) error {
 
 const scheduleGet = `-- name: ScheduleGet :one
 
-SELECT id, name, owner, groups, settings, overlap, paused, weight, next_at, through, runs, held, asked, first_job, last_job, by_hand, lapse, lapsed_at FROM schedules WHERE name = $1
+SELECT id, name, owner, groups, settings, overlap, paused, weight, next_at, through, runs, held, asked, first_job, last_job, by_hand, lapse, lapsed_at, told_at FROM schedules WHERE name = $1
 `
 
 // Overlap 3 is replace and 4 allow. Outcome 1 is fired and 2 waiting. `IS TRUE` keeps a search among a run's
@@ -60,6 +60,7 @@ func (q *Queries) ScheduleGet(ctx context.Context, name string) (Schedule, error
 		&i.ByHand,
 		&i.Lapse,
 		&i.LapsedAt,
+		&i.ToldAt,
 	)
 	return i, err
 }
@@ -122,7 +123,7 @@ func (q *Queries) ScheduleJobsPut(ctx context.Context, scheduleID int64, jobs []
 }
 
 const scheduleList = `-- name: ScheduleList :many
-SELECT id, name, owner, groups, settings, overlap, paused, weight, next_at, through, runs, held, asked, first_job, last_job, by_hand, lapse, lapsed_at FROM schedules WHERE name > $1 ORDER BY name LIMIT $2
+SELECT id, name, owner, groups, settings, overlap, paused, weight, next_at, through, runs, held, asked, first_job, last_job, by_hand, lapse, lapsed_at, told_at FROM schedules WHERE name > $1 ORDER BY name LIMIT $2
 `
 
 func (q *Queries) ScheduleList(ctx context.Context, after string, pageSize int32) ([]Schedule, error) {
@@ -153,6 +154,7 @@ func (q *Queries) ScheduleList(ctx context.Context, after string, pageSize int32
 			&i.ByHand,
 			&i.Lapse,
 			&i.LapsedAt,
+			&i.ToldAt,
 		); err != nil {
 			return nil, err
 		}
@@ -165,7 +167,7 @@ func (q *Queries) ScheduleList(ctx context.Context, after string, pageSize int32
 }
 
 const scheduleListDue = `-- name: ScheduleListDue :many
-SELECT s.id, s.name, s.owner, s.groups, s.settings, s.overlap, s.paused, s.weight, s.next_at, s.through, s.runs, s.held, s.asked, s.first_job, s.last_job, s.by_hand, s.lapse, s.lapsed_at, EXISTS (SELECT FROM jobs AS j WHERE j.id BETWEEN s.first_job AND s.last_job AND (j.ended_at IS NULL) IS TRUE OFFSET 0) AS busy
+SELECT s.id, s.name, s.owner, s.groups, s.settings, s.overlap, s.paused, s.weight, s.next_at, s.through, s.runs, s.held, s.asked, s.first_job, s.last_job, s.by_hand, s.lapse, s.lapsed_at, s.told_at, EXISTS (SELECT FROM jobs AS j WHERE j.id BETWEEN s.first_job AND s.last_job AND (j.ended_at IS NULL) IS TRUE OFFSET 0) AS busy
 FROM schedules AS s
 WHERE s.id = ANY(ARRAY(
     (SELECT d.id FROM schedules AS d WHERE NOT d.paused AND d.next_at <= $1 ORDER BY d.next_at LIMIT $2)
@@ -208,6 +210,7 @@ func (q *Queries) ScheduleListDue(ctx context.Context, now zeronull.Timestamptz,
 			&i.Schedule.ByHand,
 			&i.Schedule.Lapse,
 			&i.Schedule.LapsedAt,
+			&i.Schedule.ToldAt,
 			&i.Busy,
 		); err != nil {
 			return nil, err
@@ -325,7 +328,7 @@ const schedulePut = `-- name: SchedulePut :one
 INSERT INTO schedules (name, owner, groups, settings, overlap, paused, weight, next_at)
 VALUES ($1, $2, coalesce($3::text[], '{}'), $4, $5, $6, $7, $8)
 ON CONFLICT (name) DO UPDATE SET owner = excluded.owner, groups = excluded.groups, settings = excluded.settings, overlap = excluded.overlap, weight = excluded.weight
-RETURNING id, name, owner, groups, settings, overlap, paused, weight, next_at, through, runs, held, asked, first_job, last_job, by_hand, lapse, lapsed_at
+RETURNING id, name, owner, groups, settings, overlap, paused, weight, next_at, through, runs, held, asked, first_job, last_job, by_hand, lapse, lapsed_at, told_at
 `
 
 type SchedulePutParams struct {
@@ -370,6 +373,7 @@ func (q *Queries) SchedulePut(ctx context.Context, arg SchedulePutParams) (Sched
 		&i.ByHand,
 		&i.Lapse,
 		&i.LapsedAt,
+		&i.ToldAt,
 	)
 	return i, err
 }
@@ -705,12 +709,12 @@ func (q *Queries) ScheduleSecretPut(ctx context.Context, scheduleID int64, keyID
 const scheduleUpdate = `-- name: ScheduleUpdate :exec
 UPDATE schedules
 SET paused = new.paused, next_at = new.next_at, through = new.through, runs = new.runs, held = new.held, asked = new.asked,
-    first_job = new.first_job, last_job = new.last_job, by_hand = new.by_hand, lapse = new.lapse, lapsed_at = new.lapsed_at
+    first_job = new.first_job, last_job = new.last_job, by_hand = new.by_hand, lapse = new.lapse, lapsed_at = new.lapsed_at, told_at = new.told_at
 FROM (
     SELECT unnest($1::bigint[]) AS id, unnest($2::boolean[]) AS paused, unnest($3::timestamptz[]) AS next_at,
            unnest($4::timestamptz[]) AS through, unnest($5::bigint[]) AS runs, unnest($6::bigint[]) AS held, unnest($7::integer[]) AS asked,
            unnest($8::bigint[]) AS first_job, unnest($9::bigint[]) AS last_job, unnest($10::boolean[]) AS by_hand,
-           unnest($11::smallint[]) AS lapse, unnest($12::timestamptz[]) AS lapsed_at
+           unnest($11::smallint[]) AS lapse, unnest($12::timestamptz[]) AS lapsed_at, unnest($13::timestamptz[]) AS told_at
 ) AS new
 WHERE schedules.ctid = (SELECT s.ctid FROM schedules AS s WHERE s.id = new.id)
 `
@@ -728,6 +732,7 @@ type ScheduleUpdateParams struct {
 	ByHand   []bool
 	Lapse    []int16
 	LapsedAt []zeronull.Timestamptz
+	ToldAt   []zeronull.Timestamptz
 }
 
 func (q *Queries) ScheduleUpdate(ctx context.Context, arg ScheduleUpdateParams) error {
@@ -744,6 +749,7 @@ func (q *Queries) ScheduleUpdate(ctx context.Context, arg ScheduleUpdateParams) 
 		arg.ByHand,
 		arg.Lapse,
 		arg.LapsedAt,
+		arg.ToldAt,
 	)
 	return err
 }

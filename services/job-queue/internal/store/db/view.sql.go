@@ -7,7 +7,28 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5/pgtype"
+	"time"
 )
+
+const recentUseGet = `-- name: RecentUseGet :one
+SELECT accounts FROM recent_use
+`
+
+func (q *Queries) RecentUseGet(ctx context.Context) ([]byte, error) {
+	row := q.db.QueryRow(ctx, recentUseGet)
+	var accounts []byte
+	err := row.Scan(&accounts)
+	return accounts, err
+}
+
+const recentUsePut = `-- name: RecentUsePut :exec
+UPDATE recent_use SET accounts = $1, stored_at = now() WHERE stored_at NOT BETWEEN now() - $2::interval AND now()
+`
+
+func (q *Queries) RecentUsePut(ctx context.Context, accounts []byte, gap time.Duration) error {
+	_, err := q.db.Exec(ctx, recentUsePut, accounts, gap)
+	return err
+}
 
 const viewGet = `-- name: ViewGet :one
 SELECT view FROM cluster_view

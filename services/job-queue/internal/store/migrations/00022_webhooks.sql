@@ -1,6 +1,7 @@
 -- +goose Up
 
-ALTER TABLE jobs ADD notifies boolean NOT NULL DEFAULT false; -- it has `notify`, or its schedule has
+ALTER TABLE jobs ADD notifies boolean NOT NULL DEFAULT false; -- it has `notify`, or is of a schedule's run
+ALTER TABLE schedules ADD told_at timestamptz; -- when a webhook was last told of a lapse
 
 -- A notice that a webhook has yet to take.
 CREATE TABLE deliveries (

@@ -2,7 +2,7 @@
 -- name: AttemptInsert :exec
 INSERT INTO attempts (
     job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at,
-    outcome, exit_code, reason, stderr_tail, task_end, executor_id, units
+    outcome, exit_code, reason, stderr_tail, task_end, executor_id, units, peak_memory, cpu_time
 )
 SELECT
     unnest(@job_id::bigint[]),
@@ -21,14 +21,16 @@ SELECT
     unnest(@stderr_tail::text[]),
     unnest(@task_end::text[]),
     unnest(@executor_id::text[]),
-    unnest(@units::integer[]);
+    unnest(@units::integer[]),
+    unnest(@peak_memory::bigint[]),
+    unnest(@cpu_time::interval[]);
 
 -- name: AttemptGet :one
 SELECT * FROM attempts WHERE job_id = @job_id AND index = @index AND attempt = @attempt;
 
 -- name: AttemptListLatest :many
 SELECT job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason,
-    (CASE WHEN @tails::boolean THEN stderr_tail ELSE '' END)::text AS stderr_tail, task_end, executor_id, units, serial
+    (CASE WHEN @tails::boolean THEN stderr_tail ELSE '' END)::text AS stderr_tail, task_end, executor_id, units, serial, peak_memory, cpu_time
 FROM attempts
 WHERE (job_id, index, attempt) IN (
     SELECT latest.job_id, latest.index, latest.attempt

@@ -37,7 +37,8 @@ WITH RECURSIVE fronts AS (
 )
 SELECT line, queue, retry, job_id, priority, tasks, since, (next_line IS NOT DISTINCT FROM line)::boolean AS more,
        (retry AND (SELECT suspects > 0 FROM jobs WHERE id = fronts.job_id))::boolean AS alone,
-       (SELECT shape FROM job_specs WHERE job_specs.job_id = fronts.job_id)::bytea AS shape
+       (SELECT shape FROM job_specs WHERE job_specs.job_id = fronts.job_id)::bytea AS shape,
+       (SELECT owner FROM job_specs WHERE job_specs.job_id = fronts.job_id)::text AS owner
 FROM fronts;
 
 -- name: DemandFronts :many

@@ -5,8 +5,8 @@ SELECT nextval('job_ids')::bigint FROM generate_series(1, @count::integer);
 INSERT INTO jobs (
     id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit,
     backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, pending, submitted_at, pool_kind, pool_size,
-    fatal_codes, start_at, workflow, unmet, per_task, unscanned, children, children_per_task, notifies
-) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28);
+    fatal_codes, start_at, workflow, unmet, per_task, unscanned, children, children_per_task, notifies, gang
+) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29);
 
 -- name: JobSpecInsert :copyfrom
 INSERT INTO job_specs (job_id, owner, idempotency_key, labels, shape, spec) VALUES ($1, $2, $3, $4, $5, $6);
@@ -69,10 +69,10 @@ WHERE jobs.ctid = (SELECT j.ctid FROM jobs AS j WHERE j.id = new.id);
 
 -- Each item of unmet is an array's text, since an array of arrays must be square.
 -- name: JobUpdateWaits :exec
-UPDATE jobs SET start_at = new.start_at, unmet = new.unmet, per_task = new.per_task, unscanned = new.unscanned
+UPDATE jobs SET start_at = new.start_at, unmet = new.unmet, per_task = new.per_task, unscanned = new.unscanned, gang_state = new.gang_state
 FROM (
     SELECT unnest(@id::bigint[]) AS id, unnest(@start_at::timestamptz[]) AS start_at, unnest(@unmet::text[])::integer[] AS unmet,
-           unnest(@per_task::boolean[]) AS per_task, unnest(@unscanned::integer[]) AS unscanned
+           unnest(@per_task::boolean[]) AS per_task, unnest(@unscanned::integer[]) AS unscanned, unnest(@gang_state::text[])::integer[] AS gang_state
 ) AS new
 WHERE jobs.ctid = (SELECT j.ctid FROM jobs AS j WHERE j.id = new.id);
 
@@ -96,4 +96,17 @@ WHERE labels <> '{}' AND labels ? @key::text AND (@any_value::boolean OR labels 
   AND (SELECT ended_at IS NULL FROM jobs WHERE id = job_specs.job_id);
 
 -- name: JobOwnerGet :one
-SELECT owner FROM job_specs WHERE job_id = @id;
+SELECT s.owner, j.queue FROM job_specs AS s JOIN jobs AS j ON j.id = s.job_id WHERE s.job_id = @id;
+
+-- name: JobListWorkflowQueues :many
+SELECT DISTINCT other.queue FROM jobs AS j JOIN jobs AS other ON other.workflow <> 0 AND other.workflow = j.workflow WHERE j.id = @id;
+
+-- name: JobListLines :many
+SELECT id, line FROM jobs WHERE id = ANY(@ids::bigint[]);
+
+-- How long some attempts of the latest jobs have taken to succeed.
+-- name: JobListRunTimes :many
+SELECT j.id, j.line, ARRAY(
+    SELECT a.ended_at - a.assigned_at FROM attempts AS a WHERE a.job_id = j.id AND a.task_end = 'succeeded' LIMIT @per_job
+)::interval[] AS took
+FROM jobs AS j WHERE j.succeeded > 0 ORDER BY j.id DESC LIMIT @most;

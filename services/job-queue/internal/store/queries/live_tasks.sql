@@ -44,9 +44,8 @@ SELECT clock_timestamp()::timestamptz AS now,
 
 -- name: LiveTaskListOpen :many
 SELECT sqlc.embed(live_tasks),
-       (SELECT queue FROM jobs WHERE id = live_tasks.job_id)::text AS queue,
-       (SELECT shape FROM job_specs WHERE job_specs.job_id = live_tasks.job_id)::bytea AS shape
-FROM live_tasks
+       j.queue, j.priority, j.at_most_once, s.owner, s.shape, coalesce(j.stop_cause <> 0 OR live_tasks.kill_at <= now(), false)::boolean AS leaving
+FROM live_tasks, LATERAL (SELECT * FROM jobs WHERE id = live_tasks.job_id OFFSET 0) AS j, LATERAL (SELECT * FROM job_specs WHERE job_specs.job_id = live_tasks.job_id OFFSET 0) AS s
 WHERE phase = 'open' AND (live_tasks.job_id, live_tasks.index) > (@after_job::bigint, @after_index::integer)
 ORDER BY live_tasks.job_id, live_tasks.index
 LIMIT @page_size;
@@ -60,7 +59,7 @@ SELECT * FROM live_tasks WHERE phase = 'open' AND hostname = @hostname;
 INSERT INTO live_tasks (
     job_id, index, phase, failures, free_retries, wake_at,
     attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, kill_at, executor_id,
-    units, kill_cause, suspect
+    units, kill_cause, suspect, kill_for
 )
 SELECT
     unnest(@job_id::bigint[]),
@@ -81,13 +80,17 @@ SELECT
     unnest(@executor_id::text[]),
     unnest(@units::integer[]),
     unnest(@kill_cause::smallint[]),
-    unnest(@suspect::boolean[])
+    unnest(@suspect::boolean[]),
+    unnest(@kill_for::bigint[])
 ON CONFLICT (job_id, index) DO UPDATE
 SET phase = excluded.phase, failures = excluded.failures, free_retries = excluded.free_retries,
     wake_at = excluded.wake_at, attempt = excluded.attempt, nonce = excluded.nonce, agent_id = excluded.agent_id,
     hostname = excluded.hostname, ports = excluded.ports, assigned_at = excluded.assigned_at,
     started_at = excluded.started_at, unreachable_at = excluded.unreachable_at, kill_at = excluded.kill_at,
-    executor_id = excluded.executor_id, units = excluded.units, kill_cause = excluded.kill_cause, suspect = excluded.suspect;
+    executor_id = excluded.executor_id, units = excluded.units, kill_cause = excluded.kill_cause, suspect = excluded.suspect,
+    kill_for = excluded.kill_for,
+    peak_memory = CASE live_tasks.attempt WHEN excluded.attempt THEN live_tasks.peak_memory ELSE 0 END,
+    cpu_time = CASE live_tasks.attempt WHEN excluded.attempt THEN live_tasks.cpu_time ELSE '0' END;
 
 -- name: LiveTaskDelete :exec
 DELETE FROM live_tasks
@@ -95,3 +98,20 @@ WHERE ctid = ANY(ARRAY(
     SELECT (SELECT t.ctid FROM live_tasks AS t WHERE t.job_id = gone.job_id AND t.index = gone.index)
     FROM (SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@index::integer[]) AS index) AS gone
 ));
+
+-- name: LiveTaskWakeOpen :exec
+UPDATE live_tasks SET wake_at = @now WHERE job_id = ANY(@job_id::bigint[]) AND phase = 'open';
+
+-- Makes all the tasks of some gangs ready, however they have ended.
+-- name: LiveTaskRegroup :exec
+WITH last AS (UPDATE attempts SET task_end = '' WHERE attempts.job_id = ANY(@job_id::bigint[]) AND task_end <> '' RETURNING attempts.*)
+INSERT INTO live_tasks (job_id, index, phase, attempt, nonce, agent_id, hostname, ports, assigned_at)
+SELECT last.job_id, last.index, 'ready', last.attempt, last.nonce, last.agent_id, last.hostname, last.ports, last.assigned_at FROM last;
+
+-- name: LiveTaskNoteUsage :exec
+UPDATE live_tasks SET peak_memory = greatest(peak_memory, sample.memory), cpu_time = greatest(live_tasks.cpu_time, sample.cpu_time)
+FROM (
+    SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@index::integer[]) AS index, unnest(@attempt::integer[]) AS attempt,
+           unnest(@memory::bigint[]) AS memory, unnest(@cpu_time::interval[]) AS cpu_time
+) AS sample
+WHERE live_tasks.ctid = (SELECT t.ctid FROM live_tasks AS t WHERE (t.job_id, t.index, t.attempt) = (sample.job_id, sample.index, sample.attempt) AND t.phase = 'open');

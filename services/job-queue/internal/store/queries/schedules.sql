@@ -22,12 +22,12 @@ DELETE FROM schedules WHERE id = @id;
 -- name: ScheduleUpdate :exec
 UPDATE schedules
 SET paused = new.paused, next_at = new.next_at, through = new.through, runs = new.runs, held = new.held, asked = new.asked,
-    first_job = new.first_job, last_job = new.last_job, by_hand = new.by_hand, lapse = new.lapse, lapsed_at = new.lapsed_at
+    first_job = new.first_job, last_job = new.last_job, by_hand = new.by_hand, lapse = new.lapse, lapsed_at = new.lapsed_at, told_at = new.told_at
 FROM (
     SELECT unnest(@id::bigint[]) AS id, unnest(@paused::boolean[]) AS paused, unnest(@next_at::timestamptz[]) AS next_at,
            unnest(@through::timestamptz[]) AS through, unnest(@runs::bigint[]) AS runs, unnest(@held::bigint[]) AS held, unnest(@asked::integer[]) AS asked,
            unnest(@first_job::bigint[]) AS first_job, unnest(@last_job::bigint[]) AS last_job, unnest(@by_hand::boolean[]) AS by_hand,
-           unnest(@lapse::smallint[]) AS lapse, unnest(@lapsed_at::timestamptz[]) AS lapsed_at
+           unnest(@lapse::smallint[]) AS lapse, unnest(@lapsed_at::timestamptz[]) AS lapsed_at, unnest(@told_at::timestamptz[]) AS told_at
 ) AS new
 WHERE schedules.ctid = (SELECT s.ctid FROM schedules AS s WHERE s.id = new.id);
 

@@ -8,3 +8,9 @@ SELECT version FROM cluster_view;
 
 -- name: ViewGet :one
 SELECT view FROM cluster_view;
+
+-- name: RecentUsePut :exec
+UPDATE recent_use SET accounts = @accounts, stored_at = now() WHERE stored_at NOT BETWEEN now() - @gap::interval AND now();
+
+-- name: RecentUseGet :one
+SELECT accounts FROM recent_use;

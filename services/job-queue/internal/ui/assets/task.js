@@ -3,7 +3,7 @@
 import {h} from './dom.js';
 import {plain} from './log.js';
 import {badge, card, choices, empty, explain, facts, link, notice, quiet, table, time} from './parts.js';
-import {elapsed, number, word} from './format.js';
+import {duration, elapsed, number, size, word} from './format.js';
 
 // The last line of stderr often says why an attempt failed.
 const lastWords = ({stderrTail}) => plain(stderrTail).trim().split('\n').at(-1).slice(0, 120);
@@ -21,7 +21,8 @@ export function attempts(task, chosen, {here}) {
         [badge(word(attempt.state)), detail(attempt.reason, lastWords(attempt) && link(logOf(attempt, 'stderr'), lastWords(attempt)))]},
       {title: 'Agent', cell: ({hostname, ports}) => [hostname, ports.length > 0 && detail(ports.length > 1 ? 'ports ' : 'port ', ports.join(', '))]},
       {title: 'Assigned', numeric: true, minor: true, cell: attempt => time(attempt.assignedAt)},
-      {title: 'Ran for', numeric: true, cell: attempt => elapsed(attempt.startedAt, attempt.endedAt)},
+      {title: 'Ran for', numeric: true, cell: attempt => [elapsed(attempt.startedAt, attempt.endedAt), attempt.peakMemoryBytes > 0 &&
+        detail(`${size(attempt.peakMemoryBytes / 1024 ** 2)} at most, ${duration(1000 * parseFloat(attempt.cpuTime ?? 0))} of CPU`)]},
     ], task.attempts.toReversed(), attempt => attempt.number) : empty('This task has had no attempt.'));
 }
 
