@@ -35,7 +35,7 @@ const (
 	// with this one event.
 	EventType_EVENT_TYPE_JOB_STOPPING EventType = 3
 	EventType_EVENT_TYPE_JOB_ENDED    EventType = 4
-	// The job was retried by hand.
+	// The job was retried by hand, or a gang by itself.
 	EventType_EVENT_TYPE_JOB_RETRIED         EventType = 5
 	EventType_EVENT_TYPE_ATTEMPT_ASSIGNED    EventType = 6
 	EventType_EVENT_TYPE_ATTEMPT_STARTED     EventType = 7

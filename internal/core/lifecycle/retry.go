@@ -31,7 +31,7 @@ func (t *Transition) end(end End, at time.Time) {
 		task.Phase = Succeeded
 		job.Counts.Succeeded++
 	case task.Attempt.Kill.final() && state != tenderv1.AttemptState_ATTEMPT_STATE_FAILED,
-		job.Policy.Gang && end.Outcome == tenderv1.Outcome_OUTCOME_PREEMPTED:
+		(job.Policy.Gang || job.IsPool()) && end.Outcome == tenderv1.Outcome_OUTCOME_PREEMPTED:
 		task.Phase = Killed
 		job.Counts.Killed++
 	case job.Stopped() || job.IsPool() || job.Policy.Gang || !t.retry():

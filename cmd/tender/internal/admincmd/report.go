@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -54,7 +55,7 @@ func (f orCSV) Set(value string) error {
 
 func printReport(env *command.Env, by string, report []*tenderv1.ReportRow) {
 	header, digits := []string{by, "cpu hours", "memory GiB hours", "gpu hours"}, 2
-	name := func(text string) string { return cmp.Or(text, "-") }
+	name := func(text string) string { return cmp.Or(text, "(none)") }
 	if env.Format == "csv" {
 		name, digits = asCell, 6
 	}
@@ -73,12 +74,15 @@ func printReport(env *command.Env, by string, report []*tenderv1.ReportRow) {
 	env.Out.Printf("%s", text.String())
 }
 
+// notText is what begins with a letter, and a spreadsheet in English still takes for a truth value or a date.
+var notText = regexp.MustCompile(`(?i)^((true|false) *$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-./, ]*\d)`)
+
 // asCell puts an apostrophe before text that a spreadsheet could take for a formula, a number or a date. One
 // that splits at semicolons would find another cell after each, so those get one too.
 func asCell(text string) string {
 	parts := strings.Split(terminal.Escape(text), ";")
 	for i, part := range parts {
-		if first, _ := utf8.DecodeRuneInString(part); part != "" && !unicode.IsLetter(first) {
+		if first, _ := utf8.DecodeRuneInString(part); part != "" && !unicode.IsLetter(first) || notText.MatchString(part) {
 			parts[i] = "'" + part
 		}
 	}

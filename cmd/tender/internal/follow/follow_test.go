@@ -42,6 +42,7 @@ func TestOnlyMesossOwnRoutineLinesAreLeftOut(t *testing.T) {
 		want  string
 	}{
 		"on Mesos":                {[][]string{mesosBegins, tasksOwn, mesosEnds}, own},
+		"with an older thread":    {[][]string{mesosBegins, {glog(998, "executor", "Command exited with status 0 (pid: 1012)")}}, ""},
 		"on the local cluster":    {[][]string{tasksOwn}, own},
 		"with nothing after them": {[][]string{tasksOwn[:4]}, strings.Join(tasksOwn[:4], "")},
 	} {

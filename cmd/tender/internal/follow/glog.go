@@ -83,7 +83,8 @@ func (c *glogFilter) isFromMesos(line []byte, thread int, source string, message
 		if pid := forked.FindSubmatch(message); own && pid != nil && digits(pid[1]) > thread {
 			c.end = min(c.end, digits(pid[1]))
 		}
-		return own || source == "executor" && received.Match(message)
+		exit := reaped.FindSubmatch(line) // It may be on a thread that is older than any seen so far.
+		return own || source == "executor" && received.Match(message) || exit != nil && digits(exit[1]) == c.end
 	}
 	if len(c.held) == 0 || thread < c.first {
 		c.first = thread

@@ -147,6 +147,20 @@ func (r *logReader) open(index, attempt int32, follow bool) (files []*logFile) {
 
 // printJob returns NOT_FOUND if no task has an attempt to print.
 func (r *logReader) printJob(ctx context.Context) error {
+	if !r.job.GetSpec().GetGang() || !r.follow || r.attempt != 0 {
+		return r.printTasks(ctx)
+	}
+	// A gang's task may run again after it has succeeded, so each attempt of all its tasks goes before the next.
+	first, err := r.firstAttempt(ctx, 0)
+	for r.attempt = first; err == nil; r.attempt++ {
+		if err = r.printTasks(ctx); status.Code(err) == codes.NotFound && r.attempt > first {
+			return nil
+		}
+	}
+	return err
+}
+
+func (r *logReader) printTasks(ctx context.Context) error {
 	var missing error
 	printed := false
 	for index := int32(0); index < describe.TaskCount(r.job); index++ {
@@ -190,15 +204,23 @@ func (r *logReader) latest(ctx context.Context, index int32) (int32, error) {
 	return resp.GetAttempt().GetNumber(), err
 }
 
+// firstAttempt is the first of a task's to print.
+func (r *logReader) firstAttempt(ctx context.Context, index int32) (int32, error) {
+	if r.attempt != 0 || r.fromFirst {
+		return max(r.attempt, 1), nil
+	}
+	latest, err := r.latest(ctx, index)
+	if status.Code(err) == codes.NotFound {
+		err = nil
+	}
+	return max(latest, 1), err
+}
+
 // printTask returns NOT_FOUND if the task has no attempt to print.
 func (r *logReader) printTask(ctx context.Context, index int32) error {
-	first := max(r.attempt, 1)
-	if r.attempt == 0 && !r.fromFirst {
-		latest, err := r.latest(ctx, index)
-		if err != nil && status.Code(err) != codes.NotFound {
-			return err
-		}
-		first = max(first, latest)
+	first, err := r.firstAttempt(ctx, index)
+	if err != nil {
+		return err
 	}
 	for attempt := first; ; attempt++ {
 		err := r.printAttempt(ctx, index, attempt)

@@ -44,6 +44,7 @@ type Progress struct {
 	bar     *progressbar.ProgressBar // nil off a terminal, or beside other jobs
 	counts  *tenderv1.TaskCounts
 	meter   meter
+	ended   bool // it has ended once. Until then, a gang retries itself.
 	retried bool // a user retried the job, so tasks whose output was printed may have run again
 	midLine bool // a task's output on the terminal has not ended its line
 }
@@ -177,7 +178,9 @@ func (p *Progress) note(event *tenderv1.Event) {
 	p.mu.Lock()
 	before := p.meter.done(p.counts)
 	p.counts = event.GetCounts()
-	p.retried = p.retried || event.GetType() == tenderv1.EventType_EVENT_TYPE_JOB_RETRIED
+	byHand := p.ended || !p.job.GetSpec().GetGang()
+	p.retried = p.retried || byHand && event.GetType() == tenderv1.EventType_EVENT_TYPE_JOB_RETRIED
+	p.ended = p.ended || event.GetType() == tenderv1.EventType_EVENT_TYPE_JOB_ENDED
 	p.meter.note(event.GetTask())
 	now, total := p.meter.done(p.counts), p.meter.Lines
 	p.draw()

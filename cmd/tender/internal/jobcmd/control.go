@@ -20,7 +20,7 @@ func killCommand(env *command.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "kill ID...",
 		Short:             "Kill jobs",
-		Long:              "Kill jobs. A running task gets SIGTERM, and SIGKILL 3 seconds later.",
+		Long:              "Kill jobs. A running task gets SIGTERM, and SIGKILL after its kill_grace, or 3 seconds.",
 		Example:           "  tender kill 12 13\n  tender kill --workflow 12",
 		Args:              command.SomeArgs,
 		ValidArgsFunction: env.CompleteJobs(),

@@ -38,6 +38,8 @@ func (in *inquiry) gangWaits(nearest group, kept []*controlv1.Reservation) (tend
 		return tenderv1.WaitCause_WAIT_CAUSE_TURN, reason + "waiting for Mesos to offer that"
 	case len(kept) > 0:
 		return tenderv1.WaitCause_WAIT_CAUSE_GATHERING, reason + "first in line; room is being gathered on " + in.hostsOf(kept)
+	case fit > 0:
+		return tenderv1.WaitCause_WAIT_CAUSE_NO_ROOM, reason + "it waits for room for the rest"
 	default:
 		return tenderv1.WaitCause_WAIT_CAUSE_NO_ROOM, reason + in.clauses(in.groups)
 	}

@@ -15,7 +15,7 @@ func TestTwoGangsThatEachFitDoNotSplitTheCluster(t *testing.T) {
 	s := newScene(t, hosts("cpus: 3, ports: 2", "a", "b")...)
 	first, second := s.submit("queue: x, count: 4, gang: true, resources: {ports: 1}"), s.submit("queue: y, count: 4, gang: true")
 	s.places("1@a", "1@a", "1@b", "1@b")
-	same(t, "why", s.why(second).Reason, "2 of its 4 tasks would fit now; all 2 agents have room")
+	same(t, "why", s.why(second).Reason, "2 of its 4 tasks would fit now; it waits for room for the rest")
 	s.end(first, "a", 2)
 	s.places("2@b", "2@a", "2@a", "2@a")
 	same(t, "why one never starts", s.why(s.submit("count: 3, gang: true, constraints: [{attribute: hostname, max_per: 1}]")).Reason,

@@ -165,6 +165,19 @@ func TestEqualQueuesEvictUpToTheirSharesAndNeverInTurn(t *testing.T) {
 	}
 }
 
+func TestAQueueThatHadTheClusterAllNightEvictsNoEqual(t *testing.T) {
+	s := fullScene(t, hosts("cpus: 8", "a"))
+	s.submit("queue: night, count: 8").runFor = 12 * time.Hour
+	s.round()
+	s.wait(12 * time.Hour)
+	s.submit("queue: low, count: 8")
+	s.round()
+	s.submit("queue: night, count: 8")
+	s.evicts()
+	s.wait(12 * time.Hour)
+	s.evicts(slices.Repeat([]string{"2@a"}, 4)...)
+}
+
 // Each round's victims exit before the next, and nothing else ends.
 func TestInvariant19EachEvictionBuysAStartAndEvictionsComeToAnEnd(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

@@ -31,7 +31,7 @@ func decideVolumes(container *tenderv1.Container, queue string, allowed []*tende
 		listed := func(a *tenderv1.AllowedVolume) bool { return a.GetHostPath() == source }
 		switch {
 		case !slices.ContainsFunc(allowed, listed):
-			return denied("only an admin may choose a host volume or any other (container.volumes), unless it is one of the allowed_volumes of queue %s, which %.128q is not", queue, source)
+			return denied("only an admin may choose a host volume that the queue does not allow: %.128q is not among the allowed_volumes of queue %s, which `tender queue list` shows", source, queue)
 		case !v.GetReadOnly() && !slices.ContainsFunc(allowed, func(a *tenderv1.AllowedVolume) bool { return listed(a) && !a.GetReadOnly() }):
 			return denied("queue %s allows %s only read-only", queue, source)
 		case !jobspec.UsesDocker(container) && (container.GetImage() != "" || target != source):

@@ -97,7 +97,8 @@ func (s *jobService) ExplainJob(ctx context.Context, req *tenderv1.ExplainJobReq
 		return nil, err
 	}
 	resp, err := jobview.ExplainJob(ctx, s.store, id)
-	if err == nil && req.GetEstimate() && explain.WaitsForResources(resp.GetJob().GetWaitCause()) {
+	// How much of their grace victims will take is not known.
+	if cause := resp.GetJob().GetWaitCause(); req.GetEstimate() && explain.WaitsForResources(cause) && cause != tenderv1.WaitCause_WAIT_CAUSE_PREEMPTING {
 		resp.EstimatedStart = store.Timestamp(s.estimator.Start(ctx, id))
 	}
 	return resp, err
