@@ -131,7 +131,7 @@ func (c *chaos) round(kind fault, tasks int) {
 	go func() {
 		defer close(arrived)
 		submit(plain + strconv.Itoa(quarter-quarter/2) + ", at_most_once: true")
-		submit(shared + strconv.Itoa(quarter/2) + ", at_most_once: true")
+		submit(shared + strconv.Itoa(max(quarter/2, 1)) + ", at_most_once: true")
 		testkit.Must(c.Jobs.KillJob(c.ctx, &tenderv1.KillJobRequest{Id: endless.GetId()}))
 		for left := tasks - 3*quarter; left > 0; left -= 2 {
 			submit(plain + strconv.Itoa(min(left, 2)))

@@ -124,7 +124,6 @@ var differences = map[string][]difference{
 		{why: "Not served.", call: "GET /files/browse", status: http.StatusNotFound},
 		{why: "Not served.", call: "GET /files/download", status: http.StatusNotFound},
 		{why: "Not implemented.", call: "GET_EXECUTORS", status: http.StatusNotImplemented},
-		{why: "Not implemented.", call: "GET_CONTAINERS", status: http.StatusNotImplemented},
 		{why: "Not implemented.", call: "LIST_FILES", status: http.StatusNotImplemented},
 	},
 	"14-executor": {
