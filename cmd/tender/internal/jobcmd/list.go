@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/tender-scheduler/tender/client"
 	"github.com/tender-scheduler/tender/cmd/tender/internal/command"
@@ -157,8 +158,11 @@ func (o *tasksOptions) run(ctx context.Context, env *command.Env, c *client.Clie
 	return env.Print(&tenderv1.ListTasksResponse{Tasks: tasks}, err, func() { printTasks(env.Out, job.GetSpec().GetResources(), tasks) })
 }
 
+// sampled is false for short attempts, which only chance gives a sample, so that their table is the same each time.
 func sampled(task *tenderv1.Task) bool {
-	return slices.ContainsFunc(task.GetAttempts(), func(a *tenderv1.Attempt) bool { return a.GetPeakMemoryBytes() > 0 })
+	return slices.ContainsFunc(task.GetAttempts(), func(a *tenderv1.Attempt) bool {
+		return a.GetPeakMemoryBytes() > 0 && cmp.Or(a.GetEndedAt(), timestamppb.Now()).AsTime().Sub(a.GetAssignedAt().AsTime()) > 10*time.Second
+	})
 }
 
 // usage is an attempt's peak memory and CPU time, each beside what it asked for.
@@ -175,11 +179,11 @@ func usage(a *tenderv1.Attempt, asked *tenderv1.Resources) []string {
 }
 
 // printTasks gives each attempt a row. A task that waits, or was killed while it waited, gets one more.
+// Unless asked is nil, what attempts used stands beside it.
 func printTasks(out *terminal.Stream, asked *tenderv1.Resources, tasks []*tenderv1.Task) {
 	var rows [][]string
-	anySampled := slices.ContainsFunc(tasks, sampled)
 	row := func(before, used []string, reason string) []string {
-		if anySampled {
+		if asked != nil {
 			before = append(before, used...)
 		}
 		return append(before, reason)

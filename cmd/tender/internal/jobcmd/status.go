@@ -52,7 +52,7 @@ func runStatus(ctx context.Context, env *command.Env, c *client.Client, args []s
 	}
 	env.Out.Table(nil, jobFacts(env.Out, job))
 	env.Out.Printf("\n")
-	printTasks(env.Out, job.GetSpec().GetResources(), tasks)
+	printTasks(env.Out, nil, tasks)
 	if count := describe.TaskCount(job); len(tasks) < int(count) {
 		env.Out.Printf("These are %d of %d tasks. 'tender tasks %s' lists more.\n", len(tasks), count, job.GetId())
 	}

@@ -47,8 +47,10 @@ func who(t *testing.T, g *Authorizer, token string) error {
 	if err != nil {
 		return err
 	}
-	return errors.New(fmt.Sprint(s.Caller))
+	return errors.New(rights(s.Caller))
 }
+
+func rights(c Caller) string { return fmt.Sprintf("{%s %v %v}", c.Name, c.Role, c.Queues) }
 
 func TestABadFileIsRefusedWithoutQuotingIt(t *testing.T) {
 	for file, cause := range map[string]string{
@@ -85,7 +87,7 @@ func TestABadFileIsRefusedWithoutQuotingIt(t *testing.T) {
 
 func TestKeysMayBeInAnyCaseOrMergedIn(t *testing.T) {
 	p := testkit.Must(parsePolicy([]byte("Users:\n- &ada {NAME: ada, Role: submitter, Queues: [q]}\n- {<<: *ada, name: bob}")))
-	if got := fmt.Sprint(p.users["bob"]); got != "{bob ACCESS_ROLE_SUBMITTER [q]}" {
+	if got := rights(p.users["bob"]); got != "{bob ACCESS_ROLE_SUBMITTER [q]}" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -36,7 +36,7 @@ func TestWhatASubmitterMayChoose(t *testing.T) {
 		"input_upload: abc": "not one of ada's",
 		"container: {image: i, parameters: [{key: privileged}]}":              "Docker parameters",
 		"container: {image: i, volumes: [{container_path: a, host_path: b}]}": "a host volume",
-		"container: {image: i, volumes: [{container_path: /tmp}]}":            "or any other",
+		"container: {image: i, volumes: [{container_path: /tmp}]}":            "allowed_volumes",
 		"container: {image: i, networks: [{name: 'container:db'}]}":           "another container's network",
 		"secrets: [{env: A, reference: prod}]":                                "the agents' store",
 		"secrets: [{file: key, value: v}]":                                    "without an image",
