@@ -139,9 +139,13 @@ func (s *site) everything() map[string][]string {
 		job.WaitCause, job.WaitReason, job.Warnings = 0, "", nil
 		return job
 	}
+	queues := testkit.Must(s.Queues.ListQueues(s.ctx, &tenderv1.ListQueuesRequest{})).GetQueues()
+	for _, queue := range queues {
+		queue.Share = nil // It is computed, and the last release had none.
+	}
 	all := map[string][]string{
 		"framework": texts(s.framework()),
-		"queues":    texts(testkit.Must(s.Queues.ListQueues(s.ctx, &tenderv1.ListQueuesRequest{})).GetQueues()...),
+		"queues":    texts(queues...),
 		"agents":    texts(testkit.Must(s.ListAgents(s.ctx)).GetAgents()...),
 		"events":    texts(s.events(&tenderv1.WatchEventsRequest{})...),
 	}
