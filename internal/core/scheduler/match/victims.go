@@ -42,10 +42,11 @@ func (h harm) compare(other harm) int {
 	)
 }
 
-// option is an agent on which the task would fit without its victims, of which there may be none.
+// option is an agent on which the task may fit without its victims, of which there may be none.
 type option struct {
 	agent *cluster.Agent
-	harm  harm
+	// harm is at least this. best finds out how much.
+	harm harm
 	// fresh is false if the last round nominated the agent, which it should then keep.
 	fresh bool
 }
@@ -80,11 +81,28 @@ func (p *preemptor) findOptions() *heap[option] {
 	options := make([]option, 0, agents.Count())
 	for number := range agents.Numbers() {
 		a := p.filter.Agents[number]
-		if found := p.victimsOn(a); found.enough {
-			options = append(options, option{a, found.harm, p.last[a].tasks == 0})
-		}
+		options = append(options, option{a, p.leastHarm(a), p.last[a].tasks == 0})
 	}
 	return newHeap(options, byHarm)
+}
+
+// leastHarm is no more than that of victimsOn, and quicker to find. Only the agents that come first by it are looked into.
+func (p *preemptor) leastHarm(a *cluster.Agent) harm {
+	missing := p.need(a).Minus(a.FreeFor(p.task.Role))
+	if (cluster.Load{}).Holds(missing) || len(p.tiers) == 0 {
+		return harmless
+	}
+	least := harm{p.tiers[0], 2, math.MinInt32, 0}
+	for _, h := range a.Holdings {
+		if p.leaving(h) {
+			return harmless
+		} else if h.Amounts.Holds(missing.Amounts) {
+			if alone := (harm{p.tiers[0], 1, h.Priority, p.Now.Sub(h.Since)}); alone.compare(least) < 0 {
+				least = alone
+			}
+		}
+	}
+	return least
 }
 
 // victims are those to evict on one agent. The list is good until the next call of victimsOn.
