@@ -13,21 +13,6 @@ import (
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 )
 
-// awaitKills waits until the launcher has been told to kill these attempts and no others.
-func (r *replica) awaitKills(want ...string) {
-	r.t.Helper()
-	var told []string
-	testkit.Eventually(r.t, func() error {
-		for _, kill := range r.report().GetKills() {
-			told = append(told, kill.GetTaskId())
-		}
-		if slices.Sort(told); !slices.Equal(slices.Compact(slices.Clone(told)), slices.Sorted(slices.Values(want))) {
-			return fmt.Errorf("the kills are %v, not %v", told, want)
-		}
-		return nil
-	})
-}
-
 func TestInvariant18AGangIsAssignedWholeOrNotAtAll(t *testing.T) {
 	r := start(t)
 	id := r.submit("count: 3, gang: true")
@@ -47,8 +32,7 @@ func TestInvariant18AGangIsRetriedWholeOnceAllHaveEnded(t *testing.T) {
 		tasks := r.assign(id, 3)
 		same(t, fmt.Sprint("tasks in attempt ", attempt+1), len(tasks), 3)
 		r.report(finished(tasks[0]), running(tasks[2]))
-		r.report(exited(tasks[1]))
-		r.awaitKills(tasks[2])
+		same(t, "kills", r.report(exited(tasks[1])).GetKills(), []*controlv1.TaskRef{{TaskId: tasks[2], AgentId: "S0"}})
 		same(t, "lines while one runs", r.lines(9), nil)
 		_, err := r.Jobs.RetryJob(r.ctx, &tenderv1.RetryJobRequest{Id: id})
 		refused(t, err, codes.FailedPrecondition, "retry it once it has ended")
