@@ -102,15 +102,8 @@ func (b *Batch) Apply(id JobID, fact Fact) { b.step(id, Task{}, fact) }
 // ApplyToTask applies Drained, Preempted, Uncordoned or Released to a loaded task, and returns the result.
 func (b *Batch) ApplyToTask(id TaskID, fact Fact) Task { return b.step(id.Job, b.tasks[id], fact) }
 
-// Assign opens an attempt for the job's next task or, if onlyFresh, for the next that
-// has not begun. It reports false if the job has none to start in such a place, or is a gang.
-func (b *Batch) Assign(id JobID, place Place, nonce uint32, onlyFresh bool) (AttemptID, bool) {
-	if b.jobs[id].Policy.Gang {
-		return AttemptID{}, false
-	}
-	return b.assign(id, place, nonce, onlyFresh)
-}
-
+// assign opens an attempt for the job's next task or, if onlyFresh, for the next that
+// has not begun. It reports false if the job has none to start in such a place.
 func (b *Batch) assign(id JobID, place Place, nonce uint32, onlyFresh bool) (AttemptID, bool) {
 	job := b.jobs[id]
 	task := Task{ID: TaskID{id, job.Begun}}

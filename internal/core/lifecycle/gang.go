@@ -38,7 +38,7 @@ func (t *Transition) endInGang() bool {
 }
 
 // AssignTogether opens an attempt in each place, or none. A gang needs a place for each of its tasks, in
-// order of index. Any other job takes one, as in Assign.
+// order of index. Any other job takes one place.
 func (b *Batch) AssignTogether(id JobID, places []Place, nonce func() uint32, onlyFresh bool) (attempts []AttemptID) {
 	job := b.jobs[id]
 	retries, fresh := job.Startable()

@@ -66,7 +66,7 @@ func TestInvariant7AnExecutorsEndThatIsReportedLateIsNoTimeout(t *testing.T) {
 func (w *world) assignTo(alone bool) (taskID string) {
 	w.nonce++
 	w.batch(func(b *lifecycle.Batch) {
-		if id, ok := b.Assign(jobID, lifecycle.Place{AgentID: "S0", ExecutorID: "E", Alone: alone}, w.nonce, false); ok {
+		if id, ok := assignOne(b, lifecycle.Place{AgentID: "S0", ExecutorID: "E", Alone: alone}, w.nonce, false); ok {
 			taskID = id.String()
 		}
 	})

@@ -65,13 +65,21 @@ func (w *world) apply(fact lifecycle.Fact) {
 	w.batch(func(b *lifecycle.Batch) { b.Apply(jobID, fact) })
 }
 
+func assignOne(b *lifecycle.Batch, place lifecycle.Place, nonce uint32, onlyFresh bool) (lifecycle.AttemptID, bool) {
+	ids := b.AssignTogether(jobID, []lifecycle.Place{place}, func() uint32 { return nonce }, onlyFresh)
+	if len(ids) == 0 {
+		return lifecycle.AttemptID{}, false
+	}
+	return ids[0], true
+}
+
 // assign returns the Mesos task id, or "" if the job has nothing to start.
 func (w *world) assign() string { return w.assignUnits(0) }
 
 func (w *world) assignUnits(units int32) (taskID string) {
 	w.nonce++
 	w.batch(func(b *lifecycle.Batch) {
-		if id, ok := b.Assign(jobID, lifecycle.Place{AgentID: "S0", Hostname: "agent1", Units: units}, w.nonce, false); ok {
+		if id, ok := assignOne(b, lifecycle.Place{AgentID: "S0", Hostname: "agent1", Units: units}, w.nonce, false); ok {
 			taskID = id.String()
 		}
 	})

@@ -25,8 +25,11 @@ func (i idleness) upTo(now time.Time, policy Policy) idleness {
 	return idleness{spent: max(0, i.spent+(i.share-policy.GatherIdle)*max(0, now.Sub(i.at).Seconds())), at: now}
 }
 
-// contested reports whether a line waits that is neither the reserver's equal nor above it.
-func (r *round) contested(line *reserver) bool {
+// outsideBudget reports whether no other line waits, or one does that is neither the reserver's equal nor above it.
+func (r *round) outsideBudget(line *reserver) bool {
+	if len(r.Lines) == 1 {
+		return true
+	}
 	for i := range r.Lines {
 		if other := (&head{line: &r.Lines[i]}).priorities(); other != line.priorities && !other.outranks(line.priorities) {
 			return true
@@ -46,12 +49,12 @@ func (r *round) affords(line *reserver) bool {
 	}
 	// On average, half of what it needs stands idle until then.
 	cost := line.task.Whole().Share(r.Cluster.Total()) * ready.Sub(r.Now).Seconds() / 2
-	return r.plan.Reservations.idle.spent+cost <= r.Policy.GatherIdle*(idleBurst+line.task.Waited).Seconds() || len(r.Lines) == 1 || r.contested(line)
+	return r.plan.Reservations.idle.spent+cost <= r.Policy.GatherIdle*(idleBurst+line.task.Waited).Seconds() || r.outsideBudget(line)
 }
 
 // idleFor is the share of the cluster that a reservation keeps from its equals.
 func (r *round) idleFor(line *reserver) (share float64) {
-	if len(line.parts) == 0 || len(r.Lines) == 1 || r.contested(line) {
+	if len(line.parts) == 0 || r.outsideBudget(line) {
 		return 0
 	}
 	for _, p := range line.parts {

@@ -200,7 +200,7 @@ func (p *preemptor) mayTake(from *Queue, amounts resources.Amounts) bool {
 	left := use.Held.Minus(use.Leaving).Minus(p.evicted[from.Name]).Minus(amounts).Share(total)
 	before, after := q.used.Share(total), q.used.Plus(p.task.Whole()).Share(total)
 	return before/q.Weight < left/from.Weight && after/q.Weight <= left/from.Weight &&
-		q.share/q.Weight < (use.Recent+heldWeight*left)/from.Weight && before < p.due(q.Name)
+		q.share/q.Weight < shareOf(use.Recent, left)/from.Weight && before < p.due(q.Name)
 }
 
 func (r *round) due(queue string) float64 {

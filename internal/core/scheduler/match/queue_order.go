@@ -36,6 +36,9 @@ func (l *Line) user() string {
 // less, queues would take turns at the whole cluster. With more, jobs that are a large part of it would not even out.
 const heldWeight = 1.0 / 8
 
+// shareOf takes recent use, and the dominant share that is held now.
+func shareOf(recent, held float64) float64 { return recent + heldWeight*held }
+
 // standing is how much an account has, with what this round has given it.
 type standing struct {
 	used   resources.Amounts
@@ -46,12 +49,12 @@ type standing struct {
 
 func standingOf(c *cluster.State, account cluster.Account) standing {
 	use := c.UseOf(account)
-	return standing{use.Held, use.Recent, use.Recent + heldWeight*use.Held.Share(c.Total())}
+	return standing{use.Held, use.Recent, shareOf(use.Recent, use.Held.Share(c.Total()))}
 }
 
 func (s *standing) add(amounts, total resources.Amounts) {
 	s.used = s.used.Plus(amounts)
-	s.share = s.recent + heldWeight*s.used.Share(total)
+	s.share = shareOf(s.recent, s.used.Share(total))
 }
 
 // queueState is one queue during a round. Without FairUsers, one user stands for all.
