@@ -50,6 +50,7 @@ func TestRetryingTasksFollowAKillAndARetry(t *testing.T) {
 
 func TestInvariant9AScrapeReadsFewPagesWhateverWaits(t *testing.T) {
 	const backlog, batch = 10_000, 1000
+	const scrapes = 20 // so that the pages of work in the background count for little
 	for name, statistics := range map[string]string{"not analysed": "SELECT", "analysed": "ANALYZE"} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t)
@@ -65,13 +66,15 @@ func TestInvariant9AScrapeReadsFewPagesWhateverWaits(t *testing.T) {
 			r.submit("queue: other")
 			testkit.Must(conn.Exec(r.ctx, statistics))
 			before := r.pagesRead()
-			testkit.Eventually(t, func() error {
-				if r.metric("tender_postgres_up") != 1 {
-					return errors.New("the scrape got a connection that counting had ended")
-				}
-				return nil
-			})
-			if pages := r.pagesRead() - before; pages > 600 { // it takes about 240, a sample of the usage may add 200, and a scan takes 1,000
+			for range scrapes {
+				testkit.Eventually(t, func() error {
+					if r.metric("tender_postgres_up") != 1 {
+						return errors.New("the scrape got a connection that counting had ended")
+					}
+					return nil
+				})
+			}
+			if pages := (r.pagesRead() - before) / scrapes; pages > 300 { // it takes about 90, and a scan takes 1,000
 				t.Errorf("a scrape took %d pages", pages)
 			}
 		})
