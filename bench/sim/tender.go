@@ -61,7 +61,7 @@ func keyOf(j trace.Job) lineKey { return lineKey{j.Queue, j.Size, j.Timeout} }
 func Tender(w trace.Workload, settings Settings) Scheduler {
 	t := &tender{
 		Settings: settings, jobs: w.Jobs, lineIDs: map[lineKey]match.LineID{}, past: map[lineKey]forecast.Past{},
-		input: match.Input{Policy: settings.Policy, Cluster: cluster.New(), Limit: math.MaxInt, Demand: match.Demand{Queues: map[string]match.Queue{}}},
+		input: match.Input{Policy: settings.Policy, Cluster: cluster.New(), Limit: math.MaxInt, Demand: match.Demand{Backlog: match.NewBacklog(nil), Queues: map[string]match.Queue{}}},
 	}
 	for i, q := range settings.Queues {
 		q.Name, q.Role, q.Quota = strconv.Itoa(i), role, resources.NoQuota
@@ -81,16 +81,14 @@ func Tender(w trace.Workload, settings Settings) Scheduler {
 func (t *tender) submit(job int) {
 	j := t.jobs[job]
 	key := keyOf(j)
-	i := slices.IndexFunc(t.input.Lines, func(l match.Line) bool { return l.ID == t.lineIDs[key] })
-	if i < 0 {
-		i, t.lineIDs[key] = len(t.input.Lines), cmp.Or(t.lineIDs[key], match.LineID(jobID(job)))
-		t.input.Lines = append(t.input.Lines, match.Line{
-			ID: t.lineIDs[key], Queue: t.input.Queues[strconv.Itoa(j.Queue)], Shape: cluster.Shape{Amounts: j.Task().Amounts(), Timeout: j.Timeout, Gang: j.Gang},
-		})
-	}
-	line := &t.input.Lines[i]
+	t.lineIDs[key] = cmp.Or(t.lineIDs[key], match.LineID(jobID(job)))
+	line := cmp.Or(t.input.Backlog.Line(t.lineIDs[key]), &match.Line{
+		ID: t.lineIDs[key], Queue: t.input.Queues[strconv.Itoa(j.Queue)], Shape: cluster.Shape{Amounts: j.Task().Amounts(), Timeout: j.Timeout, Gang: j.Gang},
+	})
+	line.Family = match.FamilyOf(&controlv1.Line{Queue: line.Queue.Name, Shape: &controlv1.Shape{Amounts: line.Shape.Amounts.Proto(), Gang: int32(j.Gang)}})
 	place := sort.Search(len(line.Jobs), func(i int) bool { return line.Jobs[i].Job > jobID(job) })
 	line.Jobs = slices.Insert(line.Jobs, place, match.Waiting{Job: jobID(job), Tasks: int32(max(j.Gang, 1)), Since: epoch.Add(j.Arrival)})
+	t.input.Backlog.Put(line)
 	if t.EstimateEach > 0 && job%t.EstimateEach == 0 {
 		t.arrived = append(t.arrived, job)
 	}
@@ -123,7 +121,7 @@ func (t *tender) schedule(c *replay) time.Duration {
 		in.Cluster.NoteKill(e.TaskID)
 		c.evict(int(in.Cluster.Holdings()[e.TaskID].Job - 1))
 	}
-	in.Reservations, in.Lines = plan.Reservations, slices.DeleteFunc(in.Lines, func(l match.Line) bool { return len(l.Jobs) == 0 })
+	in.Reservations = plan.Reservations
 	for _, job := range t.arrived {
 		if _, started := in.Cluster.Holdings()[taskID(job, 0)]; !started {
 			c.Estimates[job] = t.estimate(job)
@@ -151,6 +149,7 @@ func (t *tender) start(c *replay, accepts []match.Accept) {
 			if agents[job] = append(agents[job], slices.Index(t.agentIDs, accept.AgentID)); len(agents[job]) == p.Line.Shape.Together() {
 				c.start(job, agents[job]...)
 				p.Line.Jobs = p.Line.Jobs[1:] // a round takes from the front of a line
+				t.input.Backlog.Put(p.Line)
 			}
 		}
 	}
@@ -163,9 +162,11 @@ func (t *tender) estimate(job int) time.Duration {
 	for id, holding := range t.input.Cluster.Holdings() {
 		in.Cluster.Hold(id, holding)
 	}
-	in.Lines = slices.Clone(in.Lines)
-	for i := range in.Lines {
-		in.Lines[i].Jobs = slices.Clone(in.Lines[i].Jobs)
+	in.Backlog = match.NewBacklog(nil)
+	for line := range t.input.Backlog.All() {
+		copied := *line
+		copied.Jobs = slices.Clone(line.Jobs)
+		in.Backlog.Put(&copied)
 	}
 	start := forecast.Start(context.Background(), in, jobID(job), func(id lifecycle.JobID) forecast.Past { return t.past[keyOf(t.jobs[id-1])] })
 	if start.IsZero() {

@@ -47,15 +47,6 @@ type JobChange struct {
 	Before, After Job
 }
 
-// SameStartable reports whether every job has the same tasks to start as before.
-func (c Changes) SameStartable() bool {
-	return !slices.ContainsFunc(c.Jobs, func(job *JobChange) bool {
-		retriesBefore, freshBefore := job.Before.Startable()
-		retries, fresh := job.After.Startable()
-		return retries != retriesBefore || fresh != freshBefore || job.After.Ready != job.Before.Ready || job.After.Suspects != job.Before.Suspects
-	})
-}
-
 // Ref names a task to Mesos.
 type Ref struct {
 	TaskID, AgentID string

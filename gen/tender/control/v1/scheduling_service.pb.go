@@ -468,8 +468,10 @@ type GetDemandRequest struct {
 	// How many jobs to read from the front of each line. In a line of retries, it
 	// is how many tasks.
 	Depth int32 `protobuf:"varint,1,opt,name=depth,proto3" json:"depth,omitempty"`
-	// Lines to read deeper, by id.
-	Depths        map[int64]int32 `protobuf:"bytes,2,rep,name=depths,proto3" json:"depths,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// Lines to read deeper, by id. They are read whether or not they have changed.
+	Depths map[int64]int32 `protobuf:"bytes,2,rep,name=depths,proto3" json:"depths,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// That of the last response. Unset, all lines are listed.
+	Cursor        *DemandCursor `protobuf:"bytes,3,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -518,6 +520,77 @@ func (x *GetDemandRequest) GetDepths() map[int64]int32 {
 	return nil
 }
 
+func (x *GetDemandRequest) GetCursor() *DemandCursor {
+	if x != nil {
+		return x.Cursor
+	}
+	return nil
+}
+
+// What a reader knows of the demand.
+type DemandCursor struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It has the changes up to this one.
+	Version int64 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	// Set while all lines are being listed: the id at which the next page begins.
+	NextLine *int64 `protobuf:"varint,2,opt,name=next_line,json=nextLine,proto3,oneof" json:"next_line,omitempty"`
+	// A hash of the settings that bear on all lines. With others, all are listed again.
+	Settings      []byte `protobuf:"bytes,3,opt,name=settings,proto3" json:"settings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DemandCursor) Reset() {
+	*x = DemandCursor{}
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DemandCursor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DemandCursor) ProtoMessage() {}
+
+func (x *DemandCursor) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DemandCursor.ProtoReflect.Descriptor instead.
+func (*DemandCursor) Descriptor() ([]byte, []int) {
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *DemandCursor) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *DemandCursor) GetNextLine() int64 {
+	if x != nil && x.NextLine != nil {
+		return *x.NextLine
+	}
+	return 0
+}
+
+func (x *DemandCursor) GetSettings() []byte {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
 // The response of GetDemand.
 type GetDemandResponse struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -525,14 +598,21 @@ type GetDemandResponse struct {
 	// Those of paused queues are left out.
 	Lines []*Line `protobuf:"bytes,2,rep,name=lines,proto3" json:"lines,omitempty"`
 	// Hostnames that get no tasks.
-	Cordoned      []string `protobuf:"bytes,3,rep,name=cordoned,proto3" json:"cordoned,omitempty"`
+	Cordoned []string `protobuf:"bytes,3,rep,name=cordoned,proto3" json:"cordoned,omitempty"`
+	// The ids of lines that were read, and have no tasks to start.
+	EmptyLines []int64 `protobuf:"varint,4,rep,packed,name=empty_lines,json=emptyLines,proto3" json:"empty_lines,omitempty"`
+	// This is the first page of all lines, so those that were read before are void.
+	ReplacesAll bool          `protobuf:"varint,5,opt,name=replaces_all,json=replacesAll,proto3" json:"replaces_all,omitempty"`
+	Cursor      *DemandCursor `protobuf:"bytes,6,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// Another page follows.
+	More          bool `protobuf:"varint,7,opt,name=more,proto3" json:"more,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetDemandResponse) Reset() {
 	*x = GetDemandResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[11]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -544,7 +624,7 @@ func (x *GetDemandResponse) String() string {
 func (*GetDemandResponse) ProtoMessage() {}
 
 func (x *GetDemandResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[11]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -557,7 +637,7 @@ func (x *GetDemandResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDemandResponse.ProtoReflect.Descriptor instead.
 func (*GetDemandResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{11}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetDemandResponse) GetQueues() []*QueueRules {
@@ -581,6 +661,34 @@ func (x *GetDemandResponse) GetCordoned() []string {
 	return nil
 }
 
+func (x *GetDemandResponse) GetEmptyLines() []int64 {
+	if x != nil {
+		return x.EmptyLines
+	}
+	return nil
+}
+
+func (x *GetDemandResponse) GetReplacesAll() bool {
+	if x != nil {
+		return x.ReplacesAll
+	}
+	return false
+}
+
+func (x *GetDemandResponse) GetCursor() *DemandCursor {
+	if x != nil {
+		return x.Cursor
+	}
+	return nil
+}
+
+func (x *GetDemandResponse) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
 // The settings of a queue that bear on matching.
 type QueueRules struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -598,7 +706,7 @@ type QueueRules struct {
 
 func (x *QueueRules) Reset() {
 	*x = QueueRules{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[12]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -610,7 +718,7 @@ func (x *QueueRules) String() string {
 func (*QueueRules) ProtoMessage() {}
 
 func (x *QueueRules) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[12]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -623,7 +731,7 @@ func (x *QueueRules) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueRules.ProtoReflect.Descriptor instead.
 func (*QueueRules) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{12}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *QueueRules) GetName() string {
@@ -694,7 +802,7 @@ type Line struct {
 
 func (x *Line) Reset() {
 	*x = Line{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[13]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -706,7 +814,7 @@ func (x *Line) String() string {
 func (*Line) ProtoMessage() {}
 
 func (x *Line) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[13]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -719,7 +827,7 @@ func (x *Line) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Line.ProtoReflect.Descriptor instead.
 func (*Line) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{13}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Line) GetId() int64 {
@@ -790,7 +898,7 @@ type Waiting struct {
 
 func (x *Waiting) Reset() {
 	*x = Waiting{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[14]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -802,7 +910,7 @@ func (x *Waiting) String() string {
 func (*Waiting) ProtoMessage() {}
 
 func (x *Waiting) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[14]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -815,7 +923,7 @@ func (x *Waiting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waiting.ProtoReflect.Descriptor instead.
 func (*Waiting) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{14}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Waiting) GetJobId() int64 {
@@ -864,7 +972,7 @@ type Retry struct {
 
 func (x *Retry) Reset() {
 	*x = Retry{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[15]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -876,7 +984,7 @@ func (x *Retry) String() string {
 func (*Retry) ProtoMessage() {}
 
 func (x *Retry) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[15]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -889,7 +997,7 @@ func (x *Retry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Retry.ProtoReflect.Descriptor instead.
 func (*Retry) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{15}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Retry) GetHostnames() []string {
@@ -910,7 +1018,7 @@ type AssignRequest struct {
 
 func (x *AssignRequest) Reset() {
 	*x = AssignRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[16]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -922,7 +1030,7 @@ func (x *AssignRequest) String() string {
 func (*AssignRequest) ProtoMessage() {}
 
 func (x *AssignRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[16]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -935,7 +1043,7 @@ func (x *AssignRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AssignRequest.ProtoReflect.Descriptor instead.
 func (*AssignRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{16}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AssignRequest) GetEpoch() int64 {
@@ -973,7 +1081,7 @@ type Placement struct {
 
 func (x *Placement) Reset() {
 	*x = Placement{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[17]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -985,7 +1093,7 @@ func (x *Placement) String() string {
 func (*Placement) ProtoMessage() {}
 
 func (x *Placement) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[17]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -998,7 +1106,7 @@ func (x *Placement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placement.ProtoReflect.Descriptor instead.
 func (*Placement) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{17}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Placement) GetJobId() int64 {
@@ -1072,7 +1180,7 @@ type AssignResponse struct {
 
 func (x *AssignResponse) Reset() {
 	*x = AssignResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[18]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1084,7 +1192,7 @@ func (x *AssignResponse) String() string {
 func (*AssignResponse) ProtoMessage() {}
 
 func (x *AssignResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[18]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1097,7 +1205,7 @@ func (x *AssignResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AssignResponse.ProtoReflect.Descriptor instead.
 func (*AssignResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{18}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *AssignResponse) GetAssignments() []*Assignment {
@@ -1137,7 +1245,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[19]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1149,7 +1257,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[19]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1162,7 +1270,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{19}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Assignment) GetPlacement() int32 {
@@ -1244,7 +1352,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[20]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1256,7 +1364,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[20]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1269,7 +1377,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{20}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ReportRequest) GetEpoch() int64 {
@@ -1311,7 +1419,7 @@ type Eviction struct {
 
 func (x *Eviction) Reset() {
 	*x = Eviction{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1323,7 +1431,7 @@ func (x *Eviction) String() string {
 func (*Eviction) ProtoMessage() {}
 
 func (x *Eviction) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[21]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1336,7 +1444,7 @@ func (x *Eviction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Eviction.ProtoReflect.Descriptor instead.
 func (*Eviction) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{21}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Eviction) GetTaskId() string {
@@ -1366,7 +1474,7 @@ type KeyedMessage struct {
 
 func (x *KeyedMessage) Reset() {
 	*x = KeyedMessage{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1378,7 +1486,7 @@ func (x *KeyedMessage) String() string {
 func (*KeyedMessage) ProtoMessage() {}
 
 func (x *KeyedMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[22]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1391,7 +1499,7 @@ func (x *KeyedMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyedMessage.ProtoReflect.Descriptor instead.
 func (*KeyedMessage) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{22}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *KeyedMessage) GetKey() string {
@@ -1430,7 +1538,7 @@ type ReportResponse struct {
 	NextDue *durationpb.Duration `protobuf:"bytes,5,opt,name=next_due,json=nextDue,proto3" json:"next_due,omitempty"`
 	// For executors. Each is handed out once.
 	Messages []*KeyedMessage `protobuf:"bytes,6,rep,name=messages,proto3" json:"messages,omitempty"`
-	// Every job has the same tasks to start as before this call.
+	// This call has changed no line.
 	SameLines     bool `protobuf:"varint,7,opt,name=same_lines,json=sameLines,proto3" json:"same_lines,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1438,7 +1546,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1450,7 +1558,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[23]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1463,7 +1571,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{23}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ReportResponse) GetEnded() []string {
@@ -1524,7 +1632,7 @@ type ListOpenAttemptsRequest struct {
 
 func (x *ListOpenAttemptsRequest) Reset() {
 	*x = ListOpenAttemptsRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1536,7 +1644,7 @@ func (x *ListOpenAttemptsRequest) String() string {
 func (*ListOpenAttemptsRequest) ProtoMessage() {}
 
 func (x *ListOpenAttemptsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[24]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1549,7 +1657,7 @@ func (x *ListOpenAttemptsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOpenAttemptsRequest.ProtoReflect.Descriptor instead.
 func (*ListOpenAttemptsRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{24}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{25}
 }
 
 // The response of ListOpenAttempts.
@@ -1562,7 +1670,7 @@ type ListOpenAttemptsResponse struct {
 
 func (x *ListOpenAttemptsResponse) Reset() {
 	*x = ListOpenAttemptsResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1574,7 +1682,7 @@ func (x *ListOpenAttemptsResponse) String() string {
 func (*ListOpenAttemptsResponse) ProtoMessage() {}
 
 func (x *ListOpenAttemptsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[25]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1587,7 +1695,7 @@ func (x *ListOpenAttemptsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOpenAttemptsResponse.ProtoReflect.Descriptor instead.
 func (*ListOpenAttemptsResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{25}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListOpenAttemptsResponse) GetAttempts() []*OpenAttempt {
@@ -1628,7 +1736,7 @@ type OpenAttempt struct {
 
 func (x *OpenAttempt) Reset() {
 	*x = OpenAttempt{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[26]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1640,7 +1748,7 @@ func (x *OpenAttempt) String() string {
 func (*OpenAttempt) ProtoMessage() {}
 
 func (x *OpenAttempt) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[26]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1653,7 +1761,7 @@ func (x *OpenAttempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenAttempt.ProtoReflect.Descriptor instead.
 func (*OpenAttempt) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{26}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *OpenAttempt) GetTask() *TaskRef {
@@ -1770,7 +1878,7 @@ type GetRecentUseRequest struct {
 
 func (x *GetRecentUseRequest) Reset() {
 	*x = GetRecentUseRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[27]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1782,7 +1890,7 @@ func (x *GetRecentUseRequest) String() string {
 func (*GetRecentUseRequest) ProtoMessage() {}
 
 func (x *GetRecentUseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[27]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1795,7 +1903,7 @@ func (x *GetRecentUseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRecentUseRequest.ProtoReflect.Descriptor instead.
 func (*GetRecentUseRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{27}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{28}
 }
 
 // The response of GetRecentUse.
@@ -1808,7 +1916,7 @@ type GetRecentUseResponse struct {
 
 func (x *GetRecentUseResponse) Reset() {
 	*x = GetRecentUseResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[28]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1820,7 +1928,7 @@ func (x *GetRecentUseResponse) String() string {
 func (*GetRecentUseResponse) ProtoMessage() {}
 
 func (x *GetRecentUseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[28]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1833,7 +1941,7 @@ func (x *GetRecentUseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRecentUseResponse.ProtoReflect.Descriptor instead.
 func (*GetRecentUseResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{28}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetRecentUseResponse) GetRecentUse() *RecentUse {
@@ -1854,7 +1962,7 @@ type PutViewRequest struct {
 
 func (x *PutViewRequest) Reset() {
 	*x = PutViewRequest{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[29]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1866,7 +1974,7 @@ func (x *PutViewRequest) String() string {
 func (*PutViewRequest) ProtoMessage() {}
 
 func (x *PutViewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[29]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1879,7 +1987,7 @@ func (x *PutViewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutViewRequest.ProtoReflect.Descriptor instead.
 func (*PutViewRequest) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{29}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *PutViewRequest) GetEpoch() int64 {
@@ -1905,7 +2013,7 @@ type PutViewResponse struct {
 
 func (x *PutViewResponse) Reset() {
 	*x = PutViewResponse{}
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[30]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1917,7 +2025,7 @@ func (x *PutViewResponse) String() string {
 func (*PutViewResponse) ProtoMessage() {}
 
 func (x *PutViewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[30]
+	mi := &file_tender_control_v1_scheduling_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1930,7 +2038,7 @@ func (x *PutViewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutViewResponse.ProtoReflect.Descriptor instead.
 func (*PutViewResponse) Descriptor() ([]byte, []int) {
-	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{30}
+	return file_tender_control_v1_scheduling_service_proto_rawDescGZIP(), []int{31}
 }
 
 var File_tender_control_v1_scheduling_service_proto protoreflect.FileDescriptor
@@ -1957,18 +2065,30 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\"\x1e\n" +
 	"\x1cMarkFrameworkRemovedResponse\"\x14\n" +
 	"\x12WatchDemandRequest\"\x15\n" +
-	"\x13WatchDemandResponse\"\xc9\x01\n" +
+	"\x13WatchDemandResponse\"\x82\x02\n" +
 	"\x10GetDemandRequest\x12 \n" +
 	"\x05depth\x18\x01 \x01(\x05B\n" +
 	"\xbaH\a\x1a\x05\x18\xe8\a(\x01R\x05depth\x12X\n" +
-	"\x06depths\x18\x02 \x03(\v2/.tender.control.v1.GetDemandRequest.DepthsEntryB\x0f\xbaH\f\x9a\x01\t*\a\x1a\x05\x18\xe8\a(\x01R\x06depths\x1a9\n" +
+	"\x06depths\x18\x02 \x03(\v2/.tender.control.v1.GetDemandRequest.DepthsEntryB\x0f\xbaH\f\x9a\x01\t*\a\x1a\x05\x18\xe8\a(\x01R\x06depths\x127\n" +
+	"\x06cursor\x18\x03 \x01(\v2\x1f.tender.control.v1.DemandCursorR\x06cursor\x1a9\n" +
 	"\vDepthsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x03R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x95\x01\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"t\n" +
+	"\fDemandCursor\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\x03R\aversion\x12 \n" +
+	"\tnext_line\x18\x02 \x01(\x03H\x00R\bnextLine\x88\x01\x01\x12\x1a\n" +
+	"\bsettings\x18\x03 \x01(\fR\bsettingsB\f\n" +
+	"\n" +
+	"_next_line\"\xa6\x02\n" +
 	"\x11GetDemandResponse\x125\n" +
 	"\x06queues\x18\x01 \x03(\v2\x1d.tender.control.v1.QueueRulesR\x06queues\x12-\n" +
 	"\x05lines\x18\x02 \x03(\v2\x17.tender.control.v1.LineR\x05lines\x12\x1a\n" +
-	"\bcordoned\x18\x03 \x03(\tR\bcordoned\"\xdb\x01\n" +
+	"\bcordoned\x18\x03 \x03(\tR\bcordoned\x12\x1f\n" +
+	"\vempty_lines\x18\x04 \x03(\x03R\n" +
+	"emptyLines\x12!\n" +
+	"\freplaces_all\x18\x05 \x01(\bR\vreplacesAll\x127\n" +
+	"\x06cursor\x18\x06 \x01(\v2\x1f.tender.control.v1.DemandCursorR\x06cursor\x12\x12\n" +
+	"\x04more\x18\a \x01(\bR\x04more\"\xdb\x01\n" +
 	"\n" +
 	"QueueRules\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
@@ -2110,7 +2230,7 @@ func file_tender_control_v1_scheduling_service_proto_rawDescGZIP() []byte {
 	return file_tender_control_v1_scheduling_service_proto_rawDescData
 }
 
-var file_tender_control_v1_scheduling_service_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_tender_control_v1_scheduling_service_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_tender_control_v1_scheduling_service_proto_goTypes = []any{
 	(*AcquireLeaseRequest)(nil),          // 0: tender.control.v1.AcquireLeaseRequest
 	(*AcquireLeaseResponse)(nil),         // 1: tender.control.v1.AcquireLeaseResponse
@@ -2123,97 +2243,100 @@ var file_tender_control_v1_scheduling_service_proto_goTypes = []any{
 	(*WatchDemandRequest)(nil),           // 8: tender.control.v1.WatchDemandRequest
 	(*WatchDemandResponse)(nil),          // 9: tender.control.v1.WatchDemandResponse
 	(*GetDemandRequest)(nil),             // 10: tender.control.v1.GetDemandRequest
-	(*GetDemandResponse)(nil),            // 11: tender.control.v1.GetDemandResponse
-	(*QueueRules)(nil),                   // 12: tender.control.v1.QueueRules
-	(*Line)(nil),                         // 13: tender.control.v1.Line
-	(*Waiting)(nil),                      // 14: tender.control.v1.Waiting
-	(*Retry)(nil),                        // 15: tender.control.v1.Retry
-	(*AssignRequest)(nil),                // 16: tender.control.v1.AssignRequest
-	(*Placement)(nil),                    // 17: tender.control.v1.Placement
-	(*AssignResponse)(nil),               // 18: tender.control.v1.AssignResponse
-	(*Assignment)(nil),                   // 19: tender.control.v1.Assignment
-	(*ReportRequest)(nil),                // 20: tender.control.v1.ReportRequest
-	(*Eviction)(nil),                     // 21: tender.control.v1.Eviction
-	(*KeyedMessage)(nil),                 // 22: tender.control.v1.KeyedMessage
-	(*ReportResponse)(nil),               // 23: tender.control.v1.ReportResponse
-	(*ListOpenAttemptsRequest)(nil),      // 24: tender.control.v1.ListOpenAttemptsRequest
-	(*ListOpenAttemptsResponse)(nil),     // 25: tender.control.v1.ListOpenAttemptsResponse
-	(*OpenAttempt)(nil),                  // 26: tender.control.v1.OpenAttempt
-	(*GetRecentUseRequest)(nil),          // 27: tender.control.v1.GetRecentUseRequest
-	(*GetRecentUseResponse)(nil),         // 28: tender.control.v1.GetRecentUseResponse
-	(*PutViewRequest)(nil),               // 29: tender.control.v1.PutViewRequest
-	(*PutViewResponse)(nil),              // 30: tender.control.v1.PutViewResponse
-	nil,                                  // 31: tender.control.v1.GetDemandRequest.DepthsEntry
-	nil,                                  // 32: tender.control.v1.AssignResponse.SpecsEntry
-	(*durationpb.Duration)(nil),          // 33: google.protobuf.Duration
-	(*Amounts)(nil),                      // 34: tender.control.v1.Amounts
-	(*Shape)(nil),                        // 35: tender.control.v1.Shape
-	(*timestamppb.Timestamp)(nil),        // 36: google.protobuf.Timestamp
-	(*SecretsFetch)(nil),                 // 37: tender.control.v1.SecretsFetch
-	(*Status)(nil),                       // 38: tender.control.v1.Status
-	(*TaskRef)(nil),                      // 39: tender.control.v1.TaskRef
-	(*ExecutorShape)(nil),                // 40: tender.control.v1.ExecutorShape
-	(*RecentUse)(nil),                    // 41: tender.control.v1.RecentUse
-	(*View)(nil),                         // 42: tender.control.v1.View
-	(*v1.JobSpec)(nil),                   // 43: tender.v1.JobSpec
+	(*DemandCursor)(nil),                 // 11: tender.control.v1.DemandCursor
+	(*GetDemandResponse)(nil),            // 12: tender.control.v1.GetDemandResponse
+	(*QueueRules)(nil),                   // 13: tender.control.v1.QueueRules
+	(*Line)(nil),                         // 14: tender.control.v1.Line
+	(*Waiting)(nil),                      // 15: tender.control.v1.Waiting
+	(*Retry)(nil),                        // 16: tender.control.v1.Retry
+	(*AssignRequest)(nil),                // 17: tender.control.v1.AssignRequest
+	(*Placement)(nil),                    // 18: tender.control.v1.Placement
+	(*AssignResponse)(nil),               // 19: tender.control.v1.AssignResponse
+	(*Assignment)(nil),                   // 20: tender.control.v1.Assignment
+	(*ReportRequest)(nil),                // 21: tender.control.v1.ReportRequest
+	(*Eviction)(nil),                     // 22: tender.control.v1.Eviction
+	(*KeyedMessage)(nil),                 // 23: tender.control.v1.KeyedMessage
+	(*ReportResponse)(nil),               // 24: tender.control.v1.ReportResponse
+	(*ListOpenAttemptsRequest)(nil),      // 25: tender.control.v1.ListOpenAttemptsRequest
+	(*ListOpenAttemptsResponse)(nil),     // 26: tender.control.v1.ListOpenAttemptsResponse
+	(*OpenAttempt)(nil),                  // 27: tender.control.v1.OpenAttempt
+	(*GetRecentUseRequest)(nil),          // 28: tender.control.v1.GetRecentUseRequest
+	(*GetRecentUseResponse)(nil),         // 29: tender.control.v1.GetRecentUseResponse
+	(*PutViewRequest)(nil),               // 30: tender.control.v1.PutViewRequest
+	(*PutViewResponse)(nil),              // 31: tender.control.v1.PutViewResponse
+	nil,                                  // 32: tender.control.v1.GetDemandRequest.DepthsEntry
+	nil,                                  // 33: tender.control.v1.AssignResponse.SpecsEntry
+	(*durationpb.Duration)(nil),          // 34: google.protobuf.Duration
+	(*Amounts)(nil),                      // 35: tender.control.v1.Amounts
+	(*Shape)(nil),                        // 36: tender.control.v1.Shape
+	(*timestamppb.Timestamp)(nil),        // 37: google.protobuf.Timestamp
+	(*SecretsFetch)(nil),                 // 38: tender.control.v1.SecretsFetch
+	(*Status)(nil),                       // 39: tender.control.v1.Status
+	(*TaskRef)(nil),                      // 40: tender.control.v1.TaskRef
+	(*ExecutorShape)(nil),                // 41: tender.control.v1.ExecutorShape
+	(*RecentUse)(nil),                    // 42: tender.control.v1.RecentUse
+	(*View)(nil),                         // 43: tender.control.v1.View
+	(*v1.JobSpec)(nil),                   // 44: tender.v1.JobSpec
 }
 var file_tender_control_v1_scheduling_service_proto_depIdxs = []int32{
-	33, // 0: tender.control.v1.AcquireLeaseResponse.term:type_name -> google.protobuf.Duration
-	31, // 1: tender.control.v1.GetDemandRequest.depths:type_name -> tender.control.v1.GetDemandRequest.DepthsEntry
-	12, // 2: tender.control.v1.GetDemandResponse.queues:type_name -> tender.control.v1.QueueRules
-	13, // 3: tender.control.v1.GetDemandResponse.lines:type_name -> tender.control.v1.Line
-	34, // 4: tender.control.v1.QueueRules.quota:type_name -> tender.control.v1.Amounts
-	35, // 5: tender.control.v1.Line.shape:type_name -> tender.control.v1.Shape
-	14, // 6: tender.control.v1.Line.jobs:type_name -> tender.control.v1.Waiting
-	36, // 7: tender.control.v1.Waiting.since:type_name -> google.protobuf.Timestamp
-	15, // 8: tender.control.v1.Waiting.retries:type_name -> tender.control.v1.Retry
-	17, // 9: tender.control.v1.AssignRequest.placements:type_name -> tender.control.v1.Placement
-	19, // 10: tender.control.v1.AssignResponse.assignments:type_name -> tender.control.v1.Assignment
-	32, // 11: tender.control.v1.AssignResponse.specs:type_name -> tender.control.v1.AssignResponse.SpecsEntry
-	37, // 12: tender.control.v1.Assignment.secrets_fetch:type_name -> tender.control.v1.SecretsFetch
-	38, // 13: tender.control.v1.ReportRequest.statuses:type_name -> tender.control.v1.Status
-	22, // 14: tender.control.v1.ReportRequest.messages:type_name -> tender.control.v1.KeyedMessage
-	21, // 15: tender.control.v1.ReportRequest.evictions:type_name -> tender.control.v1.Eviction
-	39, // 16: tender.control.v1.ReportResponse.kills:type_name -> tender.control.v1.TaskRef
-	39, // 17: tender.control.v1.ReportResponse.reconciles:type_name -> tender.control.v1.TaskRef
-	33, // 18: tender.control.v1.ReportResponse.next_due:type_name -> google.protobuf.Duration
-	22, // 19: tender.control.v1.ReportResponse.messages:type_name -> tender.control.v1.KeyedMessage
-	26, // 20: tender.control.v1.ListOpenAttemptsResponse.attempts:type_name -> tender.control.v1.OpenAttempt
-	39, // 21: tender.control.v1.OpenAttempt.task:type_name -> tender.control.v1.TaskRef
-	34, // 22: tender.control.v1.OpenAttempt.amounts:type_name -> tender.control.v1.Amounts
-	36, // 23: tender.control.v1.OpenAttempt.assigned_at:type_name -> google.protobuf.Timestamp
-	33, // 24: tender.control.v1.OpenAttempt.timeout:type_name -> google.protobuf.Duration
-	40, // 25: tender.control.v1.OpenAttempt.executor:type_name -> tender.control.v1.ExecutorShape
-	41, // 26: tender.control.v1.GetRecentUseResponse.recent_use:type_name -> tender.control.v1.RecentUse
-	42, // 27: tender.control.v1.PutViewRequest.view:type_name -> tender.control.v1.View
-	43, // 28: tender.control.v1.AssignResponse.SpecsEntry.value:type_name -> tender.v1.JobSpec
-	0,  // 29: tender.control.v1.SchedulingService.AcquireLease:input_type -> tender.control.v1.AcquireLeaseRequest
-	2,  // 30: tender.control.v1.SchedulingService.RenewLease:input_type -> tender.control.v1.RenewLeaseRequest
-	4,  // 31: tender.control.v1.SchedulingService.ReleaseLease:input_type -> tender.control.v1.ReleaseLeaseRequest
-	6,  // 32: tender.control.v1.SchedulingService.MarkFrameworkRemoved:input_type -> tender.control.v1.MarkFrameworkRemovedRequest
-	8,  // 33: tender.control.v1.SchedulingService.WatchDemand:input_type -> tender.control.v1.WatchDemandRequest
-	10, // 34: tender.control.v1.SchedulingService.GetDemand:input_type -> tender.control.v1.GetDemandRequest
-	16, // 35: tender.control.v1.SchedulingService.Assign:input_type -> tender.control.v1.AssignRequest
-	20, // 36: tender.control.v1.SchedulingService.Report:input_type -> tender.control.v1.ReportRequest
-	24, // 37: tender.control.v1.SchedulingService.ListOpenAttempts:input_type -> tender.control.v1.ListOpenAttemptsRequest
-	27, // 38: tender.control.v1.SchedulingService.GetRecentUse:input_type -> tender.control.v1.GetRecentUseRequest
-	29, // 39: tender.control.v1.SchedulingService.PutView:input_type -> tender.control.v1.PutViewRequest
-	1,  // 40: tender.control.v1.SchedulingService.AcquireLease:output_type -> tender.control.v1.AcquireLeaseResponse
-	3,  // 41: tender.control.v1.SchedulingService.RenewLease:output_type -> tender.control.v1.RenewLeaseResponse
-	5,  // 42: tender.control.v1.SchedulingService.ReleaseLease:output_type -> tender.control.v1.ReleaseLeaseResponse
-	7,  // 43: tender.control.v1.SchedulingService.MarkFrameworkRemoved:output_type -> tender.control.v1.MarkFrameworkRemovedResponse
-	9,  // 44: tender.control.v1.SchedulingService.WatchDemand:output_type -> tender.control.v1.WatchDemandResponse
-	11, // 45: tender.control.v1.SchedulingService.GetDemand:output_type -> tender.control.v1.GetDemandResponse
-	18, // 46: tender.control.v1.SchedulingService.Assign:output_type -> tender.control.v1.AssignResponse
-	23, // 47: tender.control.v1.SchedulingService.Report:output_type -> tender.control.v1.ReportResponse
-	25, // 48: tender.control.v1.SchedulingService.ListOpenAttempts:output_type -> tender.control.v1.ListOpenAttemptsResponse
-	28, // 49: tender.control.v1.SchedulingService.GetRecentUse:output_type -> tender.control.v1.GetRecentUseResponse
-	30, // 50: tender.control.v1.SchedulingService.PutView:output_type -> tender.control.v1.PutViewResponse
-	40, // [40:51] is the sub-list for method output_type
-	29, // [29:40] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	34, // 0: tender.control.v1.AcquireLeaseResponse.term:type_name -> google.protobuf.Duration
+	32, // 1: tender.control.v1.GetDemandRequest.depths:type_name -> tender.control.v1.GetDemandRequest.DepthsEntry
+	11, // 2: tender.control.v1.GetDemandRequest.cursor:type_name -> tender.control.v1.DemandCursor
+	13, // 3: tender.control.v1.GetDemandResponse.queues:type_name -> tender.control.v1.QueueRules
+	14, // 4: tender.control.v1.GetDemandResponse.lines:type_name -> tender.control.v1.Line
+	11, // 5: tender.control.v1.GetDemandResponse.cursor:type_name -> tender.control.v1.DemandCursor
+	35, // 6: tender.control.v1.QueueRules.quota:type_name -> tender.control.v1.Amounts
+	36, // 7: tender.control.v1.Line.shape:type_name -> tender.control.v1.Shape
+	15, // 8: tender.control.v1.Line.jobs:type_name -> tender.control.v1.Waiting
+	37, // 9: tender.control.v1.Waiting.since:type_name -> google.protobuf.Timestamp
+	16, // 10: tender.control.v1.Waiting.retries:type_name -> tender.control.v1.Retry
+	18, // 11: tender.control.v1.AssignRequest.placements:type_name -> tender.control.v1.Placement
+	20, // 12: tender.control.v1.AssignResponse.assignments:type_name -> tender.control.v1.Assignment
+	33, // 13: tender.control.v1.AssignResponse.specs:type_name -> tender.control.v1.AssignResponse.SpecsEntry
+	38, // 14: tender.control.v1.Assignment.secrets_fetch:type_name -> tender.control.v1.SecretsFetch
+	39, // 15: tender.control.v1.ReportRequest.statuses:type_name -> tender.control.v1.Status
+	23, // 16: tender.control.v1.ReportRequest.messages:type_name -> tender.control.v1.KeyedMessage
+	22, // 17: tender.control.v1.ReportRequest.evictions:type_name -> tender.control.v1.Eviction
+	40, // 18: tender.control.v1.ReportResponse.kills:type_name -> tender.control.v1.TaskRef
+	40, // 19: tender.control.v1.ReportResponse.reconciles:type_name -> tender.control.v1.TaskRef
+	34, // 20: tender.control.v1.ReportResponse.next_due:type_name -> google.protobuf.Duration
+	23, // 21: tender.control.v1.ReportResponse.messages:type_name -> tender.control.v1.KeyedMessage
+	27, // 22: tender.control.v1.ListOpenAttemptsResponse.attempts:type_name -> tender.control.v1.OpenAttempt
+	40, // 23: tender.control.v1.OpenAttempt.task:type_name -> tender.control.v1.TaskRef
+	35, // 24: tender.control.v1.OpenAttempt.amounts:type_name -> tender.control.v1.Amounts
+	37, // 25: tender.control.v1.OpenAttempt.assigned_at:type_name -> google.protobuf.Timestamp
+	34, // 26: tender.control.v1.OpenAttempt.timeout:type_name -> google.protobuf.Duration
+	41, // 27: tender.control.v1.OpenAttempt.executor:type_name -> tender.control.v1.ExecutorShape
+	42, // 28: tender.control.v1.GetRecentUseResponse.recent_use:type_name -> tender.control.v1.RecentUse
+	43, // 29: tender.control.v1.PutViewRequest.view:type_name -> tender.control.v1.View
+	44, // 30: tender.control.v1.AssignResponse.SpecsEntry.value:type_name -> tender.v1.JobSpec
+	0,  // 31: tender.control.v1.SchedulingService.AcquireLease:input_type -> tender.control.v1.AcquireLeaseRequest
+	2,  // 32: tender.control.v1.SchedulingService.RenewLease:input_type -> tender.control.v1.RenewLeaseRequest
+	4,  // 33: tender.control.v1.SchedulingService.ReleaseLease:input_type -> tender.control.v1.ReleaseLeaseRequest
+	6,  // 34: tender.control.v1.SchedulingService.MarkFrameworkRemoved:input_type -> tender.control.v1.MarkFrameworkRemovedRequest
+	8,  // 35: tender.control.v1.SchedulingService.WatchDemand:input_type -> tender.control.v1.WatchDemandRequest
+	10, // 36: tender.control.v1.SchedulingService.GetDemand:input_type -> tender.control.v1.GetDemandRequest
+	17, // 37: tender.control.v1.SchedulingService.Assign:input_type -> tender.control.v1.AssignRequest
+	21, // 38: tender.control.v1.SchedulingService.Report:input_type -> tender.control.v1.ReportRequest
+	25, // 39: tender.control.v1.SchedulingService.ListOpenAttempts:input_type -> tender.control.v1.ListOpenAttemptsRequest
+	28, // 40: tender.control.v1.SchedulingService.GetRecentUse:input_type -> tender.control.v1.GetRecentUseRequest
+	30, // 41: tender.control.v1.SchedulingService.PutView:input_type -> tender.control.v1.PutViewRequest
+	1,  // 42: tender.control.v1.SchedulingService.AcquireLease:output_type -> tender.control.v1.AcquireLeaseResponse
+	3,  // 43: tender.control.v1.SchedulingService.RenewLease:output_type -> tender.control.v1.RenewLeaseResponse
+	5,  // 44: tender.control.v1.SchedulingService.ReleaseLease:output_type -> tender.control.v1.ReleaseLeaseResponse
+	7,  // 45: tender.control.v1.SchedulingService.MarkFrameworkRemoved:output_type -> tender.control.v1.MarkFrameworkRemovedResponse
+	9,  // 46: tender.control.v1.SchedulingService.WatchDemand:output_type -> tender.control.v1.WatchDemandResponse
+	12, // 47: tender.control.v1.SchedulingService.GetDemand:output_type -> tender.control.v1.GetDemandResponse
+	19, // 48: tender.control.v1.SchedulingService.Assign:output_type -> tender.control.v1.AssignResponse
+	24, // 49: tender.control.v1.SchedulingService.Report:output_type -> tender.control.v1.ReportResponse
+	26, // 50: tender.control.v1.SchedulingService.ListOpenAttempts:output_type -> tender.control.v1.ListOpenAttemptsResponse
+	29, // 51: tender.control.v1.SchedulingService.GetRecentUse:output_type -> tender.control.v1.GetRecentUseResponse
+	31, // 52: tender.control.v1.SchedulingService.PutView:output_type -> tender.control.v1.PutViewResponse
+	42, // [42:53] is the sub-list for method output_type
+	31, // [31:42] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_scheduling_service_proto_init() }
@@ -2226,13 +2349,14 @@ func file_tender_control_v1_scheduling_service_proto_init() {
 	file_tender_control_v1_status_proto_init()
 	file_tender_control_v1_view_proto_init()
 	file_tender_control_v1_wrapper_proto_init()
+	file_tender_control_v1_scheduling_service_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_control_v1_scheduling_service_proto_rawDesc), len(file_tender_control_v1_scheduling_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   33,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -52,7 +52,7 @@ type SchedulingServiceClient interface {
 	MarkFrameworkRemoved(ctx context.Context, in *MarkFrameworkRemovedRequest, opts ...grpc.CallOption) (*MarkFrameworkRemovedResponse, error)
 	// Sends a hint at once, and another whenever a user has changed the demand.
 	WatchDemand(ctx context.Context, in *WatchDemandRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchDemandResponse], error)
-	// Reads the queues, and the front of every line that has tasks to start.
+	// Reads the queues, and a page of lines: of all that have tasks to start, or of those that have changed.
 	GetDemand(ctx context.Context, in *GetDemandRequest, opts ...grpc.CallOption) (*GetDemandResponse, error)
 	// Opens an attempt for each placement that is still wanted, and commits them.
 	Assign(ctx context.Context, in *AssignRequest, opts ...grpc.CallOption) (*AssignResponse, error)
@@ -222,7 +222,7 @@ type SchedulingServiceServer interface {
 	MarkFrameworkRemoved(context.Context, *MarkFrameworkRemovedRequest) (*MarkFrameworkRemovedResponse, error)
 	// Sends a hint at once, and another whenever a user has changed the demand.
 	WatchDemand(*WatchDemandRequest, grpc.ServerStreamingServer[WatchDemandResponse]) error
-	// Reads the queues, and the front of every line that has tasks to start.
+	// Reads the queues, and a page of lines: of all that have tasks to start, or of those that have changed.
 	GetDemand(context.Context, *GetDemandRequest) (*GetDemandResponse, error)
 	// Opens an attempt for each placement that is still wanted, and commits them.
 	Assign(context.Context, *AssignRequest) (*AssignResponse, error)

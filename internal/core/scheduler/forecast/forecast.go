@@ -41,8 +41,9 @@ type play struct {
 	role string
 	ends []end // the latest first
 	made int   // attempts
-	// cut has the lines whose last jobs are not known.
-	cut map[match.LineID]bool
+	// cut has the lines whose last jobs are not known. pastKnown is set once one of them has run out.
+	cut       map[match.LineID]bool
+	pastKnown bool
 }
 
 type end struct {
@@ -53,19 +54,21 @@ type end struct {
 // Start is when the job's next task should start, or zero if that depends on a task of which neither past run
 // times nor a timeout tell the end, or if ctx ends first. It uses up in's lines and cluster, and makes the offers itself.
 func Start(ctx context.Context, in match.Input, job lifecycle.JobID, past func(lifecycle.JobID) Past) time.Time {
-	own := slices.IndexFunc(in.Lines, func(l match.Line) bool {
-		return slices.ContainsFunc(l.Jobs, func(w match.Waiting) bool { return w.Job == job })
-	})
-	if own < 0 {
+	p := &play{Input: in, past: past, cut: map[match.LineID]bool{}}
+	for line := range in.Backlog.All() {
+		if slices.ContainsFunc(line.Jobs, func(w match.Waiting) bool { return w.Job == job }) {
+			p.role = line.Queue.Role
+		}
+	}
+	if p.role == "" {
 		return time.Time{}
 	}
-	p := &play{Input: in, past: past, role: in.Lines[own].Queue.Role, cut: map[match.LineID]bool{}}
 	p.Limit, p.Policy.HoldOffers = math.MaxInt, horizon
-	for i := range p.Lines {
-		p.cut[p.Lines[i].ID] = p.Lines[i].More
-		p.Lines[i].Queue.Role, p.Lines[i].More = p.role, false // Which role Mesos would prefer is not known.
-		for j := range p.Lines[i].Jobs {
-			p.Lines[i].Jobs[j].Retries = nil
+	for line := range in.Backlog.All() {
+		p.cut[line.ID] = line.More
+		line.Queue.Role, line.More = p.role, false // Which role Mesos would prefer is not known.
+		for j := range line.Jobs {
+			line.Jobs[j].Retries = nil
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(p.Cluster.Holdings())) {
@@ -75,10 +78,9 @@ func Start(ctx context.Context, in match.Input, job lifecycle.JobID, past func(l
 		plan := p.round()
 		if p.start(plan, job) {
 			return p.Now
-		} else if slices.ContainsFunc(p.Lines, func(l match.Line) bool { return len(l.Jobs) == 0 && p.cut[l.ID] }) || !p.advance(plan) {
+		} else if p.pastKnown || !p.advance(plan) {
 			break
 		}
-		p.Lines = slices.DeleteFunc(p.Lines, func(l match.Line) bool { return len(l.Jobs) == 0 })
 	}
 	return time.Time{}
 }
@@ -123,6 +125,8 @@ func (p *play) start(plan match.Plan, job lifecycle.JobID) bool {
 			i := slices.IndexFunc(line.Jobs, func(w match.Waiting) bool { return w.Job == placement.Job })
 			if line.Jobs[i].Tasks -= placement.Units; line.Jobs[i].Tasks <= 0 {
 				line.Jobs = slices.Delete(line.Jobs, i, i+1)
+				p.Backlog.Put(line)
+				p.pastKnown = p.pastKnown || len(line.Jobs) == 0 && p.cut[line.ID]
 			}
 		}
 	}

@@ -28,10 +28,10 @@ func TestStart(t *testing.T) {
 		in := match.Input{Now: now, Policy: match.DefaultPolicy, Cluster: cluster.New()}
 		in.Cluster.EndSync([]*controlv1.Agent{{Id: "a", Portions: []*controlv1.Portion{{Role: "*", Amounts: slot.Proto()}}}})
 		in.Cluster.Hold("running", cluster.Holding{Job: 1, AgentID: "a", Amounts: slot, Since: now.Add(-4 * m), Timeout: tt.timeout})
-		in.Lines = []match.Line{{
+		in.Backlog = match.NewBacklog([]match.Line{{
 			Queue: match.Queue{Weight: 1, Role: "*", Quota: resources.NoQuota}, Shape: cluster.Shape{Amounts: slot},
 			Jobs: []match.Waiting{{Job: 2, Tasks: 2, Since: now}, {Job: 3, Tasks: 1, Since: now}},
-		}}
+		}})
 		got := forecast.Start(t.Context(), in, 3, func(id lifecycle.JobID) forecast.Past { return []forecast.Past{tt.running, tt.ahead, nil}[id-1] })
 		if got.IsZero() != (tt.want == 0) || tt.want > 0 && got.Sub(now) != tt.want {
 			t.Errorf("%s: got %v, want a start in %v", name, got, tt.want)

@@ -56,6 +56,7 @@ func newFleet(agents int) *fleet {
 		f.Offers = append(f.Offers, match.Offer{ID: match.OfferID(id + "-O"), AgentID: id, Role: "*", Amounts: size, Ports: resources.PortsFromProto(ports)})
 	}
 	f.Cluster.EndSync(f.agents)
+	f.Backlog = match.NewBacklog(nil)
 	return f
 }
 
@@ -63,14 +64,14 @@ func newFleet(agents int) *fleet {
 func (f *fleet) line(fields string, jobs, tasks int) *match.Line {
 	_, shape := shapeOf(fields)
 	line := match.Line{
-		ID: match.LineID(len(f.Lines)), Shape: cluster.ShapeFromProto(shape),
+		ID: match.LineID(f.Backlog.Len()), Shape: cluster.ShapeFromProto(shape),
 		Queue: match.Queue{Name: "default", Weight: 1, Role: "*", Quota: resources.NoQuota},
 	}
 	for job := range jobs {
-		line.Jobs = append(line.Jobs, match.Waiting{Job: lifecycle.JobID(len(f.Lines)<<16 + job + 2), Tasks: int32(tasks), Since: f.Now.Add(-time.Minute)})
+		line.Jobs = append(line.Jobs, match.Waiting{Job: lifecycle.JobID(f.Backlog.Len()<<16 + job + 2), Tasks: int32(tasks), Since: f.Now.Add(-time.Minute)})
 	}
-	f.Lines = append(f.Lines, line)
-	return &f.Lines[len(f.Lines)-1]
+	f.Backlog.Put(&line)
+	return &line
 }
 
 func (f *fleet) measure(b *testing.B, want int) {

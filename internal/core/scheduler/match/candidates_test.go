@@ -63,7 +63,7 @@ func TestTasksOnAnAgentThatLeftCountUntilTheyEnd(t *testing.T) {
 func TestOffersOfOneAgentMergeAndTheRestAreDeclined(t *testing.T) {
 	s := newScene(t, host("a", "cpus: 2.5"), host("b", "cpus: 2"))
 	s.submit("count: 2, resources: {cpus: 3}")
-	s.Lines, s.Offers = s.lines(), append(s.offers(), s.offers()[1])
+	s.Backlog, s.Offers = match.NewBacklog(s.lines()), append(s.offers(), s.offers()[1])
 	s.Offers[2].ID = "b again"
 	plan := match.Match(s.Input)
 	same(t, "accepted and declined", [][]match.OfferID{plan.Accepts[0].Offers, plan.Declines}, [][]match.OfferID{{"b", "b again"}, {"a"}})
@@ -158,7 +158,7 @@ func TestReservationsAreUsedFirst(t *testing.T) {
 	s := newScene(t, small, large)
 	s.queue("default").Role = "film"
 	s.submit("count: 3")
-	s.Lines, s.Offers = s.lines(), s.offers()
+	s.Backlog, s.Offers = match.NewBacklog(s.lines()), s.offers()
 	s.Offers[0].Role = "film"
 	var hosts []string
 	for _, p := range ranked(match.Match(s.Input)) {

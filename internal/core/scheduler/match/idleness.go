@@ -27,11 +27,11 @@ func (i idleness) upTo(now time.Time, policy Policy) idleness {
 
 // outsideBudget reports whether no other line waits, or one does that is neither the reserver's equal nor above it.
 func (r *round) outsideBudget(line *reserver) bool {
-	if len(r.Lines) == 1 {
+	if r.Backlog.Len() == 1 {
 		return true
 	}
-	for i := range r.Lines {
-		if other := (&head{line: &r.Lines[i]}).priorities(); other != line.priorities && !other.outranks(line.priorities) {
+	for _, family := range r.Backlog.families {
+		if other := (&head{line: family.last().line}).priorities(); other != line.priorities && !other.outranks(line.priorities) {
 			return true
 		}
 	}

@@ -15,10 +15,11 @@ type LineID int64
 // Line is the first of the tasks that could start now and share a queue, an owner and a
 // shape. A job with Caps and running tasks has its lines to itself.
 type Line struct {
-	ID    LineID
-	Queue Queue
-	Owner string
-	Shape cluster.Shape
+	ID     LineID
+	Queue  Queue
+	Owner  string
+	Shape  cluster.Shape
+	Family FamilyID
 	// Retry is set if these tasks have had an attempt.
 	Retry bool
 	// Jobs is in order of priority, then arrival, and is not empty.
@@ -50,6 +51,11 @@ type head struct {
 	preemptor *preemptor
 	// nominated is set once a task of the line is. Each round would then end a reservation for the rest, so they get none.
 	nominated bool
+	// family is nil for a line that something is kept for. leadsFamily is set until the family's next line has been looked for.
+	family      *familyScan
+	leadsFamily bool
+	// atLimit is set once the round's Limit has stopped it.
+	atLimit bool
 }
 
 // pastKnownJobs reports whether the next task belongs to a job that was not read.

@@ -2,9 +2,9 @@
 //
 // The waiting tasks of one queue, owner and shape form a line. A round repeatedly takes the queue that
 // goes next (queue_order.go), takes the first task of that queue's lines (line.go), and places it on
-// the best offers that hold it (candidates.go). If a task does not fit, no task of its line does, so
-// a round costs what it places plus the number of lines, however long they are. In time, an agent is
-// reserved for the first task that does not fit (reservation.go), and others may only backfill there.
+// the best offers that hold it (candidates.go). If a task does not fit, no task of its line does, nor of a
+// larger line of its family (family.go). So a round costs what it places plus the number of families, however
+// much waits in them. In time, an agent is reserved for the first task that does not fit (reservation.go), and others may only backfill there.
 // A gang's tasks are placed together (gang.go). A task that may preempt gets victims (victims.go), and what they free is kept for it (nomination.go).
 package match
 
@@ -48,7 +48,7 @@ type Plan struct {
 	Kept []OfferID
 	// Evictions must be stored, and then their attempts killed.
 	Evictions []Eviction
-	// Waits says why each line that still has tasks was left.
+	// Waits says why each line that had a turn was left. The lines that those ruled out have none.
 	Waits []Wait
 	// Shallow lines ran out of known tasks while they still fitted. The unknown ones may
 	// rank above what was placed instead, so read further along these lines and match again.

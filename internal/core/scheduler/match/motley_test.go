@@ -12,6 +12,7 @@ import (
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/resources"
 	"github.com/tender-scheduler/tender/internal/core/scheduler/cluster"
+	"github.com/tender-scheduler/tender/internal/core/scheduler/match"
 )
 
 // motley is a scene with up to 150 agents and jobs of all kinds, in which anything may happen.
@@ -104,5 +105,5 @@ func (m motley) stir() {
 	for _, a := range m.agents {
 		m.silent[a.GetId()] = m.IntN(5) == 0
 	}
-	m.Lines, m.Offers = m.lines(), m.offers()
+	m.Backlog, m.Offers = match.NewBacklog(m.lines()), m.offers()
 }

@@ -31,13 +31,9 @@ type nomination struct {
 
 func (r *round) resumeNominations() {
 	if len(r.Reservations.nominations) > 0 {
-		waits := map[LineID]bool{}
-		for i := range r.Lines {
-			waits[r.Lines[i].ID] = true
-		}
 		r.nominated = map[*cluster.Agent][]nomination{}
 		for _, n := range r.Reservations.nominations {
-			if a := r.Cluster.Agent(n.agentID); a != nil && waits[n.line] {
+			if a := r.Cluster.Agent(n.agentID); a != nil && r.Backlog.Line(n.line) != nil {
 				n.renewed = false
 				r.nominated[a] = append(r.nominated[a], n)
 			}

@@ -206,8 +206,8 @@ func (p *preemptor) mayTake(from *Queue, amounts resources.Amounts) bool {
 func (r *round) due(queue string) float64 {
 	if r.dues == nil {
 		waits := map[string]bool{}
-		for i := range r.Lines {
-			waits[r.Lines[i].Queue.Name] = true
+		for _, family := range r.Backlog.families {
+			waits[family.line.Queue.Name] = true
 		}
 		var claims []Claim
 		for name, q := range r.Queues {

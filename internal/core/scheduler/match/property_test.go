@@ -58,7 +58,7 @@ func drawLaterScene(t *rapid.T) *scene {
 		s.victimsExit(all)
 		s.wait(10 * time.Second)
 	}
-	s.Lines, s.Offers = s.lines(), s.offers()
+	s.Backlog, s.Offers = match.NewBacklog(s.lines()), s.offers()
 	return s
 }
 
@@ -220,7 +220,7 @@ func TestSameInputSameOutputInAnyOrder(t *testing.T) {
 		if fmt.Sprint(s.Input) != before || !cmp.Equal(view, match.View(s.Cluster, s.Reservations, s.Policy), protocmp.Transform()) {
 			t.Fatal("Match changed its input")
 		}
-		s.Offers, s.Lines = rapid.Permutation(s.Offers).Draw(t, "offers"), rapid.Permutation(s.Lines).Draw(t, "lines")
+		s.Offers, s.Backlog = rapid.Permutation(s.Offers).Draw(t, "offers"), match.NewBacklog(rapid.Permutation(s.lines()).Draw(t, "lines"))
 		if diff := cmp.Diff(first, match.Match(s.Input), cmp.Comparer(func(a, b match.Reservations) bool { return fmt.Sprint(a) == fmt.Sprint(b) })); diff != "" {
 			t.Fatal(diff)
 		}

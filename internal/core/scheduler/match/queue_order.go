@@ -79,20 +79,23 @@ func (q *queueState) charge(amounts, total resources.Amounts) {
 	}
 }
 
-// reorder follows a change in the line that went next, or drops that line. It reports whether the queue has another.
-func (q *queueState) reorder(keep bool) bool {
+// reorder follows a change in the line that went next, or drops that line, and adds its successor, if any.
+// It reports whether the queue has another.
+func (q *queueState) reorder(keep bool, successor *head) bool {
 	heads := q.users.first().heads
-	heads.fixFirst(keep)
+	if heads.fixFirst(keep); successor != nil {
+		heads.add(successor)
+	}
 	q.users.fixFirst(!heads.empty())
 	return !q.users.empty()
 }
 
 // orderQueues groups the lines by queue and user. The first queue goes next.
-func orderQueues(c *cluster.State, lines []Line) *heap[*queueState] {
+func orderQueues(c *cluster.State, heads []*head) *heap[*queueState] {
 	byAccount := map[cluster.Account][]*head{}
-	for i := range lines {
-		account := cluster.Account{Queue: lines[i].Queue.Name, Owner: lines[i].user()}
-		byAccount[account] = append(byAccount[account], &head{line: &lines[i]})
+	for _, h := range heads {
+		account := cluster.Account{Queue: h.line.Queue.Name, Owner: h.line.user()}
+		byAccount[account] = append(byAccount[account], h)
 	}
 	byQueue := map[string][]*userState{}
 	for account, heads := range byAccount {

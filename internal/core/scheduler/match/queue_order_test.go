@@ -79,8 +79,8 @@ func TestLineThatRunsOutWhileItFitsIsShallow(t *testing.T) {
 	for size, want := range map[string]int{"cpus: 2": 1, "cpus: 1": 0} {
 		s := newScene(t, host("a", size))
 		s.submit("")
-		s.Lines, s.Offers = s.lines(), s.offers()
-		s.Lines[0].More = true
+		s.Backlog, s.Offers = match.NewBacklog(s.lines()), s.offers()
+		s.Backlog.Line(1).More = true
 		plan := match.Match(s.Input)
 		same(t, "shallow and waiting lines with "+size, []int{len(plan.Shallow), len(plan.Waits)}, []int{want, 1})
 	}
@@ -97,8 +97,8 @@ func TestInvariant9AJobThatFitsIsFoundBehindAnyThatDoNot(t *testing.T) {
 	s := newScene(t, host("a", "cpus: 8"))
 	s.submit("count: 100000000, priority: 1, resources: {cpus: 64}")
 	s.submit("")
-	s.Lines, s.Offers = s.lines(), s.offers()
-	s.Lines[0].More = true
+	s.Backlog, s.Offers = match.NewBacklog(s.lines()), s.offers()
+	s.Backlog.Line(1).More = true
 	plan := match.Match(s.Input)
 	same(t, "placed, and lines to read on in", []int{int(ranked(plan)[0].Job), len(plan.Shallow)}, []int{2, 0})
 }

@@ -157,17 +157,11 @@ func (r *round) newReserver(h *head, old reservation) *reserver {
 // resume carries a reservation on, if its line still waits and its quota allows a start.
 func (r *round) resume(old reservation) {
 	// A capped job changes lines when its first task starts or its last one ends.
-	i := slices.IndexFunc(r.Lines, func(l Line) bool { return l.Jobs[0].Job == old.job && l.Retry == old.retry })
-	if i < 0 {
-		i = slices.IndexFunc(r.Lines, func(l Line) bool { return l.ID == old.line })
-	}
-	if i < 0 || r.reserving[r.Lines[i].ID] != nil {
+	l := cmp.Or(r.Backlog.lineLedBy(old.job, old.retry), r.Backlog.Line(old.line))
+	if l == nil || r.reserving[l.ID] != nil || !l.Queue.Quota.Admits(l.Shape.Whole(), r.Cluster.UsedBy(l.Queue.Name)) {
 		return
 	}
-	if l := &r.Lines[i]; !l.Queue.Quota.Admits(l.Shape.Whole(), r.Cluster.UsedBy(l.Queue.Name)) {
-		return
-	}
-	line := r.newReserver(&head{line: &r.Lines[i]}, old)
+	line := r.newReserver(&head{line: l}, old)
 	if len(line.parts) > 0 || !r.Now.Before(line.due(r.Policy)) {
 		chosenAt, chosenFor := line.chosenAt, line.chosenFor
 		if line.parts = r.reserveAgents(line); len(line.parts) > 0 && (line.chosenAt.Equal(chosenAt) || r.affords(line)) {

@@ -28,6 +28,7 @@ type round struct {
 	unplaced  []*reserver // the lines that found no offer in this round, in that order
 	reserving map[LineID]*reserver
 	backfills map[*cluster.Agent]*backfill // by reserved agent
+	keptFor   map[LineID]bool              // the lines that began the round with a reservation or a nomination
 
 	preemption
 }
@@ -49,9 +50,11 @@ func (r *round) decide() Plan {
 	for _, old := range r.Reservations.lines {
 		r.resume(old)
 	}
-	for queues := orderQueues(r.Cluster, r.Lines); !queues.empty(); {
+	for queues := orderQueues(r.Cluster, r.firstHeads()); !queues.empty(); {
 		q := queues.first()
-		queues.fixFirst(q.reorder(r.serve(q, q.next())))
+		h := q.next()
+		more := r.serve(q, h)
+		queues.fixFirst(q.reorder(more, r.successor(h)))
 	}
 	r.answerOffers(r.firstInLine())
 	return r.plan
@@ -68,9 +71,10 @@ func (r *round) serve(q *queueState, h *head) bool {
 	}
 	if !r.withinQuota(q, h, t.Whole()) {
 		r.reserveQuota(q, h, t)
+		r.noteMiss(q, h, t, OverQuota)
 		return r.wait(h, t, OverQuota)
 	}
-	if r.placed() >= r.Limit {
+	if h.atLimit = r.placed() >= r.Limit; h.atLimit {
 		return r.wait(h, t, NotReached)
 	}
 	switch best := r.offersFor(q, h, t); {
@@ -133,6 +137,7 @@ func (r *round) noOffer(q *queueState, h *head, t task) (more bool) {
 func (r *round) giveUp(q *queueState, h *head, t task) (more bool) {
 	r.reserveQuota(q, h, t)
 	r.noteNoOffer(h)
+	r.noteMiss(q, h, t, NoOffer)
 	// The job's own tasks may have filled its max_per, so the next job of the line could still fit.
 	return len(t.Caps) > 0 && !t.Counts.Empty() && h.skipJob()
 }

@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"google.golang.org/protobuf/proto"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/jobspec"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
@@ -44,13 +46,22 @@ type scene struct {
 
 type job struct {
 	match.Waiting
-	queue string
-	line  string // equal for jobs that share one
-	shape cluster.Shape
+	queue     string
+	line      string // equal for jobs that share one
+	shape     cluster.Shape
+	submitted *controlv1.Shape
 	// runFor is zero for tasks that run until they are ended.
 	runFor     time.Duration
 	owner      string
 	atMostOnce bool
+}
+
+// family follows a test's changes to the shape.
+func (j *job) family() match.FamilyID {
+	shape := proto.CloneOf(j.submitted)
+	shape.FixedPorts, shape.Elastic = j.shape.FixedPorts, j.shape.Elastic
+	shape.Executor = &controlv1.ExecutorShape{Key: string(j.shape.Executor.Key), Amounts: j.shape.Executor.Amounts.Proto(), Alone: j.shape.Executor.Alone}
+	return match.FamilyOf(&controlv1.Line{Queue: j.queue, Owner: j.owner, Retry: len(j.Retries) > 0, Shape: shape})
 }
 
 type run struct {
@@ -110,6 +121,7 @@ func (s *scene) submit(fields string) *job {
 	j := &job{
 		Waiting: match.Waiting{Job: lifecycle.JobID(len(s.jobs) + 1), Priority: spec.GetPriority(), Tasks: spec.GetCount(), Since: s.Now},
 		queue:   spec.GetQueue(), line: spec.GetQueue() + shape.String(), shape: cluster.ShapeFromProto(shape), atMostOnce: spec.GetAtMostOnce(),
+		submitted: shape,
 	}
 	s.jobs = append(s.jobs, j)
 	return j
@@ -126,7 +138,7 @@ func (s *scene) lines() (lines []match.Line) {
 		}
 		if _, ok := byKey[key]; !ok {
 			byKey[key] = len(lines)
-			lines = append(lines, match.Line{ID: match.LineID(j.Job), Queue: *s.queue(j.queue), Owner: j.owner, Shape: j.shape, Retry: len(j.Retries) > 0})
+			lines = append(lines, match.Line{ID: match.LineID(j.Job), Queue: *s.queue(j.queue), Owner: j.owner, Shape: j.shape, Family: j.family(), Retry: len(j.Retries) > 0})
 		}
 		if line := &lines[byKey[key]]; j.Tasks > 0 {
 			line.Jobs = append(line.Jobs, j.Waiting)
@@ -166,7 +178,7 @@ func (s *scene) offers() (offers []match.Offer) {
 
 // round matches, starts what was placed, and returns that as job@host in order of decision.
 func (s *scene) round() (placed []string) {
-	s.Lines, s.Offers = s.lines(), s.offers()
+	s.Backlog, s.Offers = match.NewBacklog(s.lines()), s.offers()
 	s.plan = match.Match(s.Input)
 	s.Reservations = s.plan.Reservations
 	for _, p := range ranked(s.plan) {

@@ -1,8 +1,10 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -32,7 +34,7 @@ func (s *Service) WatchDemand(_ *controlv1.WatchDemandRequest, stream grpc.Serve
 	}
 }
 
-// GetDemand reads the queues, the front of each line of those not paused, and the cordons.
+// GetDemand reads the queues, the cordons, and the fronts of a page of lines.
 func (s *Service) GetDemand(ctx context.Context, req *controlv1.GetDemandRequest) (*controlv1.GetDemandResponse, error) {
 	var demand Demand
 	err := s.store.SchedulerRead(ctx, func(q *db.Queries) (err error) {
@@ -71,69 +73,48 @@ func ReadDemand(ctx context.Context, q *db.Queries, keys trust.Keyring, req *con
 		}
 		demand.Queues = append(demand.Queues, rules)
 	}
-	if demand.Cordoned, err = q.CordonHostnames(ctx); err != nil {
+	readableKeys := store.ReadableKeyIDs(keys)
+	ids, err := turnPage(ctx, q, req.GetCursor(), hashSettings(demand.Queues, paused, readableKeys), demand.GetDemandResponse)
+	if ids = store.Distinct(slices.AppendSeq(ids, maps.Keys(req.GetDepths()))); err != nil || len(ids) == 0 {
 		return demand, err
 	}
-	readableKeys := store.ReadableKeyIDs(keys)
-	lines, err := q.DemandLines(ctx, readableKeys)
+	depth := func(line int64) int32 { return max(req.GetDepth(), req.GetDepths()[line]) }
+	rows, err := q.DemandFronts(ctx, ids, store.Each(ids, func(line int64) int32 { return depth(line) + 1 }), readableKeys)
 	if err != nil {
 		return demand, err
 	}
-	lines = slices.DeleteFunc(lines, func(line db.DemandLinesRow) bool { return paused[line.Queue] })
-	demand.Lines, demand.damagedJobs, err = readFronts(ctx, q, lines, readableKeys, req)
-	return demand, err
+	retries := demand.addLines(slices.DeleteFunc(rows, func(row db.DemandFrontsRow) bool { return paused[row.Queue] }), depth)
+	demand.EmptyLines = slices.DeleteFunc(ids, func(id int64) bool {
+		_, found := slices.BinarySearchFunc(demand.Lines, id, func(l *controlv1.Line, id int64) int { return cmp.Compare(l.GetId(), id) })
+		return found
+	})
+	return demand, readLastHosts(ctx, q, retries)
 }
 
-// readFronts leaves out a line whose first job has a damaged shape, and returns that job.
-func readFronts(
-	ctx context.Context, q *db.Queries, rows []db.DemandLinesRow, readableKeys []string, req *controlv1.GetDemandRequest,
-) (lines []*controlv1.Line, damaged []int64, _ error) {
-	depth := func(line int64) int32 { return max(req.GetDepth(), req.GetDepths()[line]) }
-	byID := make(map[int64]*controlv1.Line, len(rows))
-	var fronts []db.DemandFrontsRow
-	var deep []int64
+// addLines takes rows that are in order of their lines. It leaves out a line whose first job has a damaged shape.
+func (d *Demand) addLines(rows []db.DemandFrontsRow, depth func(line int64) int32) (retries []retrying) {
+	var line *controlv1.Line
+	var left int32 // of the line's depth, which counts jobs, but tasks in a line of retries
 	for _, row := range rows {
-		line := &controlv1.Line{Id: row.Line, Queue: row.Queue, Owner: row.Owner, Retry: row.Retry, Shape: &controlv1.Shape{}}
-		if proto.Unmarshal(row.Shape, line.Shape) != nil || (row.Alone && line.Shape.Executor == nil) {
-			damaged = append(damaged, row.JobID)
+		if line == nil || line.GetId() != row.Line {
+			line, left = &controlv1.Line{Id: row.Line, Queue: row.Queue, Owner: row.Owner, Retry: row.Retry, Shape: &controlv1.Shape{}}, depth(row.Line)
+			if proto.Unmarshal(row.Shape, line.Shape) != nil || (row.Alone && line.Shape.Executor == nil) {
+				d.damagedJobs, left = append(d.damagedJobs, row.JobID), 0
+			} else if d.Lines = append(d.Lines, line); row.Alone {
+				line.Shape.Executor.Alone = true
+			}
+		}
+		if line.More = left <= 0; line.More {
 			continue
 		}
-		lines, byID[row.Line] = append(lines, line), line
-		if row.Alone {
-			line.Shape.Executor.Alone = true
-		}
-		if row.More && depth(row.Line) > 1 {
-			deep = append(deep, row.Line)
+		job := &controlv1.Waiting{JobId: row.JobID, Priority: row.Priority, Tasks: row.Tasks, Since: store.Timestamp(time.Time(row.Since))}
+		if line.Jobs = append(line.Jobs, job); line.Retry {
+			retries, left = append(retries, retrying{job, min(row.Tasks, left)}), left-row.Tasks
 		} else {
-			line.More = row.More
-			fronts = append(fronts, db.DemandFrontsRow{Line: row.Line, JobID: row.JobID, Priority: row.Priority, Tasks: row.Tasks, Since: row.Since})
+			left--
 		}
 	}
-	if len(deep) > 0 {
-		rows, err := q.DemandFronts(ctx, deep, store.Each(deep, func(line int64) int32 { return depth(line) + 1 }), readableKeys)
-		if err != nil {
-			return nil, nil, err
-		}
-		fronts = append(fronts, rows...)
-	}
-	read := map[int64]int32{} // towards each line's depth, which counts jobs, but tasks in a line of retries
-	var retries []retrying
-	for _, front := range fronts {
-		line, left := byID[front.Line], depth(front.Line)-read[front.Line]
-		if left <= 0 {
-			line.More = true
-			continue
-		}
-		job := &controlv1.Waiting{JobId: front.JobID, Priority: front.Priority, Tasks: front.Tasks, Since: store.Timestamp(time.Time(front.Since))}
-		line.Jobs = append(line.Jobs, job)
-		if line.Retry {
-			read[front.Line] += front.Tasks
-			retries = append(retries, retrying{job, min(front.Tasks, left)})
-		} else {
-			read[front.Line]++
-		}
-	}
-	return lines, damaged, readLastHosts(ctx, q, retries)
+	return retries
 }
 
 // retrying is a job in a line of retries, and how many of its tasks the depth reaches.

@@ -30,7 +30,7 @@ func (s *Service) Report(ctx context.Context, req *controlv1.ReportRequest) (*co
 		status.Message, status.StderrTail = artifacts.Mask(status.GetMessage()), artifacts.Mask(status.GetStderrTail())
 	}
 	statuses := store.Each(req.GetStatuses(), mesosstatus.Interpret)
-	resp := &controlv1.ReportResponse{SameLines: true}
+	resp := &controlv1.ReportResponse{}
 	return resp, s.store.WriteAs(ctx, req.GetEpoch(), func(w *store.Writer) error {
 		observed, err := w.Observe(ctx, statuses)
 		if err != nil {
@@ -46,7 +46,7 @@ func (s *Service) Report(ctx context.Context, req *controlv1.ReportRequest) (*co
 			return err
 		}
 		err = handleDue(ctx, w, resp)
-		resp.SameLines = resp.SameLines && !w.ChangedChildren
+		resp.SameLines = !w.ChangedLines()
 		return err
 	})
 }
@@ -57,7 +57,6 @@ func addChanges(resp *controlv1.ReportResponse, c lifecycle.Changes) {
 	resp.Kills = append(resp.Kills, store.Each(c.Kills, refMessage)...)
 	resp.Reconciles = append(resp.Reconciles, store.Each(c.Reconciles, refMessage)...)
 	resp.DemandChanged = resp.DemandChanged || len(c.Jobs) > 0
-	resp.SameLines = resp.SameLines && c.SameStartable()
 }
 
 // handleDue hands over the messages for executors, wakes what is due, and says when more will be.

@@ -24,7 +24,7 @@ const (
 	pastJobs, runTimesPerJob = 2000, 20
 )
 
-var errTooLarge = errors.New("too many attempts are open")
+var errTooLarge = errors.New("too many lines wait, or too many attempts are open")
 
 // Estimator makes one estimate at a time, since each may take a core.
 type Estimator struct {
@@ -62,17 +62,12 @@ func (e *Estimator) readInput(ctx context.Context, q *db.Queries) (in match.Inpu
 	if err != nil {
 		return in, err
 	}
-	req := &controlv1.GetDemandRequest{Depth: 1}
-	demand, err := dispatch.ReadDemand(ctx, q, e.Store.Keys(), req)
-	if req.Depth = int32(maxWaiting / max(len(demand.GetLines()), 1)); err == nil && req.GetDepth() > 1 {
-		demand, err = dispatch.ReadDemand(ctx, q, e.Store.Keys(), req)
+	in = match.Input{Now: time.Time(now), Policy: match.PolicyOf(view.View), Cluster: cluster.IdleFromView(view.View)}
+	if in.Demand, err = e.readDemand(ctx, q, 1); err == nil && 2*in.Backlog.Len() <= maxWaiting {
+		in.Demand, err = e.readDemand(ctx, q, maxWaiting/max(in.Backlog.Len(), 1))
 	}
 	if err != nil {
 		return in, err
-	}
-	in = match.Input{
-		Now: time.Time(now), Policy: match.PolicyOf(view.View), Cluster: cluster.IdleFromView(view.View),
-		Demand: match.DemandFromProto(demand.GetDemandResponse, match.Demand{}),
 	}
 	return in, dispatch.ReadOpenAttempts(ctx, q, func(page *controlv1.ListOpenAttemptsResponse) error {
 		for _, a := range page.GetAttempts() {
@@ -83,6 +78,20 @@ func (e *Estimator) readInput(ctx context.Context, q *db.Queries) (in match.Inpu
 		}
 		return nil
 	})
+}
+
+func (e *Estimator) readDemand(ctx context.Context, q *db.Queries, depth int) (demand match.Demand, _ error) {
+	for req := (&controlv1.GetDemandRequest{Depth: int32(depth)}); ; {
+		page, err := dispatch.ReadDemand(ctx, q, e.Store.Keys(), req)
+		if err != nil {
+			return demand, err
+		} else if demand.Apply(page.GetDemandResponse); demand.Backlog.Len() > maxWaiting {
+			return demand, errTooLarge
+		} else if !page.GetMore() {
+			return demand, nil
+		}
+		req.Cursor = page.GetCursor()
+	}
 }
 
 // readPast gives each job that waits or runs the run times of its own tasks or, if none has succeeded, those of its line.
@@ -101,7 +110,7 @@ func readPast(ctx context.Context, q *db.Queries, in match.Input) (map[lifecycle
 	for _, h := range in.Cluster.Holdings() {
 		ids = append(ids, int64(h.Job))
 	}
-	for _, line := range in.Lines {
+	for line := range in.Backlog.All() {
 		ids = append(ids, store.Each(line.Jobs, func(w match.Waiting) int64 { return int64(w.Job) })...)
 	}
 	lines, err := q.JobListLines(ctx, store.Distinct(ids))

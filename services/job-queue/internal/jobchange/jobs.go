@@ -64,6 +64,8 @@ func SetJobPriority(ctx context.Context, s *store.Store, id lifecycle.JobID, pri
 			return nil
 		}
 		batch.Apply(id, lifecycle.Reprioritized{})
+		entries := store.LineEntries(store.JobOf(row), row.Line)
+		w.NoteLines(entries[:]...)
 		return w.JobSetPriority(ctx, priority, row.ID)
 	})
 }

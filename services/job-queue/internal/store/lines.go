@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
@@ -60,6 +61,29 @@ func LineEntries(job lifecycle.Job, line int64) [2]LineEntry {
 	return [2]LineEntry{{line, fresh}, {retryLine, retries}}
 }
 
+// DemandRing is for how many of the demand's versions the changed lines are kept.
+const DemandRing = 1024
+
+// NoteLines has the launcher read the lines of these entries again. Whoever writes to the demand must call it.
+func (w *Writer) NoteLines(entries ...LineEntry) {
+	for _, entry := range entries {
+		if entry.Tasks > 0 {
+			w.changedLines[entry.Line] = true
+		}
+	}
+}
+
+// ChangedLines reports whether the transaction has changed any.
+func (w *Writer) ChangedLines() bool { return len(w.changedLines) > 0 }
+
+// saveChangedLines is a transaction's last statement, since the next one that changes a line waits for its row.
+func (w *Writer) saveChangedLines(ctx context.Context) error {
+	if !w.ChangedLines() {
+		return nil
+	}
+	return w.DemandNoteChanges(ctx, DemandRing, slices.Collect(maps.Keys(w.changedLines)))
+}
+
 // saveDemand keeps the demand table equal to the jobs' startable tasks.
 func (w *Writer) saveDemand(ctx context.Context, c lifecycle.Changes) error {
 	put := db.DemandPutParams{Now: zeronull.Timestamptz(w.Now)}
@@ -70,6 +94,9 @@ func (w *Writer) saveDemand(ctx context.Context, c lifecycle.Changes) error {
 		before := LineEntries(change.Before, job.Line)
 		for i, now := range LineEntries(change.After, job.Line) {
 			retry := now.Line&retryBit != 0
+			if now != before[i] || retry && change.After.Ready != change.Before.Ready { // A line of retries has its tasks' hosts too.
+				w.NoteLines(before[i], now)
+			}
 			if now.Tasks == 0 && before[i].Tasks > 0 {
 				goneJobs, goneRetry = append(goneJobs, job.ID), append(goneRetry, retry)
 			} else if now.Tasks > 0 && now != before[i] {

@@ -122,13 +122,15 @@ func (s *Store) write(ctx context.Context, kind semaphore, fn, lock func(*Writer
 	if err := kind.acquire(ctx); err != nil {
 		return err
 	}
-	w := &Writer{Keys: s.Keys(), copiesLogs: s.settings.CopiesLogs, Jobs: map[int64]db.Job{}}
+	w := &Writer{Keys: s.Keys(), copiesLogs: s.settings.CopiesLogs, Jobs: map[int64]db.Job{}, changedLines: map[int64]bool{}}
 	err := transact(ctx, s.scheduler, beginWriting, func(q *db.Queries) error {
 		w.Queries = q
 		if err := lock(w); err != nil {
 			return err
+		} else if err := fn(w); err != nil {
+			return err
 		}
-		return fn(w)
+		return w.saveChangedLines(ctx)
 	})
 	kind.release()
 	if err == nil && w.savedLogCopies {

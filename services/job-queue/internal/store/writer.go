@@ -22,7 +22,8 @@ type Writer struct {
 	TellsAllChildren bool
 
 	copiesLogs, savedLogCopies, savedDeliveries bool
-	newest                                      int64              // the cursor of the log's last event
+	newest                                      int64 // the cursor of the log's last event
+	changedLines                                map[int64]bool
 	events                                      []*lifecycle.Event // that it has saved
 }
 

@@ -111,6 +111,7 @@ func insertDemand(ctx context.Context, w *store.Writer, fresh []*submission) err
 	for _, s := range fresh {
 		row := &s.job.Row
 		if first := store.LineEntries(store.JobOf(*row), row.Line)[0]; first.Tasks > 0 {
+			w.NoteLines(first)
 			rows = append(rows, db.DemandInsertParams{
 				JobID: row.ID, Line: first.Line, Queue: row.Queue, Priority: row.Priority, Tasks: first.Tasks, Since: row.SubmittedAt,
 			})

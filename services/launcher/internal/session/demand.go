@@ -10,42 +10,58 @@ import (
 	"github.com/tender-scheduler/tender/internal/core/scheduler/match"
 )
 
-// demandLife bounds how long rounds use an outdated demand if a hint is lost.
-const demandLife = 250 * time.Millisecond
+const (
+	// demandLife bounds how long rounds use an outdated demand if a hint is lost.
+	demandLife = 250 * time.Millisecond
+	// All lines are listed again from time to time, for what no change tells of, such as a secret that has been given another key.
+	relistInterval, relistIntervalPerLine = 30 * time.Second, 10 * time.Millisecond
+)
 
-// demand caches the job-queue's demand. While nothing but the launcher's own
-// assignments changes it, and those use up no job, rounds need not read it again.
+// demand is a copy of the job-queue's, which is kept up by reading the lines that have changed. While nothing
+// but the launcher's own assignments changes it, and those use up no job, rounds need not read at all.
 type demand struct {
 	match.Demand
-	expires time.Time
+	cursor            *controlv1.DemandCursor
+	expires, listedAt time.Time
 }
 
 func (d *demand) forget() { d.expires = time.Time{} }
 
-// take notes that a placement got its task.
-func (d *demand) take(p match.Placement) {
+// take notes that a placement got some tasks. A job with caps changes lines with its first running task.
+func (d *demand) take(p match.Placement, tasks int32) {
 	if d.expires.IsZero() {
 		return
 	}
-	line := p.Line // which is one of d.Lines
+	line := p.Line // which is in d.Backlog
 	i := slices.IndexFunc(line.Jobs, func(w match.Waiting) bool { return w.Job == p.Job })
-	if line.Jobs[i].Tasks--; line.Jobs[i].Tasks <= 0 || line.Retry || line.Shape.Elastic {
+	if line.Jobs[i].Tasks -= tasks; line.Jobs[i].Tasks <= 0 || line.Retry || line.Shape.Elastic || len(line.Shape.Caps) > 0 {
 		d.forget()
 	}
 }
 
-func (s *Session) readDemand(ctx context.Context, request *controlv1.GetDemandRequest, now time.Time) error {
-	read, err := s.Queue.GetDemand(ctx, request)
-	if err != nil {
-		return fmt.Errorf("reading the job-queue's demand: %w", err)
+// readDemand reads the lines that have changed, and those that have a depth.
+func (s *Session) readDemand(ctx context.Context, depths map[int64]int32, now time.Time) error {
+	d := &s.demand
+	if d.cursor != nil && now.Sub(d.listedAt) >= max(relistInterval, time.Duration(d.Backlog.Len())*relistIntervalPerLine) {
+		d.cursor = nil
 	}
-	if err := s.dropRefused(read, now); err != nil {
-		return err
+	for {
+		page, err := s.Queue.GetDemand(ctx, &controlv1.GetDemandRequest{Depth: baseDepth, Depths: depths, Cursor: d.cursor})
+		if err != nil {
+			return fmt.Errorf("reading the job-queue's demand: %w", err)
+		}
+		if err := s.dropRefused(page, now); err != nil {
+			return err
+		}
+		if d.cursor = page.GetCursor(); page.GetReplacesAll() {
+			d.listedAt = now
+		}
+		for _, line := range d.Apply(page) {
+			s.reviver.added(line.Queue.Role)
+		}
+		if !page.GetMore() {
+			d.expires = now.Add(demandLife)
+			return nil
+		}
 	}
-	s.demand = demand{match.DemandFromProto(read, s.demand.Demand), now.Add(demandLife)}
-	// A job with caps changes lines with its first and its last running task.
-	if slices.ContainsFunc(s.demand.Lines, func(line match.Line) bool { return len(line.Shape.Caps) > 0 }) {
-		s.demand.forget()
-	}
-	return nil
 }

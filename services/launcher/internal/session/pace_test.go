@@ -45,12 +45,12 @@ func TestDemandIsKeptUntilAPlacementChangesMoreThanACount(t *testing.T) {
 		"units":     {match.Line{Shape: cluster.Shape{Elastic: true}}, 0},
 	} {
 		tt.line.Jobs = []match.Waiting{{Job: 1, Tasks: 9}, {Job: 2, Tasks: 3}}
-		d := demand{Demand: match.Demand{Lines: []match.Line{tt.line}}, expires: start.Add(time.Second)}
+		d := demand{expires: start.Add(time.Second)}
 		for placed := 1; placed <= 3; placed++ {
-			d.take(match.Placement{Line: &d.Lines[0], Job: 2})
+			d.take(match.Placement{Line: &tt.line, Job: 2}, 1)
 			if kept := start.Before(d.expires); kept != (placed <= tt.kept) {
 				t.Errorf("%s: after %d, kept is %v", name, placed, kept)
-			} else if left := d.Lines[0].Jobs[1].Tasks; kept && int(left) != 3-placed {
+			} else if left := tt.line.Jobs[1].Tasks; kept && int(left) != 3-placed {
 				t.Errorf("%s: after %d, %d are left", name, placed, left)
 			}
 		}

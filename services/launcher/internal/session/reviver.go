@@ -15,7 +15,7 @@ import (
 // harmless for a line that has found no offer in every round since the last revive. Any other
 // line that waits for an offer needs a revive.
 type reviver struct {
-	active  map[string]bool          // roles that are not suppressed
+	revivePace
 	refused map[waitKey]bool         // the waits for which the declined offers were no use
 	freed   map[lifecycle.JobID]bool // jobs with an attempt that ended since the last round
 	// What closed agents to some tasks in the last round.
@@ -46,9 +46,9 @@ func (r *reviver) reconsider(cordoned map[string]bool, reserved []string, now ti
 	r.cordoned, r.reserved, r.consideredAt = cordoned, reserved, now
 }
 
-// update takes the lines that a round left waiting, and returns roles.
-func (r *reviver) update(waits []match.Wait) (suppress, revive []string) {
-	active, revived, refused := map[string]bool{}, map[string]bool{}, map[waitKey]bool{}
+// update takes the lines that a round left waiting, and returns the roles to suppress.
+func (r *reviver) update(waits []match.Wait) (suppress []string) {
+	active, refused := map[string]bool{}, map[waitKey]bool{}
 	for _, wait := range waits {
 		if wait.Reason == match.OverQuota {
 			continue
@@ -58,18 +58,16 @@ func (r *reviver) update(waits []match.Wait) (suppress, revive []string) {
 		active[w.role] = true
 		refused[w] = wait.Reason != match.NotReached
 		if !r.refused[w] || !refused[w] || belowCapAgain {
-			revived[w.role] = true
+			r.needed[w.role] = true
 		}
 	}
-	maps.DeleteFunc(r.active, func(role string, _ bool) bool { return active[role] })
-	suppress = slices.Sorted(maps.Keys(r.active))
-	r.active, r.refused = active, refused
+	r.refused = refused
 	clear(r.freed)
-	return suppress, slices.Sorted(maps.Keys(revived))
+	return r.activate(active)
 }
 
-// waiting returns the roles that have a use for offers.
-func (r *reviver) waiting() []string { return slices.Sorted(maps.Keys(r.active)) }
+// added notes a new line. A round may rule it out for lack of offers, without a wait of its own.
+func (r *reviver) added(role string) { r.needed[role] = true }
 
 func (r *reviver) opensAt(at time.Time) { r.openings[at] = true }
 

@@ -52,13 +52,11 @@ func (s *Session) schedule(ctx context.Context, now time.Time) error {
 	// A call has one refuse_seconds, so the offers are grouped by that. Revives go last, to clear all refusals.
 	released, reserved := &controlv1.Calls{Declines: s.answer(plan.Released)}, &controlv1.Calls{}
 	others := &controlv1.Calls{Declines: s.answer(plan.Declines)}
-	others.Suppress, others.Revive = s.reviver.update(plan.Waits)
-	if len(others.Revive) > 0 {
-		s.refill.revived(s.cluster.Size(), now)
-	}
 	if len(plan.Released) > 0 { // A revive would end that refusal.
-		s.refill.pauseUntil(now.Add(releaseFor))
+		s.reviver.pauseRefills(now.Add(releaseFor))
 	}
+	others.Suppress = s.reviver.update(plan.Waits)
+	others.Revive = s.reviver.next(s.cluster.Size(), now)
 	answers, err := s.assign(ctx, plan.Accepts, now)
 	if err != nil {
 		return err
@@ -106,18 +104,18 @@ func (s *Session) match(ctx context.Context, now time.Time) (match.Plan, error) 
 		Now: now, Policy: s.Policy, Offers: slices.Collect(maps.Values(s.offers)), Cluster: s.cluster, Reservations: s.reservations, Limit: batchSize,
 		RoleLimits: s.sync.roleLimits,
 	}
-	request := &controlv1.GetDemandRequest{Depth: baseDepth, Depths: map[int64]int32{}}
+	depths := map[int64]int32{}
 	if len(in.Offers) > 0 {
-		maps.Copy(request.Depths, s.depths)
+		maps.Copy(depths, s.depths)
 	}
 	for {
 		if !now.Before(s.demand.expires) {
-			if err := s.readDemand(ctx, request, now); err != nil {
+			if err := s.readDemand(ctx, depths, now); err != nil {
 				return match.Plan{}, err
 			}
 		}
 		in.Demand = s.demand.Demand
-		if plan := match.Match(in); !deepen(request.Depths, plan.Shallow) {
+		if plan := match.Match(in); !deepen(depths, plan.Shallow) {
 			s.reviver.reconsider(s.demand.Cordoned, plan.Reservations.Agents(), now)
 			return plan, nil
 		}
@@ -176,7 +174,7 @@ func (s *Session) assign(ctx context.Context, accepts []match.Accept, now time.T
 	addGangVariables(resp, placements)
 	for _, assignment := range resp.GetAssignments() {
 		p := placements[assignment.GetPlacement()]
-		s.demand.take(p.Placement)
+		s.demand.take(p.Placement, 1)
 		s.round.Placed = append(s.round.Placed, p.Job)
 		s.launch(p, assignment, resp.GetSpecs()[int64(p.Job)], now)
 	}

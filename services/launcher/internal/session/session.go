@@ -71,7 +71,6 @@ type Session struct {
 	demand       demand
 	depths       map[int64]int32 // how many jobs of each line to read, going by the last round
 	reviver      reviver
-	refill       refill
 	reconciler   reconciler
 	strays       strays
 	sync         agentSync
@@ -89,8 +88,7 @@ func Open(ctx context.Context, cfg Config, now time.Time) (*Session, error) {
 		Config:     cfg,
 		cluster:    cluster.New(),
 		offers:     map[match.OfferID]match.Offer{},
-		reviver:    reviver{freed: map[lifecycle.JobID]bool{}, openings: map[time.Time]bool{}},
-		refill:     refill{unoffered: map[string]bool{}},
+		reviver:    reviver{revivePace: newRevivePace(), freed: map[lifecycle.JobID]bool{}, openings: map[time.Time]bool{}},
 		reconciler: reconciler{unheard: map[string]bool{}},
 		openedAt:   now,
 	}
@@ -127,7 +125,7 @@ func (s *Session) Hear(event *controlv1.MesosEvent) {
 		for _, o := range event.Offers.GetOffers() {
 			offer := match.OfferFromProto(o)
 			s.offers[offer.ID] = offer
-			s.refill.offered(offer.AgentID)
+			s.reviver.offered(offer.AgentID)
 			if s.cluster.NoteOffer(o) {
 				s.sync.newAgent = true
 			}
@@ -141,7 +139,7 @@ func (s *Session) Hear(event *controlv1.MesosEvent) {
 	case *controlv1.MesosEvent_Status:
 		s.statuses, s.resultBytes = append(s.statuses, event.Status), s.resultBytes+len(event.Status.GetResult())
 		s.executors.heard(event.Status)
-		s.refill.heard(event.Status)
+		s.reviver.heard(event.Status)
 		s.reconciler.heard(event.Status.GetTaskId())
 		s.strays.heard(event.Status.GetTaskId())
 	case *controlv1.MesosEvent_Message:
@@ -175,7 +173,7 @@ func (s *Session) Due() time.Time {
 		return s.batchEnd()
 	}
 	due := s.sync.due(slices.MinFunc([]time.Time{s.reportAt, s.matchAt, s.reconciler.due(), s.executors.due()}, time.Time.Compare))
-	return slices.MaxFunc([]time.Time{s.refill.due(due), s.batchEnd()}, time.Time.Compare)
+	return slices.MaxFunc([]time.Time{s.reviver.due(due), s.batchEnd()}, time.Time.Compare)
 }
 
 // batchEnd is until when statuses may collect, to share one costly commit. They are reported
@@ -225,7 +223,7 @@ func (s *Session) step(ctx context.Context, now time.Time) error {
 			return err
 		}
 	}
-	if err := s.send(&controlv1.Calls{Revive: s.refill.next(s.reviver.waiting(), s.cluster.Size(), now)}); err != nil {
+	if err := s.send(&controlv1.Calls{Revive: s.reviver.next(s.cluster.Size(), now)}); err != nil {
 		return err
 	}
 	if err := s.send(s.reconciler.next(s.cluster.Holdings(), now)); err != nil {

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -11,8 +12,52 @@ import (
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 )
 
-// demand groups the jobs into lines as the real store does.
+// demand gives only the lines that have changed, if the cursor is that of the last read.
 func (s *store) demand(req *controlv1.GetDemandRequest) *controlv1.GetDemandResponse {
+	resp, last := s.allLines(req), s.linesRead
+	resp.ReplacesAll = req.GetCursor() == nil || req.GetCursor().GetVersion() != s.reads
+	s.reads, s.linesRead = s.reads+1, map[int64]*controlv1.Line{}
+	resp.Cursor = &controlv1.DemandCursor{Version: s.reads}
+	resp.Lines = slices.DeleteFunc(resp.Lines, func(line *controlv1.Line) bool {
+		s.linesRead[line.GetId()] = line
+		return !resp.GetReplacesAll() && req.GetDepths()[line.GetId()] == 0 && proto.Equal(last[line.GetId()], line)
+	})
+	for _, id := range slices.Sorted(maps.Keys(last)) {
+		if s.linesRead[id] == nil {
+			resp.EmptyLines = append(resp.EmptyLines, id)
+		}
+	}
+	return resp
+}
+
+// noteChangedLines reports whether a job's lines have changed, and if so has them read again.
+func (s *store) noteChangedLines(jobs []*lifecycle.JobChange) (changed bool) {
+	for _, change := range jobs {
+		before := *s.job(change.Before.ID)
+		after := before
+		before.Job, after.Job = change.Before, change.After
+		for _, retry := range []bool{false, true} {
+			if before.line(retry) != after.line(retry) || before.startable(retry) != after.startable(retry) || retry && before.Ready != after.Ready {
+				changed = changed || before.startable(retry)+after.startable(retry) > 0
+				if s.linesRead[before.line(retry)] != nil {
+					s.linesRead[before.line(retry)] = &controlv1.Line{}
+				}
+			}
+		}
+	}
+	return changed
+}
+
+func (j *job) startable(retry bool) int32 {
+	retries, fresh := j.Startable()
+	if retry {
+		return retries
+	}
+	return fresh
+}
+
+// allLines groups the jobs into lines as the real store does.
+func (s *store) allLines(req *controlv1.GetDemandRequest) *controlv1.GetDemandResponse {
 	resp := controlv1.GetDemandResponse{Cordoned: s.cordoned}
 	for _, q := range s.queues {
 		resp.Queues = append(resp.Queues, q.rules)

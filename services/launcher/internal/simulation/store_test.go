@@ -39,6 +39,10 @@ type store struct {
 	cordoned []string
 	// retrying is set during a retry by hand, whose event a gang's own retry shares.
 	retrying bool
+	// linesRead are all lines as of the last of the reads of the demand.
+	linesRead    map[int64]*controlv1.Line
+	reads        int64
+	linesChanged bool // since the last report began
 }
 
 type queue struct {
@@ -303,10 +307,11 @@ func (s *store) report(req *controlv1.ReportRequest) (*controlv1.ReportResponse,
 	}
 	changes := batch.Changes()
 	s.audit.wrote(req.GetEpoch(), req.GetStatuses())
-	children := s.save(changes)
+	s.linesChanged = false
+	s.save(changes)
 	resp := &controlv1.ReportResponse{
 		Kills: refs(changes.Kills), Reconciles: refs(changes.Reconciles), DemandChanged: len(changes.Jobs) > 0, NextDue: s.nextDue(),
-		SameLines: changes.SameStartable() && !children,
+		SameLines: !s.linesChanged,
 	}
 	for _, t := range changes.Ended {
 		resp.Ended = append(resp.Ended, t.AttemptID().String())
@@ -380,13 +385,13 @@ func (s *store) begin(tasks []lifecycle.Task) *lifecycle.Batch {
 	return lifecycle.NewBatch(s.time(), jobs, tasks)
 }
 
-// save reports whether it has changed any children too.
-func (s *store) save(c lifecycle.Changes) bool {
+func (s *store) save(c lifecycle.Changes) {
 	s.saveRows(c)
-	return s.settle()
+	s.settle()
 }
 
 func (s *store) saveRows(c lifecycle.Changes) {
+	s.linesChanged = s.noteChangedLines(c.Jobs) || s.linesChanged
 	for _, change := range c.Jobs {
 		s.job(change.After.ID).Job = change.After
 	}

@@ -29,12 +29,12 @@ func (w *world) pickParents(policy *lifecycle.Policy) (after []*dependency) {
 	return after
 }
 
-// settle tells children of their parents until nothing more changes, and reports whether anything did.
-func (s *store) settle() (changed bool) {
+// settle tells children of their parents until nothing more changes.
+func (s *store) settle() {
 	if !slices.ContainsFunc(s.jobs, func(j *job) bool { return len(j.after) > 0 }) {
-		return false
+		return
 	}
-	for ; ; changed = true {
+	for {
 		batch := s.begin(nil)
 		for _, j := range s.jobs {
 			j.scan(batch)
@@ -47,7 +47,7 @@ func (s *store) settle() (changed bool) {
 		}
 		changes := batch.Changes()
 		if len(changes.Jobs) == 0 {
-			return changed
+			return
 		}
 		s.saveRows(changes)
 	}

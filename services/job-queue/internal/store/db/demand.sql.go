@@ -9,6 +9,30 @@ import (
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 )
 
+const demandChanges = `-- name: DemandChanges :one
+SELECT v.version,
+       ARRAY(
+           SELECT DISTINCT unnest((SELECT c.lines FROM demand_changes AS c WHERE c.slot = later % $1::bigint))
+           FROM generate_series($2::bigint, least(v.version, $3::bigint)) AS later
+       )::bigint[] AS lines,
+       ARRAY(SELECT hostname FROM cordons ORDER BY hostname)::text[] AS cordoned
+FROM demand_version AS v
+`
+
+type DemandChangesRow struct {
+	Version  int64
+	Lines    []int64
+	Cordoned []string
+}
+
+// The demand's version, the lines that a range of versions have changed, and the hosts that get no tasks.
+func (q *Queries) DemandChanges(ctx context.Context, ring int64, first int64, last int64) (DemandChangesRow, error) {
+	row := q.db.QueryRow(ctx, demandChanges, ring, first, last)
+	var i DemandChangesRow
+	err := row.Scan(&i.Version, &i.Lines, &i.Cordoned)
+	return i, err
+}
+
 const demandDelete = `-- name: DemandDelete :exec
 DELETE FROM demand
 WHERE ctid = ANY(ARRAY(
@@ -23,23 +47,32 @@ func (q *Queries) DemandDelete(ctx context.Context, jobID []int64, retry []bool)
 }
 
 const demandFronts = `-- name: DemandFronts :many
-SELECT front.line, front.job_id, front.priority, front.tasks, front.since
-FROM (SELECT unnest($1::bigint[]) AS line, unnest($2::integer[]) AS depth) AS wanted, LATERAL (
-    SELECT job_id, retry, line, priority, tasks, since, queue FROM demand AS d WHERE d.line = wanted.line
+SELECT front.line, front.queue, front.retry, front.job_id, front.priority, front.tasks, front.since,
+       coalesce(spec.shape, '')::bytea AS shape, coalesce(spec.owner, '')::text AS owner,
+       (front.retry AND (SELECT suspects > 0 FROM jobs WHERE id = front.job_id))::boolean AS alone
+FROM (SELECT unnest($1::bigint[]) AS line, unnest($2::integer[]) AS depth) AS wanted CROSS JOIN LATERAL (
+    SELECT d.job_id, d.retry, d.line, d.priority, d.tasks, d.since, d.queue, row_number() OVER (ORDER BY d.priority DESC, d.job_id ROWS UNBOUNDED PRECEDING) AS place
+    FROM demand AS d WHERE d.line = wanted.line
       AND coalesce((SELECT s.key_id = ANY($3::text[]) FROM job_secrets AS s WHERE s.job_id = d.job_id), true)
     ORDER BY d.priority DESC, d.job_id LIMIT wanted.depth
-) AS front
-ORDER BY front.line, front.priority DESC, front.job_id
+) AS front LEFT JOIN LATERAL (SELECT j.shape, j.owner FROM job_specs AS j WHERE j.job_id = front.job_id AND front.place = 1 LIMIT 1) AS spec ON true
+ORDER BY front.line, front.place
 `
 
 type DemandFrontsRow struct {
 	Line     int64
+	Queue    string
+	Retry    bool
 	JobID    int64
 	Priority int32
 	Tasks    int32
 	Since    zeronull.Timestamptz
+	Shape    []byte
+	Owner    string
+	Alone    bool
 }
 
+// The first jobs of some lines, passing over those whose secrets cannot be decrypted. Only a line's first row has its shape and owner.
 func (q *Queries) DemandFronts(ctx context.Context, line []int64, depth []int32, readableKeys []string) ([]DemandFrontsRow, error) {
 	rows, err := q.db.Query(ctx, demandFronts, line, depth, readableKeys)
 	if err != nil {
@@ -51,10 +84,15 @@ func (q *Queries) DemandFronts(ctx context.Context, line []int64, depth []int32,
 		var i DemandFrontsRow
 		if err := rows.Scan(
 			&i.Line,
+			&i.Queue,
+			&i.Retry,
 			&i.JobID,
 			&i.Priority,
 			&i.Tasks,
 			&i.Since,
+			&i.Shape,
+			&i.Owner,
+			&i.Alone,
 		); err != nil {
 			return nil, err
 		}
@@ -77,77 +115,44 @@ type DemandInsertParams struct {
 }
 
 const demandLines = `-- name: DemandLines :many
-WITH RECURSIVE fronts AS (
-    (
-        SELECT d.job_id, d.retry, d.line, d.priority, d.tasks, d.since, d.queue, lead(d.line) OVER (ORDER BY d.line, d.priority DESC, d.job_id) AS next_line
-        FROM demand AS d WHERE d.line >= -9223372036854775808
-          AND coalesce((SELECT s.key_id = ANY($1::text[]) FROM job_secrets AS s WHERE s.job_id = d.job_id), true)
-        ORDER BY d.line, d.priority DESC, d.job_id
-        LIMIT 1
-    )
+WITH RECURSIVE lines AS (
+    (SELECT d.line FROM demand AS d WHERE d.line >= $2::bigint ORDER BY d.line LIMIT 1)
     UNION ALL
-    SELECT next.job_id, next.retry, next.line, next.priority, next.tasks, next.since, next.queue, next.next_line FROM fronts, LATERAL (
-        SELECT d.job_id, d.retry, d.line, d.priority, d.tasks, d.since, d.queue, lead(d.line) OVER (ORDER BY d.line, d.priority DESC, d.job_id) AS next_line
-        FROM demand AS d WHERE d.line > fronts.line
-          AND coalesce((SELECT s.key_id = ANY($1::text[]) FROM job_secrets AS s WHERE s.job_id = d.job_id), true)
-        ORDER BY d.line, d.priority DESC, d.job_id
-        LIMIT 1
-    ) AS next
+    SELECT next.line FROM lines, LATERAL (SELECT d.line FROM demand AS d WHERE d.line > lines.line ORDER BY d.line LIMIT 1) AS next
 )
-SELECT line, queue, retry, job_id, priority, tasks, since, (next_line IS NOT DISTINCT FROM line)::boolean AS more,
-       (retry AND (SELECT suspects > 0 FROM jobs WHERE id = fronts.job_id))::boolean AS alone,
-       (SELECT shape FROM job_specs WHERE job_specs.job_id = fronts.job_id)::bytea AS shape,
-       (SELECT owner FROM job_specs WHERE job_specs.job_id = fronts.job_id)::text AS owner
-FROM fronts
+SELECT lines.line FROM lines LIMIT $1
 `
 
-type DemandLinesRow struct {
-	Line     int64
-	Queue    string
-	Retry    bool
-	JobID    int64
-	Priority int32
-	Tasks    int32
-	Since    zeronull.Timestamptz
-	More     bool
-	Alone    bool
-	Shape    []byte
-	Owner    string
-}
-
-// Hops along the index from the front of one line to the next, so it costs the
-// number of lines and not their length. The first condition admits any line, and the index.
-// Here and in DemandFronts, a job whose secrets cannot be decrypted is passed over.
-func (q *Queries) DemandLines(ctx context.Context, readableKeys []string) ([]DemandLinesRow, error) {
-	rows, err := q.db.Query(ctx, demandLines, readableKeys)
+// Hops along the index from one line to the next, so it costs the number of lines and not their length.
+func (q *Queries) DemandLines(ctx context.Context, pageSize int32, first int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, demandLines, pageSize, first)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []DemandLinesRow
+	var items []int64
 	for rows.Next() {
-		var i DemandLinesRow
-		if err := rows.Scan(
-			&i.Line,
-			&i.Queue,
-			&i.Retry,
-			&i.JobID,
-			&i.Priority,
-			&i.Tasks,
-			&i.Since,
-			&i.More,
-			&i.Alone,
-			&i.Shape,
-			&i.Owner,
-		); err != nil {
+		var line int64
+		if err := rows.Scan(&line); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, line)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
 	}
 	return items, nil
+}
+
+const demandNoteChanges = `-- name: DemandNoteChanges :exec
+WITH next AS (UPDATE demand_version SET version = version + 1 RETURNING version)
+INSERT INTO demand_changes (slot, lines) SELECT next.version % $1::bigint, $2::bigint[] FROM next
+ON CONFLICT (slot) DO UPDATE SET lines = excluded.lines
+`
+
+func (q *Queries) DemandNoteChanges(ctx context.Context, ring int64, lines []int64) error {
+	_, err := q.db.Exec(ctx, demandNoteChanges, ring, lines)
+	return err
 }
 
 const demandPut = `-- name: DemandPut :exec

@@ -14,38 +14,39 @@ WHERE ctid = ANY(ARRAY(
     FROM (SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@retry::boolean[]) AS retry) AS gone
 ));
 
--- Hops along the index from the front of one line to the next, so it costs the
--- number of lines and not their length. The first condition admits any line, and the index.
--- Here and in DemandFronts, a job whose secrets cannot be decrypted is passed over.
--- name: DemandLines :many
-WITH RECURSIVE fronts AS (
-    (
-        SELECT d.*, lead(d.line) OVER (ORDER BY d.line, d.priority DESC, d.job_id) AS next_line
-        FROM demand AS d WHERE d.line >= -9223372036854775808
-          AND coalesce((SELECT s.key_id = ANY(@readable_keys::text[]) FROM job_secrets AS s WHERE s.job_id = d.job_id), true)
-        ORDER BY d.line, d.priority DESC, d.job_id
-        LIMIT 1
-    )
-    UNION ALL
-    SELECT next.* FROM fronts, LATERAL (
-        SELECT d.*, lead(d.line) OVER (ORDER BY d.line, d.priority DESC, d.job_id) AS next_line
-        FROM demand AS d WHERE d.line > fronts.line
-          AND coalesce((SELECT s.key_id = ANY(@readable_keys::text[]) FROM job_secrets AS s WHERE s.job_id = d.job_id), true)
-        ORDER BY d.line, d.priority DESC, d.job_id
-        LIMIT 1
-    ) AS next
-)
-SELECT line, queue, retry, job_id, priority, tasks, since, (next_line IS NOT DISTINCT FROM line)::boolean AS more,
-       (retry AND (SELECT suspects > 0 FROM jobs WHERE id = fronts.job_id))::boolean AS alone,
-       (SELECT shape FROM job_specs WHERE job_specs.job_id = fronts.job_id)::bytea AS shape,
-       (SELECT owner FROM job_specs WHERE job_specs.job_id = fronts.job_id)::text AS owner
-FROM fronts;
+-- name: DemandNoteChanges :exec
+WITH next AS (UPDATE demand_version SET version = version + 1 RETURNING version)
+INSERT INTO demand_changes (slot, lines) SELECT next.version % sqlc.arg(ring)::bigint, @lines::bigint[] FROM next
+ON CONFLICT (slot) DO UPDATE SET lines = excluded.lines;
 
+-- The demand's version, the lines that a range of versions have changed, and the hosts that get no tasks.
+-- name: DemandChanges :one
+SELECT v.version,
+       ARRAY(
+           SELECT DISTINCT unnest((SELECT c.lines FROM demand_changes AS c WHERE c.slot = later % sqlc.arg(ring)::bigint))
+           FROM generate_series(sqlc.arg(first)::bigint, least(v.version, sqlc.arg(last)::bigint)) AS later
+       )::bigint[] AS lines,
+       ARRAY(SELECT hostname FROM cordons ORDER BY hostname)::text[] AS cordoned
+FROM demand_version AS v;
+
+-- Hops along the index from one line to the next, so it costs the number of lines and not their length.
+-- name: DemandLines :many
+WITH RECURSIVE lines AS (
+    (SELECT d.line FROM demand AS d WHERE d.line >= @first::bigint ORDER BY d.line LIMIT 1)
+    UNION ALL
+    SELECT next.line FROM lines, LATERAL (SELECT d.line FROM demand AS d WHERE d.line > lines.line ORDER BY d.line LIMIT 1) AS next
+)
+SELECT lines.line FROM lines LIMIT @page_size;
+
+-- The first jobs of some lines, passing over those whose secrets cannot be decrypted. Only a line's first row has its shape and owner.
 -- name: DemandFronts :many
-SELECT front.line, front.job_id, front.priority, front.tasks, front.since
-FROM (SELECT unnest(@line::bigint[]) AS line, unnest(@depth::integer[]) AS depth) AS wanted, LATERAL (
-    SELECT * FROM demand AS d WHERE d.line = wanted.line
+SELECT front.line, front.queue, front.retry, front.job_id, front.priority, front.tasks, front.since,
+       coalesce(spec.shape, '')::bytea AS shape, coalesce(spec.owner, '')::text AS owner,
+       (front.retry AND (SELECT suspects > 0 FROM jobs WHERE id = front.job_id))::boolean AS alone
+FROM (SELECT unnest(@line::bigint[]) AS line, unnest(@depth::integer[]) AS depth) AS wanted CROSS JOIN LATERAL (
+    SELECT d.*, row_number() OVER (ORDER BY d.priority DESC, d.job_id ROWS UNBOUNDED PRECEDING) AS place
+    FROM demand AS d WHERE d.line = wanted.line
       AND coalesce((SELECT s.key_id = ANY(@readable_keys::text[]) FROM job_secrets AS s WHERE s.job_id = d.job_id), true)
     ORDER BY d.priority DESC, d.job_id LIMIT wanted.depth
-) AS front
-ORDER BY front.line, front.priority DESC, front.job_id;
+) AS front LEFT JOIN LATERAL (SELECT j.shape, j.owner FROM job_specs AS j WHERE j.job_id = front.job_id AND front.place = 1 LIMIT 1) AS spec ON true
+ORDER BY front.line, front.place;
