@@ -105,8 +105,8 @@ FAULTS ?= 200
 chaos-processes:
 	TENDER_E2E_MESOS=$(MESOS) go test -count=1 -timeout 120m -run TestChaos -v ./e2e -chaos.faults $(FAULTS) -chaos.tasks 10000 -chaos.seed $(SEED)
 
-bench:
-	go run ./bench/speed -workflows "$(WORKFLOWS)" -plot docs/design/performance.svg
+bench: .bin/released-$(RELEASED)/stamp
+	go run ./bench/speed -mesos "$(MESOS)" -released $(TOOLS)/released-$(RELEASED) -workflows "$(WORKFLOWS)" -plot docs/design/performance.svg
 
 bench-traces:
 	go run ./bench/replay -traces "$(TRACES)" -plot docs/design/fairness-and-waits.svg

@@ -122,6 +122,7 @@ func (c *chaos) round(kind fault, tasks int) {
 	if c.random.IntN(15) < tasks { // They cost as much as a round of that size.
 		c.submitGraph(c.random)
 		c.submitGang()
+		submit(probe("idle_timeout: 500ms, data: tiny", c.ledger) + ", unreachable_grace: 300ms, count: 80") // which go in bundles
 	}
 	quarter := tasks / 4
 	first := []*tenderv1.Job{submit(plain + strconv.Itoa(quarter)), submit(shared + strconv.Itoa(quarter))}
@@ -257,7 +258,7 @@ func (c *chaos) judge(job *tenderv1.Job, task *tenderv1.Task, ran []*tenderv1.At
 
 // checkResults checks that each task's result is that of the attempt that succeeded.
 func (c *chaos) checkResults() {
-	var checked int
+	var checked, bundled int
 	for _, job := range c.jobs {
 		if job.GetSpec().GetExecutor() == nil {
 			continue
@@ -266,11 +267,12 @@ func (c *chaos) checkResults() {
 		for i, task := range c.tasks(job.GetId()) {
 			if task.GetState() == tenderv1.TaskState_TASK_STATE_SUCCEEDED {
 				same(c.t, "result", results[i], fmt.Sprintln(job.GetId(), i, len(task.GetAttempts())))
-				checked++
+				checked, bundled = checked+1, bundled+len(bundlesOf(task))
 			}
 		}
 	}
-	c.t.Logf("%d results from shared executors", checked)
+	same(c.t, "some tasks were in bundles", bundled > 0, true)
+	c.t.Logf("%d results from shared executors, of which %d tasks were in bundles", checked, bundled)
 }
 
 // checkNoProcessIsLeft finds tasks and executors by the ledger's name in their commands.

@@ -81,6 +81,10 @@ func enterInLedger(task executor.Task, ledger string) ([]byte, error) {
 	}
 	line := fmt.Appendln(nil, task.JobID, task.Index, task.Attempt)
 	_, err = file.Write(line)
-	time.Sleep(time.Duration(task.Index%4) * 100 * time.Millisecond)
+	unit := 100 * time.Millisecond
+	if string(task.Executor.Data) == "tiny" {
+		unit = 4 * time.Millisecond
+	}
+	time.Sleep(time.Duration(task.Index%4) * unit)
 	return line, errors.Join(err, file.Close())
 }

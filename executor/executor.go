@@ -23,7 +23,7 @@ const (
 // Config holds an executor's code. Only Task is required.
 type Config struct {
 	// Task runs one task. Each has a goroutine of its own, and as many run at once as
-	// Tender has placed on this agent.
+	// Tender has given resources on this agent.
 	//
 	// An error or a panic fails the task. Bytes returned with an error are a partial
 	// result, which the task's next attempt finds in [Task.Partial].
@@ -44,7 +44,7 @@ type Config struct {
 
 // Task is one attempt at one of a job's tasks.
 type Task struct {
-	// ID is the attempt's Mesos task id.
+	// ID names the attempt. It is its Mesos task id, unless it came in a bundle.
 	ID string
 	// JobID, Index (from 0) and Attempt (from 1) are zero unless Tender made the ID.
 	JobID   string

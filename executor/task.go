@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tender-scheduler/tender/internal/core/bundle"
 )
 
 const (
@@ -27,6 +29,7 @@ var errKilled = errors.New("the task was killed")
 type outcome struct {
 	data []byte
 	err  error
+	took time.Duration
 }
 
 // launch starts a task, unless the executor has it already or is stopping. The agent
@@ -39,8 +42,12 @@ func (s *session) launch(info taskInfo, launch record) {
 	}
 	go func() {
 		defer cancel(nil)
+		if _, ok := info.label(bundle.TaskLabel); ok {
+			s.tracker.record(info.TaskID, s.runBundle(ctx, info))
+			return
+		}
 		result := s.supervise(ctx, info)
-		s.tracker.record(info.TaskID, result.status(context.Cause(ctx)))
+		s.tracker.record(info.TaskID, result.status(context.Cause(ctx)).busyFor(result.took))
 	}()
 }
 
@@ -59,17 +66,11 @@ func (s *session) supervise(ctx context.Context, info taskInfo) outcome {
 			return outcome{err: ctx.Err()}
 		}
 	}
-	done := goRecovering(func() ([]byte, error) {
-		task, err := info.task(s.executor)
-		if err != nil {
-			return nil, err
-		}
-		if err := s.start(ctx); err != nil {
-			return nil, err
-		}
-		return s.cfg.Task(ctx, task)
-	})
-	for {
+	task, err := info.task(s.executor)
+	if err != nil {
+		return outcome{err: err}
+	}
+	for done := s.goRun(ctx, task); ; {
 		select {
 		case <-slow:
 			s.tracker.record(info.TaskID, status{State: taskRunning})
@@ -77,6 +78,19 @@ func (s *session) supervise(ctx context.Context, info taskInfo) outcome {
 			return result
 		}
 	}
+}
+
+// goRun runs a task in a goroutine, once the executor has started.
+func (s *session) goRun(ctx context.Context, task Task) <-chan outcome {
+	done := make(chan outcome, 1)
+	go func() {
+		if err := s.start(ctx); err != nil {
+			done <- outcome{err: err}
+			return
+		}
+		recovering(done, func() ([]byte, error) { return s.cfg.Task(ctx, task) })
+	}()
+	return done
 }
 
 // start waits for Config.Start, and calls it unless it has succeeded or is running.
@@ -105,27 +119,30 @@ func (s *session) start(ctx context.Context) error {
 	}
 }
 
-// goRecovering runs f in a goroutine, and turns a panic or runtime.Goexit into an error.
 func goRecovering(f func() ([]byte, error)) <-chan outcome {
 	done := make(chan outcome, 1)
-	go func() {
-		result := outcome{err: errors.New("the function ended its goroutine without returning")}
-		defer func() {
-			if value := recover(); value != nil {
-				result.err = fmt.Errorf("panic: %v", value)
-				fmt.Fprintf(os.Stderr, "%v\n\n%s\n", result.err, debug.Stack())
-			}
-			done <- result
-		}()
-		data, err := f()
-		// The update may be sent long after the function has reused its buffer.
-		result = outcome{bytes.Clone(data), err}
-	}()
+	go recovering(done, f)
 	return done
 }
 
-func (info taskInfo) task(executor *Executor) (Task, error) {
-	task := Task{ID: info.TaskID.Value, Input: info.Data, Executor: executor}
+// recovering sends f's outcome, and turns a panic or runtime.Goexit into an error.
+func recovering(done chan<- outcome, f func() ([]byte, error)) {
+	began, result := time.Now(), outcome{err: errors.New("the function ended its goroutine without returning")}
+	defer func() {
+		if value := recover(); value != nil {
+			result.err = fmt.Errorf("panic: %v", value)
+			fmt.Fprintf(os.Stderr, "%v\n\n%s\n", result.err, debug.Stack())
+		}
+		result.took = time.Since(began)
+		done <- result
+	}()
+	data, err := f()
+	// The update may be sent long after the function has reused its buffer.
+	result = outcome{data: bytes.Clone(data), err: err}
+}
+
+func newTask(id string, input []byte, executor *Executor) Task {
+	task := Task{ID: id, Input: input, Executor: executor}
 	if parts := strings.Split(task.ID, "."); len(parts) == 4 {
 		index, indexErr := strconv.Atoi(parts[1])
 		attempt, attemptErr := strconv.Atoi(parts[2])
@@ -133,16 +150,34 @@ func (info taskInfo) task(executor *Executor) (Task, error) {
 			task.JobID, task.Index, task.Attempt = parts[0], index, attempt
 		}
 	}
-	for _, label := range info.Labels.Labels {
-		if label.Key == inputSizeLabel {
-			size, err := strconv.Atoi(label.Value)
-			if err != nil || size < 0 || size > len(info.Data) {
-				return task, fmt.Errorf("the label %s is %q, and the task has %d bytes", inputSizeLabel, label.Value, len(info.Data))
-			}
-			task.Input, task.Partial = info.Data[:size:size], info.Data[size:]
+	return task
+}
+
+func (info taskInfo) task(executor *Executor) (Task, error) {
+	task := newTask(info.TaskID.Value, info.Data, executor)
+	if value, ok := info.label(inputSizeLabel); ok {
+		size, err := strconv.Atoi(value)
+		if err != nil || size < 0 || size > len(info.Data) {
+			return task, fmt.Errorf("the label %s is %q, and the task has %d bytes", inputSizeLabel, value, len(info.Data))
 		}
+		task.Input, task.Partial = info.Data[:size:size], info.Data[size:]
 	}
 	return task, nil
+}
+
+func (info taskInfo) label(key string) (value string, ok bool) {
+	for _, label := range info.Labels.Labels {
+		if label.Key == key {
+			return label.Value, true
+		}
+	}
+	return "", false
+}
+
+// busyFor tells Tender how long the work took, and so that it may send bundles.
+func (s status) busyFor(took time.Duration) status {
+	s.Labels.Labels = []label{{bundle.BusyLabel, strconv.FormatFloat(took.Seconds(), 'f', 6, 64)}}
+	return s
 }
 
 // status is a task's last. cancelled is why its context ended, if it did.

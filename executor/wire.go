@@ -27,6 +27,7 @@ const (
 	taskFinished taskState = "TASK_FINISHED"
 	taskFailed   taskState = "TASK_FAILED"
 	taskKilled   taskState = "TASK_KILLED"
+	taskDropped  taskState = "TASK_DROPPED"
 )
 
 type id struct {
@@ -60,6 +61,16 @@ type status struct {
 	UUID       []byte    `json:"uuid"`
 	Message    string    `json:"message,omitempty"`
 	Data       []byte    `json:"data,omitempty"`
+	Labels     labels    `json:"labels,omitzero"`
+}
+
+type labels struct {
+	Labels []label `json:"labels"`
+}
+
+type label struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
 }
 
 type message struct {
@@ -112,10 +123,5 @@ func (r record) task() json.RawMessage {
 type taskInfo struct {
 	TaskID id     `json:"task_id"`
 	Data   []byte `json:"data"`
-	Labels struct {
-		Labels []struct {
-			Key   string `json:"key"`
-			Value string `json:"value"`
-		} `json:"labels"`
-	} `json:"labels"`
+	Labels labels `json:"labels"`
 }

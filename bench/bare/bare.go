@@ -138,7 +138,9 @@ func (s *Scheduler) note(status *mesos.TaskStatus) {
 	if status.UUID != nil {
 		s.master.queue(calls.Acknowledge(status.AgentID.GetValue(), status.TaskID.Value, status.UUID))
 	}
-	s.run.note(status)
+	if s.run.note(status) && s.run.Refills && s.run.waiting() > 0 {
+		s.master.queue(calls.Revive())
+	}
 }
 
 // A Job is a number of equal tasks.
@@ -148,6 +150,10 @@ type Job struct {
 	CPUs, Memory float64
 	// Args are the program and its arguments. No shell reads them.
 	Args []string
+	// Refills has the scheduler revive whenever a task ends while others wait.
+	Refills bool
+	// Placed, if it is set, is called when an offer has taken the first task.
+	Placed func()
 }
 
 func (j Job) check() error {
@@ -206,18 +212,21 @@ func (r *run) place(offer *mesos.Offer) []mesos.TaskInfo {
 		tasks[i] = r.template
 		tasks[i].TaskID.Value, tasks[i].AgentID = r.prefix+strconv.Itoa(r.launched), offer.AgentID
 		r.live[tasks[i].TaskID] = struct{}{}
-		r.launched++
+		if r.launched++; r.launched == 1 && r.Placed != nil {
+			r.Placed()
+		}
 	}
 	return tasks
 }
 
-func (r *run) note(status *mesos.TaskStatus) {
+// note reports whether a task has ended.
+func (r *run) note(status *mesos.TaskStatus) bool {
 	state := status.GetState()
 	if r == nil || state == mesos.TASK_STAGING || state == mesos.TASK_STARTING || state == mesos.TASK_RUNNING {
-		return
+		return false
 	}
 	if _, live := r.live[status.TaskID]; !live {
-		return
+		return false
 	}
 	delete(r.live, status.TaskID)
 	if state != mesos.TASK_FINISHED && r.failure == nil {
@@ -226,4 +235,5 @@ func (r *run) note(status *mesos.TaskStatus) {
 	if len(r.live) == 0 && r.waiting() == 0 {
 		close(r.ended)
 	}
+	return true
 }

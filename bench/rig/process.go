@@ -25,13 +25,14 @@ const (
 type Process struct {
 	name, log string
 	cmd       *exec.Cmd
+	stopWith  syscall.Signal
 	stopping  atomic.Bool
 	exited    chan struct{}
 }
 
 // Spawn starts a server. If that exits by itself, the stack's work is cancelled and fails.
 func (s *Stack) Spawn(name string, cmd *exec.Cmd) (*Process, error) {
-	p := &Process{name: name, log: filepath.Join(s.Dir, name+".log"), cmd: cmd, exited: make(chan struct{})}
+	p := &Process{name: name, log: filepath.Join(s.Dir, name+".log"), cmd: cmd, stopWith: syscall.SIGTERM, exited: make(chan struct{})}
 	log, err := os.Create(p.log)
 	if err != nil {
 		return nil, err
@@ -83,7 +84,7 @@ func (p *Process) warnings() []string { return warning.FindAllString(p.output(),
 
 func (p *Process) stop() error {
 	p.stopping.Store(true)
-	_ = p.cmd.Process.Signal(syscall.SIGTERM) // it may have exited
+	_ = p.cmd.Process.Signal(p.stopWith) // it may have exited
 	select {
 	case <-p.exited:
 		return nil
@@ -97,7 +98,11 @@ func (p *Process) stop() error {
 // Command is one of Tender's programs, without the caller's settings, which could name
 // a real database or cluster.
 func (s *Stack) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, filepath.Join(s.rig.Bin, program), args...)
+	dir := s.rig.Bin
+	if s.Released {
+		dir = s.rig.Released
+	}
+	cmd := exec.CommandContext(ctx, filepath.Join(dir, program), args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "TENDER_") })
 	return cmd
 }

@@ -19,6 +19,8 @@ import (
 type Config struct {
 	// Bin is the directory to build the programs into.
 	Bin string
+	// Released is the directory of the last release's programs, and Mesos that of mesos-master and mesos-agent. Few stacks need them.
+	Released, Mesos string
 	// Profiles is a directory for a CPU profile of each program in each measurement. Empty is none.
 	Profiles string
 	// Warnings gets some of those that the programs log.

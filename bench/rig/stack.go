@@ -25,7 +25,8 @@ const (
 	JobQueue    = "job-queue"
 	Launcher    = "launcher"
 	OfferBroker = "offer-broker"
-	Cluster     = "cluster"
+	Cluster     = "cluster" // with real Mesos, the agent
+	Master      = "master"
 	Harness     = "harness"
 )
 
@@ -56,6 +57,8 @@ type Stack struct {
 	Authenticated bool
 	// KeepsNoLogs has StartTender give the job-queue no offer-broker.
 	KeepsNoLogs bool
+	// Released runs the last release's services and CLI. A local cluster is this one's all the same.
+	Released bool
 
 	rig       *Rig
 	name      string
@@ -73,24 +76,32 @@ type Agents struct {
 	Simulated bool
 	// Tick is the time between offers. Zero offers at once.
 	Tick time.Duration
+	// Real has one agent of real Mesos, with its default settings, in place of the local cluster.
+	Real bool
 }
 
 func (s *Stack) serve(ctx context.Context, name, program string, args ...string) (p *Process, address string, err error) {
 	// A cancelled context would kill the process and leave its tasks behind, so only close stops it.
 	cmd := s.Command(context.WithoutCancel(ctx), program, append(args, "--listen", anyPort)...)
 	cmd.Env = append(cmd.Env, "BENCH_PROFILE="+s.profile(name))
+	if name == Cluster {
+		cmd.Path = filepath.Join(s.rig.Bin, program)
+	}
 	if p, err = s.Spawn(name, cmd); err != nil {
 		return nil, "", err
 	}
-	if s.rig.Profiles != "" {
+	if s.rig.Profiles != "" && filepath.Dir(cmd.Path) == s.rig.Bin {
 		s.profiled = append(s.profiled, p)
 	}
 	address, err = p.address(ctx, "listen")
 	return p, address, err
 }
 
-// StartCluster starts the local cluster.
+// StartCluster starts the local cluster, or real Mesos.
 func (s *Stack) StartCluster(ctx context.Context, agents Agents) error {
+	if agents.Real {
+		return s.startMesos(ctx, agents.CPUs)
+	}
 	args := []string{
 		"cluster", "--data", filepath.Join(s.Dir, "sandboxes"), "--allocation-interval", agents.Tick.String(),
 		"--agent", fmt.Sprintf("cpus:%d;mem:%d", agents.CPUs, agents.CPUs*1024), "--agent-copies", strconv.Itoa(agents.Count),
@@ -133,11 +144,11 @@ func (s *Stack) StartJobQueue(ctx context.Context) error {
 	if s.Client, err = client.New(address, options...); err != nil {
 		return err
 	}
-	return Await(ctx, func() (bool, error) { return isReady(ctx, address) })
+	return Await(ctx, func() (bool, error) { return isReady(ctx, "http://"+address+"/readyz") })
 }
 
-func isReady(ctx context.Context, address string) (bool, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/readyz", nil)
+func isReady(ctx context.Context, url string) (bool, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return false, err
 	}

@@ -25,7 +25,8 @@ func step(i int, parents ...int) *tenderv1.JobSpec {
 func (b *bench) hop(ctx context.Context) error {
 	samples, blocked := b.scaled(300), b.scaled(100_000)
 	starts := func(ctx context.Context, stack *rig.Stack, samples int) ([]float64, error) {
-		return timeStarts(ctx, stack, samples, tenderSubmitter(ctx, stack))
+		delays, _, err := timeStarts(ctx, stack, samples, tenderSubmitter(ctx, stack))
+		return delays, err
 	}
 	delays, err := alternate(ctx, b,
 		tenderSide("alone", oneAgent, samples, starts),

@@ -13,27 +13,29 @@ import (
 // taskCPUs is what tender map gives a task: a slot for each cpu, with a little left for the executor.
 const taskCPUs = "0.95"
 
-// executors measures on few slots and on many, for the reason that processes does.
+func (b *bench) goExecutor() string {
+	return fmt.Sprintf("executor: {args: [%q]}", filepath.Join(b.rig.Bin, "echo"))
+}
+
 func (b *bench) executors(ctx context.Context) error {
-	for _, size := range []struct{ slots, commands, tasks int }{{slots, 1000, 2000}, {32 * slots, 5000, 10_000}} {
-		agents, on := rig.Agents{Count: 1, CPUs: size.slots}, fmt.Sprintf(", on %d slots", size.slots)
-		commands, tasks := b.scaled(size.commands), b.scaled(size.tasks)
-		sides := []side[throughput]{
-			tenderSide("commands"+on, agents, commands, timeCommands),
-			tenderSide("a Go executor"+on, agents, tasks, timeExecutor(fmt.Sprintf("executor: {args: [%q]}", filepath.Join(b.rig.Bin, "echo")))),
-			tenderSide("Tender's executor around `cat`"+on, agents, tasks, timeExecutor("executor: {}, args: [cat]")),
-		}
-		rates, err := b.measureRates(ctx, sides...)
-		if err != nil {
-			return err
-		}
-		for i, s := range sides[1:] {
-			b.add(score.Figure{
-				Name: "Tasks on " + strings.ReplaceAll(s.name, "`", ""), What: score.Count(tasks) + " no-op tasks on " + s.name, Unit: score.PerSecond,
-				Rounds: rates[i+1], Beside: score.Count(commands) + " commands", Baseline: rates[0], Goal: score.AtLeast(3),
-			})
-		}
+	commands, tiny, cats := b.scaled(1000), b.scaled(20_000), b.scaled(2000)
+	sides := []side[throughput]{
+		tenderSide("commands", oneAgent, commands, timeCommands),
+		tenderSide("a Go executor", oneAgent, tiny, timeExecutor(b.goExecutor())),
+		tenderSide("Tender's executor around `cat`", oneAgent, cats, timeExecutor("executor: {}, args: [cat]")),
 	}
+	rates, err := b.measureRates(ctx, sides...)
+	if err != nil {
+		return err
+	}
+	add := func(side, tasks int, goal score.Goal) {
+		b.add(score.Figure{
+			Name: "Tasks on " + strings.ReplaceAll(sides[side].name, "`", ""), What: fmt.Sprintf("%s no-op tasks on %s, on %d slots", score.Count(tasks), sides[side].name, slots),
+			Unit: score.PerSecond, Rounds: rates[side], Beside: score.Count(commands) + " commands", Baseline: rates[0], Goal: goal,
+		})
+	}
+	add(1, tiny, score.AtLeast(5))
+	add(2, cats, nil) // It starts a process for each task.
 	return nil
 }
 

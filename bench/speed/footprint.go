@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -27,7 +28,11 @@ func peakOf(process string) func(peaks) float64 {
 }
 
 func (b *bench) memory(ctx context.Context) error {
-	waiting, agents := b.manyJobs(), b.simulated(10_000)
+	return errors.Join(b.memoryWith(ctx, b.simulated(10_000), memoryGoal), b.memoryWith(ctx, b.simulated(50_000), nil))
+}
+
+func (b *bench) memoryWith(ctx context.Context, agents rig.Agents, goal score.Goal) error {
+	waiting := b.manyJobs(1_000_000)
 	load := fmt.Sprintf("%s waiting tasks and %s agents", score.Count(waiting.tasks()), score.Count(agents.Count))
 	readings, err := alternate(ctx, b, side[peaks]{load, func(ctx context.Context, stack *rig.Stack) (peaks, error) {
 		if err := stack.StartTender(ctx, agents); err != nil {
@@ -43,7 +48,7 @@ func (b *bench) memory(ctx context.Context) error {
 	}
 	for _, service := range rig.Services {
 		name := "Peak memory of the " + service
-		b.add(score.Figure{Name: name, What: name + ", with " + load, Unit: score.Mebibytes, Rounds: each(readings[0], peakOf(service)), Goal: memoryGoal})
+		b.add(score.Figure{Name: name, What: name + ", with " + load, Unit: score.Mebibytes, Rounds: each(readings[0], peakOf(service)), Goal: goal})
 	}
 	return nil
 }

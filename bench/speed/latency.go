@@ -30,10 +30,12 @@ func (b *bench) latency(ctx context.Context) error {
 	samples := b.scaled(300)
 	delays, err := alternate(ctx, b,
 		bareSide(oneAgent, func(ctx context.Context, stack *rig.Stack, scheduler *bare.Scheduler) ([]float64, error) {
-			return timeStarts(ctx, stack, samples, bareSubmitter(ctx, scheduler))
+			delays, _, err := timeStarts(ctx, stack, samples, bareSubmitter(ctx, scheduler))
+			return delays, err
 		}),
 		tenderSide("Tender", oneAgent, samples, func(ctx context.Context, stack *rig.Stack, samples int) ([]float64, error) {
-			return timeStarts(ctx, stack, samples, tenderSubmitter(ctx, stack))
+			delays, _, err := timeStarts(ctx, stack, samples, tenderSubmitter(ctx, stack))
+			return delays, err
 		}),
 	)
 	if err != nil {
@@ -71,13 +73,13 @@ func bareSubmitter(ctx context.Context, scheduler *bare.Scheduler) submitter {
 
 // timeStarts runs one job after another. It returns the milliseconds from each submission
 // until the job's process has written to a named pipe.
-func timeStarts(ctx context.Context, stack *rig.Stack, samples int, submit submitter) (delays []float64, err error) {
+func timeStarts(ctx context.Context, stack *rig.Stack, samples int, submit submitter) (delays []float64, usage rig.Usage, err error) {
 	pipe, err := openPipe(ctx, stack)
 	if err != nil {
-		return nil, err
+		return nil, usage, err
 	}
 	defer pipe.Close()
-	_, err = stack.Measure(ctx, func() error {
+	usage, err = stack.Measure(ctx, func() error {
 		for range samples {
 			if err := rig.Pause(ctx, settleTime); err != nil {
 				return err
@@ -97,7 +99,7 @@ func timeStarts(ctx context.Context, stack *rig.Stack, samples int, submit submi
 		}
 		return nil
 	})
-	return delays, err
+	return delays, usage, err
 }
 
 // openPipe makes a named pipe, which is closed when ctx ends.

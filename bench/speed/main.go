@@ -26,6 +26,9 @@ type row struct {
 }
 
 var rows = []row{
+	{"mesos", (*bench).mesos},
+	{"neighbour", (*bench).neighbour},
+	{"tick", (*bench).tick},
 	{"tasks", (*bench).tasks},
 	{"queue", (*bench).queue},
 	{"latency", (*bench).latency},
@@ -65,6 +68,8 @@ func main() {
 	flag.Float64Var(&o.scale, "scale", 1, "multiply the sizes by this `factor`")
 	flag.StringVar(&o.plot, "plot", "", "write an SVG plot to this `file`")
 	flag.StringVar(&o.workflowDir, "workflows", "", "the `directory` of the recorded workflows, as CSV files")
+	flag.StringVar(&o.Mesos, "mesos", "", "the `directory` of mesos-master and mesos-agent")
+	flag.StringVar(&o.Released, "released", "", "the `directory` of the last release's programs")
 	flag.StringVar(&o.Bin, "bin", "bin", "build the programs into this `directory`")
 	flag.StringVar(&o.Profiles, "profiles", "", "keep the programs' CPU profiles in this `directory`")
 	flag.Parse()

@@ -15,13 +15,13 @@ import (
 	"github.com/tender-scheduler/tender/internal/testing/testkit"
 )
 
-// sizes is some of what each row's table says at the test's scale. Two rows need more: Slurm, and Snakemake with the recorded workflows.
+// sizes is some of what each row's table says at the test's scale. Some rows need more: real Mesos, Slurm, or Snakemake with the recorded workflows.
 var sizes = map[string]string{
 	"tasks":     "| 200 instant tasks on 2 simulated agents |",
 	"queue":     "| 200 jobs through the job-queue alone |",
 	"latency":   "| Submit to start, 99th percentile of 1 ",
 	"processes": "| 4 `true` processes on 64 slots |",
-	"backlog":   "| A matching round, with 2,000 waiting as 200 jobs of 2 shapes |",
+	"backlog":   "| Submit to start, behind 200 shapes that wait for a busy agent |",
 	"matcher":   "| A round of the matcher: 20 agents offered, 160 tasks placed |",
 	"access":    "each watched by an authenticated viewer",
 	"watchers":  "| 60 instant tasks in 2 jobs, each with a watcher",
@@ -31,7 +31,8 @@ var sizes = map[string]string{
 	"costly":    "| Peak memory of the job-queue, with 2 watchers that read nothing |",
 	"idle":      "| Share of a core for the three services, idle for 20ms with 2 agents |",
 	"stall":     "2,000 tasks, 200 of them to be retried, is killed |",
-	"executors": "| 20 no-op tasks on a Go executor, on 256 slots |",
+	"executors": "| 40 no-op tasks on a Go executor, on 8 slots |",
+	"tick":      "| 1 on the last release |",
 	"map":       "| 200 lines through `tender map`",
 	"hop":       "beside 200 blocked jobs |",
 	"graphs":    "| 20 instant jobs in a fan-in,",
@@ -43,13 +44,14 @@ var sizes = map[string]string{
 func TestTinyRun(t *testing.T) {
 	t.Setenv("TENDER_MESOS_PRINCIPAL", "the caller's own")
 	o := options{Config: rig.Config{Bin: t.TempDir(), Warnings: t.Output()}, rounds: 1, scale: 0.002}
+	o.Released = o.Bin
 
 	// No speed is asserted, so the rows can share their waits.
 	t.Run("each row does its work", func(t *testing.T) {
 		shared := testkit.Must(rig.Start(t.Context(), o.Config))
 		defer shared.Close()
 		var all sync.WaitGroup
-		for _, r := range slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.name == "slurm" || r.name == "workflows" }) {
+		for _, r := range slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return slices.Contains([]string{"mesos", "neighbour", "slurm", "workflows"}, r.name) }) {
 			all.Go(func() {
 				b := &bench{options: o, rig: shared, progress: io.Discard, row: r.name}
 				if err := r.measure(b, t.Context()); err != nil {

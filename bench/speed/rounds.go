@@ -14,7 +14,7 @@ import (
 // trialLimit ends a trial that hangs.
 const trialLimit = 30 * time.Minute
 
-var costColumns = []string{rig.Postgres, rig.JobQueue, rig.Launcher, rig.OfferBroker, rig.Cluster, rig.Harness}
+var costColumns = []string{rig.Postgres, rig.JobQueue, rig.Launcher, rig.OfferBroker, rig.Cluster, rig.Master, rig.Harness}
 
 // bench is one run, and what it has found so far.
 type bench struct {

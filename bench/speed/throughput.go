@@ -30,7 +30,7 @@ func (b *bench) tasks(ctx context.Context) error {
 	tasks, agents := b.scaled(100_000), b.simulated(1000)
 	what := fmt.Sprintf("%s instant tasks on %s simulated agents", score.Count(tasks), score.Count(agents.Count))
 	return b.compareRates(ctx,
-		score.Figure{Name: "Instant tasks", What: what, Goal: score.AtLeast(0.5)},
+		score.Figure{Name: "Instant tasks", What: what, Goal: score.AtLeast(0.8)},
 		array("Tender", agents, tasks),
 		bareSide(agents, func(ctx context.Context, stack *rig.Stack, scheduler *bare.Scheduler) (throughput, error) {
 			return timeTasks(ctx, stack, tasks, func() error { return scheduler.Run(ctx, bareJob(tasks, "true")) })
@@ -76,7 +76,7 @@ func (b *bench) processes(ctx context.Context) error {
 	for _, width := range []int{slots, 8 * slots} {
 		name := fmt.Sprintf("processes on %d slots", width)
 		if err := b.compareRates(ctx,
-			score.Figure{Name: "Real " + name, What: score.Count(tasks) + " `true` " + name, Goal: score.AtLeast(0.3)},
+			score.Figure{Name: "Real " + name, What: score.Count(tasks) + " `true` " + name, Goal: score.AtLeast(0.5)},
 			array(fmt.Sprintf("Tender, %d slots", width), rig.Agents{Count: 1, CPUs: width}, tasks),
 			xargs(width, tasks),
 		); err != nil {
@@ -109,19 +109,15 @@ func (b *bench) slurm(ctx context.Context) error {
 		slurmArray("Slurm", slurm.Config{CPUs: slots}, tasks),
 		slurmArray("Slurm with an empty epilog", slurm.Config{CPUs: slots, Eager: true}, tasks),
 	}
-	rates, err := b.measureRates(ctx, append([]side[throughput]{array("with Mesos's tick", withTick, tasks), array("with no tick", oneAgent, tasks)}, baselines...)...)
+	rates, err := b.measureRates(ctx, append([]side[throughput]{array("Tender", withTick, tasks)}, baselines...)...)
 	if err != nil {
 		return err
 	}
 	for i, baseline := range baselines {
-		add := func(offers string, rounds []float64, goal score.AtLeast) {
-			b.add(score.Figure{
-				Name: "Beside " + baseline.name + ", " + offers, What: fmt.Sprintf("An array of %s `true` on %d slots, with %s", score.Count(tasks), slots, offers),
-				Unit: score.PerSecond, Rounds: rounds, Beside: baseline.name, Baseline: rates[2+i], Goal: goal,
-			})
-		}
-		add("Mesos's tick", rates[0], 1)
-		add("no tick", rates[1], 20)
+		b.add(score.Figure{
+			Name: "Beside " + baseline.name, What: fmt.Sprintf("%s `true` on %d slots, with Mesos's tick", score.Count(tasks), slots),
+			Unit: score.PerSecond, Rounds: rates[0], Beside: baseline.name, Baseline: rates[1+i], Goal: score.AtLeast(3),
+		})
 	}
 	return nil
 }

@@ -6,8 +6,11 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -295,5 +298,34 @@ func TestInvariant6TheFrameworkLetsTasksOutliveIt(t *testing.T) {
 	}
 	if got := fmt.Sprint([]string{info.Name, info.User, info.GetWebUiURL()}); got != "[batch worker http://tender.example]" {
 		t.Errorf("subscribed with the settings %s", got)
+	}
+}
+
+func TestEachCallIsMadeOnceThroughAProxyThatClosesItsConnections(t *testing.T) {
+	tap := mesostap.Start(t, startCluster(t, localcluster.Config{}))
+	onward, served := httputil.NewSingleHostReverseProxy(testkit.Must(url.Parse(tap.URL))), atomic.Int64{}
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if served.Add(1)%3 == 0 {
+			w.Header().Set("Connection", "close")
+		}
+		onward.ServeHTTP(w, r)
+	}))
+	t.Cleanup(proxy.Close)
+	sub := subscribe(t, startBroker(t, offerbroker.Config{Mesos: proxy.URL}), 1)
+	defer sub.close()
+	calls := &controlv1.Calls{}
+	for i := range 10 {
+		calls.Acknowledgements = append(calls.Acknowledgements, &controlv1.Acknowledgement{Task: &controlv1.TaskRef{TaskId: fmt.Sprint(i), AgentId: "a"}, Uuid: []byte("0123456789abcdef")})
+	}
+	sub.send(t, calls)
+	sub.revive(t)
+	made := tap.Calls(scheduler.Call_ACKNOWLEDGE)
+	if len(made) != 10 {
+		t.Fatalf("%d calls were made", len(made))
+	}
+	for i, call := range made {
+		if task := call.GetAcknowledge().GetTaskID().Value; task != fmt.Sprint(i) {
+			t.Fatalf("call %d is for task %s", i, task)
+		}
 	}
 }

@@ -873,7 +873,7 @@ type Attempt struct {
 	State    AttemptState `protobuf:"varint,2,opt,name=state,proto3,enum=tender.v1.AttemptState" json:"state,omitempty"`
 	Hostname string       `protobuf:"bytes,3,opt,name=hostname,proto3" json:"hostname,omitempty"`
 	AgentId  string       `protobuf:"bytes,4,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
-	// The task's id in Mesos.
+	// The task's id in Mesos, or that of its bundle.
 	MesosTaskId string `protobuf:"bytes,5,opt,name=mesos_task_id,json=mesosTaskId,proto3" json:"mesos_task_id,omitempty"`
 	// The agent's ports that it was given, PORT0 first.
 	Ports []int32 `protobuf:"varint,6,rep,packed,name=ports,proto3" json:"ports,omitempty"`

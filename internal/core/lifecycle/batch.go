@@ -39,6 +39,8 @@ type Changes struct {
 	Broken []JobID
 	Events []*Event
 
+	// Freed are the ids of the Mesos tasks whose last attempt has ended.
+	Freed             []string
 	Kills, Reconciles []Ref
 }
 
@@ -127,14 +129,24 @@ func (b *Batch) Resize(id JobID, size int32) {
 	b.Apply(id, resized{size})
 }
 
-// Observe applies an observation of an open attempt. Any other changes nothing, but a
-// Mesos task that it shows to be alive is killed.
+// Observe applies an observation to the open attempts of its Mesos task, which must be loaded. If there
+// are none it changes nothing, but a Mesos task that it shows to be alive is killed.
 func (b *Batch) Observe(o Observation) {
-	id, ok := ParseAttemptID(o.TaskID)
-	if task := b.tasks[id.TaskID]; ok && task.Phase == Open && task.AttemptID() == id {
-		b.step(id.Job, task, o)
-	} else if o.Condition == Staging || o.Condition == Running {
-		b.changes.Kills = append(b.changes.Kills, Ref{o.TaskID, o.AgentID})
+	attempts := AttemptsOf(o.TaskID)
+	if !slices.ContainsFunc(attempts, b.isOpen) {
+		if o.Condition == Staging || o.Condition == Running {
+			b.changes.Kills = append(b.changes.Kills, Ref{o.TaskID, o.AgentID})
+		}
+		return
+	}
+	b.observeBundled(o, attempts)
+	for _, id := range attempts {
+		if b.isOpen(id) {
+			b.step(id.Job, b.tasks[id.TaskID], o)
+		}
+	}
+	if !slices.ContainsFunc(attempts, b.isOpen) {
+		b.changes.Freed = append(b.changes.Freed, o.TaskID)
 	}
 }
 
@@ -181,11 +193,12 @@ func (b *Batch) record(t *Transition) {
 }
 
 // Ref names the task's latest attempt to Mesos.
-func (t Task) Ref() Ref { return Ref{t.AttemptID().String(), t.Attempt.AgentID} }
+func (t Task) Ref() Ref { return Ref{t.Attempt.MesosTaskID(t.ID), t.Attempt.AgentID} }
 
 // Changes is what the facts so far have done.
 func (b *Batch) Changes() Changes {
 	c := b.changes
+	c.Kills, c.Reconciles = distinct(c.Kills), distinct(c.Reconciles)
 	c.Tasks = slices.Grow(c.Tasks, len(b.changed))
 	for _, id := range slices.Sorted(maps.Keys(b.jobs)) {
 		if b.jobs[id] != b.before[id] {
@@ -199,4 +212,14 @@ func (b *Batch) Changes() Changes {
 		c.Tasks = append(c.Tasks, b.tasks[id])
 	}
 	return c
+}
+
+// distinct names a bundle once, for all its attempts.
+func distinct(refs []Ref) []Ref {
+	seen := map[Ref]bool{}
+	return slices.DeleteFunc(slices.Clone(refs), func(ref Ref) bool {
+		repeated := seen[ref]
+		seen[ref] = true
+		return repeated
+	})
 }

@@ -34,7 +34,7 @@ type AttemptID struct {
 
 const workerIDFormat = "%d-%d-%d"
 
-// String is the attempt's task id in Mesos: JOB.INDEX.NUMBER.NONCE, the last in 8 hex digits.
+// String is the attempt's task id in Mesos, unless it is in a Bundle: JOB.INDEX.NUMBER.NONCE, the last in 8 hex digits.
 func (id AttemptID) String() string {
 	text := make([]byte, 0, 64)
 	for _, number := range []int64{int64(id.Job), int64(id.Index), int64(id.Number)} {

@@ -24,9 +24,13 @@ type Observation struct {
 	Condition       Condition
 	// Time is by the agent's clock. It may be zero.
 	Time time.Time
+	// Bundled has what the executor says of each of a bundle's attempts. The other fields are for those that stay open.
+	Bundled []Observation
 
 	// The rest is set only if the attempt has Ended.
 	End End
+	// Started is when an attempt in a bundle had its turn, if it did.
+	Started time.Time
 	// LostReason replaces the reason of a drop that comes after the attempt had started.
 	LostReason string
 	// NoTrace is set if a drop is known only by the lack of a sandbox.
@@ -41,8 +45,12 @@ type Observation struct {
 func (o Observation) apply(t *Transition) {
 	switch attempt := &t.Task.Attempt; o.Condition {
 	case Ended:
+		if attempt.StartedAt.IsZero() && !o.Started.IsZero() {
+			attempt.StartedAt = t.clamp(o.Started)
+		}
 		end := t.attribute(o)
-		t.Task.Suspect = t.Task.Suspect || o.ExecutorEnded
+		waited := attempt.Bundle.Size > 0 && attempt.StartedAt.IsZero() // Most of a bundle has not begun. If this one has, its retry will show.
+		t.Task.Suspect = t.Task.Suspect || o.ExecutorEnded && !waited
 		t.end(end, t.clamp(o.Time))
 	case Unreachable:
 		t.observeUnreachable()

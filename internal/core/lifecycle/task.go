@@ -67,7 +67,8 @@ type Place struct {
 	// Alone is set if that executor takes no other task. It is not stored: see Task.Suspect.
 	Alone bool
 	// Units is how much of its pool a worker is. Other attempts have none.
-	Units int32
+	Units  int32
+	Bundle Bundle
 }
 
 // Attempt is one try at a task.

@@ -16,6 +16,16 @@ import (
 // Interpret applies the first rule that matches a status: of Rules and, for a task on a shared
 // executor, of ExecutorRules before those.
 func Interpret(s *controlv1.Status) lifecycle.Observation {
+	if _, size := lifecycle.ParseBundleID(s.GetTaskId()); size > 0 {
+		return interpretBundle(s)
+	}
+	return interpret(s)
+}
+
+// Outcome is that of the Mesos task itself, if it has ended, also where that is a bundle.
+func Outcome(s *controlv1.Status) tenderv1.Outcome { return interpret(s).End.Outcome }
+
+func interpret(s *controlv1.Status) lifecycle.Observation {
 	o := lifecycle.Observation{TaskID: s.GetTaskId(), AgentID: s.GetAgentId()}
 	if s.GetTime() != nil {
 		o.Time = s.GetTime().AsTime()

@@ -1074,7 +1074,9 @@ type Placement struct {
 	// For an elastic shape: how many units. Assign may grant fewer.
 	Units int32 `protobuf:"varint,7,opt,name=units,proto3" json:"units,omitempty"`
 	// That executor will take no other task.
-	Alone         bool `protobuf:"varint,8,opt,name=alone,proto3" json:"alone,omitempty"`
+	Alone bool `protobuf:"varint,8,opt,name=alone,proto3" json:"alone,omitempty"`
+	// For a fresh one on an executor: how many tasks it may take, as a bundle. Assign may grant fewer.
+	BundleSize    int32 `protobuf:"varint,9,opt,name=bundle_size,json=bundleSize,proto3" json:"bundle_size,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1165,6 +1167,13 @@ func (x *Placement) GetAlone() bool {
 	return false
 }
 
+func (x *Placement) GetBundleSize() int32 {
+	if x != nil {
+		return x.BundleSize
+	}
+	return 0
+}
+
 // The response of Assign.
 type AssignResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1238,7 +1247,9 @@ type Assignment struct {
 	// For the task or, if this assignment starts one, its executor. The spec lacks these secrets.
 	SecretsFetch *SecretsFetch `protobuf:"bytes,8,opt,name=secrets_fetch,json=secretsFetch,proto3" json:"secrets_fetch,omitempty"`
 	// The task has an input, though that may be empty.
-	WithInput     bool `protobuf:"varint,9,opt,name=with_input,json=withInput,proto3" json:"with_input,omitempty"`
+	WithInput bool `protobuf:"varint,9,opt,name=with_input,json=withInput,proto3" json:"with_input,omitempty"`
+	// The Mesos id of its bundle, if it is in one. Those of a bundle are in a row, and have the same placement.
+	BundleId      string `protobuf:"bytes,10,opt,name=bundle_id,json=bundleId,proto3" json:"bundle_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1334,6 +1345,13 @@ func (x *Assignment) GetWithInput() bool {
 		return x.WithInput
 	}
 	return false
+}
+
+func (x *Assignment) GetBundleId() string {
+	if x != nil {
+		return x.BundleId
+	}
+	return ""
 }
 
 // The request of Report.
@@ -1526,7 +1544,7 @@ func (x *KeyedMessage) GetData() []byte {
 // The response of Report.
 type ReportResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The Mesos ids of the attempts that this call ended.
+	// The ids of the Mesos tasks whose last attempt this call ended.
 	Ended []string `protobuf:"bytes,1,rep,name=ended,proto3" json:"ended,omitempty"`
 	// Tasks that are not wanted.
 	Kills []*TaskRef `protobuf:"bytes,2,rep,name=kills,proto3" json:"kills,omitempty"`
@@ -1705,7 +1723,7 @@ func (x *ListOpenAttemptsResponse) GetAttempts() []*OpenAttempt {
 	return nil
 }
 
-// An attempt that has not ended, and what it holds.
+// An attempt that has not ended, or a bundle of such, and what it holds.
 type OpenAttempt struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Task       *TaskRef               `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
@@ -2119,7 +2137,7 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x12G\n" +
 	"\n" +
 	"placements\x18\x02 \x03(\v2\x1c.tender.control.v1.PlacementB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\n" +
-	"placements\"\xd2\x01\n" +
+	"placements\"\xf3\x01\n" +
 	"\tPlacement\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\x03R\x05jobId\x12\x19\n" +
 	"\bagent_id\x18\x02 \x01(\tR\aagentId\x12\x1a\n" +
@@ -2129,14 +2147,16 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\vexecutor_id\x18\x06 \x01(\tR\n" +
 	"executorId\x12\x14\n" +
 	"\x05units\x18\a \x01(\x05R\x05units\x12\x14\n" +
-	"\x05alone\x18\b \x01(\bR\x05alone\"\xe3\x01\n" +
+	"\x05alone\x18\b \x01(\bR\x05alone\x12\x1f\n" +
+	"\vbundle_size\x18\t \x01(\x05R\n" +
+	"bundleSize\"\xe3\x01\n" +
 	"\x0eAssignResponse\x12?\n" +
 	"\vassignments\x18\x01 \x03(\v2\x1d.tender.control.v1.AssignmentR\vassignments\x12B\n" +
 	"\x05specs\x18\x02 \x03(\v2,.tender.control.v1.AssignResponse.SpecsEntryR\x05specs\x1aL\n" +
 	"\n" +
 	"SpecsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x03R\x03key\x12(\n" +
-	"\x05value\x18\x02 \x01(\v2\x12.tender.v1.JobSpecR\x05value:\x028\x01\"\xa7\x02\n" +
+	"\x05value\x18\x02 \x01(\v2\x12.tender.v1.JobSpecR\x05value:\x028\x01\"\xc4\x02\n" +
 	"\n" +
 	"Assignment\x12\x1c\n" +
 	"\tplacement\x18\x01 \x01(\x05R\tplacement\x12\x17\n" +
@@ -2149,7 +2169,9 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\x05units\x18\a \x01(\x05R\x05units\x12D\n" +
 	"\rsecrets_fetch\x18\b \x01(\v2\x1f.tender.control.v1.SecretsFetchR\fsecretsFetch\x12\x1d\n" +
 	"\n" +
-	"with_input\x18\t \x01(\bR\twithInput\"\xea\x01\n" +
+	"with_input\x18\t \x01(\bR\twithInput\x12\x1b\n" +
+	"\tbundle_id\x18\n" +
+	" \x01(\tR\bbundleId\"\xea\x01\n" +
 	"\rReportRequest\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x12@\n" +
 	"\bstatuses\x18\x02 \x03(\v2\x19.tender.control.v1.StatusB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\bstatuses\x12F\n" +

@@ -9,6 +9,7 @@ package controlv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -335,6 +336,7 @@ type Status struct {
 	StderrTail string `protobuf:"bytes,8,opt,name=stderr_tail,json=stderrTail,proto3" json:"stderr_tail,omitempty"`
 	// What its executor sent with it: a result, or with a failure a partial one. The
 	// offer-broker turns a status with more than 1 MiB into a failure that says so.
+	// For a bundle, in any state: the statuses of its tasks.
 	Result []byte `protobuf:"bytes,9,opt,name=result,proto3" json:"result,omitempty"`
 	// The launcher sets this for a task on a shared executor.
 	Executor *SharedExecutor `protobuf:"bytes,10,opt,name=executor,proto3" json:"executor,omitempty"`
@@ -343,7 +345,9 @@ type Status struct {
 	Source     MesosSource `protobuf:"varint,12,opt,name=source,proto3,enum=tender.control.v1.MesosSource" json:"source,omitempty"`
 	// Set on the master's GONE for a task that it does not know, if the task's agent has no sandbox
 	// for it, or still runs its shared executor. A task of a framework that was removed has neither mark.
-	NeverArrived  bool `protobuf:"varint,13,opt,name=never_arrived,json=neverArrived,proto3" json:"never_arrived,omitempty"`
+	NeverArrived bool `protobuf:"varint,13,opt,name=never_arrived,json=neverArrived,proto3" json:"never_arrived,omitempty"`
+	// How long the task's work took, if its executor says so. Such an executor takes bundles.
+	Busy          *durationpb.Duration `protobuf:"bytes,14,opt,name=busy,proto3" json:"busy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -469,6 +473,13 @@ func (x *Status) GetNeverArrived() bool {
 	return false
 }
 
+func (x *Status) GetBusy() *durationpb.Duration {
+	if x != nil {
+		return x.Busy
+	}
+	return nil
+}
+
 // What the launcher knows of a task's executor.
 type SharedExecutor struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -528,7 +539,7 @@ var File_tender_control_v1_status_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_status_proto_rawDesc = "" +
 	"\n" +
-	"\x1etender/control/v1/status.proto\x12\x11tender.control.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfd\x03\n" +
+	"\x1etender/control/v1/status.proto\x12\x11tender.control.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xac\x04\n" +
 	"\x06Status\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x19\n" +
 	"\bagent_id\x18\x02 \x01(\tR\aagentId\x123\n" +
@@ -545,7 +556,8 @@ const file_tender_control_v1_status_proto_rawDesc = "" +
 	"\vexecutor_id\x18\v \x01(\tR\n" +
 	"executorId\x126\n" +
 	"\x06source\x18\f \x01(\x0e2\x1e.tender.control.v1.MesosSourceR\x06source\x12#\n" +
-	"\rnever_arrived\x18\r \x01(\bR\fneverArrived\"Z\n" +
+	"\rnever_arrived\x18\r \x01(\bR\fneverArrived\x12-\n" +
+	"\x04busy\x18\x0e \x01(\v2\x19.google.protobuf.DurationR\x04busy\"Z\n" +
 	"\x0eSharedExecutor\x12$\n" +
 	"\vwait_status\x18\x01 \x01(\x05H\x00R\n" +
 	"waitStatus\x88\x01\x01\x12\x12\n" +
@@ -635,6 +647,7 @@ var file_tender_control_v1_status_proto_goTypes = []any{
 	(*Status)(nil),                // 3: tender.control.v1.Status
 	(*SharedExecutor)(nil),        // 4: tender.control.v1.SharedExecutor
 	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 6: google.protobuf.Duration
 }
 var file_tender_control_v1_status_proto_depIdxs = []int32{
 	1, // 0: tender.control.v1.Status.state:type_name -> tender.control.v1.MesosState
@@ -642,11 +655,12 @@ var file_tender_control_v1_status_proto_depIdxs = []int32{
 	5, // 2: tender.control.v1.Status.time:type_name -> google.protobuf.Timestamp
 	4, // 3: tender.control.v1.Status.executor:type_name -> tender.control.v1.SharedExecutor
 	0, // 4: tender.control.v1.Status.source:type_name -> tender.control.v1.MesosSource
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	6, // 5: tender.control.v1.Status.busy:type_name -> google.protobuf.Duration
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_status_proto_init() }

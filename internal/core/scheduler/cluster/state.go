@@ -131,6 +131,14 @@ func (c *State) NoteKill(taskID string) bool {
 	return true
 }
 
+// CountOf is how many holdings a job has.
+func (c *State) CountOf(job lifecycle.JobID) (count int) {
+	for _, n := range c.jobs[job] {
+		count += n
+	}
+	return count
+}
+
 // HoldingsOf yields a job's open attempts, in no order.
 func (c *State) HoldingsOf(job lifecycle.JobID) iter.Seq[*NamedHolding] {
 	return func(yield func(*NamedHolding) bool) {

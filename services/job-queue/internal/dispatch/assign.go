@@ -9,6 +9,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -53,6 +55,8 @@ func (s *Service) assign(ctx context.Context, w *store.Writer, placements []*con
 	switch fitting, err := s.attachPayloads(ctx, w, r, launches); {
 	case err != nil:
 		return nil, err
+	case fitting < len(r.assignments) && r.assignments[fitting].GetBundleId() != "":
+		return s.assign(ctx, w, withSmallerBundles(placements))
 	case fitting < len(r.assignments):
 		return s.assign(ctx, w, placements[:r.assignments[fitting].GetPlacement()])
 	}
@@ -126,15 +130,30 @@ func planRound(ctx context.Context, w *store.Writer, placements []*controlv1.Pla
 		if total+bytes > maxLaunchBytes {
 			break
 		}
-		for n, id := range batch.AssignTogether(lifecycle.JobID(job.ID), store.Each(together, placeOf), rand.Uint32, together[0].GetFresh()) {
-			total, counted[job.ID] = total+bytes/len(together), true
-			r.jobs = append(r.jobs, job.ID)
-			r.assignments = append(r.assignments, &controlv1.Assignment{
-				Placement: int32(i + n), TaskId: id.String(), TaskIndex: id.Index, Attempt: id.Number, Units: batch.Task(id.TaskID).Attempt.Units,
-			})
+		if r.assign(lifecycle.JobID(job.ID), together, i) {
+			total, counted[job.ID] = total+bytes, true
 		}
 	}
 	return r, nil
+}
+
+// assign reports whether a job's placements, which begin at an index of the request, have got attempts.
+func (r *round) assign(job lifecycle.JobID, together []*controlv1.Placement, index int) bool {
+	var ids []lifecycle.AttemptID
+	if p := together[0]; p.GetBundleSize() > 1 && p.GetFresh() {
+		ids = r.batch.AssignBundle(job, placeOf(p), p.GetBundleSize(), rand.Uint32())
+	} else {
+		ids = r.batch.AssignTogether(job, store.Each(together, placeOf), rand.Uint32, p.GetFresh())
+	}
+	for n, id := range ids {
+		attempt := r.batch.Task(id.TaskID).Attempt
+		a := &controlv1.Assignment{Placement: int32(index + n), TaskId: id.String(), TaskIndex: id.Index, Attempt: id.Number, Units: attempt.Units}
+		if attempt.Bundle.Size > 0 {
+			a.Placement, a.BundleId = int32(index), attempt.MesosTaskID(id.TaskID)
+		}
+		r.jobs, r.assignments = append(r.jobs, int64(job)), append(r.assignments, a)
+	}
+	return len(ids) > 0
 }
 
 func placeOf(p *controlv1.Placement) lifecycle.Place {
@@ -167,6 +186,14 @@ func withoutJob(placements []*controlv1.Placement, job int64) []*controlv1.Place
 		if p.GetJobId() == job {
 			return &controlv1.Placement{}
 		}
+		return p
+	})
+}
+
+func withSmallerBundles(placements []*controlv1.Placement) []*controlv1.Placement {
+	return store.Each(placements, func(p *controlv1.Placement) *controlv1.Placement {
+		p = proto.CloneOf(p)
+		p.BundleSize = min(p.GetBundleSize(), lifecycle.MaxBundle) / 2
 		return p
 	})
 }

@@ -14,7 +14,7 @@ func evict(ctx context.Context, w *store.Writer, evictions []*controlv1.Eviction
 	if len(evictions) == 0 {
 		return c, nil
 	}
-	victims, tasks, err := w.ReadAttempts(ctx, store.Each(evictions, (*controlv1.Eviction).GetTaskId))
+	tasks, err := w.ReadAttempts(ctx, store.Each(evictions, (*controlv1.Eviction).GetTaskId))
 	if err != nil {
 		return c, err
 	}
@@ -27,9 +27,10 @@ func evict(ctx context.Context, w *store.Writer, evictions []*controlv1.Eviction
 	if err != nil {
 		return c, err
 	}
-	for i, e := range evictions {
-		victim, job := victims[i], batch.Job(lifecycle.JobID(e.GetForJobId()))
-		if retries, fresh := job.Startable(); retries+fresh > 0 && !queues[w.Jobs[e.GetForJobId()].Queue].Paused &&
+	for _, e := range evictions {
+		victim, ok := lifecycle.ParseAttemptID(e.GetTaskId())
+		job := batch.Job(lifecycle.JobID(e.GetForJobId()))
+		if retries, fresh := job.Startable(); ok && retries+fresh > 0 && !queues[w.Jobs[e.GetForJobId()].Queue].Paused &&
 			queues[w.Jobs[int64(victim.Job)].Queue].Preemptible && batch.Task(victim.TaskID).AttemptID() == victim {
 			batch.ApplyToTask(victim.TaskID, lifecycle.Preempted{For: job.ID})
 		}

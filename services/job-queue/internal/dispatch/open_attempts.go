@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc"
@@ -22,14 +23,23 @@ func (s *Service) ListOpenAttempts(_ *controlv1.ListOpenAttemptsRequest, stream 
 
 // ReadOpenAttempts gives take each page, until that fails.
 func ReadOpenAttempts(ctx context.Context, q *db.Queries, take func(*controlv1.ListOpenAttemptsResponse) error) error {
+	bundles := map[lifecycle.Ref]bool{}
+	inListedBundle := func(row db.LiveTaskListOpenRow) (listed bool) {
+		if row.LiveTask.BundleSize > 0 {
+			ref := store.LiveTaskOf(row.LiveTask).Ref()
+			listed, bundles[ref] = bundles[ref], true
+		}
+		return listed
+	}
 	for after := (db.LiveTask{}); ; {
 		rows, err := q.LiveTaskListOpen(ctx, after.JobID, after.Index, openAttemptsPerPage)
 		if err != nil || len(rows) == 0 {
 			return err
-		} else if err := take(&controlv1.ListOpenAttemptsResponse{Attempts: store.Each(rows, openAttempt)}); err != nil {
-			return err
 		}
 		after = rows[len(rows)-1].LiveTask
+		if err := take(&controlv1.ListOpenAttemptsResponse{Attempts: store.Each(slices.DeleteFunc(rows, inListedBundle), openAttempt)}); err != nil {
+			return err
+		}
 	}
 }
 

@@ -26,10 +26,7 @@ func (s *Service) Report(ctx context.Context, req *controlv1.ReportRequest) (*co
 			return &controlv1.ReportResponse{NextDue: nextDue(next)}, err
 		}
 	}
-	for _, status := range req.GetStatuses() {
-		status.Message, status.StderrTail = artifacts.Mask(status.GetMessage()), artifacts.Mask(status.GetStderrTail())
-	}
-	statuses := store.Each(req.GetStatuses(), mesosstatus.Interpret)
+	statuses := store.Each(req.GetStatuses(), interpret)
 	resp := &controlv1.ReportResponse{}
 	return resp, s.store.WriteAs(ctx, req.GetEpoch(), func(w *store.Writer) error {
 		observed, err := w.Observe(ctx, statuses)
@@ -51,9 +48,20 @@ func (s *Service) Report(ctx context.Context, req *controlv1.ReportRequest) (*co
 	})
 }
 
+// interpret keeps the job-queue's secret URLs out of what is stored.
+func interpret(status *controlv1.Status) lifecycle.Observation {
+	status.Message, status.StderrTail = artifacts.Mask(status.GetMessage()), artifacts.Mask(status.GetStderrTail())
+	o := mesosstatus.Interpret(status)
+	for i := range o.Bundled {
+		one := &o.Bundled[i]
+		one.End.Reason, one.LostReason = artifacts.Mask(one.End.Reason), artifacts.Mask(one.LostReason)
+	}
+	return o
+}
+
 // addChanges adds to resp what the launcher must know of changes.
 func addChanges(resp *controlv1.ReportResponse, c lifecycle.Changes) {
-	resp.Ended = append(resp.Ended, store.Each(c.Ended, func(t *lifecycle.Task) string { return t.AttemptID().String() })...)
+	resp.Ended = append(resp.Ended, c.Freed...)
 	resp.Kills = append(resp.Kills, store.Each(c.Kills, refMessage)...)
 	resp.Reconciles = append(resp.Reconciles, store.Each(c.Reconciles, refMessage)...)
 	resp.DemandChanged = resp.DemandChanged || len(c.Jobs) > 0

@@ -154,9 +154,12 @@ func FindAttempt(ctx context.Context, s *store.Store, id lifecycle.TaskID, numbe
 
 func endedAttemptOf(row db.Attempt) lifecycle.Attempt {
 	return lifecycle.Attempt{
-		Number:     row.Attempt,
-		Nonce:      uint32(row.Nonce),
-		Place:      lifecycle.Place{AgentID: row.AgentID, Hostname: row.Hostname, Ports: row.Ports, ExecutorID: row.ExecutorID, Units: row.Units},
+		Number: row.Attempt,
+		Nonce:  uint32(row.Nonce),
+		Place: lifecycle.Place{
+			AgentID: row.AgentID, Hostname: row.Hostname, Ports: row.Ports, ExecutorID: row.ExecutorID, Units: row.Units,
+			Bundle: lifecycle.Bundle{First: row.BundleFirst, Size: row.BundleSize},
+		},
 		AssignedAt: time.Time(row.AssignedAt),
 		StartedAt:  time.Time(row.StartedAt),
 		EndedAt:    time.Time(row.EndedAt),

@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -13,7 +14,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/internal/core/resources"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
@@ -38,9 +41,13 @@ type sums struct{ cpus, memory, gpus float64 }
 
 func (s sums) plus(t sums) sums { return sums{s.cpus + t.cpus, s.memory + t.memory, s.gpus + t.gpus} }
 
-// heldBy splits an attempt's time at each full hour.
+// heldBy splits an attempt's time at each full hour. One in a bundle holds resources only during its turn.
 func heldBy(job int64, a *tenderv1.Attempt) (all []held) {
-	for from, end := a.GetAssignedAt().AsTime(), a.GetEndedAt().AsTime(); from.Before(end) && a.GetOutcome() != tenderv1.Outcome_OUTCOME_DROPPED; {
+	since := a.GetAssignedAt()
+	if _, size := lifecycle.ParseBundleID(a.GetMesosTaskId()); size > 0 {
+		since = cmp.Or(a.GetStartedAt(), a.GetEndedAt())
+	}
+	for from, end := since.AsTime(), a.GetEndedAt().AsTime(); from.Before(end) && a.GetOutcome() != tenderv1.Outcome_OUTCOME_DROPPED; {
 		hour := from.Truncate(time.Hour)
 		hours := min(end.Sub(from), hour.Add(time.Hour).Sub(from)).Hours()
 		all, from = append(all, held{job, hour, hours, hours * float64(max(a.GetUnits(), 1))}), hour.Add(time.Hour)

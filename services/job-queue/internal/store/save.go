@@ -145,6 +145,7 @@ func (w *Writer) saveTasks(ctx context.Context, c lifecycle.Changes) error {
 		p.StartedAt = append(p.StartedAt, zeronull.Timestamptz(attempt.StartedAt))
 		p.UnreachableAt = append(p.UnreachableAt, zeronull.Timestamptz(attempt.UnreachableAt))
 		p.KillAt = append(p.KillAt, zeronull.Timestamptz(attempt.Kill.At))
+		p.BundleFirst, p.BundleSize = append(p.BundleFirst, attempt.Bundle.First), append(p.BundleSize, attempt.Bundle.Size)
 		p.KillFor = append(p.KillFor, int64(attempt.Kill.For))
 		p.KillCause = append(p.KillCause, int16(attempt.Kill.Cause))
 	}
@@ -186,6 +187,7 @@ func (w *Writer) saveAttempts(ctx context.Context, c lifecycle.Changes) error {
 		p.ExitCode = append(p.ExitCode, a.End.ExitCode)
 		p.Reason = append(p.Reason, storable(a.End.Reason))
 		p.StderrTail = append(p.StderrTail, storable(a.End.StderrTail))
+		p.BundleFirst, p.BundleSize = append(p.BundleFirst, a.Bundle.First), append(p.BundleSize, a.Bundle.Size)
 		p.PeakMemory = append(p.PeakMemory, a.PeakMemory)
 		p.CpuTime = append(p.CpuTime, a.CPUTime)
 		p.TaskEnd = append(p.TaskEnd, taskEnd(task.Phase))

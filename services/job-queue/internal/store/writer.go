@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
@@ -42,21 +43,15 @@ func (w *Writer) Load(ctx context.Context, jobIDs []int64, tasks []db.LiveTask) 
 	return lifecycle.NewBatch(w.Now, Each(rows, JobOf), Each(tasks, LiveTaskOf)), nil
 }
 
-// ReadAttempts parses Mesos's ids, each of which is zero if it is not Tender's, and reads those of their tasks that are live.
-func (w *Writer) ReadAttempts(ctx context.Context, taskIDs []string) ([]lifecycle.AttemptID, []db.LiveTask, error) {
-	ids := Each(taskIDs, func(text string) lifecycle.AttemptID {
-		if id, ok := lifecycle.ParseAttemptID(text); ok {
-			return id
-		}
-		return lifecycle.AttemptID{}
-	})
-	tasks, err := w.LiveTaskListByID(ctx, Each(ids, func(id lifecycle.AttemptID) int64 { return int64(id.Job) }), Each(ids, func(id lifecycle.AttemptID) int32 { return id.Index }))
-	return ids, tasks, err
+// ReadAttempts reads the live tasks of the attempts that some Mesos tasks carry.
+func (w *Writer) ReadAttempts(ctx context.Context, mesosTaskIDs []string) ([]db.LiveTask, error) {
+	ids := slices.Concat(Each(mesosTaskIDs, lifecycle.AttemptsOf)...)
+	return w.LiveTaskListByID(ctx, Each(ids, func(id lifecycle.AttemptID) int64 { return int64(id.Job) }), Each(ids, func(id lifecycle.AttemptID) int32 { return id.Index }))
 }
 
 // Observe stores what statuses change.
 func (w *Writer) Observe(ctx context.Context, statuses []lifecycle.Observation) (lifecycle.Changes, error) {
-	_, tasks, err := w.ReadAttempts(ctx, Each(statuses, func(o lifecycle.Observation) string { return o.TaskID }))
+	tasks, err := w.ReadAttempts(ctx, Each(statuses, func(o lifecycle.Observation) string { return o.TaskID }))
 	if err != nil {
 		return lifecycle.Changes{}, err
 	}

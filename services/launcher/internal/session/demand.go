@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
@@ -32,9 +31,8 @@ func (d *demand) take(p match.Placement, tasks int32) {
 	if d.expires.IsZero() {
 		return
 	}
-	line := p.Line // which is in d.Backlog
-	i := slices.IndexFunc(line.Jobs, func(w match.Waiting) bool { return w.Job == p.Job })
-	if line.Jobs[i].Tasks -= tasks; line.Jobs[i].Tasks <= 0 || line.Retry || line.Shape.Elastic || len(line.Shape.Caps) > 0 {
+	line, job := p.Line, waitingOf(p) // which are in d.Backlog
+	if job.Tasks -= tasks; job.Tasks <= 0 || line.Retry || line.Shape.Elastic || len(line.Shape.Caps) > 0 {
 		d.forget()
 	}
 }

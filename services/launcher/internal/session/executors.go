@@ -45,7 +45,7 @@ type executor struct {
 	idleTimeout           time.Duration
 	tasks, tasksEver      int
 	idleSince, shutdownAt time.Time // while it has none
-	heard                 bool
+	heard, takesBundles   bool
 	waitStatus            *int32
 }
 

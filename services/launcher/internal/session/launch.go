@@ -12,6 +12,7 @@ import (
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/core/bundle"
 	"github.com/tender-scheduler/tender/internal/core/jobspec"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/internal/core/scheduler/cluster"
@@ -41,6 +42,7 @@ func launchOf(spec *tenderv1.JobSpec, a *controlv1.Assignment, p placement, h cl
 	launch.Name = fmt.Sprintf("%s[%d]", cmp.Or(spec.GetName(), "job "+p.Job.String()), attempt.Index)
 	if p.executorID != "" {
 		launch.Labels = merged(launch.Labels, map[string]string{inputSizeLabel: strconv.Itoa(len(a.GetInput()))})
+		delete(launch.Labels, bundle.TaskLabel) // which a job could have
 	}
 	return launch
 }

@@ -8,9 +8,31 @@ import (
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/internal/core/mesosstatus"
 	"github.com/tender-scheduler/tender/internal/core/scheduler/cluster"
 )
+
+// collect keeps a status for the next report. A command's RUNNING tells no more than its STARTING did, so if that is committed it needs none.
+func (s *Session) collect(status *controlv1.Status) {
+	repeats := s.starting[status.GetTaskId()] && status.GetState() == controlv1.MesosState_MESOS_STATE_RUNNING && len(status.GetUuid()) > 0
+	if delete(s.starting, status.GetTaskId()); repeats {
+		s.acknowledgements = append(s.acknowledgements, acknowledgementOf(status))
+		return
+	}
+	s.statuses = append(s.statuses, status)
+	s.weigh(status, 1)
+}
+
+// weigh counts a status towards Full, or with a sign of -1 takes that back.
+func (s *Session) weigh(status *controlv1.Status, sign int) {
+	_, size := lifecycle.ParseBundleID(status.GetTaskId())
+	s.resultBytes, s.bundled = s.resultBytes+sign*len(status.GetResult()), s.bundled+sign*int(size)
+}
+
+func acknowledgementOf(status *controlv1.Status) *controlv1.Acknowledgement {
+	return &controlv1.Acknowledgement{Task: &controlv1.TaskRef{TaskId: status.GetTaskId(), AgentId: status.GetAgentId()}, Uuid: status.GetUuid()}
+}
 
 // report commits statuses, and only then acknowledges them. Until that, their agents
 // keep them and send them again.
@@ -19,7 +41,7 @@ func (s *Session) report(ctx context.Context, now time.Time) error {
 	s.statuses = s.statuses[len(statuses):]
 	for _, status := range statuses {
 		s.executors.annotate(status)
-		s.resultBytes -= len(status.GetResult())
+		s.weigh(status, -1)
 	}
 	resp, err := s.Queue.Report(ctx, &controlv1.ReportRequest{Epoch: s.Epoch, Statuses: statuses, Messages: s.messages, Evictions: s.evictions})
 	s.messages, s.evictions = nil, nil
@@ -68,10 +90,12 @@ func (s *Session) report(ctx context.Context, now time.Time) error {
 			s.reviver.forgetRefusals() // Mesos counts the refused task's resources as declined
 		}
 		if len(status.GetUuid()) > 0 {
-			calls.Acknowledgements = append(calls.Acknowledgements, &controlv1.Acknowledgement{
-				Task: &controlv1.TaskRef{TaskId: status.GetTaskId(), AgentId: status.GetAgentId()},
-				Uuid: status.GetUuid(),
-			})
+			calls.Acknowledgements = append(calls.Acknowledgements, acknowledgementOf(status))
+		}
+		if _, open := s.cluster.Holdings()[status.GetTaskId()]; open && status.GetState() == controlv1.MesosState_MESOS_STATE_STARTING && status.GetExecutor() == nil {
+			s.starting[status.GetTaskId()] = true
+		} else {
+			delete(s.starting, status.GetTaskId())
 		}
 	}
 	return s.send(calls)
@@ -84,7 +108,7 @@ func (s *Session) judgeAgents(statuses []*controlv1.Status, ended map[string]clu
 		if !ok || len(status.GetUuid()) == 0 {
 			continue
 		}
-		switch outcome := mesosstatus.Interpret(status).End.Outcome; {
+		switch outcome := mesosstatus.Outcome(status); {
 		case outcome == tenderv1.Outcome_OUTCOME_SUCCEEDED:
 			s.cluster.Succeeded(holding)
 		case slices.Contains(blamable, outcome), outcome == tenderv1.Outcome_OUTCOME_LOST && mesosstatus.LostOwnExecutor(status):

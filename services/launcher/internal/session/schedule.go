@@ -153,17 +153,18 @@ func (s *Session) assign(ctx context.Context, accepts []match.Accept, now time.T
 				id = cmp.Or(s.cluster.ExecutorOn(accept.AgentID, key), s.executors.name(key, now))
 				executorIDs[key] = id
 			}
-			placements = append(placements, placement{p, accept.Hostname, id, answers[i]})
+			placements = append(placements, placement{Placement: p, hostname: accept.Hostname, executorID: id, answer: answers[i]})
 		}
 	}
 	slices.SortFunc(placements, func(a, b placement) int { return a.Rank - b.Rank })
 	s.depths = depthsAfter(placements)
+	s.sizeBundles(placements)
 
 	request := &controlv1.AssignRequest{Epoch: s.Epoch}
 	for _, p := range placements {
 		request.Placements = append(request.Placements, &controlv1.Placement{
 			JobId: int64(p.Job), AgentId: p.answer.AgentId, Hostname: p.hostname, Ports: p.Ports, Fresh: !p.Line.Retry,
-			ExecutorId: p.executorID, Alone: p.Line.Shape.Executor.Alone, Units: p.Units,
+			ExecutorId: p.executorID, Alone: p.Line.Shape.Executor.Alone, Units: p.Units, BundleSize: p.bundleSize,
 		})
 	}
 	resp, err := s.Queue.Assign(ctx, request)
@@ -172,13 +173,16 @@ func (s *Session) assign(ctx context.Context, accepts []match.Accept, now time.T
 	}
 
 	addGangVariables(resp, placements)
-	for _, assignment := range resp.GetAssignments() {
-		p := placements[assignment.GetPlacement()]
-		s.demand.take(p.Placement, 1)
-		s.round.Placed = append(s.round.Placed, p.Job)
-		s.launch(p, assignment, resp.GetSpecs()[int64(p.Job)], now)
+	launches := 0
+	for left := resp.GetAssignments(); len(left) > 0; launches++ {
+		_, bundled := lifecycle.ParseBundleID(left[0].GetBundleId())
+		p, attempts := placements[left[0].GetPlacement()], max(bundled, 1)
+		s.demand.take(p.Placement, attempts)
+		s.round.Placed = append(s.round.Placed, slices.Repeat([]lifecycle.JobID{p.Job}, int(attempts))...)
+		s.launch(p, left[:attempts], resp.GetSpecs()[int64(p.Job)], now)
+		left = left[attempts:]
 	}
-	if len(resp.GetAssignments()) < len(placements) {
+	if launches < len(placements) {
 		// The job-queue refused some placements, whose resources other tasks could have used.
 		s.reviver.forgetRefusals()
 		s.demand.forget()
@@ -187,16 +191,21 @@ func (s *Session) assign(ctx context.Context, accepts []match.Accept, now time.T
 	return answers, nil
 }
 
-// launch adds a committed attempt to its accept, and to the cluster state.
-func (s *Session) launch(p placement, a *controlv1.Assignment, spec *tenderv1.JobSpec, now time.Time) {
-	p.Units = max(a.GetUnits(), 1)
+// launch adds a committed attempt, or a bundle of them, to its accept and to the cluster state.
+func (s *Session) launch(p placement, attempts []*controlv1.Assignment, spec *tenderv1.JobSpec, now time.Time) {
+	first := attempts[0]
+	p.Units = max(first.GetUnits(), 1)
 	holding := p.Holding(p.answer.AgentId, now)
 	holding.Command, holding.Evictable = commandID(spec), lifecycle.Policy{AtMostOnce: spec.GetAtMostOnce()}.Preemptible(p.executorID)
-	s.cluster.Hold(a.GetTaskId(), holding)
-	if p.executorID != "" && s.executors.attach(a.GetTaskId(), p.executorID, p.Line.Shape.Executor, holding) {
-		p.answer.Executors = append(p.answer.Executors, executorOf(spec, a, p))
+	launch := launchOf(spec, first, p, holding)
+	if len(attempts) > 1 {
+		asBundle(launch, attempts)
 	}
-	p.answer.Launches = append(p.answer.Launches, launchOf(spec, a, p, holding))
+	s.cluster.Hold(launch.GetTaskId(), holding)
+	if p.executorID != "" && s.executors.attach(launch.GetTaskId(), p.executorID, p.Line.Shape.Executor, holding) {
+		p.answer.Executors = append(p.answer.Executors, executorOf(spec, first, p))
+	}
+	p.answer.Launches = append(p.answer.Launches, launch)
 	s.sync.viewStale = true
 }
 
@@ -204,6 +213,7 @@ type placement struct {
 	match.Placement
 	hostname   string
 	executorID string
+	bundleSize int32
 	answer     *controlv1.Accept
 }
 

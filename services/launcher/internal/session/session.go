@@ -60,21 +60,25 @@ type Config struct {
 // Session is a launcher's state under one epoch.
 type Session struct {
 	Config
-	cluster      *cluster.State
-	reservations match.Reservations
-	offers       map[match.OfferID]match.Offer
-	statuses     []*controlv1.Status
-	resultBytes  int // of the statuses
-	messages     []*controlv1.KeyedMessage
-	evictions    []*controlv1.Eviction
-	executors    executors
-	demand       demand
-	depths       map[int64]int32 // how many jobs of each line to read, going by the last round
-	reviver      reviver
-	reconciler   reconciler
-	strays       strays
-	sync         agentSync
-	round        Round // of the present Step
+	cluster              *cluster.State
+	reservations         match.Reservations
+	offers               map[match.OfferID]match.Offer
+	statuses             []*controlv1.Status
+	resultBytes, bundled int // of the statuses
+	// starting has the attempts whose last status was STARTING, and is committed. acknowledgements are for the RUNNING that follows.
+	starting         map[string]bool
+	acknowledgements []*controlv1.Acknowledgement
+	paces            map[lifecycle.JobID]pace
+	messages         []*controlv1.KeyedMessage
+	evictions        []*controlv1.Eviction
+	executors        executors
+	demand           demand
+	depths           map[int64]int32 // how many jobs of each line to read, going by the last round
+	reviver          reviver
+	reconciler       reconciler
+	strays           strays
+	sync             agentSync
+	round            Round // of the present Step
 	// When to report next, even with no status, and when to match. Zero is now.
 	reportAt, matchAt time.Time
 	// batchUntil is reportInterval after the last report of statuses.
@@ -90,6 +94,8 @@ func Open(ctx context.Context, cfg Config, now time.Time) (*Session, error) {
 		offers:     map[match.OfferID]match.Offer{},
 		reviver:    reviver{revivePace: newRevivePace(), freed: map[lifecycle.JobID]bool{}, openings: map[time.Time]bool{}},
 		reconciler: reconciler{unheard: map[string]bool{}},
+		starting:   map[string]bool{},
+		paces:      map[lifecycle.JobID]pace{},
 		openedAt:   now,
 	}
 	s.executors = newExecutors(s.cluster)
@@ -137,7 +143,8 @@ func (s *Session) Hear(event *controlv1.MesosEvent) {
 	case *controlv1.MesosEvent_Rescind:
 		delete(s.offers, match.OfferID(event.Rescind.GetOfferId()))
 	case *controlv1.MesosEvent_Status:
-		s.statuses, s.resultBytes = append(s.statuses, event.Status), s.resultBytes+len(event.Status.GetResult())
+		s.collect(event.Status)
+		s.notePace(event.Status)
 		s.executors.heard(event.Status)
 		s.reviver.heard(event.Status)
 		s.reconciler.heard(event.Status.GetTaskId())
@@ -158,7 +165,7 @@ func (s *Session) Hear(event *controlv1.MesosEvent) {
 
 // Full reports whether the session should Step before it hears more.
 func (s *Session) Full() bool {
-	return len(s.statuses) >= batchSize || s.resultBytes >= maxResultBytes || len(s.messages) == maxMessages
+	return len(s.statuses) >= batchSize || s.resultBytes >= maxResultBytes || s.bundled >= maxBundled || len(s.messages) == maxMessages
 }
 
 // Hint notes that a user has changed what should run.
@@ -169,7 +176,9 @@ func (s *Session) Hint() {
 
 // Due is when Step next has work. It may be in the past.
 func (s *Session) Due() time.Time {
-	if len(s.statuses) > 0 {
+	if len(s.acknowledgements) > 0 {
+		return time.Time{}
+	} else if len(s.statuses) > 0 {
 		return s.batchEnd()
 	}
 	due := s.sync.due(slices.MinFunc([]time.Time{s.reportAt, s.matchAt, s.reconciler.due(), s.executors.due()}, time.Time.Compare))
@@ -186,7 +195,9 @@ func (s *Session) batchEnd() time.Time {
 }
 
 // Batching reports whether Step would only let statuses collect.
-func (s *Session) Batching(now time.Time) bool { return now.Before(s.batchEnd()) }
+func (s *Session) Batching(now time.Time) bool {
+	return len(s.acknowledgements) == 0 && now.Before(s.batchEnd())
+}
 
 // Round is what a Step did about offers.
 type Round struct {
@@ -203,8 +214,10 @@ func (s *Session) Step(ctx context.Context, now time.Time) (Round, error) {
 }
 
 func (s *Session) step(ctx context.Context, now time.Time) error {
-	if s.Batching(now) {
-		return nil
+	acknowledgements := s.acknowledgements
+	s.acknowledgements = nil
+	if err := s.send(&controlv1.Calls{Acknowledgements: acknowledgements}); err != nil || s.Batching(now) {
+		return err
 	}
 	s.cluster.Age(now, s.Policy.HalfLife)
 	if len(s.statuses) > 0 || !now.Before(s.reportAt) {

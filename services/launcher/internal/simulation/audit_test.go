@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -106,7 +107,8 @@ func (au *audit) sent(epoch int64, calls *controlv1.Calls) {
 		au.answered[id] = true
 	}
 	for _, ack := range calls.GetAcknowledgements() {
-		if !au.stored[string(ack.GetUuid())] {
+		repeated := strings.Replace(string(ack.GetUuid()), "/RUNNING", "/STARTING", 1) // which says the same
+		if !au.stored[string(ack.GetUuid())] && !au.stored[repeated] {
 			au.violate("acknowledge after commit", "status %s is acknowledged, but not committed", ack.GetUuid())
 		}
 	}

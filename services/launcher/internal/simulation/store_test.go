@@ -311,10 +311,7 @@ func (s *store) report(req *controlv1.ReportRequest) (*controlv1.ReportResponse,
 	s.save(changes)
 	resp := &controlv1.ReportResponse{
 		Kills: refs(changes.Kills), Reconciles: refs(changes.Reconciles), DemandChanged: len(changes.Jobs) > 0, NextDue: s.nextDue(),
-		SameLines: !s.linesChanged,
-	}
-	for _, t := range changes.Ended {
-		resp.Ended = append(resp.Ended, t.AttemptID().String())
+		SameLines: !s.linesChanged, Ended: changes.Freed,
 	}
 	return resp, nil
 }

@@ -1,17 +1,16 @@
 package mesos
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
 	mesosv1 "github.com/mesos/mesos-go/api/v1/lib"
-	"github.com/mesos/mesos-go/api/v1/lib/httpcli"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler/calls"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
-	"golang.org/x/sync/errgroup"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/platform/tracing"
@@ -30,7 +29,7 @@ func (s *Subscription) Do(batch *controlv1.Calls) error {
 			span.SetName("mesos " + stage[0].GetType().String())
 			span.SetAttributes(attribute.Int("tender.mesos.calls", len(stage)))
 		}
-		err := s.callAll(stage)
+		err := s.callAll(s.calls, stage)
 		if tracing.End(span, err); err != nil {
 			return err
 		}
@@ -38,25 +37,25 @@ func (s *Subscription) Do(batch *controlv1.Calls) error {
 	return nil
 }
 
-// callAll reuses a few goroutines, since growing a new one's stack costs a tenth of a call's time.
-func (s *Subscription) callAll(stage []*scheduler.Call) error {
-	unsent := make(chan *scheduler.Call, len(stage))
+func (s *Subscription) callAll(through *pipeline, stage []*scheduler.Call) error {
+	framework := &mesosv1.FrameworkID{Value: s.Subscribed.GetFrameworkId()}
 	for _, call := range stage {
-		unsent <- call
+		call.FrameworkID = framework
 	}
-	close(unsent)
-	group, ctx := errgroup.WithContext(s.ctx)
-	for range min(len(stage), maxCalls) {
-		group.Go(func() error {
-			for call := range unsent {
-				if err := s.call(ctx, call); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+	for len(stage) > 0 {
+		began := time.Now()
+		accepted, err := through.send(s.ctx, stage)
+		took := time.Since(began)
+		for _, call := range stage[:accepted] {
+			s.meters.called(call.GetType(), took, nil)
+		}
+		if stage = stage[accepted:]; err != nil {
+			s.meters.called(stage[0].GetType(), took, err)
+			s.client.forgetLeader(s.ctx)
+			return fmt.Errorf("master %s: %v: %w", s.master.Host, stage[0].GetType(), cmp.Or(context.Cause(s.ctx), err))
+		}
 	}
-	return group.Wait()
+	return nil
 }
 
 // stages groups the calls that may overtake each other.
@@ -116,18 +115,4 @@ func messageStages(messages []*controlv1.FrameworkMessage) (stages [][]*schedule
 		sent[id]++
 	}
 	return stages
-}
-
-func (s *Subscription) call(ctx context.Context, call *scheduler.Call) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	call.FrameworkID = &mesosv1.FrameworkID{Value: s.Subscribed.GetFrameworkId()}
-	began := time.Now()
-	resp, err := s.client.send(ctx, s.master, schedulerPath, call, httpcli.Header(streamIDHeader, s.streamID))
-	s.meters.called(call.GetType(), time.Since(began), err)
-	if err != nil {
-		s.client.forgetLeader(ctx)
-		return fmt.Errorf("master %s: %v: %w", s.master.Host, call.GetType(), err)
-	}
-	return resp.Close()
 }

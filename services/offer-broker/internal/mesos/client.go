@@ -3,6 +3,7 @@
 package mesos
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,11 +33,10 @@ const (
 	schedulerPath = "/api/v1/scheduler"
 	operatorPath  = "/api/v1"
 
-	callTimeout = 15 * time.Second
-	maxHops     = 8
-	// maxCalls is how many calls may be in flight at once.
-	maxCalls     = 16
-	maxTailReads = 64
+	callTimeout        = 15 * time.Second
+	maxHops            = 8
+	maxIdleConnections = 16 // to each master or agent
+	maxTailReads       = 64
 	// maxEventBytes allows for one event with an offer from each of 50,000 agents.
 	maxEventBytes = 64 << 20
 )
@@ -76,7 +76,7 @@ func NewClient(where string, credentials Credentials) (*Client, error) {
 			return credentials.dialTLS(ctx, dialer, network, address)
 		},
 		ResponseHeaderTimeout: callTimeout,
-		MaxIdleConnsPerHost:   maxCalls,
+		MaxIdleConnsPerHost:   maxIdleConnections,
 		IdleConnTimeout:       time.Minute,
 	}
 	return &Client{
@@ -153,12 +153,26 @@ func (c *Client) send(ctx context.Context, server url.URL, path string, call enc
 	server.Path = path
 	to := func(r *http.Request) { r.URL, r.Host = &server, server.Host }
 	response, err := c.api.Do(call, append(options, to, c.credentials.sign, httpcli.Context(ctx))...)
-	if refusedWith(apierrors.CodeNotAuthenticated, err) {
-		return nil, c.credentials.refused()
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, c.explain(err)
 	}
 	return response.(*httpcli.Response), nil
+}
+
+func (c *Client) explain(failure error) error {
+	if refusedWith(apierrors.CodeNotAuthenticated, failure) {
+		return c.credentials.refused()
+	}
+	return failure
+}
+
+// dial connects as a call through c.http would.
+func (c *Client) dial(ctx context.Context, server *url.URL) (net.Conn, error) {
+	address := net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), server.Scheme))
+	if server.Scheme == "https" {
+		return c.http.DialTLSContext(ctx, "tcp", address)
+	}
+	return c.http.DialContext(ctx, "tcp", address)
 }
 
 func refusedWith(code apierrors.Code, err error) bool {

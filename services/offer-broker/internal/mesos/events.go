@@ -10,9 +10,12 @@ import (
 
 	mesosv1 "github.com/mesos/mesos-go/api/v1/lib"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/core/bundle"
+	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/internal/core/resources"
 )
 
@@ -136,7 +139,11 @@ func copyResult(status mesosv1.TaskStatus, out *controlv1.Status) {
 		return
 	}
 	out.ExecutorId = text(status.GetExecutorID().GetValue())
+	out.Busy = busyTime(status.GetLabels().GetLabels())
+	_, bundled := lifecycle.ParseBundleID(out.GetTaskId())
 	switch state := status.GetState(); {
+	case bundled > 0 && len(status.Data) <= bundle.MaxStatusBytes:
+		out.Result = status.Data
 	case state != mesosv1.TASK_FINISHED && state != mesosv1.TASK_FAILED && state != mesosv1.TASK_KILLED:
 	case len(status.Data) <= maxResultBytes:
 		out.Result = status.Data
@@ -144,4 +151,16 @@ func copyResult(status mesosv1.TaskStatus, out *controlv1.Status) {
 		out.State = controlv1.MesosState_MESOS_STATE_FAILED
 		out.Message = fmt.Sprintf("the result is %d bytes, and the limit is %d", len(status.Data), maxResultBytes)
 	}
+}
+
+// busyTime is nil unless a label gives it, as a time that a task could take.
+func busyTime(labels []mesosv1.Label) *durationpb.Duration {
+	for _, label := range labels {
+		if label.Key == bundle.BusyLabel {
+			if busy, err := time.ParseDuration(label.GetValue() + "s"); err == nil && busy >= 0 {
+				return durationpb.New(busy)
+			}
+		}
+	}
+	return nil
 }

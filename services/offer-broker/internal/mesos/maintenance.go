@@ -26,7 +26,7 @@ func (s *Subscription) acceptInverseOffers(asked []mesosv1.InverseOffer) error {
 	for _, offer := range asked {
 		accept.InverseOfferIDs = append(accept.InverseOfferIDs, offer.OfferID)
 	}
-	return s.call(s.ctx, &scheduler.Call{Type: scheduler.Call_ACCEPT_INVERSE_OFFERS, AcceptInverseOffers: accept})
+	return s.callAll(s.replies, []*scheduler.Call{{Type: scheduler.Call_ACCEPT_INVERSE_OFFERS, AcceptInverseOffers: accept}})
 }
 
 // machine is how Mesos ties a window to agents: both parts must match.

@@ -67,9 +67,11 @@ type Subscription struct {
 	streamID string
 	tasks    taskBuilder
 	events   *httpcli.Response
-	silence  time.Duration // after which the stream counts as dead
-	ctx      context.Context
-	end      context.CancelCauseFunc
+	// calls is for Do, and replies for Next.
+	calls, replies *pipeline
+	silence        time.Duration // after which the stream counts as dead
+	ctx            context.Context
+	end            context.CancelCauseFunc
 
 	mu     sync.Mutex
 	offers map[string][]mesosv1.Resource // not yet answered, by id
@@ -88,6 +90,7 @@ func (c *Client) subscribe(ctx context.Context, framework Framework, open *contr
 		return nil, err
 	}
 	s.streamID = s.events.Header.Get(streamIDHeader)
+	s.calls, s.replies = s.newPipeline(), s.newPipeline()
 
 	first, err := s.read()
 	if err == nil && first.GetType() != scheduler.Event_SUBSCRIBED {

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/services/offer-broker/internal/mesos"
 )
 
@@ -123,7 +124,7 @@ func (r *Relay) relayEvents(ctx context.Context, sub *mesos.Subscription, stream
 			return err
 		}
 		watchers.broadcast(event)
-		// A status that needs a look at its sandbox is its task's last, so later events may overtake it.
+		// No status of a task follows one that needs a look at its sandbox until that is acknowledged, so later events may overtake it.
 		if searching.take(ctx, event) || wantsTail(event.GetStatus()) && tails.TryGo(func() error { return send(r.withTail(ctx, sub, event)) }) {
 			continue
 		}
@@ -133,8 +134,11 @@ func (r *Relay) relayEvents(ctx context.Context, sub *mesos.Subscription, stream
 	}
 }
 
-// wantsTail includes killed tasks, since a task that timed out was killed.
+// wantsTail includes killed tasks, since a task that timed out was killed. A bundle's status has a message if it tells of either.
 func wantsTail(s *controlv1.Status) bool {
+	if _, size := lifecycle.ParseBundleID(s.GetTaskId()); size > 0 && len(s.GetResult()) > 0 {
+		return s.GetMessage() != ""
+	}
 	return len(s.GetUuid()) > 0 &&
 		(s.GetState() == controlv1.MesosState_MESOS_STATE_FAILED || s.GetState() == controlv1.MesosState_MESOS_STATE_KILLED)
 }

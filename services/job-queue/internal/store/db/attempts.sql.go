@@ -49,7 +49,7 @@ func (q *Queries) AttemptForget(ctx context.Context, arg AttemptForgetParams) er
 }
 
 const attemptGet = `-- name: AttemptGet :one
-SELECT job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason, stderr_tail, task_end, executor_id, units, serial, peak_memory, cpu_time FROM attempts WHERE job_id = $1 AND index = $2 AND attempt = $3
+SELECT job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason, stderr_tail, task_end, executor_id, units, serial, peak_memory, cpu_time, bundle_first, bundle_size FROM attempts WHERE job_id = $1 AND index = $2 AND attempt = $3
 `
 
 func (q *Queries) AttemptGet(ctx context.Context, jobID int64, index int32, attempt int32) (Attempt, error) {
@@ -76,6 +76,8 @@ func (q *Queries) AttemptGet(ctx context.Context, jobID int64, index int32, atte
 		&i.Serial,
 		&i.PeakMemory,
 		&i.CpuTime,
+		&i.BundleFirst,
+		&i.BundleSize,
 	)
 	return i, err
 }
@@ -83,7 +85,7 @@ func (q *Queries) AttemptGet(ctx context.Context, jobID int64, index int32, atte
 const attemptInsert = `-- name: AttemptInsert :exec
 INSERT INTO attempts (
     job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at,
-    outcome, exit_code, reason, stderr_tail, task_end, executor_id, units, peak_memory, cpu_time
+    outcome, exit_code, reason, stderr_tail, task_end, executor_id, units, peak_memory, cpu_time, bundle_first, bundle_size
 )
 SELECT
     unnest($1::bigint[]),
@@ -104,29 +106,33 @@ SELECT
     unnest($16::text[]),
     unnest($17::integer[]),
     unnest($18::bigint[]),
-    unnest($19::interval[])
+    unnest($19::interval[]),
+    unnest($20::integer[]),
+    unnest($21::integer[])
 `
 
 type AttemptInsertParams struct {
-	JobID      []int64
-	Index      []int32
-	Attempt    []int32
-	Nonce      []int64
-	AgentID    []string
-	Hostname   []string
-	Ports      []string
-	AssignedAt []zeronull.Timestamptz
-	StartedAt  []zeronull.Timestamptz
-	EndedAt    []zeronull.Timestamptz
-	Outcome    []int16
-	ExitCode   []int32
-	Reason     []string
-	StderrTail []string
-	TaskEnd    []string
-	ExecutorID []string
-	Units      []int32
-	PeakMemory []int64
-	CpuTime    []time.Duration
+	JobID       []int64
+	Index       []int32
+	Attempt     []int32
+	Nonce       []int64
+	AgentID     []string
+	Hostname    []string
+	Ports       []string
+	AssignedAt  []zeronull.Timestamptz
+	StartedAt   []zeronull.Timestamptz
+	EndedAt     []zeronull.Timestamptz
+	Outcome     []int16
+	ExitCode    []int32
+	Reason      []string
+	StderrTail  []string
+	TaskEnd     []string
+	ExecutorID  []string
+	Units       []int32
+	PeakMemory  []int64
+	CpuTime     []time.Duration
+	BundleFirst []int32
+	BundleSize  []int32
 }
 
 // Ports are as in LiveTaskPut.
@@ -151,6 +157,8 @@ func (q *Queries) AttemptInsert(ctx context.Context, arg AttemptInsertParams) er
 		arg.Units,
 		arg.PeakMemory,
 		arg.CpuTime,
+		arg.BundleFirst,
+		arg.BundleSize,
 	)
 	return err
 }
@@ -200,7 +208,7 @@ func (q *Queries) AttemptListIndexes(ctx context.Context, arg AttemptListIndexes
 
 const attemptListLatest = `-- name: AttemptListLatest :many
 SELECT job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason,
-    (CASE WHEN $1::boolean THEN stderr_tail ELSE '' END)::text AS stderr_tail, task_end, executor_id, units, serial, peak_memory, cpu_time
+    (CASE WHEN $1::boolean THEN stderr_tail ELSE '' END)::text AS stderr_tail, task_end, executor_id, units, serial, peak_memory, cpu_time, bundle_first, bundle_size
 FROM attempts
 WHERE (job_id, index, attempt) IN (
     SELECT latest.job_id, latest.index, latest.attempt
@@ -224,26 +232,28 @@ type AttemptListLatestParams struct {
 }
 
 type AttemptListLatestRow struct {
-	JobID      int64
-	Index      int32
-	Attempt    int32
-	Nonce      int64
-	AgentID    string
-	Hostname   string
-	Ports      []int32
-	AssignedAt zeronull.Timestamptz
-	StartedAt  zeronull.Timestamptz
-	EndedAt    zeronull.Timestamptz
-	Outcome    int16
-	ExitCode   int32
-	Reason     string
-	StderrTail string
-	TaskEnd    string
-	ExecutorID string
-	Units      int32
-	Serial     int64
-	PeakMemory int64
-	CpuTime    time.Duration
+	JobID       int64
+	Index       int32
+	Attempt     int32
+	Nonce       int64
+	AgentID     string
+	Hostname    string
+	Ports       []int32
+	AssignedAt  zeronull.Timestamptz
+	StartedAt   zeronull.Timestamptz
+	EndedAt     zeronull.Timestamptz
+	Outcome     int16
+	ExitCode    int32
+	Reason      string
+	StderrTail  string
+	TaskEnd     string
+	ExecutorID  string
+	Units       int32
+	Serial      int64
+	PeakMemory  int64
+	CpuTime     time.Duration
+	BundleFirst int32
+	BundleSize  int32
 }
 
 func (q *Queries) AttemptListLatest(ctx context.Context, arg AttemptListLatestParams) ([]AttemptListLatestRow, error) {
@@ -282,6 +292,8 @@ func (q *Queries) AttemptListLatest(ctx context.Context, arg AttemptListLatestPa
 			&i.Serial,
 			&i.PeakMemory,
 			&i.CpuTime,
+			&i.BundleFirst,
+			&i.BundleSize,
 		); err != nil {
 			return nil, err
 		}

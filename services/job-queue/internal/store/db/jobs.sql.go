@@ -353,7 +353,8 @@ func (q *Queries) JobListLines(ctx context.Context, ids []int64) ([]JobListLines
 
 const jobListRunTimes = `-- name: JobListRunTimes :many
 SELECT j.id, j.line, ARRAY(
-    SELECT a.ended_at - a.assigned_at FROM attempts AS a WHERE a.job_id = j.id AND a.task_end = 'succeeded' LIMIT $1
+    SELECT a.ended_at - coalesce(CASE WHEN a.bundle_size > 0 THEN a.started_at END, a.assigned_at)
+    FROM attempts AS a WHERE a.job_id = j.id AND a.task_end = 'succeeded' LIMIT $1
 )::interval[] AS took
 FROM jobs AS j WHERE j.succeeded > 0 ORDER BY j.id DESC LIMIT $2
 `

@@ -48,9 +48,9 @@ func (q *Queries) LiveTaskDelete(ctx context.Context, jobID []int64, index []int
 }
 
 const liveTaskListByID = `-- name: LiveTaskListByID :many
-SELECT found.job_id, found.index, found.phase, found.failures, found.free_retries, found.wake_at, found.attempt, found.nonce, found.agent_id, found.hostname, found.ports, found.assigned_at, found.started_at, found.unreachable_at, found.kill_at, found.executor_id, found.units, found.kill_cause, found.suspect, found.kill_for, found.peak_memory, found.cpu_time
+SELECT found.job_id, found.index, found.phase, found.failures, found.free_retries, found.wake_at, found.attempt, found.nonce, found.agent_id, found.hostname, found.ports, found.assigned_at, found.started_at, found.unreachable_at, found.kill_at, found.executor_id, found.units, found.kill_cause, found.suspect, found.kill_for, found.peak_memory, found.cpu_time, found.bundle_first, found.bundle_size
 FROM (SELECT DISTINCT unnest($1::bigint[]) AS job_id, unnest($2::integer[]) AS index) AS wanted, LATERAL (
-    SELECT t.job_id, t.index, t.phase, t.failures, t.free_retries, t.wake_at, t.attempt, t.nonce, t.agent_id, t.hostname, t.ports, t.assigned_at, t.started_at, t.unreachable_at, t.kill_at, t.executor_id, t.units, t.kill_cause, t.suspect, t.kill_for, t.peak_memory, t.cpu_time FROM live_tasks AS t WHERE t.job_id = wanted.job_id AND t.index = wanted.index LIMIT 1
+    SELECT t.job_id, t.index, t.phase, t.failures, t.free_retries, t.wake_at, t.attempt, t.nonce, t.agent_id, t.hostname, t.ports, t.assigned_at, t.started_at, t.unreachable_at, t.kill_at, t.executor_id, t.units, t.kill_cause, t.suspect, t.kill_for, t.peak_memory, t.cpu_time, t.bundle_first, t.bundle_size FROM live_tasks AS t WHERE t.job_id = wanted.job_id AND t.index = wanted.index LIMIT 1
 ) AS found
 `
 
@@ -88,6 +88,8 @@ func (q *Queries) LiveTaskListByID(ctx context.Context, jobID []int64, index []i
 			&i.KillFor,
 			&i.PeakMemory,
 			&i.CpuTime,
+			&i.BundleFirst,
+			&i.BundleSize,
 		); err != nil {
 			return nil, err
 		}
@@ -100,7 +102,7 @@ func (q *Queries) LiveTaskListByID(ctx context.Context, jobID []int64, index []i
 }
 
 const liveTaskListDue = `-- name: LiveTaskListDue :many
-SELECT job_id, index, phase, failures, free_retries, wake_at, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, kill_at, executor_id, units, kill_cause, suspect, kill_for, peak_memory, cpu_time FROM live_tasks WHERE wake_at <= $1 ORDER BY wake_at LIMIT $2
+SELECT job_id, index, phase, failures, free_retries, wake_at, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, kill_at, executor_id, units, kill_cause, suspect, kill_for, peak_memory, cpu_time, bundle_first, bundle_size FROM live_tasks WHERE wake_at <= $1 ORDER BY wake_at LIMIT $2
 `
 
 func (q *Queries) LiveTaskListDue(ctx context.Context, now zeronull.Timestamptz, batchSize int32) ([]LiveTask, error) {
@@ -135,6 +137,8 @@ func (q *Queries) LiveTaskListDue(ctx context.Context, now zeronull.Timestamptz,
 			&i.KillFor,
 			&i.PeakMemory,
 			&i.CpuTime,
+			&i.BundleFirst,
+			&i.BundleSize,
 		); err != nil {
 			return nil, err
 		}
@@ -147,7 +151,7 @@ func (q *Queries) LiveTaskListDue(ctx context.Context, now zeronull.Timestamptz,
 }
 
 const liveTaskListOnHost = `-- name: LiveTaskListOnHost :many
-SELECT job_id, index, phase, failures, free_retries, wake_at, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, kill_at, executor_id, units, kill_cause, suspect, kill_for, peak_memory, cpu_time FROM live_tasks WHERE phase = 'open' AND hostname = $1
+SELECT job_id, index, phase, failures, free_retries, wake_at, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, kill_at, executor_id, units, kill_cause, suspect, kill_for, peak_memory, cpu_time, bundle_first, bundle_size FROM live_tasks WHERE phase = 'open' AND hostname = $1
 `
 
 // A scan: drains are too rare to pay for an index with every attempt.
@@ -183,6 +187,8 @@ func (q *Queries) LiveTaskListOnHost(ctx context.Context, hostname string) ([]Li
 			&i.KillFor,
 			&i.PeakMemory,
 			&i.CpuTime,
+			&i.BundleFirst,
+			&i.BundleSize,
 		); err != nil {
 			return nil, err
 		}
@@ -195,7 +201,7 @@ func (q *Queries) LiveTaskListOnHost(ctx context.Context, hostname string) ([]Li
 }
 
 const liveTaskListOpen = `-- name: LiveTaskListOpen :many
-SELECT live_tasks.job_id, live_tasks.index, live_tasks.phase, live_tasks.failures, live_tasks.free_retries, live_tasks.wake_at, live_tasks.attempt, live_tasks.nonce, live_tasks.agent_id, live_tasks.hostname, live_tasks.ports, live_tasks.assigned_at, live_tasks.started_at, live_tasks.unreachable_at, live_tasks.kill_at, live_tasks.executor_id, live_tasks.units, live_tasks.kill_cause, live_tasks.suspect, live_tasks.kill_for, live_tasks.peak_memory, live_tasks.cpu_time,
+SELECT live_tasks.job_id, live_tasks.index, live_tasks.phase, live_tasks.failures, live_tasks.free_retries, live_tasks.wake_at, live_tasks.attempt, live_tasks.nonce, live_tasks.agent_id, live_tasks.hostname, live_tasks.ports, live_tasks.assigned_at, live_tasks.started_at, live_tasks.unreachable_at, live_tasks.kill_at, live_tasks.executor_id, live_tasks.units, live_tasks.kill_cause, live_tasks.suspect, live_tasks.kill_for, live_tasks.peak_memory, live_tasks.cpu_time, live_tasks.bundle_first, live_tasks.bundle_size,
        j.queue, j.priority, j.at_most_once, s.owner, s.shape, coalesce(j.stop_cause <> 0 OR live_tasks.kill_at <= now(), false)::boolean AS leaving
 FROM live_tasks, LATERAL (SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects, fatal_codes, start_at, skipped, workflow, unmet, per_task, unscanned, children, children_per_task, notifies, gang, gang_state FROM jobs WHERE id = live_tasks.job_id OFFSET 0) AS j, LATERAL (SELECT job_id, owner, idempotency_key, labels, shape, spec FROM job_specs WHERE job_specs.job_id = live_tasks.job_id OFFSET 0) AS s
 WHERE phase = 'open' AND (live_tasks.job_id, live_tasks.index) > ($1::bigint, $2::integer)
@@ -245,6 +251,8 @@ func (q *Queries) LiveTaskListOpen(ctx context.Context, afterJob int64, afterInd
 			&i.LiveTask.KillFor,
 			&i.LiveTask.PeakMemory,
 			&i.LiveTask.CpuTime,
+			&i.LiveTask.BundleFirst,
+			&i.LiveTask.BundleSize,
 			&i.Queue,
 			&i.Priority,
 			&i.AtMostOnce,
@@ -263,9 +271,9 @@ func (q *Queries) LiveTaskListOpen(ctx context.Context, afterJob int64, afterInd
 }
 
 const liveTaskListReady = `-- name: LiveTaskListReady :many
-SELECT ready.job_id, ready.index, ready.phase, ready.failures, ready.free_retries, ready.wake_at, ready.attempt, ready.nonce, ready.agent_id, ready.hostname, ready.ports, ready.assigned_at, ready.started_at, ready.unreachable_at, ready.kill_at, ready.executor_id, ready.units, ready.kill_cause, ready.suspect, ready.kill_for, ready.peak_memory, ready.cpu_time
+SELECT ready.job_id, ready.index, ready.phase, ready.failures, ready.free_retries, ready.wake_at, ready.attempt, ready.nonce, ready.agent_id, ready.hostname, ready.ports, ready.assigned_at, ready.started_at, ready.unreachable_at, ready.kill_at, ready.executor_id, ready.units, ready.kill_cause, ready.suspect, ready.kill_for, ready.peak_memory, ready.cpu_time, ready.bundle_first, ready.bundle_size
 FROM (SELECT unnest($1::bigint[]) AS job_id, unnest($2::integer[]) AS count) AS wanted, LATERAL (
-    SELECT t.job_id, t.index, t.phase, t.failures, t.free_retries, t.wake_at, t.attempt, t.nonce, t.agent_id, t.hostname, t.ports, t.assigned_at, t.started_at, t.unreachable_at, t.kill_at, t.executor_id, t.units, t.kill_cause, t.suspect, t.kill_for, t.peak_memory, t.cpu_time FROM live_tasks AS t
+    SELECT t.job_id, t.index, t.phase, t.failures, t.free_retries, t.wake_at, t.attempt, t.nonce, t.agent_id, t.hostname, t.ports, t.assigned_at, t.started_at, t.unreachable_at, t.kill_at, t.executor_id, t.units, t.kill_cause, t.suspect, t.kill_for, t.peak_memory, t.cpu_time, t.bundle_first, t.bundle_size FROM live_tasks AS t
     WHERE t.job_id = wanted.job_id AND t.phase = 'ready'
     ORDER BY t.index
     LIMIT wanted.count
@@ -305,6 +313,8 @@ func (q *Queries) LiveTaskListReady(ctx context.Context, jobID []int64, count []
 			&i.KillFor,
 			&i.PeakMemory,
 			&i.CpuTime,
+			&i.BundleFirst,
+			&i.BundleSize,
 		); err != nil {
 			return nil, err
 		}
@@ -387,7 +397,7 @@ const liveTaskPut = `-- name: LiveTaskPut :exec
 INSERT INTO live_tasks (
     job_id, index, phase, failures, free_retries, wake_at,
     attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, kill_at, executor_id,
-    units, kill_cause, suspect, kill_for
+    units, kill_cause, suspect, kill_for, bundle_first, bundle_size
 )
 SELECT
     unnest($1::bigint[]),
@@ -409,14 +419,16 @@ SELECT
     unnest($17::integer[]),
     unnest($18::smallint[]),
     unnest($19::boolean[]),
-    unnest($20::bigint[])
+    unnest($20::bigint[]),
+    unnest($21::integer[]),
+    unnest($22::integer[])
 ON CONFLICT (job_id, index) DO UPDATE
 SET phase = excluded.phase, failures = excluded.failures, free_retries = excluded.free_retries,
     wake_at = excluded.wake_at, attempt = excluded.attempt, nonce = excluded.nonce, agent_id = excluded.agent_id,
     hostname = excluded.hostname, ports = excluded.ports, assigned_at = excluded.assigned_at,
     started_at = excluded.started_at, unreachable_at = excluded.unreachable_at, kill_at = excluded.kill_at,
     executor_id = excluded.executor_id, units = excluded.units, kill_cause = excluded.kill_cause, suspect = excluded.suspect,
-    kill_for = excluded.kill_for,
+    kill_for = excluded.kill_for, bundle_first = excluded.bundle_first, bundle_size = excluded.bundle_size,
     peak_memory = CASE live_tasks.attempt WHEN excluded.attempt THEN live_tasks.peak_memory ELSE 0 END,
     cpu_time = CASE live_tasks.attempt WHEN excluded.attempt THEN live_tasks.cpu_time ELSE '0' END
 `
@@ -442,6 +454,8 @@ type LiveTaskPutParams struct {
 	KillCause     []int16
 	Suspect       []bool
 	KillFor       []int64
+	BundleFirst   []int32
+	BundleSize    []int32
 }
 
 // Each item of ports is an array's text, since an array of arrays must be square.
@@ -467,12 +481,14 @@ func (q *Queries) LiveTaskPut(ctx context.Context, arg LiveTaskPutParams) error 
 		arg.KillCause,
 		arg.Suspect,
 		arg.KillFor,
+		arg.BundleFirst,
+		arg.BundleSize,
 	)
 	return err
 }
 
 const liveTaskRegroup = `-- name: LiveTaskRegroup :exec
-WITH last AS (UPDATE attempts SET task_end = '' WHERE attempts.job_id = ANY($1::bigint[]) AND task_end <> '' RETURNING attempts.job_id, attempts.index, attempts.attempt, attempts.nonce, attempts.agent_id, attempts.hostname, attempts.ports, attempts.assigned_at, attempts.started_at, attempts.ended_at, attempts.outcome, attempts.exit_code, attempts.reason, attempts.stderr_tail, attempts.task_end, attempts.executor_id, attempts.units, attempts.serial, attempts.peak_memory, attempts.cpu_time)
+WITH last AS (UPDATE attempts SET task_end = '' WHERE attempts.job_id = ANY($1::bigint[]) AND task_end <> '' RETURNING attempts.job_id, attempts.index, attempts.attempt, attempts.nonce, attempts.agent_id, attempts.hostname, attempts.ports, attempts.assigned_at, attempts.started_at, attempts.ended_at, attempts.outcome, attempts.exit_code, attempts.reason, attempts.stderr_tail, attempts.task_end, attempts.executor_id, attempts.units, attempts.serial, attempts.peak_memory, attempts.cpu_time, attempts.bundle_first, attempts.bundle_size)
 INSERT INTO live_tasks (job_id, index, phase, attempt, nonce, agent_id, hostname, ports, assigned_at)
 SELECT last.job_id, last.index, 'ready', last.attempt, last.nonce, last.agent_id, last.hostname, last.ports, last.assigned_at FROM last
 `

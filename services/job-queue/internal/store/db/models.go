@@ -9,26 +9,28 @@ import (
 )
 
 type Attempt struct {
-	JobID      int64
-	Index      int32
-	Attempt    int32
-	Nonce      int64
-	AgentID    string
-	Hostname   string
-	Ports      []int32
-	AssignedAt zeronull.Timestamptz
-	StartedAt  zeronull.Timestamptz
-	EndedAt    zeronull.Timestamptz
-	Outcome    int16
-	ExitCode   int32
-	Reason     string
-	StderrTail string
-	TaskEnd    string
-	ExecutorID string
-	Units      int32
-	Serial     int64
-	PeakMemory int64
-	CpuTime    time.Duration
+	JobID       int64
+	Index       int32
+	Attempt     int32
+	Nonce       int64
+	AgentID     string
+	Hostname    string
+	Ports       []int32
+	AssignedAt  zeronull.Timestamptz
+	StartedAt   zeronull.Timestamptz
+	EndedAt     zeronull.Timestamptz
+	Outcome     int16
+	ExitCode    int32
+	Reason      string
+	StderrTail  string
+	TaskEnd     string
+	ExecutorID  string
+	Units       int32
+	Serial      int64
+	PeakMemory  int64
+	CpuTime     time.Duration
+	BundleFirst int32
+	BundleSize  int32
 }
 
 type Cordon struct {
@@ -142,6 +144,8 @@ type LiveTask struct {
 	KillFor       int64
 	PeakMemory    int64
 	CpuTime       time.Duration
+	BundleFirst   int32
+	BundleSize    int32
 }
 
 type Output struct {

@@ -186,7 +186,7 @@ func (q *Queries) WorkerExpire(ctx context.Context, retention time.Duration, bat
 }
 
 const workerList = `-- name: WorkerList :many
-SELECT job_id, index, phase, failures, free_retries, wake_at, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, kill_at, executor_id, units, kill_cause, suspect, kill_for, peak_memory, cpu_time FROM live_tasks
+SELECT job_id, index, phase, failures, free_retries, wake_at, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, kill_at, executor_id, units, kill_cause, suspect, kill_for, peak_memory, cpu_time, bundle_first, bundle_size FROM live_tasks
 WHERE job_id = $1 AND index >= $2 AND (kill_cause NOT IN (1, 2) OR $3::boolean)
 ORDER BY index
 LIMIT $4
@@ -237,6 +237,8 @@ func (q *Queries) WorkerList(ctx context.Context, arg WorkerListParams) ([]LiveT
 			&i.KillFor,
 			&i.PeakMemory,
 			&i.CpuTime,
+			&i.BundleFirst,
+			&i.BundleSize,
 		); err != nil {
 			return nil, err
 		}
@@ -278,7 +280,7 @@ func (q *Queries) WorkerListIndexes(ctx context.Context, pageSize int32, jobID i
 }
 
 const workerListNewest = `-- name: WorkerListNewest :many
-SELECT job_id, index, phase, failures, free_retries, wake_at, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, kill_at, executor_id, units, kill_cause, suspect, kill_for, peak_memory, cpu_time FROM live_tasks WHERE job_id = $1 AND kill_cause NOT IN (1, 2) ORDER BY index DESC LIMIT $2
+SELECT job_id, index, phase, failures, free_retries, wake_at, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, kill_at, executor_id, units, kill_cause, suspect, kill_for, peak_memory, cpu_time, bundle_first, bundle_size FROM live_tasks WHERE job_id = $1 AND kill_cause NOT IN (1, 2) ORDER BY index DESC LIMIT $2
 `
 
 func (q *Queries) WorkerListNewest(ctx context.Context, jobID int64, count int32) ([]LiveTask, error) {
@@ -313,6 +315,8 @@ func (q *Queries) WorkerListNewest(ctx context.Context, jobID int64, count int32
 			&i.KillFor,
 			&i.PeakMemory,
 			&i.CpuTime,
+			&i.BundleFirst,
+			&i.BundleSize,
 		); err != nil {
 			return nil, err
 		}

@@ -121,7 +121,7 @@ WITH chunk AS (
         SELECT (SELECT a.ctid FROM attempts AS a WHERE a.job_id = $2 AND a.index = chunk.index AND a.attempt = chunk.attempt)
         FROM chunk WHERE chunk.serial < $5::bigint
     ))
-    RETURNING attempts.job_id, attempts.index, attempts.attempt, attempts.nonce, attempts.agent_id, attempts.hostname, attempts.ports, attempts.assigned_at, attempts.started_at, attempts.ended_at, attempts.outcome, attempts.exit_code, attempts.reason, attempts.stderr_tail, attempts.task_end, attempts.executor_id, attempts.units, attempts.serial, attempts.peak_memory, attempts.cpu_time
+    RETURNING attempts.job_id, attempts.index, attempts.attempt, attempts.nonce, attempts.agent_id, attempts.hostname, attempts.ports, attempts.assigned_at, attempts.started_at, attempts.ended_at, attempts.outcome, attempts.exit_code, attempts.reason, attempts.stderr_tail, attempts.task_end, attempts.executor_id, attempts.units, attempts.serial, attempts.peak_memory, attempts.cpu_time, attempts.bundle_first, attempts.bundle_size
 ), revived AS (
     INSERT INTO live_tasks (job_id, index, phase, attempt, nonce, agent_id, hostname, ports, assigned_at)
     SELECT owed.job_id, owed.index, 'ready', owed.attempt, owed.nonce, owed.agent_id, owed.hostname, owed.ports, owed.assigned_at

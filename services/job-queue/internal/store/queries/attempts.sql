@@ -2,7 +2,7 @@
 -- name: AttemptInsert :exec
 INSERT INTO attempts (
     job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at,
-    outcome, exit_code, reason, stderr_tail, task_end, executor_id, units, peak_memory, cpu_time
+    outcome, exit_code, reason, stderr_tail, task_end, executor_id, units, peak_memory, cpu_time, bundle_first, bundle_size
 )
 SELECT
     unnest(@job_id::bigint[]),
@@ -23,14 +23,16 @@ SELECT
     unnest(@executor_id::text[]),
     unnest(@units::integer[]),
     unnest(@peak_memory::bigint[]),
-    unnest(@cpu_time::interval[]);
+    unnest(@cpu_time::interval[]),
+    unnest(@bundle_first::integer[]),
+    unnest(@bundle_size::integer[]);
 
 -- name: AttemptGet :one
 SELECT * FROM attempts WHERE job_id = @job_id AND index = @index AND attempt = @attempt;
 
 -- name: AttemptListLatest :many
 SELECT job_id, index, attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, ended_at, outcome, exit_code, reason,
-    (CASE WHEN @tails::boolean THEN stderr_tail ELSE '' END)::text AS stderr_tail, task_end, executor_id, units, serial, peak_memory, cpu_time
+    (CASE WHEN @tails::boolean THEN stderr_tail ELSE '' END)::text AS stderr_tail, task_end, executor_id, units, serial, peak_memory, cpu_time, bundle_first, bundle_size
 FROM attempts
 WHERE (job_id, index, attempt) IN (
     SELECT latest.job_id, latest.index, latest.attempt

@@ -107,6 +107,7 @@ SELECT id, line FROM jobs WHERE id = ANY(@ids::bigint[]);
 -- How long some attempts of the latest jobs have taken to succeed.
 -- name: JobListRunTimes :many
 SELECT j.id, j.line, ARRAY(
-    SELECT a.ended_at - a.assigned_at FROM attempts AS a WHERE a.job_id = j.id AND a.task_end = 'succeeded' LIMIT @per_job
+    SELECT a.ended_at - coalesce(CASE WHEN a.bundle_size > 0 THEN a.started_at END, a.assigned_at)
+    FROM attempts AS a WHERE a.job_id = j.id AND a.task_end = 'succeeded' LIMIT @per_job
 )::interval[] AS took
 FROM jobs AS j WHERE j.succeeded > 0 ORDER BY j.id DESC LIMIT @most;

@@ -59,7 +59,7 @@ SELECT * FROM live_tasks WHERE phase = 'open' AND hostname = @hostname;
 INSERT INTO live_tasks (
     job_id, index, phase, failures, free_retries, wake_at,
     attempt, nonce, agent_id, hostname, ports, assigned_at, started_at, unreachable_at, kill_at, executor_id,
-    units, kill_cause, suspect, kill_for
+    units, kill_cause, suspect, kill_for, bundle_first, bundle_size
 )
 SELECT
     unnest(@job_id::bigint[]),
@@ -81,14 +81,16 @@ SELECT
     unnest(@units::integer[]),
     unnest(@kill_cause::smallint[]),
     unnest(@suspect::boolean[]),
-    unnest(@kill_for::bigint[])
+    unnest(@kill_for::bigint[]),
+    unnest(@bundle_first::integer[]),
+    unnest(@bundle_size::integer[])
 ON CONFLICT (job_id, index) DO UPDATE
 SET phase = excluded.phase, failures = excluded.failures, free_retries = excluded.free_retries,
     wake_at = excluded.wake_at, attempt = excluded.attempt, nonce = excluded.nonce, agent_id = excluded.agent_id,
     hostname = excluded.hostname, ports = excluded.ports, assigned_at = excluded.assigned_at,
     started_at = excluded.started_at, unreachable_at = excluded.unreachable_at, kill_at = excluded.kill_at,
     executor_id = excluded.executor_id, units = excluded.units, kill_cause = excluded.kill_cause, suspect = excluded.suspect,
-    kill_for = excluded.kill_for,
+    kill_for = excluded.kill_for, bundle_first = excluded.bundle_first, bundle_size = excluded.bundle_size,
     peak_memory = CASE live_tasks.attempt WHEN excluded.attempt THEN live_tasks.peak_memory ELSE 0 END,
     cpu_time = CASE live_tasks.attempt WHEN excluded.attempt THEN live_tasks.cpu_time ELSE '0' END;
 

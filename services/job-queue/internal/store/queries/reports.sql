@@ -9,7 +9,10 @@ SELECT job_id, event FROM events WHERE cursor > @after AND cursor <= @through AN
 
 -- name: ReportListOpen :many
 SELECT job_id, sum(held)::float8 AS hours, sum(held * greatest(units, 1))::float8 AS unit_hours
-FROM (SELECT job_id, units, greatest(extract(epoch FROM now() - greatest(assigned_at, @since::timestamptz)), 0) / 3600 AS held FROM live_tasks WHERE phase = 'open') AS open
+FROM (
+    SELECT job_id, units, greatest(extract(epoch FROM now() - greatest(assigned_at, @since::timestamptz)), 0) / 3600 AS held
+    FROM live_tasks WHERE phase = 'open' AND (bundle_size = 0 OR started_at IS NOT NULL)
+) AS open
 GROUP BY job_id;
 
 -- name: ReportListJobs :many
