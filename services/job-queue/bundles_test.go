@@ -78,8 +78,9 @@ func TestABundleKeepsToItsJobsLimitsAndToTheSizeOfALaunch(t *testing.T) {
 	for fields, want := range map[string]int{"count: 500": 128, "count: 3": 3, "count: 500, max_parallel: 5": 5, "count: 500, at_most_once: true": 1} {
 		same(t, fields, len(r.sendBundle(r.onExecutor(fields), 1000)), want)
 	}
-	large := r.onExecutor("count: 500, uris: [" + strings.Repeat("{url: 'http://files.example/"+strings.Repeat("x", 2000)+"'}, ", 90) + "]")
-	same(t, "with a large spec", len(r.sendBundle(large, 128)), 64)
+	upload := testkit.Must(r.UploadInputs(r.ctx, inputs(100, func(int) []byte { return make([]byte, 200_000) })))
+	large := r.onExecutor("input_upload: '" + upload.GetId() + "'")
+	same(t, "with large inputs", len(r.sendBundle(large, 128)), 64)
 }
 
 func TestAReportCountsOnlyTheTurnsOfABundle(t *testing.T) {

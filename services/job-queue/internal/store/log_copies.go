@@ -41,6 +41,8 @@ func (w *Writer) saveLogCopies(ctx context.Context, c lifecycle.Changes) error {
 			continue
 		} else if a.ExecutorID != "" {
 			listed[place], due = true, due.Add(executorLogDelay)
+		} else {
+			w.savedLogCopies = true // which is due at once
 		}
 		p.JobID, p.Index, p.Attempt, p.Executor = append(p.JobID, place.Job), append(p.Index, place.Index), append(p.Attempt, place.Attempt), append(p.Executor, place.Executor)
 		p.TaskID, p.AgentID = append(p.TaskID, task.AttemptID().String()), append(p.AgentID, a.AgentID)
@@ -49,6 +51,5 @@ func (w *Writer) saveLogCopies(ctx context.Context, c lifecycle.Changes) error {
 	if len(p.JobID) == 0 {
 		return nil
 	}
-	w.savedLogCopies = true
 	return w.LogCopyInsert(ctx, p)
 }
