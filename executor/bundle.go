@@ -43,7 +43,8 @@ func (s *session) runBundle(ctx context.Context, info taskInfo) status {
 			state = taskFinished
 		}
 	}
-	if b.handBack(); ctx.Err() != nil {
+	b.handBack()
+	if ctx.Err() != nil {
 		state = taskKilled
 	}
 	return b.status(state).busyFor(time.Since(began))
@@ -59,6 +60,7 @@ func (b *bundleRun) runNext(ctx context.Context, turnsEnd <-chan struct{}) taskS
 	for {
 		select {
 		case <-slow:
+			slow = nil
 			b.add(next.ID, status{State: taskRunning}, started, time.Time{})
 			b.flush()
 		case <-turnsEnd:
@@ -68,6 +70,9 @@ func (b *bundleRun) runNext(ctx context.Context, turnsEnd <-chan struct{}) taskS
 		case result := <-done:
 			end := result.status(context.Cause(ctx))
 			b.add(next.ID, end, started, time.Now())
+			if slow == nil && len(b.waiting) > 0 { // Its timeout is running, and that kill would hit a later task.
+				b.flush()
+			}
 			return end.State
 		}
 	}
@@ -83,7 +88,8 @@ func (b *bundleRun) handBack() {
 func (b *bundleRun) add(taskID string, s status, started, ended time.Time) {
 	b.unsent = append(b.unsent, bundle.Status{ID: taskID, State: string(s.State), Message: s.Message, Data: s.Data, Started: started, Ended: ended})
 	const escaped = len(`\u0000`)
-	if b.bytes += len(s.Data) + escaped*len(s.Message); s.State == taskFailed || s.State == taskKilled {
+	b.bytes += len(s.Data) + escaped*len(s.Message)
+	if s.State == taskFailed || s.State == taskKilled {
 		b.unsuccessful++
 	}
 }
@@ -97,7 +103,8 @@ func (b *bundleRun) flush() {
 // status takes what is unsent. A message has Tender read the end of stderr.
 func (b *bundleRun) status(state taskState) status {
 	s := status{State: state}
-	if s.Data, _ = json.Marshal(b.unsent); b.unsuccessful > 0 { // It has only text, bytes and present times.
+	s.Data, _ = json.Marshal(b.unsent) // None of its fields can fail.
+	if b.unsuccessful > 0 {
 		s.Message = fmt.Sprintf("tasks that did not succeed: %d", b.unsuccessful)
 	}
 	b.unsent, b.bytes, b.unsuccessful = nil, 0, 0

@@ -139,6 +139,11 @@ func (s *scheduler) launch(id, input string) { s.t.Helper(); s.launchWithPartial
 
 func (s *scheduler) launchWithPartial(id, input, partial string) {
 	s.t.Helper()
+	s.launchLabelled(id, input+partial, "tender.input_size", len(input))
+}
+
+func (s *scheduler) launchLabelled(id, data, label string, value int) {
+	s.t.Helper()
 	var offers []string
 	s.await("offer", func() bool {
 		for _, o := range s.offers {
@@ -152,7 +157,7 @@ func (s *scheduler) launchWithPartial(id, input, partial string) {
 	executor := fmt.Sprintf(`{"executor_id": {"value": "e"}, "resources": %s, "data": %q, "command": {"shell": false, "value": %q, "arguments": [%q]}}`,
 		resources, encode(s.dir), program, executorName)
 	task := fmt.Sprintf(`{"name": "t", "task_id": {"value": %q}, "agent_id": {"value": %q}, "resources": %s, "executor": %s, "data": %q,
-		"labels": {"labels": [{"key": "tender.input_size", "value": "%d"}]}}`, id, s.agent, resources, executor, encode(input+partial), len(input))
+		"labels": {"labels": [{"key": %q, "value": "%d"}]}}`, id, s.agent, resources, executor, encode(data), label, value)
 	s.call("ACCEPT", fmt.Sprintf(`{"offer_ids": [%s], "filters": {"refuse_seconds": 0}, "operations": [{"type": "LAUNCH", "launch": {"task_infos": [%s]}}]}`,
 		strings.Join(offers, ","), task))
 }

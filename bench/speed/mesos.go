@@ -26,14 +26,12 @@ func released[Reading any](s side[Reading]) side[Reading] {
 
 func (b *bench) mesos(ctx context.Context) error {
 	tasks := b.scaled(120)
+	reviving := bareJob(tasks, "true")
+	reviving.Refills = true
 	rates, err := b.measureRates(ctx,
 		array("Tender", realMesos, tasks),
 		released(array(releasedName, realMesos, tasks)),
-		bareSide(realMesos, func(ctx context.Context, stack *rig.Stack, scheduler *bare.Scheduler) (throughput, error) {
-			job := bareJob(tasks, "true")
-			job.Refills = true
-			return timeTasks(ctx, stack, tasks, func() error { return scheduler.Run(ctx, job) })
-		}),
+		bareArray(realMesos, reviving),
 	)
 	if err != nil {
 		return err

@@ -32,9 +32,7 @@ func (b *bench) tasks(ctx context.Context) error {
 	return b.compareRates(ctx,
 		score.Figure{Name: "Instant tasks", What: what, Goal: score.AtLeast(0.8)},
 		array("Tender", agents, tasks),
-		bareSide(agents, func(ctx context.Context, stack *rig.Stack, scheduler *bare.Scheduler) (throughput, error) {
-			return timeTasks(ctx, stack, tasks, func() error { return scheduler.Run(ctx, bareJob(tasks, "true")) })
-		}),
+		bareArray(agents, bareJob(tasks, "true")),
 	)
 }
 
@@ -70,20 +68,35 @@ func bareJob(count int, args ...string) bare.Job {
 	return bare.Job{Count: count, CPUs: 1, Memory: 128, Args: args}
 }
 
-// processes measures on few slots, which shows the delay of a round of offers, and on many, which shows its cost.
+// processes measures on few slots, which shows the delay of a round of offers, and on many, which shows its
+// cost. The bare scheduler shows how much of the gap to xargs is the cluster's.
 func (b *bench) processes(ctx context.Context) error {
 	tasks := b.scaled(2000)
 	for _, width := range []int{slots, 8 * slots} {
-		name := fmt.Sprintf("processes on %d slots", width)
-		if err := b.compareRates(ctx,
-			score.Figure{Name: "Real " + name, What: score.Count(tasks) + " `true` " + name, Goal: score.AtLeast(0.5)},
-			array(fmt.Sprintf("Tender, %d slots", width), rig.Agents{Count: 1, CPUs: width}, tasks),
-			xargs(width, tasks),
-		); err != nil {
+		name, agent := fmt.Sprintf("processes on %d slots", width), rig.Agents{Count: 1, CPUs: width}
+		sides := []side[throughput]{array(fmt.Sprintf("Tender, %d slots", width), agent, tasks), xargs(width, tasks)}
+		if width == slots {
+			sides = append(sides, bareArray(agent, bareJob(tasks, "true")))
+		}
+		rates, err := b.measureRates(ctx, sides...)
+		if err != nil {
 			return err
+		}
+		for i, baseline := range sides[1:] {
+			f := score.Figure{Name: "Real " + name, What: score.Count(tasks) + " `true` " + name, Unit: score.PerSecond, Rounds: rates[0], Beside: baseline.name, Baseline: rates[1+i]}
+			if i == 0 {
+				f.Goal = score.AtLeast(0.5)
+			}
+			b.add(f)
 		}
 	}
 	return nil
+}
+
+func bareArray(agents rig.Agents, job bare.Job) side[throughput] {
+	return bareSide(agents, func(ctx context.Context, stack *rig.Stack, scheduler *bare.Scheduler) (throughput, error) {
+		return timeTasks(ctx, stack, job.Count, func() error { return scheduler.Run(ctx, job) })
+	})
 }
 
 // xargs succeeds only if each process does. Its CPU time counts as the harness's.

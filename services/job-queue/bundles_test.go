@@ -75,7 +75,9 @@ func TestAKilledJobsBundleIsNamedOnce(t *testing.T) {
 
 func TestABundleKeepsToItsJobsLimitsAndToTheSizeOfALaunch(t *testing.T) {
 	r := start(t)
-	for fields, want := range map[string]int{"count: 500": 128, "count: 3": 3, "count: 500, max_parallel: 5": 5, "count: 500, at_most_once: true": 1} {
+	for fields, want := range map[string]int{
+		"count: 500": 128, "count: 3": 3, "count: 500, max_parallel: 5": 5, "count: 500, at_most_once: true": 1, "count: 500, max_failures: 9": 1,
+	} {
 		same(t, fields, len(r.sendBundle(r.onExecutor(fields), 1000)), want)
 	}
 	upload := testkit.Must(r.UploadInputs(r.ctx, inputs(100, func(int) []byte { return make([]byte, 200_000) })))

@@ -76,6 +76,7 @@ func TestTheChangesOfTheDemandKeepACopyTrue(t *testing.T) {
 func TestInvariant9AReaderIsToldOnlyOfTheLinesThatChanged(t *testing.T) {
 	const lines = 3000 // more than a page
 	f := follower{replica: start(t)}
+	f.catchUp()
 	for first := 0; first < lines; first += 100 {
 		var specs []string
 		for i := range 100 {
@@ -88,9 +89,17 @@ func TestInvariant9AReaderIsToldOnlyOfTheLinesThatChanged(t *testing.T) {
 		told, all := f.catchUp()
 		same(t, "told, and of all, after "+after, fmt.Sprint(told, all), fmt.Sprint(wantTold, wantAll))
 	}
-	expect("the start", lines, true)
+	expect("the submissions", lines, false)
+
+	first := testkit.Must(f.control.GetDemand(f.ctx, &controlv1.GetDemandRequest{Depth: 3}))
+	testkit.Must(f.setPriority(fmt.Sprint(first.GetLines()[0].GetJobs()[0].GetJobId()), 1))
+	second := testkit.Must(f.control.GetDemand(f.ctx, &controlv1.GetDemandRequest{Depth: 3, Cursor: first.GetCursor()}))
+	same(t, "the lines of two pages, with one that changed in between", len(first.GetLines())+len(second.GetLines()), lines+1)
+	same(t, "a third page", second.GetMore(), false)
+
+	expect("a new priority", 1, false)
 	expect("nothing", 0, false)
-	for job := range 40 { // more than a page
+	for job := range 40 {
 		f.kill(fmt.Sprint(1 + job))
 	}
 	expect("kills", 40, false)

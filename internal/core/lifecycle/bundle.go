@@ -48,12 +48,12 @@ func AttemptsOf(mesosTaskID string) (attempts []AttemptID) {
 	return attempts
 }
 
-// AssignBundle opens attempts for up to size tasks that have not begun, in one place on a shared executor. An at_most_once
-// job gets only one, since a task that waited in a bundle that is lost might have run.
+// AssignBundle opens attempts for up to size tasks that have not begun, in one place on a shared executor. Some jobs get only
+// one. With at_most_once, a task that waited in a lost bundle might have run. With max_failures, a bundle would go on after the last.
 func (b *Batch) AssignBundle(id JobID, place Place, size int32, nonce uint32) (attempts []AttemptID) {
 	job := b.jobs[id]
 	_, fresh := job.Startable()
-	if size = min(size, fresh, MaxBundle); size > 1 && place.ExecutorID != "" && !job.Policy.AtMostOnce {
+	if size = min(size, fresh, MaxBundle); size > 1 && place.ExecutorID != "" && !job.Policy.AtMostOnce && job.Policy.MaxFailures == 0 {
 		place.Bundle = Bundle{job.Begun, size}
 	}
 	for range max(place.Bundle.Size, 1) {

@@ -49,8 +49,8 @@ func (o Observation) apply(t *Transition) {
 			attempt.StartedAt = t.clamp(o.Started)
 		}
 		end := t.attribute(o)
-		waited := attempt.Bundle.Size > 0 && attempt.StartedAt.IsZero() // Most of a bundle has not begun. If this one has, its retry will show.
-		t.Task.Suspect = t.Task.Suspect || o.ExecutorEnded && !waited
+		// Bundles have too many tasks to give each an executor. The culprit will end another executor, on a retry with few neighbours.
+		t.Task.Suspect = t.Task.Suspect || o.ExecutorEnded && attempt.Bundle.Size == 0
 		t.end(end, t.clamp(o.Time))
 	case Unreachable:
 		t.observeUnreachable()

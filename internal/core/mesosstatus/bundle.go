@@ -18,8 +18,8 @@ import (
 
 const maxBundledMessage, maxBundledResult = 1 << 10, 1 << 20
 
-// interpretBundle takes each task's own status from the data. What becomes of the bundle holds for the tasks
-// that it has not told of, except that none of those has started, succeeded or failed for all that is known.
+// interpretBundle takes each task's own status from the data. The bundle's own state holds for the other tasks, with two
+// exceptions: that it runs does not mean that they have started, and if its executor ends it without them they are lost.
 func interpretBundle(s *controlv1.Status) lifecycle.Observation {
 	whole := proto.CloneOf(s)
 	whole.Executor, whole.Result = cmp.Or(s.GetExecutor(), &controlv1.SharedExecutor{}), nil

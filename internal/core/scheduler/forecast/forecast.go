@@ -41,9 +41,9 @@ type play struct {
 	role string
 	ends []end // the latest first
 	made int   // attempts
-	// cut has the lines whose last jobs are not known. pastKnown is set once one of them has run out.
-	cut       map[match.LineID]bool
-	pastKnown bool
+	// cut has the lines whose last jobs are not known. ranOut is set once one of them has run out.
+	cut    map[match.LineID]bool
+	ranOut bool
 }
 
 type end struct {
@@ -78,7 +78,7 @@ func Start(ctx context.Context, in match.Input, job lifecycle.JobID, past func(l
 		plan := p.round()
 		if p.start(plan, job) {
 			return p.Now
-		} else if p.pastKnown || !p.advance(plan) {
+		} else if p.ranOut || !p.advance(plan) {
 			break
 		}
 	}
@@ -126,7 +126,7 @@ func (p *play) start(plan match.Plan, job lifecycle.JobID) bool {
 			if line.Jobs[i].Tasks -= placement.Units; line.Jobs[i].Tasks <= 0 {
 				line.Jobs = slices.Delete(line.Jobs, i, i+1)
 				p.Backlog.Put(line)
-				p.pastKnown = p.pastKnown || len(line.Jobs) == 0 && p.cut[line.ID]
+				p.ranOut = p.ranOut || len(line.Jobs) == 0 && p.cut[line.ID]
 			}
 		}
 	}

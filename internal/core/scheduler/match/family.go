@@ -58,7 +58,7 @@ func (s size) min(other size) size {
 }
 
 // missesPerBound is how many of a family's lines fail to start before a round works out the most that one could get. That
-// takes a look at every offer, and pays only if each line is smaller than the last.
+// takes a look at every offer, and is needed only where lines come largest first, so that no miss rules out the next.
 const missesPerBound = 32
 
 // familyScan is how far a round has come through a family. It passes over the lines that are known not to start.

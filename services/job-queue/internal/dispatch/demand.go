@@ -98,23 +98,35 @@ func (d *Demand) addLines(rows []db.DemandFrontsRow, depth func(line int64) int3
 	for _, row := range rows {
 		if line == nil || line.GetId() != row.Line {
 			line, left = &controlv1.Line{Id: row.Line, Queue: row.Queue, Owner: row.Owner, Retry: row.Retry, Shape: &controlv1.Shape{}}, depth(row.Line)
-			if proto.Unmarshal(row.Shape, line.Shape) != nil || (row.Alone && line.Shape.Executor == nil) {
+			if readShape(row, line.Shape) {
+				d.Lines = append(d.Lines, line)
+			} else {
 				d.damagedJobs, left = append(d.damagedJobs, row.JobID), 0
-			} else if d.Lines = append(d.Lines, line); row.Alone {
-				line.Shape.Executor.Alone = true
 			}
 		}
-		if line.More = left <= 0; line.More {
+		if left <= 0 {
+			line.More = true
 			continue
 		}
 		job := &controlv1.Waiting{JobId: row.JobID, Priority: row.Priority, Tasks: row.Tasks, Since: store.Timestamp(time.Time(row.Since))}
-		if line.Jobs = append(line.Jobs, job); line.Retry {
+		line.Jobs = append(line.Jobs, job)
+		if line.Retry {
 			retries, left = append(retries, retrying{job, min(row.Tasks, left)}), left-row.Tasks
 		} else {
 			left--
 		}
 	}
 	return retries
+}
+
+// readShape reports false if the shape is damaged.
+func readShape(row db.DemandFrontsRow, shape *controlv1.Shape) bool {
+	if proto.Unmarshal(row.Shape, shape) != nil || (row.Alone && shape.Executor == nil) {
+		return false
+	} else if row.Alone {
+		shape.Executor.Alone = true
+	}
+	return true
 }
 
 // retrying is a job in a line of retries, and how many of its tasks the depth reaches.

@@ -14,36 +14,32 @@ import (
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 )
 
-// A page has linesPerPage of all lines, or the lines that versionsPerPage transactions have changed.
-const linesPerPage, versionsPerPage = 2000, 16
+// A page has about linesPerPage that have changed and, during a listing, as many more.
+const linesPerPage = 2000
 
-// turnPage returns the lines that follow a cursor, and gives resp the next cursor and the cordons.
-// It lists all lines unless it can tell which have changed.
-func turnPage(ctx context.Context, q *db.Queries, from *controlv1.DemandCursor, settings []byte, resp *controlv1.GetDemandResponse) (lines []int64, _ error) {
-	resp.ReplacesAll = !bytes.Equal(from.GetSettings(), settings)
-	listing, versions := resp.ReplacesAll || from.NextLine != nil, int64(versionsPerPage)
-	if listing {
-		versions = 0
-	}
-	now, err := q.DemandChanges(ctx, store.DemandRing, from.GetVersion()+1, from.GetVersion()+versions)
+// turnPage returns the lines that follow a cursor, and gives resp the next cursor and the cordons. It begins a listing of all
+// lines unless it can tell which have changed. The changes go on beside a listing, or a long one could never catch up with them.
+func turnPage(ctx context.Context, q *db.Queries, from *controlv1.DemandCursor, settings []byte, resp *controlv1.GetDemandResponse) ([]int64, error) {
+	sameSettings := bytes.Equal(from.GetSettings(), settings)
+	changes, err := q.DemandChanges(ctx, db.DemandChangesParams{Ring: store.DemandRing, After: from.GetVersion(), Wanted: sameSettings, PageSize: linesPerPage})
 	if err != nil {
 		return nil, err
 	}
-	if behind := now.Version - from.GetVersion(); !listing && (behind < 0 || behind > store.DemandRing) {
-		listing, resp.ReplacesAll = true, true
+	behind := changes.Version - from.GetVersion()
+	resp.Cordoned, resp.ReplacesAll = changes.Cordoned, !sameSettings || behind < 0 || behind > store.DemandRing
+	if resp.GetReplacesAll() {
+		changes.Lines, changes.Through, from = nil, changes.Version, &controlv1.DemandCursor{NextLine: new(int64(math.MinInt64))}
 	}
-	next := &controlv1.DemandCursor{Version: min(from.GetVersion()+versions, now.Version), Settings: settings}
-	first := from.GetNextLine()
-	if lines = now.Lines; resp.ReplacesAll {
-		next.Version, first = now.Version, math.MinInt64
+	resp.Cursor = &controlv1.DemandCursor{Version: changes.Through, Settings: settings}
+	var listed []int64
+	if from.NextLine != nil {
+		listed, err = q.DemandLines(ctx, linesPerPage+1, from.GetNextLine())
 	}
-	if listing {
-		if lines, err = q.DemandLines(ctx, linesPerPage+1, first); len(lines) > linesPerPage {
-			lines, next.NextLine = lines[:linesPerPage], new(lines[linesPerPage])
-		}
+	if len(listed) > linesPerPage {
+		listed, resp.Cursor.NextLine = listed[:linesPerPage], new(listed[linesPerPage])
 	}
-	resp.Cordoned, resp.Cursor, resp.More = now.Cordoned, next, next.NextLine != nil || next.Version < now.Version
-	return lines, err
+	resp.More = resp.Cursor.NextLine != nil || changes.Through < changes.Version
+	return append(changes.Lines, listed...), err
 }
 
 func hashSettings(queues []*controlv1.QueueRules, paused map[string]bool, readableKeys []string) []byte {

@@ -16,53 +16,53 @@ import (
 const (
 	// bundleTime is the work that a bundle should hold: much more than the wait for an offer, and too little to hold up a more urgent job.
 	bundleTime = 100 * time.Millisecond
-	// recentTasks is about how many of a job's tasks its pace goes by.
+	// recentTasks is about how many of a job's tasks its runTimes go by.
 	recentTasks = 1000
-	// maxPaces bounds the jobs whose pace is kept. To forget one costs it a round of single tasks.
-	maxPaces = 10_000
+	// maxRunTimes bounds the jobs whose runTimes are kept. To forget one costs it a round of single tasks.
+	maxRunTimes = 10_000
 	// maxBundled bounds the attempts of an assignment's or a report's bundles.
 	maxBundled = 4 * batchSize
 )
 
-// pace is how long some of a job's tasks took on shared executors.
-type pace struct {
+// runTimes is how long some of a job's tasks took on shared executors.
+type runTimes struct {
 	tasks int64
 	busy  time.Duration
 }
 
-func (p pace) plus(tasks int32, busy time.Duration) pace {
+func (p runTimes) plus(tasks int32, busy time.Duration) runTimes {
 	if p.tasks > recentTasks {
-		p = pace{p.tasks / 2, p.busy / 2}
+		p = runTimes{p.tasks / 2, p.busy / 2}
 	}
-	return pace{p.tasks + int64(tasks), p.busy + min(busy, time.Hour)}
+	return runTimes{p.tasks + int64(tasks), p.busy + min(busy, time.Hour)}
 }
 
-// bundleSize trusts a pace no further than the tasks that it was measured on.
-func (p pace) bundleSize() int {
+// bundleSize is at most half of the tasks that were timed, so that a few quick ones decide little.
+func (p runTimes) bundleSize() int {
 	return int(min(p.tasks/2, p.tasks*int64(bundleTime)/int64(max(p.busy, 1)), lifecycle.MaxBundle))
 }
 
-// notePace learns from a task's end. An executor gets bundles only after a success, so that one
+// noteRunTime learns from a task's end. An executor gets bundles only after a success, so that one
 // on which every task fails at once does not eat its way through a job.
-func (s *Session) notePace(status *controlv1.Status) {
+func (s *Session) noteRunTime(status *controlv1.Status) {
 	e := s.executors.byTask[status.GetTaskId()]
 	if e == nil || status.GetBusy() == nil {
 		return
 	}
-	if len(s.paces) == maxPaces {
-		clear(s.paces)
+	if len(s.runTimes) == maxRunTimes {
+		clear(s.runTimes)
 	}
 	job := s.cluster.Holdings()[status.GetTaskId()].Job
 	_, size := lifecycle.ParseBundleID(status.GetTaskId())
-	s.paces[job] = s.paces[job].plus(max(size, 1), status.GetBusy().AsDuration())
+	s.runTimes[job] = s.runTimes[job].plus(max(size, 1), status.GetBusy().AsDuration())
 	e.takesBundles = status.GetState() == controlv1.MesosState_MESOS_STATE_FINISHED
 }
 
-// sizeBundles lets placements take further tasks, as long as each slot that their job has or is getting could have as many.
+// sizeBundles gives each placement at most an even share of its job's waiting tasks, so that no slot is idle while another has a queue.
 func (s *Session) sizeBundles(placements []placement) {
 	slots := map[lifecycle.JobID]int{}
 	for _, p := range placements {
-		if p.executorID != "" && s.paces[p.Job].bundleSize() > 1 {
+		if p.executorID != "" && s.runTimes[p.Job].bundleSize() > 1 {
 			slots[p.Job]++
 		}
 	}
@@ -73,7 +73,7 @@ func (s *Session) sizeBundles(placements []placement) {
 			continue
 		}
 		if _, known := sizes[p.Job]; !known {
-			sizes[p.Job] = min(s.paces[p.Job].bundleSize(), maxBundled/len(placements), int(waitingOf(p.Placement).Tasks)/(slots[p.Job]+s.cluster.CountOf(p.Job)))
+			sizes[p.Job] = min(s.runTimes[p.Job].bundleSize(), maxBundled/len(placements), int(waitingOf(p.Placement).Tasks)/(slots[p.Job]+s.cluster.CountOf(p.Job)))
 		}
 		p.bundleSize = int32(sizes[p.Job])
 	}

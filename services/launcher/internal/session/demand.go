@@ -28,12 +28,13 @@ func (d *demand) forget() { d.expires = time.Time{} }
 
 // take notes that a placement got some tasks. A job with caps changes lines with its first running task.
 func (d *demand) take(p match.Placement, tasks int32) {
-	if d.expires.IsZero() {
-		return
-	}
 	line, job := p.Line, waitingOf(p) // which are in d.Backlog
-	if job.Tasks -= tasks; job.Tasks <= 0 || line.Retry || line.Shape.Elastic || len(line.Shape.Caps) > 0 {
+	job.Tasks -= tasks
+	if job.Tasks <= 0 || line.Retry || line.Shape.Elastic || len(line.Shape.Caps) > 0 {
 		d.forget()
+	}
+	if job.Tasks <= 0 && job == &line.Jobs[len(line.Jobs)-1] && !line.More {
+		d.Backlog.Remove(line.ID) // so that it is new, and gets a revive, if another job joins it before the next read
 	}
 }
 

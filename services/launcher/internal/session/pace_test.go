@@ -45,7 +45,8 @@ func TestDemandIsKeptUntilAPlacementChangesMoreThanACount(t *testing.T) {
 		"units":     {match.Line{Shape: cluster.Shape{Elastic: true}}, 0},
 	} {
 		tt.line.Jobs = []match.Waiting{{Job: 1, Tasks: 9}, {Job: 2, Tasks: 3}}
-		d := demand{expires: start.Add(time.Second)}
+		d := demand{Demand: match.Demand{Backlog: match.NewBacklog(nil)}, expires: start.Add(time.Second)}
+		d.Backlog.Put(&tt.line)
 		for placed := 1; placed <= 3; placed++ {
 			d.take(match.Placement{Line: &tt.line, Job: 2}, 1)
 			if kept := start.Before(d.expires); kept != (placed <= tt.kept) {
@@ -53,6 +54,9 @@ func TestDemandIsKeptUntilAPlacementChangesMoreThanACount(t *testing.T) {
 			} else if left := tt.line.Jobs[1].Tasks; kept && int(left) != 3-placed {
 				t.Errorf("%s: after %d, %d are left", name, placed, left)
 			}
+		}
+		if d.Backlog.Len() > 0 {
+			t.Errorf("%s: a line that has run out would not be new when it has a job again", name)
 		}
 	}
 }

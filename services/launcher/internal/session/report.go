@@ -16,7 +16,8 @@ import (
 // collect keeps a status for the next report. A command's RUNNING tells no more than its STARTING did, so if that is committed it needs none.
 func (s *Session) collect(status *controlv1.Status) {
 	repeats := s.starting[status.GetTaskId()] && status.GetState() == controlv1.MesosState_MESOS_STATE_RUNNING && len(status.GetUuid()) > 0
-	if delete(s.starting, status.GetTaskId()); repeats {
+	delete(s.starting, status.GetTaskId())
+	if repeats {
 		s.acknowledgements = append(s.acknowledgements, acknowledgementOf(status))
 		return
 	}

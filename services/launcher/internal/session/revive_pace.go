@@ -85,7 +85,8 @@ func (r *revivePace) next(agents int, now time.Time) (roles []string) {
 	default:
 		return nil
 	}
-	if clear(r.needed); len(roles) == len(r.active) {
+	clear(r.needed)
+	if len(roles) == len(r.active) {
 		clear(r.unoffered)
 	}
 	gap := max(time.Duration(agents)*reviveGapPerAgent, minReviveGap)

@@ -177,7 +177,7 @@ func (s *Session) assign(ctx context.Context, accepts []match.Accept, now time.T
 	for left := resp.GetAssignments(); len(left) > 0; launches++ {
 		_, bundled := lifecycle.ParseBundleID(left[0].GetBundleId())
 		p, attempts := placements[left[0].GetPlacement()], max(bundled, 1)
-		s.demand.take(p.Placement, attempts)
+		s.demand.take(p.Placement, max(attempts, left[0].GetUnits()))
 		s.round.Placed = append(s.round.Placed, slices.Repeat([]lifecycle.JobID{p.Job}, int(attempts))...)
 		s.launch(p, left[:attempts], resp.GetSpecs()[int64(p.Job)], now)
 		left = left[attempts:]

@@ -68,7 +68,7 @@ type Session struct {
 	// starting has the attempts whose last status was STARTING, and is committed. acknowledgements are for the RUNNING that follows.
 	starting         map[string]bool
 	acknowledgements []*controlv1.Acknowledgement
-	paces            map[lifecycle.JobID]pace
+	runTimes         map[lifecycle.JobID]runTimes
 	messages         []*controlv1.KeyedMessage
 	evictions        []*controlv1.Eviction
 	executors        executors
@@ -95,7 +95,7 @@ func Open(ctx context.Context, cfg Config, now time.Time) (*Session, error) {
 		reviver:    reviver{revivePace: newRevivePace(), freed: map[lifecycle.JobID]bool{}, openings: map[time.Time]bool{}},
 		reconciler: reconciler{unheard: map[string]bool{}},
 		starting:   map[string]bool{},
-		paces:      map[lifecycle.JobID]pace{},
+		runTimes:   map[lifecycle.JobID]runTimes{},
 		openedAt:   now,
 	}
 	s.executors = newExecutors(s.cluster)
@@ -144,7 +144,7 @@ func (s *Session) Hear(event *controlv1.MesosEvent) {
 		delete(s.offers, match.OfferID(event.Rescind.GetOfferId()))
 	case *controlv1.MesosEvent_Status:
 		s.collect(event.Status)
-		s.notePace(event.Status)
+		s.noteRunTime(event.Status)
 		s.executors.heard(event.Status)
 		s.reviver.heard(event.Status)
 		s.reconciler.heard(event.Status.GetTaskId())

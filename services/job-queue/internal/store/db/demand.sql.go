@@ -10,26 +10,49 @@ import (
 )
 
 const demandChanges = `-- name: DemandChanges :one
-SELECT v.version,
-       ARRAY(
-           SELECT DISTINCT unnest((SELECT c.lines FROM demand_changes AS c WHERE c.slot = later % $1::bigint))
-           FROM generate_series($2::bigint, least(v.version, $3::bigint)) AS later
-       )::bigint[] AS lines,
+WITH later AS (
+    SELECT number, (SELECT c.lines FROM demand_changes AS c WHERE c.slot = number % $1::bigint) AS lines
+    FROM demand_version AS v, generate_series($2::bigint + 1, least(v.version, $2::bigint + $1::bigint)) AS number
+    WHERE $3::boolean
+), page AS (
+    SELECT number, lines FROM (SELECT number, lines, sum(cardinality(lines)) OVER (ORDER BY number) - cardinality(lines) AS before FROM later) AS counted
+    WHERE before < $4::bigint
+)
+SELECT version, coalesce((SELECT max(number) FROM page), version)::bigint AS through,
+       ARRAY(SELECT DISTINCT unnest(lines) FROM page)::bigint[] AS lines,
        ARRAY(SELECT hostname FROM cordons ORDER BY hostname)::text[] AS cordoned
-FROM demand_version AS v
+FROM demand_version
 `
+
+type DemandChangesParams struct {
+	Ring     int64
+	After    int64
+	Wanted   bool
+	PageSize int64
+}
 
 type DemandChangesRow struct {
 	Version  int64
+	Through  int64
 	Lines    []int64
 	Cordoned []string
 }
 
-// The demand's version, the lines that a range of versions have changed, and the hosts that get no tasks.
-func (q *Queries) DemandChanges(ctx context.Context, ring int64, first int64, last int64) (DemandChangesRow, error) {
-	row := q.db.QueryRow(ctx, demandChanges, ring, first, last)
+// The demand's version; the lines that the versions after one have changed, as far as fills a page; and the hosts that get no tasks.
+func (q *Queries) DemandChanges(ctx context.Context, arg DemandChangesParams) (DemandChangesRow, error) {
+	row := q.db.QueryRow(ctx, demandChanges,
+		arg.Ring,
+		arg.After,
+		arg.Wanted,
+		arg.PageSize,
+	)
 	var i DemandChangesRow
-	err := row.Scan(&i.Version, &i.Lines, &i.Cordoned)
+	err := row.Scan(
+		&i.Version,
+		&i.Through,
+		&i.Lines,
+		&i.Cordoned,
+	)
 	return i, err
 }
 

@@ -328,7 +328,8 @@ func (q *Queries) LiveTaskListReady(ctx context.Context, jobID []int64, count []
 
 const liveTaskListReadyHosts = `-- name: LiveTaskListReadyHosts :many
 SELECT ready.job_id, ARRAY(
-    SELECT a.hostname FROM attempts AS a WHERE a.job_id = ready.job_id AND a.index = ready.index ORDER BY a.attempt DESC LIMIT 8
+    SELECT a.hostname FROM attempts AS a WHERE a.job_id = ready.job_id AND a.index = ready.index AND (a.bundle_size = 0 OR a.started_at IS NOT NULL)
+    ORDER BY a.attempt DESC LIMIT 8
 )::text[] AS hostnames
 FROM (SELECT unnest($1::bigint[]) AS job_id, unnest($2::integer[]) AS count) AS wanted, LATERAL (
     SELECT t.job_id, t.index FROM live_tasks AS t
@@ -344,7 +345,7 @@ type LiveTaskListReadyHostsRow struct {
 	Hostnames []string
 }
 
-// In the order of LiveTaskListReady.
+// In the order of LiveTaskListReady. A task that was handed back from a bundle has nothing against its host.
 func (q *Queries) LiveTaskListReadyHosts(ctx context.Context, jobID []int64, count []int32) ([]LiveTaskListReadyHostsRow, error) {
 	rows, err := q.db.Query(ctx, liveTaskListReadyHosts, jobID, count)
 	if err != nil {

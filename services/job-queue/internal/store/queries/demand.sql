@@ -19,15 +19,20 @@ WITH next AS (UPDATE demand_version SET version = version + 1 RETURNING version)
 INSERT INTO demand_changes (slot, lines) SELECT next.version % sqlc.arg(ring)::bigint, @lines::bigint[] FROM next
 ON CONFLICT (slot) DO UPDATE SET lines = excluded.lines;
 
--- The demand's version, the lines that a range of versions have changed, and the hosts that get no tasks.
+-- The demand's version; the lines that the versions after one have changed, as far as fills a page; and the hosts that get no tasks.
 -- name: DemandChanges :one
-SELECT v.version,
-       ARRAY(
-           SELECT DISTINCT unnest((SELECT c.lines FROM demand_changes AS c WHERE c.slot = later % sqlc.arg(ring)::bigint))
-           FROM generate_series(sqlc.arg(first)::bigint, least(v.version, sqlc.arg(last)::bigint)) AS later
-       )::bigint[] AS lines,
+WITH later AS (
+    SELECT number, (SELECT c.lines FROM demand_changes AS c WHERE c.slot = number % sqlc.arg(ring)::bigint) AS lines
+    FROM demand_version AS v, generate_series(sqlc.arg(after)::bigint + 1, least(v.version, sqlc.arg(after)::bigint + sqlc.arg(ring)::bigint)) AS number
+    WHERE sqlc.arg(wanted)::boolean
+), page AS (
+    SELECT number, lines FROM (SELECT *, sum(cardinality(lines)) OVER (ORDER BY number) - cardinality(lines) AS before FROM later) AS counted
+    WHERE before < sqlc.arg(page_size)::bigint
+)
+SELECT version, coalesce((SELECT max(number) FROM page), version)::bigint AS through,
+       ARRAY(SELECT DISTINCT unnest(lines) FROM page)::bigint[] AS lines,
        ARRAY(SELECT hostname FROM cordons ORDER BY hostname)::text[] AS cordoned
-FROM demand_version AS v;
+FROM demand_version;
 
 -- Hops along the index from one line to the next, so it costs the number of lines and not their length.
 -- name: DemandLines :many

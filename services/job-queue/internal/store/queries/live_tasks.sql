@@ -16,10 +16,11 @@ FROM (SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@count::integer[]) AS c
 ) AS ready
 ORDER BY ready.job_id, ready.index;
 
--- In the order of LiveTaskListReady.
+-- In the order of LiveTaskListReady. A task that was handed back from a bundle has nothing against its host.
 -- name: LiveTaskListReadyHosts :many
 SELECT ready.job_id, ARRAY(
-    SELECT a.hostname FROM attempts AS a WHERE a.job_id = ready.job_id AND a.index = ready.index ORDER BY a.attempt DESC LIMIT 8
+    SELECT a.hostname FROM attempts AS a WHERE a.job_id = ready.job_id AND a.index = ready.index AND (a.bundle_size = 0 OR a.started_at IS NOT NULL)
+    ORDER BY a.attempt DESC LIMIT 8
 )::text[] AS hostnames
 FROM (SELECT unnest(@job_id::bigint[]) AS job_id, unnest(@count::integer[]) AS count) AS wanted, LATERAL (
     SELECT t.job_id, t.index FROM live_tasks AS t
