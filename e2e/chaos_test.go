@@ -41,6 +41,9 @@ type chaos struct {
 
 const chaosWorkers = 2
 
+// keptAttempts is how many of a task's attempts Tender stores.
+const keptAttempts = 1000
+
 // outage is a time during which an agent had a fault.
 type outage struct {
 	hostname   string
@@ -222,6 +225,13 @@ func (c *chaos) checkLedger() {
 				key := fmt.Sprint(job.GetId(), " ", task.GetIndex(), " ", attempt.GetNumber())
 				ran = append(ran, slices.Repeat([]*tenderv1.Attempt{attempt}, runs[key])...)
 				delete(runs, key)
+			}
+			if all := task.GetAttempts(); len(all) >= keptAttempts { // as a spare task has in a long run
+				for older := all[len(all)-1].GetNumber() - keptAttempts; older > 0; older-- {
+					if key := fmt.Sprint(job.GetId(), " ", task.GetIndex(), " ", older); runs[key] == 1 {
+						delete(runs, key)
+					}
+				}
 			}
 			if problem := c.judge(job, task, ran); problem != "" {
 				c.t.Errorf("task %d of job %s %s: %v", task.GetIndex(), job.GetId(), problem, task)

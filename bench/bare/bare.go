@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os/user"
 	"strconv"
 	"sync"
 
@@ -36,7 +37,12 @@ type Scheduler struct {
 // Subscribe registers a new framework at http://HOST:PORT, suppressed until it has a job.
 // The scheduler outlives ctx, until Close.
 func Subscribe(ctx context.Context, masterURL string) (*Scheduler, error) {
+	self, err := user.Current()
+	if err != nil {
+		return nil, err
+	}
 	subscribe := calls.Subscribe(&mesos.FrameworkInfo{
+		User:         self.Username,
 		Name:         "bare",
 		Roles:        []string{role},
 		Capabilities: []mesos.FrameworkInfo_Capability{{Type: mesos.FrameworkInfo_Capability_MULTI_ROLE}},

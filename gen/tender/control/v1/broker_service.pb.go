@@ -174,8 +174,9 @@ func (x *Open) GetRoles() []string {
 type Calls struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Roles to get no more offers for.
-	Suppress []string  `protobuf:"bytes,1,rep,name=suppress,proto3" json:"suppress,omitempty"`
-	Accepts  []*Accept `protobuf:"bytes,2,rep,name=accepts,proto3" json:"accepts,omitempty"`
+	Suppress []string `protobuf:"bytes,1,rep,name=suppress,proto3" json:"suppress,omitempty"`
+	// Their specs were validated when they were submitted.
+	Accepts []*Accept `protobuf:"bytes,2,rep,name=accepts,proto3" json:"accepts,omitempty"`
 	// Offers, by id.
 	Declines []string `protobuf:"bytes,3,rep,name=declines,proto3" json:"declines,omitempty"`
 	// Roles to get offers for, with their filters cleared.
@@ -2290,14 +2291,14 @@ const file_tender_control_v1_broker_service_proto_rawDesc = "" +
 	"\x04Open\x12)\n" +
 	"\fframework_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\vframeworkId\x12\x1d\n" +
 	"\x05epoch\x18\x02 \x01(\x03B\a\xbaH\x04\"\x02(\x01R\x05epoch\x12\x1e\n" +
-	"\x05roles\x18\x03 \x03(\tB\b\xbaH\x05\x92\x01\x02\b\x01R\x05roles\"\xc4\x04\n" +
+	"\x05roles\x18\x03 \x03(\tB\b\xbaH\x05\x92\x01\x02\b\x01R\x05roles\"\xd4\x04\n" +
 	"\x05Calls\x12\x1a\n" +
-	"\bsuppress\x18\x01 \x03(\tR\bsuppress\x123\n" +
-	"\aaccepts\x18\x02 \x03(\v2\x19.tender.control.v1.AcceptR\aaccepts\x12\x1a\n" +
+	"\bsuppress\x18\x01 \x03(\tR\bsuppress\x12;\n" +
+	"\aaccepts\x18\x02 \x03(\v2\x19.tender.control.v1.AcceptB\x06\xbaH\x03\xd8\x01\x03R\aaccepts\x12\x1a\n" +
 	"\bdeclines\x18\x03 \x03(\tR\bdeclines\x12\x16\n" +
 	"\x06revive\x18\x04 \x03(\tR\x06revive\x120\n" +
-	"\x05kills\x18\x05 \x03(\v2\x1a.tender.control.v1.TaskRefR\x05kills\x12N\n" +
-	"\x10acknowledgements\x18\x06 \x03(\v2\".tender.control.v1.AcknowledgementR\x10acknowledgements\x12:\n" +
+	"\x05kills\x18\x05 \x03(\v2\x1a.tender.control.v1.TaskRefR\x05kills\x12V\n" +
+	"\x10acknowledgements\x18\x06 \x03(\v2\".tender.control.v1.AcknowledgementB\x06\xbaH\x03\xd8\x01\x03R\x10acknowledgements\x12:\n" +
 	"\n" +
 	"reconciles\x18\a \x03(\v2\x1a.tender.control.v1.TaskRefR\n" +
 	"reconciles\x12#\n" +

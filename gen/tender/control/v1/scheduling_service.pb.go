@@ -2171,10 +2171,10 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\n" +
 	"with_input\x18\t \x01(\bR\twithInput\x12\x1b\n" +
 	"\tbundle_id\x18\n" +
-	" \x01(\tR\bbundleId\"\xea\x01\n" +
+	" \x01(\tR\bbundleId\"\xef\x01\n" +
 	"\rReportRequest\x12\x14\n" +
-	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x12@\n" +
-	"\bstatuses\x18\x02 \x03(\v2\x19.tender.control.v1.StatusB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\bstatuses\x12F\n" +
+	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x12E\n" +
+	"\bstatuses\x18\x02 \x03(\v2\x19.tender.control.v1.StatusB\x0e\xbaH\v\x92\x01\b\x10\xe8\a\"\x03\xd8\x01\x03R\bstatuses\x12F\n" +
 	"\bmessages\x18\x03 \x03(\v2\x1f.tender.control.v1.KeyedMessageB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\bmessages\x129\n" +
 	"\tevictions\x18\x04 \x03(\v2\x1b.tender.control.v1.EvictionR\tevictions\"A\n" +
 	"\bEviction\x12\x17\n" +
