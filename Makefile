@@ -7,7 +7,7 @@ GENERATED := gen services/job-queue/internal/store/db $(addprefix docs/reference
 # The commit of the last release.
 RELEASED := 3ea9c371c7d4227c00697756589df63862c2f2ff
 
-.PHONY: build release image test test-race test-zookeeper test-pgbouncer test-s3 test-systemd test-spark test-monitoring test-ui test-kubernetes test-upgrade test-mesos fuzz chaos chaos-properties chaos-simulation chaos-processes bench bench-traces bench-executors lint lint-python generate record-release check-generated
+.PHONY: build release image test test-race test-zookeeper test-pgbouncer test-s3 test-systemd test-spark test-monitoring test-ui test-kubernetes test-upgrade test-mesos fuzz chaos chaos-properties chaos-simulation chaos-processes bench bench-traces lint lint-python generate record-release check-generated
 
 # Without cgo, since agents run these programs inside any image.
 build:
@@ -110,9 +110,6 @@ bench: .bin/released-$(RELEASED)/stamp
 
 bench-traces:
 	go run ./bench/replay -traces "$(TRACES)" -plot docs/design/fairness-and-waits.svg
-
-bench-executors:
-	go run ./bench/speed -only executors,map
 
 lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
 	go vet -tags zookeeper,pgbouncer,s3,systemd,spark,promtool,browser,kubernetes,upgrade,mesos ./...

@@ -8,7 +8,7 @@ import "time"
 const (
 	// TaskLabel marks a Mesos task whose data is a JSON array of Task.
 	TaskLabel = "tender.bundle"
-	// BusyLabel, on a Mesos task's last status, has the seconds that its work took. An executor that sets it takes bundles.
+	// BusyLabel has the seconds that a Mesos task's work took, on its last status. An executor that sets it takes bundles.
 	BusyLabel = "tender.busy_seconds"
 	// MaxStatusBytes bounds the data of one status: a JSON array of Status.
 	MaxStatusBytes = 2 << 20

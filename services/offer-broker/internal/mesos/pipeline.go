@@ -106,7 +106,7 @@ func (p *pipeline) write(calls []*scheduler.Call) error {
 
 // readAnswer disconnects after one that says so. By HTTP's rules, the server has then acted on no later call.
 func (p *pipeline) readAnswer() error {
-	res, err := http.ReadResponse(p.in, p.request) //nolint:bodyclose // Closing answer closes the body.
+	res, err := http.ReadResponse(p.in, p.request)
 	answer, err := openResponse(res, client.ResponseClassNoData, err)
 	if err != nil {
 		return p.client.explain(err)
