@@ -85,7 +85,10 @@ func TestATimeoutInABundleEndsOnlyItsTask(t *testing.T) {
 	s := open(t)
 	fields, _ := tinyTasks("await " + t.TempDir())
 	id := s.submit(fields + ", timeout: 500ms")
-	same(t, "counts", s.wait(id).GetCounts(), &tenderv1.TaskCounts{Succeeded: tinyCount - 1, Failed: 1})
+	waiting := s.tender("wait", id)
+	same(t, "the exit code", waiting.wait(), 1)
+	same(t, "wait tells of the tasks that were handed back", strings.Contains(waiting.output.String(), "dropped"), false)
+	same(t, "counts", s.job(id).GetCounts(), &tenderv1.TaskCounts{Succeeded: tinyCount - 1, Failed: 1})
 	same(t, "the slow task", outcomes(s.oddTask(id)), []string{"TIMED_OUT"})
 }
 

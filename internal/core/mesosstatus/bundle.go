@@ -23,16 +23,17 @@ const maxBundledMessage, maxBundledResult = 1 << 10, 1 << 20
 func interpretBundle(s *controlv1.Status) lifecycle.Observation {
 	whole := proto.CloneOf(s)
 	whole.Executor, whole.Result = cmp.Or(s.GetExecutor(), &controlv1.SharedExecutor{}), nil
+	var statuses []bundle.Status
+	reason := "its executor ended its bundle with no word of it"
+	if err := json.Unmarshal(s.GetResult(), &statuses); err != nil && len(s.GetResult()) > 0 {
+		statuses, reason = nil, fmt.Sprintf("its executor ended its bundle with data that cannot be read: %.200q", err)
+	}
 	o := interpret(whole)
 	switch ownEnd := s.GetSource() == executor && o.End.Outcome == tenderv1.Outcome_OUTCOME_FAILED; {
 	case o.Condition == lifecycle.Running:
 		o.Condition = lifecycle.Staging
 	case ownEnd, o.End.Outcome == tenderv1.Outcome_OUTCOME_SUCCEEDED:
-		o.End = lifecycle.End{Outcome: tenderv1.Outcome_OUTCOME_LOST, Reason: "its executor ended its bundle with no word of it"}
-	}
-	var statuses []bundle.Status
-	if json.Unmarshal(s.GetResult(), &statuses) != nil {
-		return o
+		o.End = lifecycle.End{Outcome: tenderv1.Outcome_OUTCOME_LOST, Reason: reason}
 	}
 	for _, one := range statuses {
 		if status := unbundle(one, s); status != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/tender-scheduler/tender/cmd/tender/internal/submission"
 	"github.com/tender-scheduler/tender/cmd/tender/internal/terminal"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
+	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/internal/core/jobspec"
 )
 
@@ -193,7 +194,7 @@ func (p *Progress) note(event *tenderv1.Event) {
 	case event.GetType() == tenderv1.EventType_EVENT_TYPE_ATTEMPT_UNREACHABLE:
 		p.Report("%s", describe.AttemptEvent(event))
 	case event.GetType() != tenderv1.EventType_EVENT_TYPE_ATTEMPT_ENDED,
-		attempt.GetState() == tenderv1.AttemptState_ATTEMPT_STATE_KILLED:
+		attempt.GetState() == tenderv1.AttemptState_ATTEMPT_STATE_KILLED, handedBack(attempt):
 	case attempt.GetState() != tenderv1.AttemptState_ATTEMPT_STATE_SUCCEEDED:
 		if line := p.Failure(event); line != "" {
 			p.Report("%s", line)
@@ -205,6 +206,12 @@ func (p *Progress) note(event *tenderv1.Event) {
 	case p.bar == nil && percent(now) > percent(before) && now < total:
 		p.Report("%d of %d%s done", now, total, describe.Prefixed(" ", p.meter.unit))
 	}
+}
+
+// handedBack is routine: one slow task has a hundred others of its bundle dropped and retried.
+func handedBack(a *tenderv1.Attempt) bool {
+	_, size := lifecycle.ParseBundleID(a.GetMesosTaskId())
+	return size > 0 && a.GetOutcome() == tenderv1.Outcome_OUTCOME_DROPPED
 }
 
 func (p *Progress) draw() {
