@@ -91,7 +91,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 	for want, o := range map[string]options{
 		"-rounds must be at least 1":               {scale: 1},
 		"-scale must be above 0":                   {rounds: 1},
-		`no row is named "quue": there are tasks,`: {rounds: 1, scale: 1, only: "Tasks, map,quue"},
+		`no row is named "quue": there are mesos,`: {rounds: 1, scale: 1, only: "Tasks, map,quue"},
 	} {
 		if err := run(t.Context(), o, io.Discard, io.Discard); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
