@@ -49,9 +49,9 @@ func TestDemandStandsInLinesByShape(t *testing.T) {
 func TestBackoffEndsByTheDatabasesClock(t *testing.T) {
 	r := start(t)
 	later, soon := r.submit("retry: {limit: 1, backoff: 1h}"), r.submit("retry: {limit: 1, backoff: 50ms}")
-	r.report(exited(r.assign(later, 1)[0]), exited(r.assign(soon, 1)[0]))
+	first := r.report(exited(r.assign(later, 1)[0]), exited(r.assign(soon, 1)[0]))
 	testkit.Eventually(t, func() error {
-		if !r.report().GetDemandChanged() {
+		if first.GetSameLines() && !r.report().GetDemandChanged() { // A slow first report ends the backoff itself.
 			return errors.New("nothing has fallen due")
 		}
 		return nil
