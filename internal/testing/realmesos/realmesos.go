@@ -17,6 +17,7 @@ import (
 	"strconv"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/tender-scheduler/tender/internal/testing/testkit"
 )
@@ -137,10 +138,26 @@ func (c *Cluster) Kill(hostname string) {
 	delete(c.running, hostname)
 }
 
-// RestartMaster kills the master and starts it with its registry.
+// RestartMaster kills the master and starts it with its registry. Now and then one that gets requests as it starts hangs in
+// libprocess's initialization, and answers them all with 404. That is restarted again, as a supervisor's health check would have it.
 func (c *Cluster) RestartMaster() error {
-	c.Kill(master)
-	return c.Start(master)
+	const tries, patience = 3, 20 * time.Second
+	initializations := func() int {
+		return bytes.Count(testkit.Must(os.ReadFile(c.path(master+".log"))), []byte("Using 'hierarchical' allocator"))
+	}
+	for range tries {
+		c.Kill(master)
+		before := initializations()
+		if err := c.Start(master); err != nil {
+			return err
+		}
+		for began := time.Now(); time.Since(began) < patience; time.Sleep(50 * time.Millisecond) {
+			if initializations() > before {
+				return nil
+			}
+		}
+	}
+	return fmt.Errorf("the master does not start: see its log in %s", c.dir)
 }
 
 // Partition freezes an agent. Its tasks run on.
