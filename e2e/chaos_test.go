@@ -41,9 +41,6 @@ type chaos struct {
 
 const chaosWorkers = 2
 
-// keptAttempts is how many of a task's attempts Tender stores.
-const keptAttempts = 1000
-
 // outage is a time during which an agent had a fault.
 type outage struct {
 	hostname   string
@@ -226,8 +223,8 @@ func (c *chaos) checkLedger() {
 				ran = append(ran, slices.Repeat([]*tenderv1.Attempt{attempt}, runs[key])...)
 				delete(runs, key)
 			}
-			if all := task.GetAttempts(); len(all) >= keptAttempts { // as a spare task has in a long run
-				for older := all[len(all)-1].GetNumber() - keptAttempts; older > 0; older-- {
+			if all := task.GetAttempts(); len(all) > 0 { // Only the latest 100 are listed, and a long run preempts a spare task more often.
+				for older := all[0].GetNumber() - 1; older > 0; older-- {
 					if key := fmt.Sprint(job.GetId(), " ", task.GetIndex(), " ", older); runs[key] == 1 {
 						delete(runs, key)
 					}
