@@ -56,8 +56,8 @@ func TestTinyTasksGoInBundlesAndEachHasItsOwnEnd(t *testing.T) {
 
 func TestAtMostOnceTasksGoInNoBundle(t *testing.T) {
 	s := open(t)
-	fields, _ := tinyTasks("n")
-	same(t, "bundles", bundlesOf(s.tasks(s.succeed(fields+", at_most_once: true"))...), nil)
+	id := s.succeed(probe("") + ", " + onRackA + ", resources: {cpus: 1, memory: 32MiB}, at_most_once: true, inputs: [" + strings.Repeat("n, ", 30) + "]")
+	same(t, "bundles", bundlesOf(s.tasks(id)...), nil)
 }
 
 func TestASlowTaskHandsItsBundleBackAndOutlivesTheLauncher(t *testing.T) {
