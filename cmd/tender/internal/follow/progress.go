@@ -17,8 +17,8 @@ import (
 	"github.com/tender-scheduler/tender/cmd/tender/internal/submission"
 	"github.com/tender-scheduler/tender/cmd/tender/internal/terminal"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
-	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/internal/core/jobspec"
+	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 )
 
 const (
