@@ -15,7 +15,7 @@ import (
 func bundlesOf(tasks ...*tenderv1.Task) (ids []string) {
 	for _, task := range tasks {
 		for _, a := range task.GetAttempts() {
-			if _, size := lifecycle.ParseBundleID(a.GetMesosTaskId()); size > 0 {
+			if lifecycle.BundleSize(a.GetMesosTaskId()) > 0 {
 				ids = append(ids, a.GetMesosTaskId())
 			}
 		}

@@ -23,8 +23,13 @@ func (a Attempt) MesosTaskID(task TaskID) string {
 	return AttemptID{TaskID{task.Job, a.Bundle.First}, 1, a.Nonce}.String() + "." + strconv.Itoa(int(a.Bundle.Size))
 }
 
-// ParseBundleID reads a Mesos task id. Its size is 0 unless that is a bundle's.
-func ParseBundleID(text string) (first AttemptID, size int32) {
+// BundleSize is 0 unless a Mesos task id is a bundle's.
+func BundleSize(mesosTaskID string) int32 {
+	_, size := parseBundleID(mesosTaskID)
+	return size
+}
+
+func parseBundleID(text string) (first AttemptID, size int32) {
 	const dots = 4
 	if strings.Count(text, ".") != dots {
 		return first, 0
@@ -42,7 +47,7 @@ func AttemptsOf(mesosTaskID string) (attempts []AttemptID) {
 	if id, ok := ParseAttemptID(mesosTaskID); ok {
 		return []AttemptID{id}
 	}
-	for id, size := ParseBundleID(mesosTaskID); len(attempts) < int(size); id.Index++ {
+	for id, size := parseBundleID(mesosTaskID); len(attempts) < int(size); id.Index++ {
 		attempts = append(attempts, id)
 	}
 	return attempts

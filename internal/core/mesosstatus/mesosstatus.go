@@ -16,7 +16,7 @@ import (
 // Interpret applies the first rule that matches a status: of Rules and, for a task on a shared
 // executor, of ExecutorRules before those.
 func Interpret(s *controlv1.Status) lifecycle.Observation {
-	if _, size := lifecycle.ParseBundleID(s.GetTaskId()); size > 0 {
+	if lifecycle.BundleSize(s.GetTaskId()) > 0 {
 		return interpretBundle(s)
 	}
 	return interpret(s)

@@ -210,8 +210,7 @@ func (p *Progress) note(event *tenderv1.Event) {
 
 // handedBack is routine: one slow task has a hundred others of its bundle dropped and retried.
 func handedBack(a *tenderv1.Attempt) bool {
-	_, size := lifecycle.ParseBundleID(a.GetMesosTaskId())
-	return size > 0 && a.GetOutcome() == tenderv1.Outcome_OUTCOME_DROPPED
+	return lifecycle.BundleSize(a.GetMesosTaskId()) > 0 && a.GetOutcome() == tenderv1.Outcome_OUTCOME_DROPPED
 }
 
 func (p *Progress) draw() {

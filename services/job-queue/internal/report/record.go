@@ -44,7 +44,7 @@ func (s sums) plus(t sums) sums { return sums{s.cpus + t.cpus, s.memory + t.memo
 // heldBy splits an attempt's time at each full hour. One in a bundle holds resources only during its turn.
 func heldBy(job int64, a *tenderv1.Attempt) (all []held) {
 	since := a.GetAssignedAt()
-	if _, size := lifecycle.ParseBundleID(a.GetMesosTaskId()); size > 0 {
+	if lifecycle.BundleSize(a.GetMesosTaskId()) > 0 {
 		since = cmp.Or(a.GetStartedAt(), a.GetEndedAt())
 	}
 	for from, end := since.AsTime(), a.GetEndedAt().AsTime(); from.Before(end) && a.GetOutcome() != tenderv1.Outcome_OUTCOME_DROPPED; {

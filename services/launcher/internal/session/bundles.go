@@ -53,7 +53,7 @@ func (s *Session) noteRunTime(status *controlv1.Status) {
 		clear(s.runTimes)
 	}
 	job := s.cluster.Holdings()[status.GetTaskId()].Job
-	_, size := lifecycle.ParseBundleID(status.GetTaskId())
+	size := lifecycle.BundleSize(status.GetTaskId())
 	s.runTimes[job] = s.runTimes[job].plus(max(size, 1), status.GetBusy().AsDuration())
 	e.takesBundles = status.GetState() == controlv1.MesosState_MESOS_STATE_FINISHED
 }

@@ -27,7 +27,7 @@ func (s *Session) collect(status *controlv1.Status) {
 
 // weigh counts a status towards Full, or with a sign of -1 takes that back.
 func (s *Session) weigh(status *controlv1.Status, sign int) {
-	_, size := lifecycle.ParseBundleID(status.GetTaskId())
+	size := lifecycle.BundleSize(status.GetTaskId())
 	s.resultBytes, s.bundled = s.resultBytes+sign*len(status.GetResult()), s.bundled+sign*int(size)
 }
 

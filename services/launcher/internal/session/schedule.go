@@ -175,7 +175,7 @@ func (s *Session) assign(ctx context.Context, accepts []match.Accept, now time.T
 	addGangVariables(resp, placements)
 	launches := 0
 	for left := resp.GetAssignments(); len(left) > 0; launches++ {
-		_, bundled := lifecycle.ParseBundleID(left[0].GetBundleId())
+		bundled := lifecycle.BundleSize(left[0].GetBundleId())
 		p, attempts := placements[left[0].GetPlacement()], max(bundled, 1)
 		s.demand.take(p.Placement, max(attempts, left[0].GetUnits()))
 		s.round.Placed = append(s.round.Placed, slices.Repeat([]lifecycle.JobID{p.Job}, int(attempts))...)

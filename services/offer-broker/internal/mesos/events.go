@@ -140,7 +140,7 @@ func copyResult(status mesosv1.TaskStatus, out *controlv1.Status) {
 	}
 	out.ExecutorId = text(status.GetExecutorID().GetValue())
 	out.Busy = busyTime(status.GetLabels().GetLabels())
-	_, bundled := lifecycle.ParseBundleID(out.GetTaskId())
+	bundled := lifecycle.BundleSize(out.GetTaskId())
 	switch state := status.GetState(); {
 	case bundled > 0 && len(status.Data) <= bundle.MaxStatusBytes:
 		out.Result = status.Data

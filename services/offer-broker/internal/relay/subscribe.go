@@ -136,7 +136,7 @@ func (r *Relay) relayEvents(ctx context.Context, sub *mesos.Subscription, stream
 
 // wantsTail includes killed tasks, since a task that timed out was killed. A bundle's status has a message if it tells of either.
 func wantsTail(s *controlv1.Status) bool {
-	if _, size := lifecycle.ParseBundleID(s.GetTaskId()); size > 0 && len(s.GetResult()) > 0 {
+	if lifecycle.BundleSize(s.GetTaskId()) > 0 && len(s.GetResult()) > 0 {
 		return s.GetMessage() != ""
 	}
 	return len(s.GetUuid()) > 0 &&
