@@ -65,9 +65,9 @@ func (r *replica) awaitRuns(name, pattern string) (runs []*tenderv1.ScheduleRun)
 	return runs
 }
 
-// rewind makes it as if no job-queue had run for a while.
+// rewind makes it as if no job-queue had run for a while. It locks, or a firing that has read the row would write it back.
 func (r *replica) rewind(name, interval string) {
-	testkit.Must(r.connect().Exec(r.ctx, "UPDATE schedules SET next_at = next_at - interval '"+interval+"', through = NULL WHERE name = '"+name+"'; NOTIFY tender_schedules"))
+	testkit.Must(r.connect().Exec(r.ctx, "LOCK schedules; UPDATE schedules SET next_at = next_at - interval '"+interval+"', through = NULL WHERE name = '"+name+"'; NOTIFY tender_schedules"))
 }
 
 func TestInvariant17TwoReplicasFireEachTimeOnce(t *testing.T) {
