@@ -81,6 +81,20 @@ func (c *Client) ListJobs(ctx context.Context, req *tenderv1.ListJobsRequest) it
 	})
 }
 
+// ChangeJobs makes as many calls as the jobs need, and returns their replies as one. With an error, that has the jobs that had changed by then.
+func (c *Client) ChangeJobs(ctx context.Context, req *tenderv1.ChangeJobsRequest) (*tenderv1.ChangeJobsResponse, error) {
+	all, page := &tenderv1.ChangeJobsResponse{}, proto.CloneOf(req)
+	for more := true; more; more = page.GetPageToken() != "" {
+		resp, err := c.Jobs.ChangeJobs(ctx, page)
+		if err != nil {
+			return all, err
+		}
+		all.Jobs, all.Refusals = append(all.Jobs, resp.GetJobs()...), append(all.Refusals, resp.GetRefusals()...)
+		all.OfOthers, page.PageToken = all.GetOfOthers()+resp.GetOfOthers(), resp.GetNextPageToken()
+	}
+	return all, nil
+}
+
 // ListTasks yields the tasks of every page. An error is the last thing that it yields.
 func (c *Client) ListTasks(ctx context.Context, req *tenderv1.ListTasksRequest) iter.Seq2[*tenderv1.Task, error] {
 	return pages(req.GetPageToken(), func(token string) ([]*tenderv1.Task, string, error) {
@@ -115,9 +129,18 @@ func pages[T proto.Message](first string, fetch func(token string) (items []T, n
 
 // ListAgents returns the agents of every page, as one page. It is stale if any was.
 func (c *Client) ListAgents(ctx context.Context) (*tenderv1.ListAgentsResponse, error) {
+	return c.listAgents(ctx, false)
+}
+
+// ListAgentsAndLost is ListAgents with the agents that were lost in the last day.
+func (c *Client) ListAgentsAndLost(ctx context.Context) (*tenderv1.ListAgentsResponse, error) {
+	return c.listAgents(ctx, true)
+}
+
+func (c *Client) listAgents(ctx context.Context, lost bool) (*tenderv1.ListAgentsResponse, error) {
 	all := &tenderv1.ListAgentsResponse{}
 	for agent, err := range pages("", func(token string) ([]*tenderv1.Agent, string, error) {
-		resp, err := c.Agents.ListAgents(ctx, &tenderv1.ListAgentsRequest{PageSize: 1000, PageToken: token})
+		resp, err := c.Agents.ListAgents(ctx, &tenderv1.ListAgentsRequest{PageSize: 1000, PageToken: token, Lost: lost})
 		all.Stale = all.Stale || resp.GetStale()
 		return resp.GetAgents(), resp.GetNextPageToken(), err
 	}) {

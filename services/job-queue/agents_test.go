@@ -167,3 +167,20 @@ func TestCordonsAndPrioritiesWakeTheLauncher(t *testing.T) {
 	testkit.Must(r.setPriority(id, 1))
 	testkit.Must(conn.WaitForNotification(r.ctx))
 }
+
+func TestALostAgentIsListedUntilItsHostHasAnother(t *testing.T) {
+	r := start(t)
+	busy := agent("b")
+	busy.Tasks, busy.Jobs = 3, map[int64]int32{7: 1, 9: 2}
+	r.see(agent("a"), busy)
+	r.see(agent("a"))
+	lost := testkit.Must(r.ListAgentsAndLost(r.ctx)).GetAgents()[1]
+	same(t, "the lost one", []any{lost.GetState(), lost.GetJobs()},
+		[]any{tenderv1.AgentState_AGENT_STATE_LOST, []*tenderv1.AgentJob{{JobId: "9", Tasks: 2}, {JobId: "7", Tasks: 1}}})
+	r.see(agent("a"))
+	same(t, "since when", testkit.Must(r.ListAgentsAndLost(r.ctx)).GetAgents()[1].GetLostAt(), lost.GetLostAt())
+	same(t, "unless asked for", r.hostnames(9), []string{"a"})
+	busy.Agent.Id = "new"
+	r.see(agent("a"), busy)
+	same(t, "once it is back", len(testkit.Must(r.ListAgentsAndLost(r.ctx)).GetAgents()), 2)
+}

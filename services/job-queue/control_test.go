@@ -90,7 +90,6 @@ func TestOpenAttemptsSayWhatTheyHoldAndForHowLong(t *testing.T) {
 	r.assign(r.submit(""), 1)
 	open := r.openAttempts()
 	same(t, "ports", open[0].GetPorts(), r.tasks(id, 0)[0].GetAttempts()[0].GetPorts())
-	same(t, "capped", []bool{open[0].GetCapped(), open[1].GetCapped()}, []bool{true, false})
 	same(t, "timeouts", []*durationpb.Duration{open[0].GetTimeout(), open[1].GetTimeout()}, []*durationpb.Duration{durationpb.New(time.Hour), nil})
 	same(t, "time", open[0].GetAssignedAt(), r.tasks(id, 0)[0].GetAttempts()[0].GetAssignedAt())
 }

@@ -117,7 +117,7 @@ func TestJobsOfOneLineAreToldApartWhereTheyDiffer(t *testing.T) {
 	r.assign("3", 1)
 	testkit.Must(r.connect().Exec(r.ctx, "UPDATE demand SET since = since - interval '2h' WHERE job_id = 5"))
 	only := busy("a")
-	only.CappedJobs = map[int64]int32{3: 1}
+	only.Jobs = map[int64]int32{3: 1}
 	r.putView(&controlv1.View{Agents: []*controlv1.AgentView{only}, Reservations: []*controlv1.Reservation{{JobId: 1, AgentId: "id-a"}}})
 	page := r.page()
 	for id, want := range map[string]string{

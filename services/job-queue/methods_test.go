@@ -58,7 +58,7 @@ var health = map[string]codes.Code{
 func TestNoMethodOrRouteIsOpenButTheProbesAndFetching(t *testing.T) {
 	g := startGuarded(t, jobqueue.Config{})
 	conn := g.conn()
-	routes := []string{"POST /v1/uploads", "GET /", "GET /ui/", "GET /ui/openapi.json", "GET /fetch/uploads/../../v1/jobs", "GET /debug/pprof/", "GET /metrics"}
+	routes := []string{"POST /v1/uploads", "GET /v1/jobs/1/tasks/0/stdout", "GET /", "GET /ui/", "GET /ui/openapi.json", "GET /fetch/uploads/../../v1/jobs", "GET /debug/pprof/", "GET /metrics"}
 	for name, method := range g.methods() {
 		if want, isHealth := health[name]; isHealth {
 			same(t, name, status.Code(invoke(g.ctx, conn, name, &emptypb.Empty{})), want)
@@ -104,6 +104,7 @@ func TestEachMethodIsOpenToJustTheUsersThatItShouldBe(t *testing.T) {
 		"SubmitJob": {"bob": "spec: {command: x}", "root": "spec: {command: x, user: root}"}, "BatchSubmitJobs": {"bob": "specs: [{command: x}]"},
 		"GetJob": {"vic": job}, "ListJobs": {"vic": ""}, "ExplainJob": {"vic": job}, "ListTasks": {"vic": job}, "GetAttempt": {"vic": job},
 		"ReadLog": {"ada": job}, "KillJob": {"ada": job}, "RetryJob": {"ada": job}, "SetJobPriority": {"ada": job + "priority: 1"},
+		"HoldJob": {"ada": job}, "ReleaseJob": {"ada": job}, "ChangeJobs": {"vic": "action: hold, label: [a]"}, "GetJobFile": {"vic": job}, "GetWorkflow": {"vic": job},
 		"GetResult": {"ada": job}, "GetResultPiece": {"ada": job + "attempt: 1"}, "ReadResults": {"ada": job}, "SendMessage": {"ada": job}, "WatchMessages": {"ada": job},
 		"ListOutputs": {"ada": job}, "ReadOutput": {"ada": job + "path: a"},
 		"PutUpload": {"bob": ""}, "GetUpload": {"bob": "id: abc"},

@@ -3,10 +3,12 @@ package jobqueue_test
 import (
 	"database/sql"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/pressly/goose/v3"
+	"google.golang.org/protobuf/proto"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/jobspec"
@@ -50,7 +52,6 @@ func TestTheFirstReleasesJobsAreWholeAndRun(t *testing.T) {
 			same(t, "events of an ended job", len(r.events(&tenderv1.WatchEventsRequest{JobId: "5"})), 5)
 			open := r.openAttempts()[0]
 			same(t, "timeout", open.GetTimeout(), jobspec.Shape(r.job("2").GetSpec()).GetTimeout())
-			same(t, "capped", open.GetCapped(), true)
 
 			r.submit("queue: film, resources: {cpus: 2, ports: 1}")
 			same(t, "lines", r.lines(9), []string{"1×2 7×1", "2×1", "retry 4×1"})
@@ -85,4 +86,26 @@ func TestTheMigrationGivesShapesTheirTimeouts(t *testing.T) {
 		r.submit("timeout: " + timeout.String())
 	}
 	same(t, "old jobs share lines with new ones", r.lines(9), []string{"1×1 7×1", "2×1 8×1", "3×1 9×1", "4×1 10×1", "5×1 11×1", "6×1 12×1"})
+}
+
+func TestTheMigrationFindsOldJobsNames(t *testing.T) {
+	t.Parallel()
+	database, conn := schemaAt(t, 10)
+	long := strings.Repeat("Ü", 199) + "x" // Its length takes two bytes.
+	encoded := func(name string) []byte {
+		return testkit.Must(proto.Marshal(&tenderv1.JobSpec{Name: name, Command: "x", Count: new(int32(1))}))
+	}
+	for id, stored := range [][]byte{encoded("Render"), encoded(""), encoded(long), []byte("\x0a\x02\xff\xfe"), {0x0a}} {
+		testkit.Must(conn.ExecContext(t.Context(), `
+			WITH job AS (
+				INSERT INTO jobs (id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff,
+					timeout, at_most_once, unreachable_grace, state, pending, submitted_at, started_at)
+				VALUES ($1, 'default', 0, -4, 0, 1, 0, 0, 0, '1s', '1s', '0', false, '1s', 1, 1, now(), now())
+			) INSERT INTO job_specs VALUES ($1, 'anonymous', '', '{}', '', $2)`, id+1, stored))
+	}
+	r := join(t, database)
+	r.awaitReady()
+	same(t, "by a short name", r.find("name: rEnd"), "1")
+	same(t, "by a long one", r.find("name: "+strings.ToLower(long)), "3")
+	same(t, "a job that had been retried", r.states("1"), "queued")
 }

@@ -54,12 +54,7 @@ func TestInvariant14NoChildOfARandomGraphStartsEarlyTwiceOrNever(t *testing.T) {
 		m.retried = true
 		for _, job := range m.jobs {
 			if state := r.states(job.id); state == "failed" || state == "killed" {
-				if _, err := r.Jobs.RetryJob(r.ctx, &tenderv1.RetryJobRequest{Id: job.id, Killed: true}); err != nil {
-					refused(t, err, codes.FailedPrecondition, "task by task")
-					continue
-				}
-				job.killed = false
-				maps.DeleteFunc(job.ends, func(_ int32, end string) bool { return end == "failed" })
+				m.retry(job)
 			}
 		}
 		if m.finish(0); t.Failed() {
@@ -84,6 +79,27 @@ func (m *graphModel) grow(n int) {
 	}
 	for i, job := range testkit.Must(m.SubmitAll(m.ctx, specs...)) {
 		m.jobs[len(m.jobs)-n+i].id = job.GetId()
+	}
+}
+
+// retry names the failed tasks one by one, half the time that it can.
+func (m *graphModel) retry(job *modelJob) {
+	requests := []*tenderv1.RetryJobRequest{{Id: job.id, Killed: true}}
+	failed := slices.DeleteFunc(slices.Sorted(maps.Keys(job.ends)), func(index int32) bool { return job.ends[index] != "failed" })
+	if m.job(job.id).GetCounts().GetKilled() == 0 && !job.killed && m.random.IntN(2) == 0 {
+		requests = store.Each(failed, func(index int32) *tenderv1.RetryJobRequest {
+			return &tenderv1.RetryJobRequest{Id: job.id, Tasks: []int32{index}}
+		})
+	}
+	for _, req := range requests {
+		if _, err := m.Jobs.RetryJob(m.ctx, req); err != nil {
+			refused(m.t, err, codes.FailedPrecondition, "task by task")
+			return
+		}
+		job.killed = false
+		maps.DeleteFunc(job.ends, func(index int32, end string) bool {
+			return end == "failed" && (req.Tasks == nil || req.Tasks[0] == index)
+		})
 	}
 }
 

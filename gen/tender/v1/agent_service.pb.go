@@ -40,6 +40,8 @@ const (
 	AgentState_AGENT_STATE_MAINTENANCE AgentState = 5
 	// Mesos has it, and does not offer it: it is disconnected or deactivated.
 	AgentState_AGENT_STATE_INACTIVE AgentState = 6
+	// Mesos no longer has it. It is shown as it was last seen.
+	AgentState_AGENT_STATE_LOST AgentState = 7
 )
 
 // Enum value maps for AgentState.
@@ -52,6 +54,7 @@ var (
 		4: "AGENT_STATE_RESTING",
 		5: "AGENT_STATE_MAINTENANCE",
 		6: "AGENT_STATE_INACTIVE",
+		7: "AGENT_STATE_LOST",
 	}
 	AgentState_value = map[string]int32{
 		"AGENT_STATE_UNSPECIFIED": 0,
@@ -61,6 +64,7 @@ var (
 		"AGENT_STATE_RESTING":     4,
 		"AGENT_STATE_MAINTENANCE": 5,
 		"AGENT_STATE_INACTIVE":    6,
+		"AGENT_STATE_LOST":        7,
 	}
 )
 
@@ -117,7 +121,13 @@ type Agent struct {
 	// Set if Mesos has maintenance scheduled for it.
 	Maintenance *Maintenance `protobuf:"bytes,12,opt,name=maintenance,proto3" json:"maintenance,omitempty"`
 	// The large job that Tender has reserved it for, if any.
-	GatheringFor  string `protobuf:"bytes,13,opt,name=gathering_for,json=gatheringFor,proto3" json:"gathering_for,omitempty"`
+	GatheringFor string `protobuf:"bytes,13,opt,name=gathering_for,json=gatheringFor,proto3" json:"gathering_for,omitempty"`
+	// The jobs that have the most tasks on it, 10 at most.
+	Jobs []*AgentJob `protobuf:"bytes,14,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	// For a lost agent: when a launcher first missed it.
+	LostAt *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=lost_at,json=lostAt,proto3" json:"lost_at,omitempty"`
+	// Set if it lies in another region than the master, so that Mesos does not offer it.
+	RemoteRegion  string `protobuf:"bytes,16,opt,name=remote_region,json=remoteRegion,proto3" json:"remote_region,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -243,6 +253,80 @@ func (x *Agent) GetGatheringFor() string {
 	return ""
 }
 
+func (x *Agent) GetJobs() []*AgentJob {
+	if x != nil {
+		return x.Jobs
+	}
+	return nil
+}
+
+func (x *Agent) GetLostAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LostAt
+	}
+	return nil
+}
+
+func (x *Agent) GetRemoteRegion() string {
+	if x != nil {
+		return x.RemoteRegion
+	}
+	return ""
+}
+
+// A job's tasks on one agent.
+type AgentJob struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	JobId         string                 `protobuf:"bytes,1,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	Tasks         int32                  `protobuf:"varint,2,opt,name=tasks,proto3" json:"tasks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentJob) Reset() {
+	*x = AgentJob{}
+	mi := &file_tender_v1_agent_service_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentJob) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentJob) ProtoMessage() {}
+
+func (x *AgentJob) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_agent_service_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentJob.ProtoReflect.Descriptor instead.
+func (*AgentJob) Descriptor() ([]byte, []int) {
+	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *AgentJob) GetJobId() string {
+	if x != nil {
+		return x.JobId
+	}
+	return ""
+}
+
+func (x *AgentJob) GetTasks() int32 {
+	if x != nil {
+		return x.Tasks
+	}
+	return 0
+}
+
 // Resources as numbers.
 type Quantities struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -258,7 +342,7 @@ type Quantities struct {
 
 func (x *Quantities) Reset() {
 	*x = Quantities{}
-	mi := &file_tender_v1_agent_service_proto_msgTypes[1]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -270,7 +354,7 @@ func (x *Quantities) String() string {
 func (*Quantities) ProtoMessage() {}
 
 func (x *Quantities) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_agent_service_proto_msgTypes[1]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -283,7 +367,7 @@ func (x *Quantities) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quantities.ProtoReflect.Descriptor instead.
 func (*Quantities) Descriptor() ([]byte, []int) {
-	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{1}
+	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Quantities) GetCpus() float64 {
@@ -341,7 +425,7 @@ type Cordon struct {
 
 func (x *Cordon) Reset() {
 	*x = Cordon{}
-	mi := &file_tender_v1_agent_service_proto_msgTypes[2]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -353,7 +437,7 @@ func (x *Cordon) String() string {
 func (*Cordon) ProtoMessage() {}
 
 func (x *Cordon) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_agent_service_proto_msgTypes[2]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -366,7 +450,7 @@ func (x *Cordon) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cordon.ProtoReflect.Descriptor instead.
 func (*Cordon) Descriptor() ([]byte, []int) {
-	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{2}
+	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Cordon) GetReason() string {
@@ -402,7 +486,7 @@ type Maintenance struct {
 
 func (x *Maintenance) Reset() {
 	*x = Maintenance{}
-	mi := &file_tender_v1_agent_service_proto_msgTypes[3]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -414,7 +498,7 @@ func (x *Maintenance) String() string {
 func (*Maintenance) ProtoMessage() {}
 
 func (x *Maintenance) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_agent_service_proto_msgTypes[3]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -427,7 +511,7 @@ func (x *Maintenance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Maintenance.ProtoReflect.Descriptor instead.
 func (*Maintenance) Descriptor() ([]byte, []int) {
-	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{3}
+	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Maintenance) GetStart() *timestamppb.Timestamp {
@@ -450,14 +534,16 @@ type ListAgentsRequest struct {
 	// Default: 100. A page holds at most 1,000 agents.
 	PageSize int32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The `next_page_token` of the page before.
-	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Also list the agents that were lost in the last day, the latest 1,000 at most, unless their hosts have another.
+	Lost          bool `protobuf:"varint,3,opt,name=lost,proto3" json:"lost,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListAgentsRequest) Reset() {
 	*x = ListAgentsRequest{}
-	mi := &file_tender_v1_agent_service_proto_msgTypes[4]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -469,7 +555,7 @@ func (x *ListAgentsRequest) String() string {
 func (*ListAgentsRequest) ProtoMessage() {}
 
 func (x *ListAgentsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_agent_service_proto_msgTypes[4]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -482,7 +568,7 @@ func (x *ListAgentsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAgentsRequest.ProtoReflect.Descriptor instead.
 func (*ListAgentsRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{4}
+	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListAgentsRequest) GetPageSize() int32 {
@@ -499,6 +585,13 @@ func (x *ListAgentsRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListAgentsRequest) GetLost() bool {
+	if x != nil {
+		return x.Lost
+	}
+	return false
+}
+
 // The response of ListAgents.
 type ListAgentsResponse struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -513,7 +606,7 @@ type ListAgentsResponse struct {
 
 func (x *ListAgentsResponse) Reset() {
 	*x = ListAgentsResponse{}
-	mi := &file_tender_v1_agent_service_proto_msgTypes[5]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -525,7 +618,7 @@ func (x *ListAgentsResponse) String() string {
 func (*ListAgentsResponse) ProtoMessage() {}
 
 func (x *ListAgentsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_agent_service_proto_msgTypes[5]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -538,7 +631,7 @@ func (x *ListAgentsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAgentsResponse.ProtoReflect.Descriptor instead.
 func (*ListAgentsResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{5}
+	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListAgentsResponse) GetAgents() []*Agent {
@@ -574,7 +667,7 @@ type CordonAgentRequest struct {
 
 func (x *CordonAgentRequest) Reset() {
 	*x = CordonAgentRequest{}
-	mi := &file_tender_v1_agent_service_proto_msgTypes[6]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -586,7 +679,7 @@ func (x *CordonAgentRequest) String() string {
 func (*CordonAgentRequest) ProtoMessage() {}
 
 func (x *CordonAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_agent_service_proto_msgTypes[6]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -599,7 +692,7 @@ func (x *CordonAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CordonAgentRequest.ProtoReflect.Descriptor instead.
 func (*CordonAgentRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{6}
+	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CordonAgentRequest) GetHostname() string {
@@ -626,7 +719,7 @@ type CordonAgentResponse struct {
 
 func (x *CordonAgentResponse) Reset() {
 	*x = CordonAgentResponse{}
-	mi := &file_tender_v1_agent_service_proto_msgTypes[7]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -638,7 +731,7 @@ func (x *CordonAgentResponse) String() string {
 func (*CordonAgentResponse) ProtoMessage() {}
 
 func (x *CordonAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_agent_service_proto_msgTypes[7]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -651,7 +744,7 @@ func (x *CordonAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CordonAgentResponse.ProtoReflect.Descriptor instead.
 func (*CordonAgentResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{7}
+	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CordonAgentResponse) GetCordon() *Cordon {
@@ -676,7 +769,7 @@ type DrainAgentRequest struct {
 
 func (x *DrainAgentRequest) Reset() {
 	*x = DrainAgentRequest{}
-	mi := &file_tender_v1_agent_service_proto_msgTypes[8]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -688,7 +781,7 @@ func (x *DrainAgentRequest) String() string {
 func (*DrainAgentRequest) ProtoMessage() {}
 
 func (x *DrainAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_agent_service_proto_msgTypes[8]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -701,7 +794,7 @@ func (x *DrainAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainAgentRequest.ProtoReflect.Descriptor instead.
 func (*DrainAgentRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{8}
+	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *DrainAgentRequest) GetHostname() string {
@@ -739,7 +832,7 @@ type DrainAgentResponse struct {
 
 func (x *DrainAgentResponse) Reset() {
 	*x = DrainAgentResponse{}
-	mi := &file_tender_v1_agent_service_proto_msgTypes[9]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -751,7 +844,7 @@ func (x *DrainAgentResponse) String() string {
 func (*DrainAgentResponse) ProtoMessage() {}
 
 func (x *DrainAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_agent_service_proto_msgTypes[9]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -764,7 +857,7 @@ func (x *DrainAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainAgentResponse.ProtoReflect.Descriptor instead.
 func (*DrainAgentResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{9}
+	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DrainAgentResponse) GetCordon() *Cordon {
@@ -798,7 +891,7 @@ type UncordonAgentRequest struct {
 
 func (x *UncordonAgentRequest) Reset() {
 	*x = UncordonAgentRequest{}
-	mi := &file_tender_v1_agent_service_proto_msgTypes[10]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -810,7 +903,7 @@ func (x *UncordonAgentRequest) String() string {
 func (*UncordonAgentRequest) ProtoMessage() {}
 
 func (x *UncordonAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_agent_service_proto_msgTypes[10]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -823,7 +916,7 @@ func (x *UncordonAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UncordonAgentRequest.ProtoReflect.Descriptor instead.
 func (*UncordonAgentRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{10}
+	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *UncordonAgentRequest) GetHostname() string {
@@ -842,7 +935,7 @@ type UncordonAgentResponse struct {
 
 func (x *UncordonAgentResponse) Reset() {
 	*x = UncordonAgentResponse{}
-	mi := &file_tender_v1_agent_service_proto_msgTypes[11]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -854,7 +947,7 @@ func (x *UncordonAgentResponse) String() string {
 func (*UncordonAgentResponse) ProtoMessage() {}
 
 func (x *UncordonAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_agent_service_proto_msgTypes[11]
+	mi := &file_tender_v1_agent_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -867,14 +960,14 @@ func (x *UncordonAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UncordonAgentResponse.ProtoReflect.Descriptor instead.
 func (*UncordonAgentResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{11}
+	return file_tender_v1_agent_service_proto_rawDescGZIP(), []int{12}
 }
 
 var File_tender_v1_agent_service_proto protoreflect.FileDescriptor
 
 const file_tender_v1_agent_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1dtender/v1/agent_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe1\x05\n" +
+	"\x1dtender/v1/agent_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe4\x06\n" +
 	"\x05Agent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\bhostname\x18\x02 \x01(\tR\bhostname\x12+\n" +
@@ -892,13 +985,19 @@ const file_tender_v1_agent_service_proto_rawDesc = "" +
 	"\vrests_until\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"restsUntil\x128\n" +
 	"\vmaintenance\x18\f \x01(\v2\x16.tender.v1.MaintenanceR\vmaintenance\x12#\n" +
-	"\rgathering_for\x18\r \x01(\tR\fgatheringFor\x1aR\n" +
+	"\rgathering_for\x18\r \x01(\tR\fgatheringFor\x12'\n" +
+	"\x04jobs\x18\x0e \x03(\v2\x13.tender.v1.AgentJobR\x04jobs\x123\n" +
+	"\alost_at\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\x06lostAt\x12#\n" +
+	"\rremote_region\x18\x10 \x01(\tR\fremoteRegion\x1aR\n" +
 	"\rReservedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.tender.v1.QuantitiesR\x05value:\x028\x01\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfa\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"7\n" +
+	"\bAgentJob\x12\x15\n" +
+	"\x06job_id\x18\x01 \x01(\tR\x05jobId\x12\x14\n" +
+	"\x05tasks\x18\x02 \x01(\x05R\x05tasks\"\xfa\x01\n" +
 	"\n" +
 	"Quantities\x12\x12\n" +
 	"\x04cpus\x18\x01 \x01(\x01R\x04cpus\x12\x1d\n" +
@@ -917,11 +1016,12 @@ const file_tender_v1_agent_service_proto_rawDesc = "" +
 	"\bdrain_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\adrainAt\"m\n" +
 	"\vMaintenance\x120\n" +
 	"\x05start\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12,\n" +
-	"\x03end\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x03end\"X\n" +
+	"\x03end\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x03end\"l\n" +
 	"\x11ListAgentsRequest\x12$\n" +
 	"\tpage_size\x18\x01 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x02 \x01(\tR\tpageToken\"|\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\x12\x12\n" +
+	"\x04lost\x18\x03 \x01(\bR\x04lost\"|\n" +
 	"\x12ListAgentsResponse\x12(\n" +
 	"\x06agents\x18\x01 \x03(\v2\x10.tender.v1.AgentR\x06agents\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
@@ -945,7 +1045,7 @@ const file_tender_v1_agent_service_proto_rawDesc = "" +
 	"\x14UncordonAgentRequest\x12&\n" +
 	"\bhostname\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\xff\x01R\bhostname\"\x17\n" +
-	"\x15UncordonAgentResponse*\xc4\x01\n" +
+	"\x15UncordonAgentResponse*\xda\x01\n" +
 	"\n" +
 	"AgentState\x12\x1b\n" +
 	"\x17AGENT_STATE_UNSPECIFIED\x10\x00\x12\x15\n" +
@@ -954,7 +1054,8 @@ const file_tender_v1_agent_service_proto_rawDesc = "" +
 	"\x14AGENT_STATE_DRAINING\x10\x03\x12\x17\n" +
 	"\x13AGENT_STATE_RESTING\x10\x04\x12\x1b\n" +
 	"\x17AGENT_STATE_MAINTENANCE\x10\x05\x12\x18\n" +
-	"\x14AGENT_STATE_INACTIVE\x10\x062\xd3\x03\n" +
+	"\x14AGENT_STATE_INACTIVE\x10\x06\x12\x14\n" +
+	"\x10AGENT_STATE_LOST\x10\a2\xd3\x03\n" +
 	"\fAgentService\x12]\n" +
 	"\n" +
 	"ListAgents\x12\x1c.tender.v1.ListAgentsRequest\x1a\x1d.tender.v1.ListAgentsResponse\"\x12\x82\xd3\xe4\x93\x02\f\x12\n" +
@@ -977,60 +1078,63 @@ func file_tender_v1_agent_service_proto_rawDescGZIP() []byte {
 }
 
 var file_tender_v1_agent_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_tender_v1_agent_service_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_tender_v1_agent_service_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_tender_v1_agent_service_proto_goTypes = []any{
 	(AgentState)(0),               // 0: tender.v1.AgentState
 	(*Agent)(nil),                 // 1: tender.v1.Agent
-	(*Quantities)(nil),            // 2: tender.v1.Quantities
-	(*Cordon)(nil),                // 3: tender.v1.Cordon
-	(*Maintenance)(nil),           // 4: tender.v1.Maintenance
-	(*ListAgentsRequest)(nil),     // 5: tender.v1.ListAgentsRequest
-	(*ListAgentsResponse)(nil),    // 6: tender.v1.ListAgentsResponse
-	(*CordonAgentRequest)(nil),    // 7: tender.v1.CordonAgentRequest
-	(*CordonAgentResponse)(nil),   // 8: tender.v1.CordonAgentResponse
-	(*DrainAgentRequest)(nil),     // 9: tender.v1.DrainAgentRequest
-	(*DrainAgentResponse)(nil),    // 10: tender.v1.DrainAgentResponse
-	(*UncordonAgentRequest)(nil),  // 11: tender.v1.UncordonAgentRequest
-	(*UncordonAgentResponse)(nil), // 12: tender.v1.UncordonAgentResponse
-	nil,                           // 13: tender.v1.Agent.ReservedEntry
-	nil,                           // 14: tender.v1.Agent.AttributesEntry
-	nil,                           // 15: tender.v1.Quantities.CustomEntry
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 17: google.protobuf.Duration
+	(*AgentJob)(nil),              // 2: tender.v1.AgentJob
+	(*Quantities)(nil),            // 3: tender.v1.Quantities
+	(*Cordon)(nil),                // 4: tender.v1.Cordon
+	(*Maintenance)(nil),           // 5: tender.v1.Maintenance
+	(*ListAgentsRequest)(nil),     // 6: tender.v1.ListAgentsRequest
+	(*ListAgentsResponse)(nil),    // 7: tender.v1.ListAgentsResponse
+	(*CordonAgentRequest)(nil),    // 8: tender.v1.CordonAgentRequest
+	(*CordonAgentResponse)(nil),   // 9: tender.v1.CordonAgentResponse
+	(*DrainAgentRequest)(nil),     // 10: tender.v1.DrainAgentRequest
+	(*DrainAgentResponse)(nil),    // 11: tender.v1.DrainAgentResponse
+	(*UncordonAgentRequest)(nil),  // 12: tender.v1.UncordonAgentRequest
+	(*UncordonAgentResponse)(nil), // 13: tender.v1.UncordonAgentResponse
+	nil,                           // 14: tender.v1.Agent.ReservedEntry
+	nil,                           // 15: tender.v1.Agent.AttributesEntry
+	nil,                           // 16: tender.v1.Quantities.CustomEntry
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 18: google.protobuf.Duration
 }
 var file_tender_v1_agent_service_proto_depIdxs = []int32{
 	0,  // 0: tender.v1.Agent.state:type_name -> tender.v1.AgentState
-	2,  // 1: tender.v1.Agent.size:type_name -> tender.v1.Quantities
-	2,  // 2: tender.v1.Agent.used:type_name -> tender.v1.Quantities
-	2,  // 3: tender.v1.Agent.used_by_others:type_name -> tender.v1.Quantities
-	13, // 4: tender.v1.Agent.reserved:type_name -> tender.v1.Agent.ReservedEntry
-	14, // 5: tender.v1.Agent.attributes:type_name -> tender.v1.Agent.AttributesEntry
-	3,  // 6: tender.v1.Agent.cordon:type_name -> tender.v1.Cordon
-	16, // 7: tender.v1.Agent.rests_until:type_name -> google.protobuf.Timestamp
-	4,  // 8: tender.v1.Agent.maintenance:type_name -> tender.v1.Maintenance
-	15, // 9: tender.v1.Quantities.custom:type_name -> tender.v1.Quantities.CustomEntry
-	16, // 10: tender.v1.Cordon.since:type_name -> google.protobuf.Timestamp
-	16, // 11: tender.v1.Cordon.drain_at:type_name -> google.protobuf.Timestamp
-	16, // 12: tender.v1.Maintenance.start:type_name -> google.protobuf.Timestamp
-	16, // 13: tender.v1.Maintenance.end:type_name -> google.protobuf.Timestamp
-	1,  // 14: tender.v1.ListAgentsResponse.agents:type_name -> tender.v1.Agent
-	3,  // 15: tender.v1.CordonAgentResponse.cordon:type_name -> tender.v1.Cordon
-	17, // 16: tender.v1.DrainAgentRequest.grace:type_name -> google.protobuf.Duration
-	3,  // 17: tender.v1.DrainAgentResponse.cordon:type_name -> tender.v1.Cordon
-	2,  // 18: tender.v1.Agent.ReservedEntry.value:type_name -> tender.v1.Quantities
-	5,  // 19: tender.v1.AgentService.ListAgents:input_type -> tender.v1.ListAgentsRequest
-	7,  // 20: tender.v1.AgentService.CordonAgent:input_type -> tender.v1.CordonAgentRequest
-	9,  // 21: tender.v1.AgentService.DrainAgent:input_type -> tender.v1.DrainAgentRequest
-	11, // 22: tender.v1.AgentService.UncordonAgent:input_type -> tender.v1.UncordonAgentRequest
-	6,  // 23: tender.v1.AgentService.ListAgents:output_type -> tender.v1.ListAgentsResponse
-	8,  // 24: tender.v1.AgentService.CordonAgent:output_type -> tender.v1.CordonAgentResponse
-	10, // 25: tender.v1.AgentService.DrainAgent:output_type -> tender.v1.DrainAgentResponse
-	12, // 26: tender.v1.AgentService.UncordonAgent:output_type -> tender.v1.UncordonAgentResponse
-	23, // [23:27] is the sub-list for method output_type
-	19, // [19:23] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	3,  // 1: tender.v1.Agent.size:type_name -> tender.v1.Quantities
+	3,  // 2: tender.v1.Agent.used:type_name -> tender.v1.Quantities
+	3,  // 3: tender.v1.Agent.used_by_others:type_name -> tender.v1.Quantities
+	14, // 4: tender.v1.Agent.reserved:type_name -> tender.v1.Agent.ReservedEntry
+	15, // 5: tender.v1.Agent.attributes:type_name -> tender.v1.Agent.AttributesEntry
+	4,  // 6: tender.v1.Agent.cordon:type_name -> tender.v1.Cordon
+	17, // 7: tender.v1.Agent.rests_until:type_name -> google.protobuf.Timestamp
+	5,  // 8: tender.v1.Agent.maintenance:type_name -> tender.v1.Maintenance
+	2,  // 9: tender.v1.Agent.jobs:type_name -> tender.v1.AgentJob
+	17, // 10: tender.v1.Agent.lost_at:type_name -> google.protobuf.Timestamp
+	16, // 11: tender.v1.Quantities.custom:type_name -> tender.v1.Quantities.CustomEntry
+	17, // 12: tender.v1.Cordon.since:type_name -> google.protobuf.Timestamp
+	17, // 13: tender.v1.Cordon.drain_at:type_name -> google.protobuf.Timestamp
+	17, // 14: tender.v1.Maintenance.start:type_name -> google.protobuf.Timestamp
+	17, // 15: tender.v1.Maintenance.end:type_name -> google.protobuf.Timestamp
+	1,  // 16: tender.v1.ListAgentsResponse.agents:type_name -> tender.v1.Agent
+	4,  // 17: tender.v1.CordonAgentResponse.cordon:type_name -> tender.v1.Cordon
+	18, // 18: tender.v1.DrainAgentRequest.grace:type_name -> google.protobuf.Duration
+	4,  // 19: tender.v1.DrainAgentResponse.cordon:type_name -> tender.v1.Cordon
+	3,  // 20: tender.v1.Agent.ReservedEntry.value:type_name -> tender.v1.Quantities
+	6,  // 21: tender.v1.AgentService.ListAgents:input_type -> tender.v1.ListAgentsRequest
+	8,  // 22: tender.v1.AgentService.CordonAgent:input_type -> tender.v1.CordonAgentRequest
+	10, // 23: tender.v1.AgentService.DrainAgent:input_type -> tender.v1.DrainAgentRequest
+	12, // 24: tender.v1.AgentService.UncordonAgent:input_type -> tender.v1.UncordonAgentRequest
+	7,  // 25: tender.v1.AgentService.ListAgents:output_type -> tender.v1.ListAgentsResponse
+	9,  // 26: tender.v1.AgentService.CordonAgent:output_type -> tender.v1.CordonAgentResponse
+	11, // 27: tender.v1.AgentService.DrainAgent:output_type -> tender.v1.DrainAgentResponse
+	13, // 28: tender.v1.AgentService.UncordonAgent:output_type -> tender.v1.UncordonAgentResponse
+	25, // [25:29] is the sub-list for method output_type
+	21, // [21:25] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_agent_service_proto_init() }
@@ -1044,7 +1148,7 @@ func file_tender_v1_agent_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_v1_agent_service_proto_rawDesc), len(file_tender_v1_agent_service_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

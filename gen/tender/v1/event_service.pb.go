@@ -50,7 +50,9 @@ const (
 	// The pool was given another size, or one of its workers was released.
 	EventType_EVENT_TYPE_POOL_RESIZED EventType = 13
 	// The job had been skipped, and its parents have changed since, as by a retry.
-	EventType_EVENT_TYPE_JOB_REVIVED EventType = 14
+	EventType_EVENT_TYPE_JOB_REVIVED  EventType = 14
+	EventType_EVENT_TYPE_JOB_HELD     EventType = 15
+	EventType_EVENT_TYPE_JOB_RELEASED EventType = 16
 )
 
 // Enum value maps for EventType.
@@ -71,6 +73,8 @@ var (
 		12: "EVENT_TYPE_JOB_REPRIORITIZED",
 		13: "EVENT_TYPE_POOL_RESIZED",
 		14: "EVENT_TYPE_JOB_REVIVED",
+		15: "EVENT_TYPE_JOB_HELD",
+		16: "EVENT_TYPE_JOB_RELEASED",
 	}
 	EventType_value = map[string]int32{
 		"EVENT_TYPE_UNSPECIFIED":         0,
@@ -88,6 +92,8 @@ var (
 		"EVENT_TYPE_JOB_REPRIORITIZED":   12,
 		"EVENT_TYPE_POOL_RESIZED":        13,
 		"EVENT_TYPE_JOB_REVIVED":         14,
+		"EVENT_TYPE_JOB_HELD":            15,
+		"EVENT_TYPE_JOB_RELEASED":        16,
 	}
 )
 
@@ -132,7 +138,11 @@ type Event struct {
 	// The job's counts after the change.
 	Counts *TaskCounts `protobuf:"bytes,7,opt,name=counts,proto3" json:"counts,omitempty"`
 	// For an attempt's event: its task after the change, with that attempt alone.
-	Task          *Task `protobuf:"bytes,8,opt,name=task,proto3" json:"task,omitempty"`
+	Task *Task `protobuf:"bytes,8,opt,name=task,proto3" json:"task,omitempty"`
+	// The job's name. Like its owner and labels, it is missing only if the job has expired as the event is read.
+	Name          string            `protobuf:"bytes,9,opt,name=name,proto3" json:"name,omitempty"`
+	Owner         string            `protobuf:"bytes,10,opt,name=owner,proto3" json:"owner,omitempty"`
+	Labels        map[string]string `protobuf:"bytes,11,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -219,6 +229,27 @@ func (x *Event) GetCounts() *TaskCounts {
 func (x *Event) GetTask() *Task {
 	if x != nil {
 		return x.Task
+	}
+	return nil
+}
+
+func (x *Event) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Event) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Event) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
 	}
 	return nil
 }
@@ -373,7 +404,7 @@ var File_tender_v1_event_service_proto protoreflect.FileDescriptor
 
 const file_tender_v1_event_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1dtender/v1/event_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13tender/v1/job.proto\"\xac\x02\n" +
+	"\x1dtender/v1/event_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13tender/v1/job.proto\"\xc7\x03\n" +
 	"\x05Event\x12\x16\n" +
 	"\x06cursor\x18\x01 \x01(\x03R\x06cursor\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12(\n" +
@@ -382,7 +413,14 @@ const file_tender_v1_event_service_proto_rawDesc = "" +
 	"\x05queue\x18\x05 \x01(\tR\x05queue\x120\n" +
 	"\tjob_state\x18\x06 \x01(\x0e2\x13.tender.v1.JobStateR\bjobState\x12-\n" +
 	"\x06counts\x18\a \x01(\v2\x15.tender.v1.TaskCountsR\x06counts\x12#\n" +
-	"\x04task\x18\b \x01(\v2\x0f.tender.v1.TaskR\x04task\"\x9c\x02\n" +
+	"\x04task\x18\b \x01(\v2\x0f.tender.v1.TaskR\x04task\x12\x12\n" +
+	"\x04name\x18\t \x01(\tR\x04name\x12\x14\n" +
+	"\x05owner\x18\n" +
+	" \x01(\tR\x05owner\x124\n" +
+	"\x06labels\x18\v \x03(\v2\x1c.tender.v1.Event.LabelsEntryR\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9c\x02\n" +
 	"\x12WatchEventsRequest\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\tR\x05jobId\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\"\n" +
@@ -396,7 +434,7 @@ const file_tender_v1_event_service_proto_rawDesc = "" +
 	"\bnew_onlyB\b\n" +
 	"\x06_after\"=\n" +
 	"\x13WatchEventsResponse\x12&\n" +
-	"\x05event\x18\x01 \x01(\v2\x10.tender.v1.EventR\x05event*\xcd\x03\n" +
+	"\x05event\x18\x01 \x01(\v2\x10.tender.v1.EventR\x05event*\x83\x04\n" +
 	"\tEventType\x12\x1a\n" +
 	"\x16EVENT_TYPE_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18EVENT_TYPE_JOB_SUBMITTED\x10\x01\x12\x1a\n" +
@@ -413,7 +451,9 @@ const file_tender_v1_event_service_proto_rawDesc = "" +
 	"\x13EVENT_TYPE_BOOKMARK\x10\v\x12 \n" +
 	"\x1cEVENT_TYPE_JOB_REPRIORITIZED\x10\f\x12\x1b\n" +
 	"\x17EVENT_TYPE_POOL_RESIZED\x10\r\x12\x1a\n" +
-	"\x16EVENT_TYPE_JOB_REVIVED\x10\x0e2y\n" +
+	"\x16EVENT_TYPE_JOB_REVIVED\x10\x0e\x12\x17\n" +
+	"\x13EVENT_TYPE_JOB_HELD\x10\x0f\x12\x1b\n" +
+	"\x17EVENT_TYPE_JOB_RELEASED\x10\x102y\n" +
 	"\fEventService\x12i\n" +
 	"\vWatchEvents\x12\x1d.tender.v1.WatchEventsRequest\x1a\x1e.tender.v1.WatchEventsResponse\"\x19\x82\xd3\xe4\x93\x02\x13b\x05event\x12\n" +
 	"/v1/events0\x01B;Z9github.com/tender-scheduler/tender/gen/tender/v1;tenderv1b\x06proto3"
@@ -431,32 +471,34 @@ func file_tender_v1_event_service_proto_rawDescGZIP() []byte {
 }
 
 var file_tender_v1_event_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_tender_v1_event_service_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_tender_v1_event_service_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_tender_v1_event_service_proto_goTypes = []any{
 	(EventType)(0),                // 0: tender.v1.EventType
 	(*Event)(nil),                 // 1: tender.v1.Event
 	(*WatchEventsRequest)(nil),    // 2: tender.v1.WatchEventsRequest
 	(*WatchEventsResponse)(nil),   // 3: tender.v1.WatchEventsResponse
-	(*timestamppb.Timestamp)(nil), // 4: google.protobuf.Timestamp
-	(JobState)(0),                 // 5: tender.v1.JobState
-	(*TaskCounts)(nil),            // 6: tender.v1.TaskCounts
-	(*Task)(nil),                  // 7: tender.v1.Task
+	nil,                           // 4: tender.v1.Event.LabelsEntry
+	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
+	(JobState)(0),                 // 6: tender.v1.JobState
+	(*TaskCounts)(nil),            // 7: tender.v1.TaskCounts
+	(*Task)(nil),                  // 8: tender.v1.Task
 }
 var file_tender_v1_event_service_proto_depIdxs = []int32{
-	4, // 0: tender.v1.Event.time:type_name -> google.protobuf.Timestamp
+	5, // 0: tender.v1.Event.time:type_name -> google.protobuf.Timestamp
 	0, // 1: tender.v1.Event.type:type_name -> tender.v1.EventType
-	5, // 2: tender.v1.Event.job_state:type_name -> tender.v1.JobState
-	6, // 3: tender.v1.Event.counts:type_name -> tender.v1.TaskCounts
-	7, // 4: tender.v1.Event.task:type_name -> tender.v1.Task
-	0, // 5: tender.v1.WatchEventsRequest.type:type_name -> tender.v1.EventType
-	1, // 6: tender.v1.WatchEventsResponse.event:type_name -> tender.v1.Event
-	2, // 7: tender.v1.EventService.WatchEvents:input_type -> tender.v1.WatchEventsRequest
-	3, // 8: tender.v1.EventService.WatchEvents:output_type -> tender.v1.WatchEventsResponse
-	8, // [8:9] is the sub-list for method output_type
-	7, // [7:8] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	6, // 2: tender.v1.Event.job_state:type_name -> tender.v1.JobState
+	7, // 3: tender.v1.Event.counts:type_name -> tender.v1.TaskCounts
+	8, // 4: tender.v1.Event.task:type_name -> tender.v1.Task
+	4, // 5: tender.v1.Event.labels:type_name -> tender.v1.Event.LabelsEntry
+	0, // 6: tender.v1.WatchEventsRequest.type:type_name -> tender.v1.EventType
+	1, // 7: tender.v1.WatchEventsResponse.event:type_name -> tender.v1.Event
+	2, // 8: tender.v1.EventService.WatchEvents:input_type -> tender.v1.WatchEventsRequest
+	3, // 9: tender.v1.EventService.WatchEvents:output_type -> tender.v1.WatchEventsResponse
+	9, // [9:10] is the sub-list for method output_type
+	8, // [8:9] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_event_service_proto_init() }
@@ -472,7 +514,7 @@ func file_tender_v1_event_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_v1_event_service_proto_rawDesc), len(file_tender_v1_event_service_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -362,7 +362,9 @@ type ReadResultsRequest struct {
 	// Wait for each task to end. Without this, those that have not are left out.
 	Follow bool `protobuf:"varint,3,opt,name=follow,proto3" json:"follow,omitempty"`
 	// The caller reads `Result.pieces`. Without this, a result that has any is FAILED_PRECONDITION.
-	Pieces        bool `protobuf:"varint,4,opt,name=pieces,proto3" json:"pieces,omitempty"`
+	Pieces bool `protobuf:"varint,4,opt,name=pieces,proto3" json:"pieces,omitempty"`
+	// End the stream after this many results. Default: no limit.
+	Most          int32 `protobuf:"varint,5,opt,name=most,proto3" json:"most,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -423,6 +425,13 @@ func (x *ReadResultsRequest) GetPieces() bool {
 		return x.Pieces
 	}
 	return false
+}
+
+func (x *ReadResultsRequest) GetMost() int32 {
+	if x != nil {
+		return x.Most
+	}
+	return 0
 }
 
 // The next results: about 3 MiB at most.
@@ -811,12 +820,13 @@ const file_tender_v1_executor_service_proto_rawDesc = "" +
 	"\x05index\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\x05index\x12\x16\n" +
 	"\x06pieces\x18\x03 \x01(\bR\x06pieces\">\n" +
 	"\x11GetResultResponse\x12)\n" +
-	"\x06result\x18\x01 \x01(\v2\x11.tender.v1.ResultR\x06result\"{\n" +
+	"\x06result\x18\x01 \x01(\v2\x11.tender.v1.ResultR\x06result\"\x98\x01\n" +
 	"\x12ReadResultsRequest\x12\x16\n" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12\x1d\n" +
 	"\x05first\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\x05first\x12\x16\n" +
 	"\x06follow\x18\x03 \x01(\bR\x06follow\x12\x16\n" +
-	"\x06pieces\x18\x04 \x01(\bR\x06pieces\"B\n" +
+	"\x06pieces\x18\x04 \x01(\bR\x06pieces\x12\x1b\n" +
+	"\x04most\x18\x05 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\x04most\"B\n" +
 	"\x13ReadResultsResponse\x12+\n" +
 	"\aresults\x18\x01 \x03(\v2\x11.tender.v1.ResultR\aresults\"\x90\x01\n" +
 	"\x15GetResultPieceRequest\x12\x16\n" +

@@ -25,7 +25,7 @@ const (
 
 // Why a job's pending tasks wait. Later releases may add values.
 //
-// The first of these that applies counts: DEPENDENCY, START_TIME, SECRET_KEY, QUEUE_PAUSED,
+// The first of these that applies counts: HELD, DEPENDENCY, START_TIME, SECRET_KEY, QUEUE_PAUSED,
 // DISCONNECTED, MAX_PARALLEL, BACKOFF, NEVER_FITS, QUOTA, PREEMPTING, GATHERING, NO_ROOM, TURN. Those from NEVER_FITS on rest on the
 // launcher's latest view of the cluster. Until there is one, no job has a warning, and one that
 // could start waits its TURN.
@@ -63,6 +63,8 @@ const (
 	WaitCause_WAIT_CAUSE_START_TIME WaitCause = 12
 	// Tasks that are being killed hold the resources that are kept for it.
 	WaitCause_WAIT_CAUSE_PREEMPTING WaitCause = 13
+	// Someone has put it on hold.
+	WaitCause_WAIT_CAUSE_HELD WaitCause = 14
 )
 
 // Enum value maps for WaitCause.
@@ -82,6 +84,7 @@ var (
 		11: "WAIT_CAUSE_DEPENDENCY",
 		12: "WAIT_CAUSE_START_TIME",
 		13: "WAIT_CAUSE_PREEMPTING",
+		14: "WAIT_CAUSE_HELD",
 	}
 	WaitCause_value = map[string]int32{
 		"WAIT_CAUSE_UNSPECIFIED":  0,
@@ -98,6 +101,7 @@ var (
 		"WAIT_CAUSE_DEPENDENCY":   11,
 		"WAIT_CAUSE_START_TIME":   12,
 		"WAIT_CAUSE_PREEMPTING":   13,
+		"WAIT_CAUSE_HELD":         14,
 	}
 )
 
@@ -537,7 +541,12 @@ type Job struct {
 	// The ids of the jobs that the spec's `after` names, in its order.
 	Parents []string `protobuf:"bytes,16,rep,name=parents,proto3" json:"parents,omitempty"`
 	// Why its tasks were skipped, in words for people.
-	SkipReason    string `protobuf:"bytes,17,opt,name=skip_reason,json=skipReason,proto3" json:"skip_reason,omitempty"`
+	SkipReason string `protobuf:"bytes,17,opt,name=skip_reason,json=skipReason,proto3" json:"skip_reason,omitempty"`
+	// None of its tasks starts until it is released.
+	Held bool `protobuf:"varint,18,opt,name=held,proto3" json:"held,omitempty"`
+	// How much of the time since `started_at` lies between an end and the next start, after a retry by hand.
+	// Each such gap counts once it is over.
+	IdleTime      *durationpb.Duration `protobuf:"bytes,19,opt,name=idle_time,json=idleTime,proto3" json:"idle_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -691,6 +700,147 @@ func (x *Job) GetSkipReason() string {
 	return ""
 }
 
+func (x *Job) GetHeld() bool {
+	if x != nil {
+		return x.Held
+	}
+	return false
+}
+
+func (x *Job) GetIdleTime() *durationpb.Duration {
+	if x != nil {
+		return x.IdleTime
+	}
+	return nil
+}
+
+// The little of a Job that a reply about thousands has room for.
+type JobSummary struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Its spec's, cut to 60 characters.
+	Name        string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	State       JobState               `protobuf:"varint,3,opt,name=state,proto3,enum=tender.v1.JobState" json:"state,omitempty"`
+	Counts      *TaskCounts            `protobuf:"bytes,4,opt,name=counts,proto3" json:"counts,omitempty"`
+	StopCause   StopCause              `protobuf:"varint,5,opt,name=stop_cause,json=stopCause,proto3,enum=tender.v1.StopCause" json:"stop_cause,omitempty"`
+	Held        bool                   `protobuf:"varint,6,opt,name=held,proto3" json:"held,omitempty"`
+	SubmittedAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=submitted_at,json=submittedAt,proto3" json:"submitted_at,omitempty"`
+	StartedAt   *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	EndedAt     *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	IdleTime    *durationpb.Duration   `protobuf:"bytes,10,opt,name=idle_time,json=idleTime,proto3" json:"idle_time,omitempty"`
+	// Only from GetWorkflow: the places of its parents in `jobs`, from 0.
+	Parents       []int32 `protobuf:"varint,11,rep,packed,name=parents,proto3" json:"parents,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JobSummary) Reset() {
+	*x = JobSummary{}
+	mi := &file_tender_v1_job_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JobSummary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JobSummary) ProtoMessage() {}
+
+func (x *JobSummary) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JobSummary.ProtoReflect.Descriptor instead.
+func (*JobSummary) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *JobSummary) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *JobSummary) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *JobSummary) GetState() JobState {
+	if x != nil {
+		return x.State
+	}
+	return JobState_JOB_STATE_UNSPECIFIED
+}
+
+func (x *JobSummary) GetCounts() *TaskCounts {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+func (x *JobSummary) GetStopCause() StopCause {
+	if x != nil {
+		return x.StopCause
+	}
+	return StopCause_STOP_CAUSE_UNSPECIFIED
+}
+
+func (x *JobSummary) GetHeld() bool {
+	if x != nil {
+		return x.Held
+	}
+	return false
+}
+
+func (x *JobSummary) GetSubmittedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.SubmittedAt
+	}
+	return nil
+}
+
+func (x *JobSummary) GetStartedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartedAt
+	}
+	return nil
+}
+
+func (x *JobSummary) GetEndedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndedAt
+	}
+	return nil
+}
+
+func (x *JobSummary) GetIdleTime() *durationpb.Duration {
+	if x != nil {
+		return x.IdleTime
+	}
+	return nil
+}
+
+func (x *JobSummary) GetParents() []int32 {
+	if x != nil {
+		return x.Parents
+	}
+	return nil
+}
+
 // A job's tasks by state.
 type TaskCounts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -713,7 +863,7 @@ type TaskCounts struct {
 
 func (x *TaskCounts) Reset() {
 	*x = TaskCounts{}
-	mi := &file_tender_v1_job_proto_msgTypes[1]
+	mi := &file_tender_v1_job_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -725,7 +875,7 @@ func (x *TaskCounts) String() string {
 func (*TaskCounts) ProtoMessage() {}
 
 func (x *TaskCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_proto_msgTypes[1]
+	mi := &file_tender_v1_job_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -738,7 +888,7 @@ func (x *TaskCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskCounts.ProtoReflect.Descriptor instead.
 func (*TaskCounts) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_proto_rawDescGZIP(), []int{1}
+	return file_tender_v1_job_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *TaskCounts) GetPending() int32 {
@@ -802,7 +952,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_tender_v1_job_proto_msgTypes[2]
+	mi := &file_tender_v1_job_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -814,7 +964,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_proto_msgTypes[2]
+	mi := &file_tender_v1_job_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -827,7 +977,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_proto_rawDescGZIP(), []int{2}
+	return file_tender_v1_job_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Task) GetIndex() int32 {
@@ -906,7 +1056,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_tender_v1_job_proto_msgTypes[3]
+	mi := &file_tender_v1_job_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -918,7 +1068,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_proto_msgTypes[3]
+	mi := &file_tender_v1_job_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -931,7 +1081,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_proto_rawDescGZIP(), []int{3}
+	return file_tender_v1_job_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Attempt) GetNumber() int32 {
@@ -1057,7 +1207,7 @@ var File_tender_v1_job_proto protoreflect.FileDescriptor
 
 const file_tender_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x13tender/v1/job.proto\x12\ttender.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14tender/v1/spec.proto\"\x9d\x05\n" +
+	"\x13tender/v1/job.proto\x12\ttender.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14tender/v1/spec.proto\"\xe9\x05\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12&\n" +
@@ -1081,7 +1231,25 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"\bworkflow\x18\x0f \x01(\tR\bworkflow\x12\x18\n" +
 	"\aparents\x18\x10 \x03(\tR\aparents\x12\x1f\n" +
 	"\vskip_reason\x18\x11 \x01(\tR\n" +
-	"skipReason\"\xa8\x01\n" +
+	"skipReason\x12\x12\n" +
+	"\x04held\x18\x12 \x01(\bR\x04held\x126\n" +
+	"\tidle_time\x18\x13 \x01(\v2\x19.google.protobuf.DurationR\bidleTime\"\xd6\x03\n" +
+	"\n" +
+	"JobSummary\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12)\n" +
+	"\x05state\x18\x03 \x01(\x0e2\x13.tender.v1.JobStateR\x05state\x12-\n" +
+	"\x06counts\x18\x04 \x01(\v2\x15.tender.v1.TaskCountsR\x06counts\x123\n" +
+	"\n" +
+	"stop_cause\x18\x05 \x01(\x0e2\x14.tender.v1.StopCauseR\tstopCause\x12\x12\n" +
+	"\x04held\x18\x06 \x01(\bR\x04held\x12=\n" +
+	"\fsubmitted_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\vsubmittedAt\x129\n" +
+	"\n" +
+	"started_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n" +
+	"\bended_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x126\n" +
+	"\tidle_time\x18\n" +
+	" \x01(\v2\x19.google.protobuf.DurationR\bidleTime\x12\x18\n" +
+	"\aparents\x18\v \x03(\x05R\aparents\"\xa8\x01\n" +
 	"\n" +
 	"TaskCounts\x12\x18\n" +
 	"\apending\x18\x01 \x01(\x05R\apending\x12\x18\n" +
@@ -1125,7 +1293,7 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"\x11peak_memory_bytes\x18\x10 \x01(\x03R\x0fpeakMemoryBytes\x124\n" +
 	"\bcpu_time\x18\x11 \x01(\v2\x19.google.protobuf.DurationR\acpuTimeB\f\n" +
 	"\n" +
-	"_exit_code*\xfa\x02\n" +
+	"_exit_code*\x8f\x03\n" +
 	"\tWaitCause\x12\x1a\n" +
 	"\x16WAIT_CAUSE_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17WAIT_CAUSE_QUEUE_PAUSED\x10\x01\x12\x1b\n" +
@@ -1141,7 +1309,8 @@ const file_tender_v1_job_proto_rawDesc = "" +
 	"\x12\x19\n" +
 	"\x15WAIT_CAUSE_DEPENDENCY\x10\v\x12\x19\n" +
 	"\x15WAIT_CAUSE_START_TIME\x10\f\x12\x19\n" +
-	"\x15WAIT_CAUSE_PREEMPTING\x10\r*\xae\x01\n" +
+	"\x15WAIT_CAUSE_PREEMPTING\x10\r\x12\x13\n" +
+	"\x0fWAIT_CAUSE_HELD\x10\x0e*\xae\x01\n" +
 	"\bJobState\x12\x19\n" +
 	"\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n" +
@@ -1203,7 +1372,7 @@ func file_tender_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_tender_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_tender_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_tender_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_tender_v1_job_proto_goTypes = []any{
 	(WaitCause)(0),                // 0: tender.v1.WaitCause
 	(JobState)(0),                 // 1: tender.v1.JobState
@@ -1212,38 +1381,47 @@ var file_tender_v1_job_proto_goTypes = []any{
 	(AttemptState)(0),             // 4: tender.v1.AttemptState
 	(Outcome)(0),                  // 5: tender.v1.Outcome
 	(*Job)(nil),                   // 6: tender.v1.Job
-	(*TaskCounts)(nil),            // 7: tender.v1.TaskCounts
-	(*Task)(nil),                  // 8: tender.v1.Task
-	(*Attempt)(nil),               // 9: tender.v1.Attempt
-	nil,                           // 10: tender.v1.Task.ParametersEntry
-	(*JobSpec)(nil),               // 11: tender.v1.JobSpec
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 13: google.protobuf.Duration
+	(*JobSummary)(nil),            // 7: tender.v1.JobSummary
+	(*TaskCounts)(nil),            // 8: tender.v1.TaskCounts
+	(*Task)(nil),                  // 9: tender.v1.Task
+	(*Attempt)(nil),               // 10: tender.v1.Attempt
+	nil,                           // 11: tender.v1.Task.ParametersEntry
+	(*JobSpec)(nil),               // 12: tender.v1.JobSpec
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 14: google.protobuf.Duration
 }
 var file_tender_v1_job_proto_depIdxs = []int32{
-	11, // 0: tender.v1.Job.spec:type_name -> tender.v1.JobSpec
+	12, // 0: tender.v1.Job.spec:type_name -> tender.v1.JobSpec
 	1,  // 1: tender.v1.Job.state:type_name -> tender.v1.JobState
-	7,  // 2: tender.v1.Job.counts:type_name -> tender.v1.TaskCounts
+	8,  // 2: tender.v1.Job.counts:type_name -> tender.v1.TaskCounts
 	2,  // 3: tender.v1.Job.stop_cause:type_name -> tender.v1.StopCause
-	12, // 4: tender.v1.Job.submitted_at:type_name -> google.protobuf.Timestamp
-	12, // 5: tender.v1.Job.started_at:type_name -> google.protobuf.Timestamp
-	12, // 6: tender.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
+	13, // 4: tender.v1.Job.submitted_at:type_name -> google.protobuf.Timestamp
+	13, // 5: tender.v1.Job.started_at:type_name -> google.protobuf.Timestamp
+	13, // 6: tender.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
 	0,  // 7: tender.v1.Job.wait_cause:type_name -> tender.v1.WaitCause
-	3,  // 8: tender.v1.Task.state:type_name -> tender.v1.TaskState
-	9,  // 9: tender.v1.Task.attempts:type_name -> tender.v1.Attempt
-	12, // 10: tender.v1.Task.retry_at:type_name -> google.protobuf.Timestamp
-	10, // 11: tender.v1.Task.parameters:type_name -> tender.v1.Task.ParametersEntry
-	4,  // 12: tender.v1.Attempt.state:type_name -> tender.v1.AttemptState
-	5,  // 13: tender.v1.Attempt.outcome:type_name -> tender.v1.Outcome
-	12, // 14: tender.v1.Attempt.assigned_at:type_name -> google.protobuf.Timestamp
-	12, // 15: tender.v1.Attempt.started_at:type_name -> google.protobuf.Timestamp
-	12, // 16: tender.v1.Attempt.ended_at:type_name -> google.protobuf.Timestamp
-	13, // 17: tender.v1.Attempt.cpu_time:type_name -> google.protobuf.Duration
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	14, // 8: tender.v1.Job.idle_time:type_name -> google.protobuf.Duration
+	1,  // 9: tender.v1.JobSummary.state:type_name -> tender.v1.JobState
+	8,  // 10: tender.v1.JobSummary.counts:type_name -> tender.v1.TaskCounts
+	2,  // 11: tender.v1.JobSummary.stop_cause:type_name -> tender.v1.StopCause
+	13, // 12: tender.v1.JobSummary.submitted_at:type_name -> google.protobuf.Timestamp
+	13, // 13: tender.v1.JobSummary.started_at:type_name -> google.protobuf.Timestamp
+	13, // 14: tender.v1.JobSummary.ended_at:type_name -> google.protobuf.Timestamp
+	14, // 15: tender.v1.JobSummary.idle_time:type_name -> google.protobuf.Duration
+	3,  // 16: tender.v1.Task.state:type_name -> tender.v1.TaskState
+	10, // 17: tender.v1.Task.attempts:type_name -> tender.v1.Attempt
+	13, // 18: tender.v1.Task.retry_at:type_name -> google.protobuf.Timestamp
+	11, // 19: tender.v1.Task.parameters:type_name -> tender.v1.Task.ParametersEntry
+	4,  // 20: tender.v1.Attempt.state:type_name -> tender.v1.AttemptState
+	5,  // 21: tender.v1.Attempt.outcome:type_name -> tender.v1.Outcome
+	13, // 22: tender.v1.Attempt.assigned_at:type_name -> google.protobuf.Timestamp
+	13, // 23: tender.v1.Attempt.started_at:type_name -> google.protobuf.Timestamp
+	13, // 24: tender.v1.Attempt.ended_at:type_name -> google.protobuf.Timestamp
+	14, // 25: tender.v1.Attempt.cpu_time:type_name -> google.protobuf.Duration
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_job_proto_init() }
@@ -1252,14 +1430,14 @@ func file_tender_v1_job_proto_init() {
 		return
 	}
 	file_tender_v1_spec_proto_init()
-	file_tender_v1_job_proto_msgTypes[3].OneofWrappers = []any{}
+	file_tender_v1_job_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_v1_job_proto_rawDesc), len(file_tender_v1_job_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -24,6 +24,64 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// What ChangeJobs does to each job.
+type JobAction int32
+
+const (
+	JobAction_JOB_ACTION_UNSPECIFIED JobAction = 0
+	// KillJob, for the jobs that have not ended.
+	JobAction_JOB_ACTION_KILL JobAction = 1
+	// RetryJob, for the jobs that have failed tasks.
+	JobAction_JOB_ACTION_RETRY   JobAction = 2
+	JobAction_JOB_ACTION_HOLD    JobAction = 3
+	JobAction_JOB_ACTION_RELEASE JobAction = 4
+)
+
+// Enum value maps for JobAction.
+var (
+	JobAction_name = map[int32]string{
+		0: "JOB_ACTION_UNSPECIFIED",
+		1: "JOB_ACTION_KILL",
+		2: "JOB_ACTION_RETRY",
+		3: "JOB_ACTION_HOLD",
+		4: "JOB_ACTION_RELEASE",
+	}
+	JobAction_value = map[string]int32{
+		"JOB_ACTION_UNSPECIFIED": 0,
+		"JOB_ACTION_KILL":        1,
+		"JOB_ACTION_RETRY":       2,
+		"JOB_ACTION_HOLD":        3,
+		"JOB_ACTION_RELEASE":     4,
+	}
+)
+
+func (x JobAction) Enum() *JobAction {
+	p := new(JobAction)
+	*p = x
+	return p
+}
+
+func (x JobAction) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (JobAction) Descriptor() protoreflect.EnumDescriptor {
+	return file_tender_v1_job_service_proto_enumTypes[0].Descriptor()
+}
+
+func (JobAction) Type() protoreflect.EnumType {
+	return &file_tender_v1_job_service_proto_enumTypes[0]
+}
+
+func (x JobAction) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use JobAction.Descriptor instead.
+func (JobAction) EnumDescriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{0}
+}
+
 // How much a list of tasks gives of their attempts.
 type TaskView int32
 
@@ -61,11 +119,11 @@ func (x TaskView) String() string {
 }
 
 func (TaskView) Descriptor() protoreflect.EnumDescriptor {
-	return file_tender_v1_job_service_proto_enumTypes[0].Descriptor()
+	return file_tender_v1_job_service_proto_enumTypes[1].Descriptor()
 }
 
 func (TaskView) Type() protoreflect.EnumType {
-	return &file_tender_v1_job_service_proto_enumTypes[0]
+	return &file_tender_v1_job_service_proto_enumTypes[1]
 }
 
 func (x TaskView) Number() protoreflect.EnumNumber {
@@ -74,7 +132,7 @@ func (x TaskView) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use TaskView.Descriptor instead.
 func (TaskView) EnumDescriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{0}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{1}
 }
 
 // Which of a task's outputs.
@@ -112,11 +170,11 @@ func (x LogStream) String() string {
 }
 
 func (LogStream) Descriptor() protoreflect.EnumDescriptor {
-	return file_tender_v1_job_service_proto_enumTypes[1].Descriptor()
+	return file_tender_v1_job_service_proto_enumTypes[2].Descriptor()
 }
 
 func (LogStream) Type() protoreflect.EnumType {
-	return &file_tender_v1_job_service_proto_enumTypes[1]
+	return &file_tender_v1_job_service_proto_enumTypes[2]
 }
 
 func (x LogStream) Number() protoreflect.EnumNumber {
@@ -125,7 +183,7 @@ func (x LogStream) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use LogStream.Descriptor instead.
 func (LogStream) EnumDescriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{1}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{2}
 }
 
 // The request of SubmitJob.
@@ -489,6 +547,217 @@ func (x *GetJobResponse) GetJob() *Job {
 	return nil
 }
 
+// The request of GetJobFile.
+type GetJobFileRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Write every job of its workflow. Without this, `after` names the parents that the job has, by id.
+	Workflow      bool `protobuf:"varint,2,opt,name=workflow,proto3" json:"workflow,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetJobFileRequest) Reset() {
+	*x = GetJobFileRequest{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetJobFileRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetJobFileRequest) ProtoMessage() {}
+
+func (x *GetJobFileRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetJobFileRequest.ProtoReflect.Descriptor instead.
+func (*GetJobFileRequest) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GetJobFileRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *GetJobFileRequest) GetWorkflow() bool {
+	if x != nil {
+		return x.Workflow
+	}
+	return false
+}
+
+// The response of GetJobFile.
+type GetJobFileResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// YAML, of 3 MiB at most. Its comments say what is left out: secrets' values, an `idempotency_key`
+	// and the labels that Tender adds.
+	Text string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// A job is another user's, so the text lacks what it runs, and cannot be submitted.
+	Redacted      bool `protobuf:"varint,2,opt,name=redacted,proto3" json:"redacted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetJobFileResponse) Reset() {
+	*x = GetJobFileResponse{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetJobFileResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetJobFileResponse) ProtoMessage() {}
+
+func (x *GetJobFileResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetJobFileResponse.ProtoReflect.Descriptor instead.
+func (*GetJobFileResponse) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GetJobFileResponse) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *GetJobFileResponse) GetRedacted() bool {
+	if x != nil {
+		return x.Redacted
+	}
+	return false
+}
+
+// The request of GetWorkflow.
+type GetWorkflowRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetWorkflowRequest) Reset() {
+	*x = GetWorkflowRequest{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetWorkflowRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetWorkflowRequest) ProtoMessage() {}
+
+func (x *GetWorkflowRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetWorkflowRequest.ProtoReflect.Descriptor instead.
+func (*GetWorkflowRequest) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *GetWorkflowRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// The response of GetWorkflow.
+type GetWorkflowResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Parents come before their children.
+	Jobs []*JobSummary `protobuf:"bytes,1,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	// The ids of the chain that has taken longest: the job that ended last or has run longest, its
+	// parent that ended last, and so on. The first to run comes first.
+	CriticalPath  []string `protobuf:"bytes,2,rep,name=critical_path,json=criticalPath,proto3" json:"critical_path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetWorkflowResponse) Reset() {
+	*x = GetWorkflowResponse{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetWorkflowResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetWorkflowResponse) ProtoMessage() {}
+
+func (x *GetWorkflowResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetWorkflowResponse.ProtoReflect.Descriptor instead.
+func (*GetWorkflowResponse) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *GetWorkflowResponse) GetJobs() []*JobSummary {
+	if x != nil {
+		return x.Jobs
+	}
+	return nil
+}
+
+func (x *GetWorkflowResponse) GetCriticalPath() []string {
+	if x != nil {
+		return x.CriticalPath
+	}
+	return nil
+}
+
 // The request of ListJobs. A job must pass every filter that is set.
 type ListJobsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -503,14 +772,24 @@ type ListJobsRequest struct {
 	// A user's name, as a job's `owner` has it.
 	Owner string `protobuf:"bytes,6,opt,name=owner,proto3" json:"owner,omitempty"`
 	// A job's `workflow`.
-	Workflow      string `protobuf:"bytes,7,opt,name=workflow,proto3" json:"workflow,omitempty"`
+	Workflow string `protobuf:"bytes,7,opt,name=workflow,proto3" json:"workflow,omitempty"`
+	// Any part of its name, in any letter case.
+	Name string `protobuf:"bytes,8,opt,name=name,proto3" json:"name,omitempty"`
+	// It was submitted at or after this time: one such as `2030-01-31T02:00:00Z`, or a length such as `24h` before now.
+	Since string `protobuf:"bytes,9,opt,name=since,proto3" json:"since,omitempty"`
+	// It was submitted before this time, which is written as `since` is.
+	Until string `protobuf:"bytes,10,opt,name=until,proto3" json:"until,omitempty"`
+	// It is in one of these states, or in `state`. Over REST, `state` may be repeated instead.
+	States []JobState `protobuf:"varint,11,rep,packed,name=states,proto3,enum=tender.v1.JobState" json:"states,omitempty"`
+	// It is held.
+	Held          bool `protobuf:"varint,12,opt,name=held,proto3" json:"held,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[7]
+	mi := &file_tender_v1_job_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -522,7 +801,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[7]
+	mi := &file_tender_v1_job_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -535,7 +814,7 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{7}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListJobsRequest) GetQueue() string {
@@ -587,6 +866,41 @@ func (x *ListJobsRequest) GetWorkflow() string {
 	return ""
 }
 
+func (x *ListJobsRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ListJobsRequest) GetSince() string {
+	if x != nil {
+		return x.Since
+	}
+	return ""
+}
+
+func (x *ListJobsRequest) GetUntil() string {
+	if x != nil {
+		return x.Until
+	}
+	return ""
+}
+
+func (x *ListJobsRequest) GetStates() []JobState {
+	if x != nil {
+		return x.States
+	}
+	return nil
+}
+
+func (x *ListJobsRequest) GetHeld() bool {
+	if x != nil {
+		return x.Held
+	}
+	return false
+}
+
 // The response of ListJobs.
 type ListJobsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -599,7 +913,7 @@ type ListJobsResponse struct {
 
 func (x *ListJobsResponse) Reset() {
 	*x = ListJobsResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[8]
+	mi := &file_tender_v1_job_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -611,7 +925,7 @@ func (x *ListJobsResponse) String() string {
 func (*ListJobsResponse) ProtoMessage() {}
 
 func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[8]
+	mi := &file_tender_v1_job_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -624,7 +938,7 @@ func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListJobsResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{8}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListJobsResponse) GetJobs() []*Job {
@@ -653,7 +967,7 @@ type KillJobRequest struct {
 
 func (x *KillJobRequest) Reset() {
 	*x = KillJobRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[9]
+	mi := &file_tender_v1_job_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -665,7 +979,7 @@ func (x *KillJobRequest) String() string {
 func (*KillJobRequest) ProtoMessage() {}
 
 func (x *KillJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[9]
+	mi := &file_tender_v1_job_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -678,7 +992,7 @@ func (x *KillJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillJobRequest.ProtoReflect.Descriptor instead.
 func (*KillJobRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{9}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *KillJobRequest) GetId() string {
@@ -705,7 +1019,7 @@ type KillJobResponse struct {
 
 func (x *KillJobResponse) Reset() {
 	*x = KillJobResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[10]
+	mi := &file_tender_v1_job_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -717,7 +1031,7 @@ func (x *KillJobResponse) String() string {
 func (*KillJobResponse) ProtoMessage() {}
 
 func (x *KillJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[10]
+	mi := &file_tender_v1_job_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -730,7 +1044,7 @@ func (x *KillJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillJobResponse.ProtoReflect.Descriptor instead.
 func (*KillJobResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{10}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *KillJobResponse) GetJob() *Job {
@@ -751,14 +1065,17 @@ type RetryJobRequest struct {
 	// if the tasks have failed again.
 	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// Retry every job of its workflow at once.
-	Workflow      bool `protobuf:"varint,4,opt,name=workflow,proto3" json:"workflow,omitempty"`
+	Workflow bool `protobuf:"varint,4,opt,name=workflow,proto3" json:"workflow,omitempty"`
+	// Retry only the tasks with these indexes. One that is pending or running stays as it is.
+	// FAILED_PRECONDITION if one has succeeded, or the job is a gang, or was stopped before all of its tasks had begun.
+	Tasks         []int32 `protobuf:"varint,5,rep,packed,name=tasks,proto3" json:"tasks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RetryJobRequest) Reset() {
 	*x = RetryJobRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[11]
+	mi := &file_tender_v1_job_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -770,7 +1087,7 @@ func (x *RetryJobRequest) String() string {
 func (*RetryJobRequest) ProtoMessage() {}
 
 func (x *RetryJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[11]
+	mi := &file_tender_v1_job_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -783,7 +1100,7 @@ func (x *RetryJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryJobRequest.ProtoReflect.Descriptor instead.
 func (*RetryJobRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{11}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RetryJobRequest) GetId() string {
@@ -814,6 +1131,13 @@ func (x *RetryJobRequest) GetWorkflow() bool {
 	return false
 }
 
+func (x *RetryJobRequest) GetTasks() []int32 {
+	if x != nil {
+		return x.Tasks
+	}
+	return nil
+}
+
 // The response of RetryJob.
 type RetryJobResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -824,7 +1148,7 @@ type RetryJobResponse struct {
 
 func (x *RetryJobResponse) Reset() {
 	*x = RetryJobResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[12]
+	mi := &file_tender_v1_job_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -836,7 +1160,7 @@ func (x *RetryJobResponse) String() string {
 func (*RetryJobResponse) ProtoMessage() {}
 
 func (x *RetryJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[12]
+	mi := &file_tender_v1_job_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -849,7 +1173,7 @@ func (x *RetryJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryJobResponse.ProtoReflect.Descriptor instead.
 func (*RetryJobResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{12}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RetryJobResponse) GetJob() *Job {
@@ -857,6 +1181,392 @@ func (x *RetryJobResponse) GetJob() *Job {
 		return x.Job
 	}
 	return nil
+}
+
+// The request of HoldJob.
+type HoldJobRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Hold every job of its workflow at once.
+	Workflow      bool `protobuf:"varint,2,opt,name=workflow,proto3" json:"workflow,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HoldJobRequest) Reset() {
+	*x = HoldJobRequest{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HoldJobRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HoldJobRequest) ProtoMessage() {}
+
+func (x *HoldJobRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HoldJobRequest.ProtoReflect.Descriptor instead.
+func (*HoldJobRequest) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *HoldJobRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *HoldJobRequest) GetWorkflow() bool {
+	if x != nil {
+		return x.Workflow
+	}
+	return false
+}
+
+// The response of HoldJob.
+type HoldJobResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HoldJobResponse) Reset() {
+	*x = HoldJobResponse{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HoldJobResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HoldJobResponse) ProtoMessage() {}
+
+func (x *HoldJobResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HoldJobResponse.ProtoReflect.Descriptor instead.
+func (*HoldJobResponse) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *HoldJobResponse) GetJob() *Job {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+// The request of ReleaseJob.
+type ReleaseJobRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Release every job of its workflow at once.
+	Workflow      bool `protobuf:"varint,2,opt,name=workflow,proto3" json:"workflow,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReleaseJobRequest) Reset() {
+	*x = ReleaseJobRequest{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReleaseJobRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReleaseJobRequest) ProtoMessage() {}
+
+func (x *ReleaseJobRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReleaseJobRequest.ProtoReflect.Descriptor instead.
+func (*ReleaseJobRequest) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ReleaseJobRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ReleaseJobRequest) GetWorkflow() bool {
+	if x != nil {
+		return x.Workflow
+	}
+	return false
+}
+
+// The response of ReleaseJob.
+type ReleaseJobResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReleaseJobResponse) Reset() {
+	*x = ReleaseJobResponse{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReleaseJobResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReleaseJobResponse) ProtoMessage() {}
+
+func (x *ReleaseJobResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReleaseJobResponse.ProtoReflect.Descriptor instead.
+func (*ReleaseJobResponse) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ReleaseJobResponse) GetJob() *Job {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+// The request of ChangeJobs. Give `label` or `ids`. A job must pass every filter that is set.
+type ChangeJobsRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Action JobAction              `protobuf:"varint,1,opt,name=action,proto3,enum=tender.v1.JobAction" json:"action,omitempty"`
+	// Each is `key=value`, or `key` for any value.
+	Label []string `protobuf:"bytes,2,rep,name=label,proto3" json:"label,omitempty"`
+	Ids   []string `protobuf:"bytes,3,rep,name=ids,proto3" json:"ids,omitempty"`
+	Queue string   `protobuf:"bytes,4,opt,name=queue,proto3" json:"queue,omitempty"`
+	Owner string   `protobuf:"bytes,5,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Change nothing, and answer with the jobs that would change, as they are.
+	DryRun bool `protobuf:"varint,6,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// With `retry`: undo kills too.
+	Killed bool `protobuf:"varint,7,opt,name=killed,proto3" json:"killed,omitempty"`
+	// A random id, as in RetryJob.
+	RequestId string `protobuf:"bytes,8,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// The `next_page_token` of the call before.
+	PageToken     string `protobuf:"bytes,9,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChangeJobsRequest) Reset() {
+	*x = ChangeJobsRequest{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChangeJobsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChangeJobsRequest) ProtoMessage() {}
+
+func (x *ChangeJobsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChangeJobsRequest.ProtoReflect.Descriptor instead.
+func (*ChangeJobsRequest) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ChangeJobsRequest) GetAction() JobAction {
+	if x != nil {
+		return x.Action
+	}
+	return JobAction_JOB_ACTION_UNSPECIFIED
+}
+
+func (x *ChangeJobsRequest) GetLabel() []string {
+	if x != nil {
+		return x.Label
+	}
+	return nil
+}
+
+func (x *ChangeJobsRequest) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
+func (x *ChangeJobsRequest) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *ChangeJobsRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *ChangeJobsRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *ChangeJobsRequest) GetKilled() bool {
+	if x != nil {
+		return x.Killed
+	}
+	return false
+}
+
+func (x *ChangeJobsRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *ChangeJobsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// The response of ChangeJobs.
+type ChangeJobsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Those that have changed, newest first.
+	Jobs []*JobSummary `protobuf:"bytes,1,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	// Why each of some others could not, in words for people.
+	Refusals []string `protobuf:"bytes,2,rep,name=refusals,proto3" json:"refusals,omitempty"`
+	// How many more would have changed, if they were not other users'.
+	OfOthers int32 `protobuf:"varint,3,opt,name=of_others,json=ofOthers,proto3" json:"of_others,omitempty"`
+	// One call looks at 10,000 jobs at most. Unless this is empty,
+	// call again with it for the rest.
+	NextPageToken string `protobuf:"bytes,4,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChangeJobsResponse) Reset() {
+	*x = ChangeJobsResponse{}
+	mi := &file_tender_v1_job_service_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChangeJobsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChangeJobsResponse) ProtoMessage() {}
+
+func (x *ChangeJobsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tender_v1_job_service_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChangeJobsResponse.ProtoReflect.Descriptor instead.
+func (*ChangeJobsResponse) Descriptor() ([]byte, []int) {
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *ChangeJobsResponse) GetJobs() []*JobSummary {
+	if x != nil {
+		return x.Jobs
+	}
+	return nil
+}
+
+func (x *ChangeJobsResponse) GetRefusals() []string {
+	if x != nil {
+		return x.Refusals
+	}
+	return nil
+}
+
+func (x *ChangeJobsResponse) GetOfOthers() int32 {
+	if x != nil {
+		return x.OfOthers
+	}
+	return 0
+}
+
+func (x *ChangeJobsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
 }
 
 // The request of SetJobPriority.
@@ -870,7 +1580,7 @@ type SetJobPriorityRequest struct {
 
 func (x *SetJobPriorityRequest) Reset() {
 	*x = SetJobPriorityRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[13]
+	mi := &file_tender_v1_job_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -882,7 +1592,7 @@ func (x *SetJobPriorityRequest) String() string {
 func (*SetJobPriorityRequest) ProtoMessage() {}
 
 func (x *SetJobPriorityRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[13]
+	mi := &file_tender_v1_job_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -895,7 +1605,7 @@ func (x *SetJobPriorityRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetJobPriorityRequest.ProtoReflect.Descriptor instead.
 func (*SetJobPriorityRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{13}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *SetJobPriorityRequest) GetId() string {
@@ -922,7 +1632,7 @@ type SetJobPriorityResponse struct {
 
 func (x *SetJobPriorityResponse) Reset() {
 	*x = SetJobPriorityResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[14]
+	mi := &file_tender_v1_job_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -934,7 +1644,7 @@ func (x *SetJobPriorityResponse) String() string {
 func (*SetJobPriorityResponse) ProtoMessage() {}
 
 func (x *SetJobPriorityResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[14]
+	mi := &file_tender_v1_job_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -947,7 +1657,7 @@ func (x *SetJobPriorityResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetJobPriorityResponse.ProtoReflect.Descriptor instead.
 func (*SetJobPriorityResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{14}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SetJobPriorityResponse) GetJob() *Job {
@@ -969,7 +1679,7 @@ type ExplainJobRequest struct {
 
 func (x *ExplainJobRequest) Reset() {
 	*x = ExplainJobRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[15]
+	mi := &file_tender_v1_job_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -981,7 +1691,7 @@ func (x *ExplainJobRequest) String() string {
 func (*ExplainJobRequest) ProtoMessage() {}
 
 func (x *ExplainJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[15]
+	mi := &file_tender_v1_job_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -994,7 +1704,7 @@ func (x *ExplainJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainJobRequest.ProtoReflect.Descriptor instead.
 func (*ExplainJobRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{15}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ExplainJobRequest) GetId() string {
@@ -1034,7 +1744,7 @@ type ExplainJobResponse struct {
 
 func (x *ExplainJobResponse) Reset() {
 	*x = ExplainJobResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[16]
+	mi := &file_tender_v1_job_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1046,7 +1756,7 @@ func (x *ExplainJobResponse) String() string {
 func (*ExplainJobResponse) ProtoMessage() {}
 
 func (x *ExplainJobResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[16]
+	mi := &file_tender_v1_job_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1059,7 +1769,7 @@ func (x *ExplainJobResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainJobResponse.ProtoReflect.Descriptor instead.
 func (*ExplainJobResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{16}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ExplainJobResponse) GetJob() *Job {
@@ -1118,7 +1828,7 @@ type AgentGroup struct {
 
 func (x *AgentGroup) Reset() {
 	*x = AgentGroup{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[17]
+	mi := &file_tender_v1_job_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1130,7 +1840,7 @@ func (x *AgentGroup) String() string {
 func (*AgentGroup) ProtoMessage() {}
 
 func (x *AgentGroup) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[17]
+	mi := &file_tender_v1_job_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1143,7 +1853,7 @@ func (x *AgentGroup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentGroup.ProtoReflect.Descriptor instead.
 func (*AgentGroup) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{17}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *AgentGroup) GetVerdict() string {
@@ -1188,7 +1898,7 @@ type ListTasksRequest struct {
 
 func (x *ListTasksRequest) Reset() {
 	*x = ListTasksRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[18]
+	mi := &file_tender_v1_job_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1200,7 +1910,7 @@ func (x *ListTasksRequest) String() string {
 func (*ListTasksRequest) ProtoMessage() {}
 
 func (x *ListTasksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[18]
+	mi := &file_tender_v1_job_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1213,7 +1923,7 @@ func (x *ListTasksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTasksRequest.ProtoReflect.Descriptor instead.
 func (*ListTasksRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{18}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListTasksRequest) GetId() string {
@@ -1271,7 +1981,7 @@ type ListTasksResponse struct {
 
 func (x *ListTasksResponse) Reset() {
 	*x = ListTasksResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[19]
+	mi := &file_tender_v1_job_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1283,7 +1993,7 @@ func (x *ListTasksResponse) String() string {
 func (*ListTasksResponse) ProtoMessage() {}
 
 func (x *ListTasksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[19]
+	mi := &file_tender_v1_job_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1296,7 +2006,7 @@ func (x *ListTasksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTasksResponse.ProtoReflect.Descriptor instead.
 func (*ListTasksResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{19}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListTasksResponse) GetTasks() []*Task {
@@ -1327,7 +2037,7 @@ type GetAttemptRequest struct {
 
 func (x *GetAttemptRequest) Reset() {
 	*x = GetAttemptRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[20]
+	mi := &file_tender_v1_job_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1339,7 +2049,7 @@ func (x *GetAttemptRequest) String() string {
 func (*GetAttemptRequest) ProtoMessage() {}
 
 func (x *GetAttemptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[20]
+	mi := &file_tender_v1_job_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1352,7 +2062,7 @@ func (x *GetAttemptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAttemptRequest.ProtoReflect.Descriptor instead.
 func (*GetAttemptRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{20}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetAttemptRequest) GetId() string {
@@ -1386,7 +2096,7 @@ type GetAttemptResponse struct {
 
 func (x *GetAttemptResponse) Reset() {
 	*x = GetAttemptResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[21]
+	mi := &file_tender_v1_job_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1398,7 +2108,7 @@ func (x *GetAttemptResponse) String() string {
 func (*GetAttemptResponse) ProtoMessage() {}
 
 func (x *GetAttemptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[21]
+	mi := &file_tender_v1_job_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1411,7 +2121,7 @@ func (x *GetAttemptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAttemptResponse.ProtoReflect.Descriptor instead.
 func (*GetAttemptResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{21}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetAttemptResponse) GetAttempt() *Attempt {
@@ -1439,14 +2149,16 @@ type ReadLogRequest struct {
 	LastBytes int64 `protobuf:"varint,7,opt,name=last_bytes,json=lastBytes,proto3" json:"last_bytes,omitempty"`
 	// To resume: the last bytes that were read before `offset`, up to 256. They show
 	// whether the log has been truncated since.
-	Preceding     []byte `protobuf:"bytes,8,opt,name=preceding,proto3" json:"preceding,omitempty"`
+	Preceding []byte `protobuf:"bytes,8,opt,name=preceding,proto3" json:"preceding,omitempty"`
+	// End the stream after this many bytes. Default: no limit.
+	MostBytes     int64 `protobuf:"varint,9,opt,name=most_bytes,json=mostBytes,proto3" json:"most_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReadLogRequest) Reset() {
 	*x = ReadLogRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[22]
+	mi := &file_tender_v1_job_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1458,7 +2170,7 @@ func (x *ReadLogRequest) String() string {
 func (*ReadLogRequest) ProtoMessage() {}
 
 func (x *ReadLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[22]
+	mi := &file_tender_v1_job_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1471,7 +2183,7 @@ func (x *ReadLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLogRequest.ProtoReflect.Descriptor instead.
 func (*ReadLogRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{22}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ReadLogRequest) GetId() string {
@@ -1530,6 +2242,13 @@ func (x *ReadLogRequest) GetPreceding() []byte {
 	return nil
 }
 
+func (x *ReadLogRequest) GetMostBytes() int64 {
+	if x != nil {
+		return x.MostBytes
+	}
+	return 0
+}
+
 // A piece of a log.
 type ReadLogResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1550,7 +2269,7 @@ type ReadLogResponse struct {
 
 func (x *ReadLogResponse) Reset() {
 	*x = ReadLogResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[23]
+	mi := &file_tender_v1_job_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1562,7 +2281,7 @@ func (x *ReadLogResponse) String() string {
 func (*ReadLogResponse) ProtoMessage() {}
 
 func (x *ReadLogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[23]
+	mi := &file_tender_v1_job_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1575,7 +2294,7 @@ func (x *ReadLogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLogResponse.ProtoReflect.Descriptor instead.
 func (*ReadLogResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{23}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ReadLogResponse) GetData() []byte {
@@ -1638,7 +2357,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[24]
+	mi := &file_tender_v1_job_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1650,7 +2369,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[24]
+	mi := &file_tender_v1_job_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1663,7 +2382,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{24}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Output) GetIndex() int32 {
@@ -1718,7 +2437,7 @@ type ListOutputsRequest struct {
 
 func (x *ListOutputsRequest) Reset() {
 	*x = ListOutputsRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[25]
+	mi := &file_tender_v1_job_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1730,7 +2449,7 @@ func (x *ListOutputsRequest) String() string {
 func (*ListOutputsRequest) ProtoMessage() {}
 
 func (x *ListOutputsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[25]
+	mi := &file_tender_v1_job_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1743,7 +2462,7 @@ func (x *ListOutputsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOutputsRequest.ProtoReflect.Descriptor instead.
 func (*ListOutputsRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{25}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ListOutputsRequest) GetId() string {
@@ -1786,7 +2505,7 @@ type ListOutputsResponse struct {
 
 func (x *ListOutputsResponse) Reset() {
 	*x = ListOutputsResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[26]
+	mi := &file_tender_v1_job_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1798,7 +2517,7 @@ func (x *ListOutputsResponse) String() string {
 func (*ListOutputsResponse) ProtoMessage() {}
 
 func (x *ListOutputsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[26]
+	mi := &file_tender_v1_job_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1811,7 +2530,7 @@ func (x *ListOutputsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOutputsResponse.ProtoReflect.Descriptor instead.
 func (*ListOutputsResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{26}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ListOutputsResponse) GetOutputs() []*Output {
@@ -1843,7 +2562,7 @@ type ReadOutputRequest struct {
 
 func (x *ReadOutputRequest) Reset() {
 	*x = ReadOutputRequest{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[27]
+	mi := &file_tender_v1_job_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1855,7 +2574,7 @@ func (x *ReadOutputRequest) String() string {
 func (*ReadOutputRequest) ProtoMessage() {}
 
 func (x *ReadOutputRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[27]
+	mi := &file_tender_v1_job_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1868,7 +2587,7 @@ func (x *ReadOutputRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadOutputRequest.ProtoReflect.Descriptor instead.
 func (*ReadOutputRequest) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{27}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ReadOutputRequest) GetId() string {
@@ -1910,7 +2629,7 @@ type ReadOutputResponse struct {
 
 func (x *ReadOutputResponse) Reset() {
 	*x = ReadOutputResponse{}
-	mi := &file_tender_v1_job_service_proto_msgTypes[28]
+	mi := &file_tender_v1_job_service_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1922,7 +2641,7 @@ func (x *ReadOutputResponse) String() string {
 func (*ReadOutputResponse) ProtoMessage() {}
 
 func (x *ReadOutputResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tender_v1_job_service_proto_msgTypes[28]
+	mi := &file_tender_v1_job_service_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1935,7 +2654,7 @@ func (x *ReadOutputResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadOutputResponse.ProtoReflect.Descriptor instead.
 func (*ReadOutputResponse) Descriptor() ([]byte, []int) {
-	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{28}
+	return file_tender_v1_job_service_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ReadOutputResponse) GetData() []byte {
@@ -1978,7 +2697,18 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\rGetJobRequest\x12\x16\n" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\"2\n" +
 	"\x0eGetJobResponse\x12 \n" +
-	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"\xf3\x01\n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"G\n" +
+	"\x11GetJobFileRequest\x12\x16\n" +
+	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12\x1a\n" +
+	"\bworkflow\x18\x02 \x01(\bR\bworkflow\"D\n" +
+	"\x12GetJobFileResponse\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
+	"\bredacted\x18\x02 \x01(\bR\bredacted\",\n" +
+	"\x12GetWorkflowRequest\x12\x16\n" +
+	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\"e\n" +
+	"\x13GetWorkflowResponse\x12)\n" +
+	"\x04jobs\x18\x01 \x03(\v2\x15.tender.v1.JobSummaryR\x04jobs\x12#\n" +
+	"\rcritical_path\x18\x02 \x03(\tR\fcriticalPath\"\xa1\x03\n" +
 	"\x0fListJobsRequest\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x123\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x13.tender.v1.JobStateB\b\xbaH\x05\x82\x01\x02\x10\x01R\x05state\x12\x1e\n" +
@@ -1987,7 +2717,13 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\n" +
 	"page_token\x18\x05 \x01(\tR\tpageToken\x12\x14\n" +
 	"\x05owner\x18\x06 \x01(\tR\x05owner\x12\x1a\n" +
-	"\bworkflow\x18\a \x01(\tR\bworkflow\"^\n" +
+	"\bworkflow\x18\a \x01(\tR\bworkflow\x12\x1c\n" +
+	"\x04name\x18\b \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\x04name\x12\x1d\n" +
+	"\x05since\x18\t \x01(\tB\a\xbaH\x04r\x02\x18@R\x05since\x12\x1d\n" +
+	"\x05until\x18\n" +
+	" \x01(\tB\a\xbaH\x04r\x02\x18@R\x05until\x12<\n" +
+	"\x06states\x18\v \x03(\x0e2\x13.tender.v1.JobStateB\x0f\xbaH\f\x92\x01\t\x10@\"\x05\x82\x01\x02\x10\x01R\x06states\x12\x12\n" +
+	"\x04held\x18\f \x01(\bR\x04held\"^\n" +
 	"\x10ListJobsResponse\x12\"\n" +
 	"\x04jobs\x18\x01 \x03(\v2\x0e.tender.v1.JobR\x04jobs\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"D\n" +
@@ -1995,15 +2731,45 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12\x1a\n" +
 	"\bworkflow\x18\x02 \x01(\bR\bworkflow\"3\n" +
 	"\x0fKillJobResponse\x12 \n" +
-	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"\x85\x01\n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"\xac\x01\n" +
 	"\x0fRetryJobRequest\x12\x16\n" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12\x16\n" +
 	"\x06killed\x18\x02 \x01(\bR\x06killed\x12&\n" +
 	"\n" +
 	"request_id\x18\x03 \x01(\tB\a\xbaH\x04r\x02\x18@R\trequestId\x12\x1a\n" +
-	"\bworkflow\x18\x04 \x01(\bR\bworkflow\"4\n" +
+	"\bworkflow\x18\x04 \x01(\bR\bworkflow\x12%\n" +
+	"\x05tasks\x18\x05 \x03(\x05B\x0f\xbaH\f\x92\x01\t\x10\x90N\"\x04\x1a\x02(\x00R\x05tasks\"4\n" +
 	"\x10RetryJobResponse\x12 \n" +
-	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"e\n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"D\n" +
+	"\x0eHoldJobRequest\x12\x16\n" +
+	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12\x1a\n" +
+	"\bworkflow\x18\x02 \x01(\bR\bworkflow\"3\n" +
+	"\x0fHoldJobResponse\x12 \n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"G\n" +
+	"\x11ReleaseJobRequest\x12\x16\n" +
+	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12\x1a\n" +
+	"\bworkflow\x18\x02 \x01(\bR\bworkflow\"6\n" +
+	"\x12ReleaseJobResponse\x12 \n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"\xc4\x02\n" +
+	"\x11ChangeJobsRequest\x129\n" +
+	"\x06action\x18\x01 \x01(\x0e2\x14.tender.v1.JobActionB\v\xbaH\b\xc8\x01\x01\x82\x01\x02\x10\x01R\x06action\x12\x1e\n" +
+	"\x05label\x18\x02 \x03(\tB\b\xbaH\x05\x92\x01\x02\x10@R\x05label\x12\x1b\n" +
+	"\x03ids\x18\x03 \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\x90NR\x03ids\x12\x14\n" +
+	"\x05queue\x18\x04 \x01(\tR\x05queue\x12\x14\n" +
+	"\x05owner\x18\x05 \x01(\tR\x05owner\x12\x17\n" +
+	"\adry_run\x18\x06 \x01(\bR\x06dryRun\x12\x16\n" +
+	"\x06killed\x18\a \x01(\bR\x06killed\x12&\n" +
+	"\n" +
+	"request_id\x18\b \x01(\tB\a\xbaH\x04r\x02\x18@R\trequestId\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\t \x01(\tR\tpageToken:\x13\xbaH\x10\"\x0e\n" +
+	"\x05label\n" +
+	"\x03ids\x10\x01\"\xa0\x01\n" +
+	"\x12ChangeJobsResponse\x12)\n" +
+	"\x04jobs\x18\x01 \x03(\v2\x15.tender.v1.JobSummaryR\x04jobs\x12\x1a\n" +
+	"\brefusals\x18\x02 \x03(\tR\brefusals\x12\x1b\n" +
+	"\tof_others\x18\x03 \x01(\x05R\bofOthers\x12&\n" +
+	"\x0fnext_page_token\x18\x04 \x01(\tR\rnextPageToken\"e\n" +
 	"\x15SetJobPriorityRequest\x12\x16\n" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12'\n" +
 	"\bpriority\x18\x02 \x01(\x05B\x06\xbaH\x03\xc8\x01\x01H\x00R\bpriority\x88\x01\x01B\v\n" +
@@ -2043,7 +2809,7 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\x05index\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\x05index\x12\x1f\n" +
 	"\x06number\x18\x03 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\x06number\"B\n" +
 	"\x12GetAttemptResponse\x12,\n" +
-	"\aattempt\x18\x01 \x01(\v2\x12.tender.v1.AttemptR\aattempt\"\xab\x02\n" +
+	"\aattempt\x18\x01 \x01(\v2\x12.tender.v1.AttemptR\aattempt\"\xd3\x02\n" +
 	"\x0eReadLogRequest\x12\x16\n" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12\x1d\n" +
 	"\x05index\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\x05index\x12!\n" +
@@ -2053,7 +2819,9 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\x06follow\x18\x06 \x01(\bR\x06follow\x12&\n" +
 	"\n" +
 	"last_bytes\x18\a \x01(\x03B\a\xbaH\x04\"\x02(\x00R\tlastBytes\x12&\n" +
-	"\tpreceding\x18\b \x01(\fB\b\xbaH\x05z\x03\x18\x80\x02R\tpreceding\"\xae\x01\n" +
+	"\tpreceding\x18\b \x01(\fB\b\xbaH\x05z\x03\x18\x80\x02R\tpreceding\x12&\n" +
+	"\n" +
+	"most_bytes\x18\t \x01(\x03B\a\xbaH\x04\"\x02(\x00R\tmostBytes\"\xae\x01\n" +
 	"\x0fReadLogResponse\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x1b\n" +
@@ -2086,7 +2854,13 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\x06offset\x18\x04 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\x06offset\"<\n" +
 	"\x12ReadOutputResponse\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
-	"\x04size\x18\x02 \x01(\x03R\x04size*P\n" +
+	"\x04size\x18\x02 \x01(\x03R\x04size*\x7f\n" +
+	"\tJobAction\x12\x1a\n" +
+	"\x16JOB_ACTION_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fJOB_ACTION_KILL\x10\x01\x12\x14\n" +
+	"\x10JOB_ACTION_RETRY\x10\x02\x12\x13\n" +
+	"\x0fJOB_ACTION_HOLD\x10\x03\x12\x16\n" +
+	"\x12JOB_ACTION_RELEASE\x10\x04*P\n" +
 	"\bTaskView\x12\x19\n" +
 	"\x15TASK_VIEW_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fTASK_VIEW_BRIEF\x10\x01\x12\x14\n" +
@@ -2094,17 +2868,24 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\tLogStream\x12\x1a\n" +
 	"\x16LOG_STREAM_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11LOG_STREAM_STDOUT\x10\x01\x12\x15\n" +
-	"\x11LOG_STREAM_STDERR\x10\x022\xec\n" +
-	"\n" +
+	"\x11LOG_STREAM_STDERR\x10\x022\xfa\x0e\n" +
 	"\n" +
 	"JobService\x12c\n" +
 	"\tSubmitJob\x12\x1b.tender.v1.SubmitJobRequest\x1a\x1c.tender.v1.SubmitJobResponse\"\x1b\x82\xd3\xe4\x93\x02\x15:\x04specb\x03job\"\b/v1/jobs\x12y\n" +
 	"\x0fBatchSubmitJobs\x12!.tender.v1.BatchSubmitJobsRequest\x1a\".tender.v1.BatchSubmitJobsResponse\"\x1f\x82\xd3\xe4\x93\x02\x19:\x01*\"\x14/v1/jobs:batchSubmit\x12Y\n" +
-	"\x06GetJob\x12\x18.tender.v1.GetJobRequest\x1a\x19.tender.v1.GetJobResponse\"\x1a\x82\xd3\xe4\x93\x02\x14b\x03job\x12\r/v1/jobs/{id}\x12U\n" +
+	"\x06GetJob\x12\x18.tender.v1.GetJobRequest\x1a\x19.tender.v1.GetJobResponse\"\x1a\x82\xd3\xe4\x93\x02\x14b\x03job\x12\r/v1/jobs/{id}\x12e\n" +
+	"\n" +
+	"GetJobFile\x12\x1c.tender.v1.GetJobFileRequest\x1a\x1d.tender.v1.GetJobFileResponse\"\x1a\x82\xd3\xe4\x93\x02\x14\x12\x12/v1/jobs/{id}/file\x12l\n" +
+	"\vGetWorkflow\x12\x1d.tender.v1.GetWorkflowRequest\x1a\x1e.tender.v1.GetWorkflowResponse\"\x1e\x82\xd3\xe4\x93\x02\x18\x12\x16/v1/jobs/{id}/workflow\x12U\n" +
 	"\bListJobs\x12\x1a.tender.v1.ListJobsRequest\x1a\x1b.tender.v1.ListJobsResponse\"\x10\x82\xd3\xe4\x93\x02\n" +
 	"\x12\b/v1/jobs\x12a\n" +
 	"\aKillJob\x12\x19.tender.v1.KillJobRequest\x1a\x1a.tender.v1.KillJobResponse\"\x1f\x82\xd3\xe4\x93\x02\x19b\x03job\"\x12/v1/jobs/{id}:kill\x12h\n" +
-	"\bRetryJob\x12\x1a.tender.v1.RetryJobRequest\x1a\x1b.tender.v1.RetryJobResponse\"#\x82\xd3\xe4\x93\x02\x1d:\x01*b\x03job\"\x13/v1/jobs/{id}:retry\x12\x80\x01\n" +
+	"\bRetryJob\x12\x1a.tender.v1.RetryJobRequest\x1a\x1b.tender.v1.RetryJobResponse\"#\x82\xd3\xe4\x93\x02\x1d:\x01*b\x03job\"\x13/v1/jobs/{id}:retry\x12a\n" +
+	"\aHoldJob\x12\x19.tender.v1.HoldJobRequest\x1a\x1a.tender.v1.HoldJobResponse\"\x1f\x82\xd3\xe4\x93\x02\x19b\x03job\"\x12/v1/jobs/{id}:hold\x12m\n" +
+	"\n" +
+	"ReleaseJob\x12\x1c.tender.v1.ReleaseJobRequest\x1a\x1d.tender.v1.ReleaseJobResponse\"\"\x82\xd3\xe4\x93\x02\x1cb\x03job\"\x15/v1/jobs/{id}:release\x12e\n" +
+	"\n" +
+	"ChangeJobs\x12\x1c.tender.v1.ChangeJobsRequest\x1a\x1d.tender.v1.ChangeJobsResponse\"\x1a\x82\xd3\xe4\x93\x02\x14:\x01*\"\x0f/v1/jobs:change\x12\x80\x01\n" +
 	"\x0eSetJobPriority\x12 .tender.v1.SetJobPriorityRequest\x1a!.tender.v1.SetJobPriorityResponse\")\x82\xd3\xe4\x93\x02#:\x01*b\x03job\"\x19/v1/jobs/{id}:setPriority\x12d\n" +
 	"\n" +
 	"ExplainJob\x12\x1c.tender.v1.ExplainJobRequest\x1a\x1d.tender.v1.ExplainJobResponse\"\x19\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/jobs/{id}/why\x12c\n" +
@@ -2128,104 +2909,132 @@ func file_tender_v1_job_service_proto_rawDescGZIP() []byte {
 	return file_tender_v1_job_service_proto_rawDescData
 }
 
-var file_tender_v1_job_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_tender_v1_job_service_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_tender_v1_job_service_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_tender_v1_job_service_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_tender_v1_job_service_proto_goTypes = []any{
-	(TaskView)(0),                   // 0: tender.v1.TaskView
-	(LogStream)(0),                  // 1: tender.v1.LogStream
-	(*SubmitJobRequest)(nil),        // 2: tender.v1.SubmitJobRequest
-	(*LabelLimit)(nil),              // 3: tender.v1.LabelLimit
-	(*SubmitJobResponse)(nil),       // 4: tender.v1.SubmitJobResponse
-	(*BatchSubmitJobsRequest)(nil),  // 5: tender.v1.BatchSubmitJobsRequest
-	(*BatchSubmitJobsResponse)(nil), // 6: tender.v1.BatchSubmitJobsResponse
-	(*GetJobRequest)(nil),           // 7: tender.v1.GetJobRequest
-	(*GetJobResponse)(nil),          // 8: tender.v1.GetJobResponse
-	(*ListJobsRequest)(nil),         // 9: tender.v1.ListJobsRequest
-	(*ListJobsResponse)(nil),        // 10: tender.v1.ListJobsResponse
-	(*KillJobRequest)(nil),          // 11: tender.v1.KillJobRequest
-	(*KillJobResponse)(nil),         // 12: tender.v1.KillJobResponse
-	(*RetryJobRequest)(nil),         // 13: tender.v1.RetryJobRequest
-	(*RetryJobResponse)(nil),        // 14: tender.v1.RetryJobResponse
-	(*SetJobPriorityRequest)(nil),   // 15: tender.v1.SetJobPriorityRequest
-	(*SetJobPriorityResponse)(nil),  // 16: tender.v1.SetJobPriorityResponse
-	(*ExplainJobRequest)(nil),       // 17: tender.v1.ExplainJobRequest
-	(*ExplainJobResponse)(nil),      // 18: tender.v1.ExplainJobResponse
-	(*AgentGroup)(nil),              // 19: tender.v1.AgentGroup
-	(*ListTasksRequest)(nil),        // 20: tender.v1.ListTasksRequest
-	(*ListTasksResponse)(nil),       // 21: tender.v1.ListTasksResponse
-	(*GetAttemptRequest)(nil),       // 22: tender.v1.GetAttemptRequest
-	(*GetAttemptResponse)(nil),      // 23: tender.v1.GetAttemptResponse
-	(*ReadLogRequest)(nil),          // 24: tender.v1.ReadLogRequest
-	(*ReadLogResponse)(nil),         // 25: tender.v1.ReadLogResponse
-	(*Output)(nil),                  // 26: tender.v1.Output
-	(*ListOutputsRequest)(nil),      // 27: tender.v1.ListOutputsRequest
-	(*ListOutputsResponse)(nil),     // 28: tender.v1.ListOutputsResponse
-	(*ReadOutputRequest)(nil),       // 29: tender.v1.ReadOutputRequest
-	(*ReadOutputResponse)(nil),      // 30: tender.v1.ReadOutputResponse
-	(*JobSpec)(nil),                 // 31: tender.v1.JobSpec
-	(*Job)(nil),                     // 32: tender.v1.Job
-	(JobState)(0),                   // 33: tender.v1.JobState
-	(*Share)(nil),                   // 34: tender.v1.Share
-	(*timestamppb.Timestamp)(nil),   // 35: google.protobuf.Timestamp
-	(TaskState)(0),                  // 36: tender.v1.TaskState
-	(*Task)(nil),                    // 37: tender.v1.Task
-	(*Attempt)(nil),                 // 38: tender.v1.Attempt
+	(JobAction)(0),                  // 0: tender.v1.JobAction
+	(TaskView)(0),                   // 1: tender.v1.TaskView
+	(LogStream)(0),                  // 2: tender.v1.LogStream
+	(*SubmitJobRequest)(nil),        // 3: tender.v1.SubmitJobRequest
+	(*LabelLimit)(nil),              // 4: tender.v1.LabelLimit
+	(*SubmitJobResponse)(nil),       // 5: tender.v1.SubmitJobResponse
+	(*BatchSubmitJobsRequest)(nil),  // 6: tender.v1.BatchSubmitJobsRequest
+	(*BatchSubmitJobsResponse)(nil), // 7: tender.v1.BatchSubmitJobsResponse
+	(*GetJobRequest)(nil),           // 8: tender.v1.GetJobRequest
+	(*GetJobResponse)(nil),          // 9: tender.v1.GetJobResponse
+	(*GetJobFileRequest)(nil),       // 10: tender.v1.GetJobFileRequest
+	(*GetJobFileResponse)(nil),      // 11: tender.v1.GetJobFileResponse
+	(*GetWorkflowRequest)(nil),      // 12: tender.v1.GetWorkflowRequest
+	(*GetWorkflowResponse)(nil),     // 13: tender.v1.GetWorkflowResponse
+	(*ListJobsRequest)(nil),         // 14: tender.v1.ListJobsRequest
+	(*ListJobsResponse)(nil),        // 15: tender.v1.ListJobsResponse
+	(*KillJobRequest)(nil),          // 16: tender.v1.KillJobRequest
+	(*KillJobResponse)(nil),         // 17: tender.v1.KillJobResponse
+	(*RetryJobRequest)(nil),         // 18: tender.v1.RetryJobRequest
+	(*RetryJobResponse)(nil),        // 19: tender.v1.RetryJobResponse
+	(*HoldJobRequest)(nil),          // 20: tender.v1.HoldJobRequest
+	(*HoldJobResponse)(nil),         // 21: tender.v1.HoldJobResponse
+	(*ReleaseJobRequest)(nil),       // 22: tender.v1.ReleaseJobRequest
+	(*ReleaseJobResponse)(nil),      // 23: tender.v1.ReleaseJobResponse
+	(*ChangeJobsRequest)(nil),       // 24: tender.v1.ChangeJobsRequest
+	(*ChangeJobsResponse)(nil),      // 25: tender.v1.ChangeJobsResponse
+	(*SetJobPriorityRequest)(nil),   // 26: tender.v1.SetJobPriorityRequest
+	(*SetJobPriorityResponse)(nil),  // 27: tender.v1.SetJobPriorityResponse
+	(*ExplainJobRequest)(nil),       // 28: tender.v1.ExplainJobRequest
+	(*ExplainJobResponse)(nil),      // 29: tender.v1.ExplainJobResponse
+	(*AgentGroup)(nil),              // 30: tender.v1.AgentGroup
+	(*ListTasksRequest)(nil),        // 31: tender.v1.ListTasksRequest
+	(*ListTasksResponse)(nil),       // 32: tender.v1.ListTasksResponse
+	(*GetAttemptRequest)(nil),       // 33: tender.v1.GetAttemptRequest
+	(*GetAttemptResponse)(nil),      // 34: tender.v1.GetAttemptResponse
+	(*ReadLogRequest)(nil),          // 35: tender.v1.ReadLogRequest
+	(*ReadLogResponse)(nil),         // 36: tender.v1.ReadLogResponse
+	(*Output)(nil),                  // 37: tender.v1.Output
+	(*ListOutputsRequest)(nil),      // 38: tender.v1.ListOutputsRequest
+	(*ListOutputsResponse)(nil),     // 39: tender.v1.ListOutputsResponse
+	(*ReadOutputRequest)(nil),       // 40: tender.v1.ReadOutputRequest
+	(*ReadOutputResponse)(nil),      // 41: tender.v1.ReadOutputResponse
+	(*JobSpec)(nil),                 // 42: tender.v1.JobSpec
+	(*Job)(nil),                     // 43: tender.v1.Job
+	(*JobSummary)(nil),              // 44: tender.v1.JobSummary
+	(JobState)(0),                   // 45: tender.v1.JobState
+	(*Share)(nil),                   // 46: tender.v1.Share
+	(*timestamppb.Timestamp)(nil),   // 47: google.protobuf.Timestamp
+	(TaskState)(0),                  // 48: tender.v1.TaskState
+	(*Task)(nil),                    // 49: tender.v1.Task
+	(*Attempt)(nil),                 // 50: tender.v1.Attempt
 }
 var file_tender_v1_job_service_proto_depIdxs = []int32{
-	31, // 0: tender.v1.SubmitJobRequest.spec:type_name -> tender.v1.JobSpec
-	3,  // 1: tender.v1.SubmitJobRequest.limit:type_name -> tender.v1.LabelLimit
-	32, // 2: tender.v1.SubmitJobResponse.job:type_name -> tender.v1.Job
-	31, // 3: tender.v1.BatchSubmitJobsRequest.specs:type_name -> tender.v1.JobSpec
-	32, // 4: tender.v1.BatchSubmitJobsResponse.jobs:type_name -> tender.v1.Job
-	32, // 5: tender.v1.GetJobResponse.job:type_name -> tender.v1.Job
-	33, // 6: tender.v1.ListJobsRequest.state:type_name -> tender.v1.JobState
-	32, // 7: tender.v1.ListJobsResponse.jobs:type_name -> tender.v1.Job
-	32, // 8: tender.v1.KillJobResponse.job:type_name -> tender.v1.Job
-	32, // 9: tender.v1.RetryJobResponse.job:type_name -> tender.v1.Job
-	32, // 10: tender.v1.SetJobPriorityResponse.job:type_name -> tender.v1.Job
-	32, // 11: tender.v1.ExplainJobResponse.job:type_name -> tender.v1.Job
-	19, // 12: tender.v1.ExplainJobResponse.agents:type_name -> tender.v1.AgentGroup
-	32, // 13: tender.v1.ExplainJobResponse.awaited:type_name -> tender.v1.Job
-	34, // 14: tender.v1.ExplainJobResponse.queue_share:type_name -> tender.v1.Share
-	34, // 15: tender.v1.ExplainJobResponse.owner_share:type_name -> tender.v1.Share
-	35, // 16: tender.v1.ExplainJobResponse.estimated_start:type_name -> google.protobuf.Timestamp
-	36, // 17: tender.v1.ListTasksRequest.state:type_name -> tender.v1.TaskState
-	0,  // 18: tender.v1.ListTasksRequest.view:type_name -> tender.v1.TaskView
-	37, // 19: tender.v1.ListTasksResponse.tasks:type_name -> tender.v1.Task
-	38, // 20: tender.v1.GetAttemptResponse.attempt:type_name -> tender.v1.Attempt
-	1,  // 21: tender.v1.ReadLogRequest.stream:type_name -> tender.v1.LogStream
-	26, // 22: tender.v1.ListOutputsResponse.outputs:type_name -> tender.v1.Output
-	2,  // 23: tender.v1.JobService.SubmitJob:input_type -> tender.v1.SubmitJobRequest
-	5,  // 24: tender.v1.JobService.BatchSubmitJobs:input_type -> tender.v1.BatchSubmitJobsRequest
-	7,  // 25: tender.v1.JobService.GetJob:input_type -> tender.v1.GetJobRequest
-	9,  // 26: tender.v1.JobService.ListJobs:input_type -> tender.v1.ListJobsRequest
-	11, // 27: tender.v1.JobService.KillJob:input_type -> tender.v1.KillJobRequest
-	13, // 28: tender.v1.JobService.RetryJob:input_type -> tender.v1.RetryJobRequest
-	15, // 29: tender.v1.JobService.SetJobPriority:input_type -> tender.v1.SetJobPriorityRequest
-	17, // 30: tender.v1.JobService.ExplainJob:input_type -> tender.v1.ExplainJobRequest
-	20, // 31: tender.v1.JobService.ListTasks:input_type -> tender.v1.ListTasksRequest
-	22, // 32: tender.v1.JobService.GetAttempt:input_type -> tender.v1.GetAttemptRequest
-	24, // 33: tender.v1.JobService.ReadLog:input_type -> tender.v1.ReadLogRequest
-	27, // 34: tender.v1.JobService.ListOutputs:input_type -> tender.v1.ListOutputsRequest
-	29, // 35: tender.v1.JobService.ReadOutput:input_type -> tender.v1.ReadOutputRequest
-	4,  // 36: tender.v1.JobService.SubmitJob:output_type -> tender.v1.SubmitJobResponse
-	6,  // 37: tender.v1.JobService.BatchSubmitJobs:output_type -> tender.v1.BatchSubmitJobsResponse
-	8,  // 38: tender.v1.JobService.GetJob:output_type -> tender.v1.GetJobResponse
-	10, // 39: tender.v1.JobService.ListJobs:output_type -> tender.v1.ListJobsResponse
-	12, // 40: tender.v1.JobService.KillJob:output_type -> tender.v1.KillJobResponse
-	14, // 41: tender.v1.JobService.RetryJob:output_type -> tender.v1.RetryJobResponse
-	16, // 42: tender.v1.JobService.SetJobPriority:output_type -> tender.v1.SetJobPriorityResponse
-	18, // 43: tender.v1.JobService.ExplainJob:output_type -> tender.v1.ExplainJobResponse
-	21, // 44: tender.v1.JobService.ListTasks:output_type -> tender.v1.ListTasksResponse
-	23, // 45: tender.v1.JobService.GetAttempt:output_type -> tender.v1.GetAttemptResponse
-	25, // 46: tender.v1.JobService.ReadLog:output_type -> tender.v1.ReadLogResponse
-	28, // 47: tender.v1.JobService.ListOutputs:output_type -> tender.v1.ListOutputsResponse
-	30, // 48: tender.v1.JobService.ReadOutput:output_type -> tender.v1.ReadOutputResponse
-	36, // [36:49] is the sub-list for method output_type
-	23, // [23:36] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	42, // 0: tender.v1.SubmitJobRequest.spec:type_name -> tender.v1.JobSpec
+	4,  // 1: tender.v1.SubmitJobRequest.limit:type_name -> tender.v1.LabelLimit
+	43, // 2: tender.v1.SubmitJobResponse.job:type_name -> tender.v1.Job
+	42, // 3: tender.v1.BatchSubmitJobsRequest.specs:type_name -> tender.v1.JobSpec
+	43, // 4: tender.v1.BatchSubmitJobsResponse.jobs:type_name -> tender.v1.Job
+	43, // 5: tender.v1.GetJobResponse.job:type_name -> tender.v1.Job
+	44, // 6: tender.v1.GetWorkflowResponse.jobs:type_name -> tender.v1.JobSummary
+	45, // 7: tender.v1.ListJobsRequest.state:type_name -> tender.v1.JobState
+	45, // 8: tender.v1.ListJobsRequest.states:type_name -> tender.v1.JobState
+	43, // 9: tender.v1.ListJobsResponse.jobs:type_name -> tender.v1.Job
+	43, // 10: tender.v1.KillJobResponse.job:type_name -> tender.v1.Job
+	43, // 11: tender.v1.RetryJobResponse.job:type_name -> tender.v1.Job
+	43, // 12: tender.v1.HoldJobResponse.job:type_name -> tender.v1.Job
+	43, // 13: tender.v1.ReleaseJobResponse.job:type_name -> tender.v1.Job
+	0,  // 14: tender.v1.ChangeJobsRequest.action:type_name -> tender.v1.JobAction
+	44, // 15: tender.v1.ChangeJobsResponse.jobs:type_name -> tender.v1.JobSummary
+	43, // 16: tender.v1.SetJobPriorityResponse.job:type_name -> tender.v1.Job
+	43, // 17: tender.v1.ExplainJobResponse.job:type_name -> tender.v1.Job
+	30, // 18: tender.v1.ExplainJobResponse.agents:type_name -> tender.v1.AgentGroup
+	43, // 19: tender.v1.ExplainJobResponse.awaited:type_name -> tender.v1.Job
+	46, // 20: tender.v1.ExplainJobResponse.queue_share:type_name -> tender.v1.Share
+	46, // 21: tender.v1.ExplainJobResponse.owner_share:type_name -> tender.v1.Share
+	47, // 22: tender.v1.ExplainJobResponse.estimated_start:type_name -> google.protobuf.Timestamp
+	48, // 23: tender.v1.ListTasksRequest.state:type_name -> tender.v1.TaskState
+	1,  // 24: tender.v1.ListTasksRequest.view:type_name -> tender.v1.TaskView
+	49, // 25: tender.v1.ListTasksResponse.tasks:type_name -> tender.v1.Task
+	50, // 26: tender.v1.GetAttemptResponse.attempt:type_name -> tender.v1.Attempt
+	2,  // 27: tender.v1.ReadLogRequest.stream:type_name -> tender.v1.LogStream
+	37, // 28: tender.v1.ListOutputsResponse.outputs:type_name -> tender.v1.Output
+	3,  // 29: tender.v1.JobService.SubmitJob:input_type -> tender.v1.SubmitJobRequest
+	6,  // 30: tender.v1.JobService.BatchSubmitJobs:input_type -> tender.v1.BatchSubmitJobsRequest
+	8,  // 31: tender.v1.JobService.GetJob:input_type -> tender.v1.GetJobRequest
+	10, // 32: tender.v1.JobService.GetJobFile:input_type -> tender.v1.GetJobFileRequest
+	12, // 33: tender.v1.JobService.GetWorkflow:input_type -> tender.v1.GetWorkflowRequest
+	14, // 34: tender.v1.JobService.ListJobs:input_type -> tender.v1.ListJobsRequest
+	16, // 35: tender.v1.JobService.KillJob:input_type -> tender.v1.KillJobRequest
+	18, // 36: tender.v1.JobService.RetryJob:input_type -> tender.v1.RetryJobRequest
+	20, // 37: tender.v1.JobService.HoldJob:input_type -> tender.v1.HoldJobRequest
+	22, // 38: tender.v1.JobService.ReleaseJob:input_type -> tender.v1.ReleaseJobRequest
+	24, // 39: tender.v1.JobService.ChangeJobs:input_type -> tender.v1.ChangeJobsRequest
+	26, // 40: tender.v1.JobService.SetJobPriority:input_type -> tender.v1.SetJobPriorityRequest
+	28, // 41: tender.v1.JobService.ExplainJob:input_type -> tender.v1.ExplainJobRequest
+	31, // 42: tender.v1.JobService.ListTasks:input_type -> tender.v1.ListTasksRequest
+	33, // 43: tender.v1.JobService.GetAttempt:input_type -> tender.v1.GetAttemptRequest
+	35, // 44: tender.v1.JobService.ReadLog:input_type -> tender.v1.ReadLogRequest
+	38, // 45: tender.v1.JobService.ListOutputs:input_type -> tender.v1.ListOutputsRequest
+	40, // 46: tender.v1.JobService.ReadOutput:input_type -> tender.v1.ReadOutputRequest
+	5,  // 47: tender.v1.JobService.SubmitJob:output_type -> tender.v1.SubmitJobResponse
+	7,  // 48: tender.v1.JobService.BatchSubmitJobs:output_type -> tender.v1.BatchSubmitJobsResponse
+	9,  // 49: tender.v1.JobService.GetJob:output_type -> tender.v1.GetJobResponse
+	11, // 50: tender.v1.JobService.GetJobFile:output_type -> tender.v1.GetJobFileResponse
+	13, // 51: tender.v1.JobService.GetWorkflow:output_type -> tender.v1.GetWorkflowResponse
+	15, // 52: tender.v1.JobService.ListJobs:output_type -> tender.v1.ListJobsResponse
+	17, // 53: tender.v1.JobService.KillJob:output_type -> tender.v1.KillJobResponse
+	19, // 54: tender.v1.JobService.RetryJob:output_type -> tender.v1.RetryJobResponse
+	21, // 55: tender.v1.JobService.HoldJob:output_type -> tender.v1.HoldJobResponse
+	23, // 56: tender.v1.JobService.ReleaseJob:output_type -> tender.v1.ReleaseJobResponse
+	25, // 57: tender.v1.JobService.ChangeJobs:output_type -> tender.v1.ChangeJobsResponse
+	27, // 58: tender.v1.JobService.SetJobPriority:output_type -> tender.v1.SetJobPriorityResponse
+	29, // 59: tender.v1.JobService.ExplainJob:output_type -> tender.v1.ExplainJobResponse
+	32, // 60: tender.v1.JobService.ListTasks:output_type -> tender.v1.ListTasksResponse
+	34, // 61: tender.v1.JobService.GetAttempt:output_type -> tender.v1.GetAttemptResponse
+	36, // 62: tender.v1.JobService.ReadLog:output_type -> tender.v1.ReadLogResponse
+	39, // 63: tender.v1.JobService.ListOutputs:output_type -> tender.v1.ListOutputsResponse
+	41, // 64: tender.v1.JobService.ReadOutput:output_type -> tender.v1.ReadOutputResponse
+	47, // [47:65] is the sub-list for method output_type
+	29, // [29:47] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_job_service_proto_init() }
@@ -2236,15 +3045,15 @@ func file_tender_v1_job_service_proto_init() {
 	file_tender_v1_job_proto_init()
 	file_tender_v1_queue_service_proto_init()
 	file_tender_v1_spec_proto_init()
-	file_tender_v1_job_service_proto_msgTypes[13].OneofWrappers = []any{}
-	file_tender_v1_job_service_proto_msgTypes[25].OneofWrappers = []any{}
+	file_tender_v1_job_service_proto_msgTypes[23].OneofWrappers = []any{}
+	file_tender_v1_job_service_proto_msgTypes[35].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_v1_job_service_proto_rawDesc), len(file_tender_v1_job_service_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   29,
+			NumEnums:      3,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -22,9 +22,14 @@ const (
 	JobService_SubmitJob_FullMethodName       = "/tender.v1.JobService/SubmitJob"
 	JobService_BatchSubmitJobs_FullMethodName = "/tender.v1.JobService/BatchSubmitJobs"
 	JobService_GetJob_FullMethodName          = "/tender.v1.JobService/GetJob"
+	JobService_GetJobFile_FullMethodName      = "/tender.v1.JobService/GetJobFile"
+	JobService_GetWorkflow_FullMethodName     = "/tender.v1.JobService/GetWorkflow"
 	JobService_ListJobs_FullMethodName        = "/tender.v1.JobService/ListJobs"
 	JobService_KillJob_FullMethodName         = "/tender.v1.JobService/KillJob"
 	JobService_RetryJob_FullMethodName        = "/tender.v1.JobService/RetryJob"
+	JobService_HoldJob_FullMethodName         = "/tender.v1.JobService/HoldJob"
+	JobService_ReleaseJob_FullMethodName      = "/tender.v1.JobService/ReleaseJob"
+	JobService_ChangeJobs_FullMethodName      = "/tender.v1.JobService/ChangeJobs"
 	JobService_SetJobPriority_FullMethodName  = "/tender.v1.JobService/SetJobPriority"
 	JobService_ExplainJob_FullMethodName      = "/tender.v1.JobService/ExplainJob"
 	JobService_ListTasks_FullMethodName       = "/tender.v1.JobService/ListTasks"
@@ -47,6 +52,10 @@ type JobServiceClient interface {
 	BatchSubmitJobs(ctx context.Context, in *BatchSubmitJobsRequest, opts ...grpc.CallOption) (*BatchSubmitJobsResponse, error)
 	// Reads one job.
 	GetJob(ctx context.Context, in *GetJobRequest, opts ...grpc.CallOption) (*GetJobResponse, error)
+	// Writes a job's spec as a job file, which submits a new job like it.
+	GetJobFile(ctx context.Context, in *GetJobFileRequest, opts ...grpc.CallOption) (*GetJobFileResponse, error)
+	// Reads the graph of a job's workflow. A job that has none comes back alone.
+	GetWorkflow(ctx context.Context, in *GetWorkflowRequest, opts ...grpc.CallOption) (*GetWorkflowResponse, error)
 	// Lists jobs, newest first.
 	ListJobs(ctx context.Context, in *ListJobsRequest, opts ...grpc.CallOption) (*ListJobsResponse, error)
 	// Stops a job: pending tasks are killed at once, and running ones as soon as
@@ -62,6 +71,14 @@ type JobServiceClient interface {
 	// of tasks that can outlast a call's minute; it then answers UNAVAILABLE, and may be
 	// repeated.
 	RetryJob(ctx context.Context, in *RetryJobRequest, opts ...grpc.CallOption) (*RetryJobResponse, error)
+	// Starts no more of a job's tasks until ReleaseJob. Running ones go on. A job that has
+	// ended stays as it is, unless it was skipped and so may yet run.
+	HoldJob(ctx context.Context, in *HoldJobRequest, opts ...grpc.CallOption) (*HoldJobResponse, error)
+	// Lets a held job's tasks start again. Any other job stays as it is.
+	ReleaseJob(ctx context.Context, in *ReleaseJobRequest, opts ...grpc.CallOption) (*ReleaseJobResponse, error)
+	// Kills, retries, holds or releases many jobs in one transaction. Of those that match, it
+	// takes the ones that the action would change and that the caller may change.
+	ChangeJobs(ctx context.Context, in *ChangeJobsRequest, opts ...grpc.CallOption) (*ChangeJobsResponse, error)
 	// Gives a job another priority, for the tasks that have yet to start, retries too. A job that
 	// has ended answers FAILED_PRECONDITION.
 	SetJobPriority(ctx context.Context, in *SetJobPriorityRequest, opts ...grpc.CallOption) (*SetJobPriorityResponse, error)
@@ -73,7 +90,7 @@ type JobServiceClient interface {
 	GetAttempt(ctx context.Context, in *GetAttemptRequest, opts ...grpc.CallOption) (*GetAttemptResponse, error)
 	// Streams an attempt's stdout or stderr from its sandbox, or from the copy that is made soon
 	// after the attempt ends. One that cannot be read is FAILED_PRECONDITION. The response's header `tender-attempt` is the
-	// attempt's number.
+	// attempt's number. `GET /v1/jobs/{id}/tasks/{index}/stdout` and `…/stderr` give the raw bytes.
 	ReadLog(ctx context.Context, in *ReadLogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadLogResponse], error)
 	// Lists the outputs of a job's succeeded tasks, by index and then by path.
 	ListOutputs(ctx context.Context, in *ListOutputsRequest, opts ...grpc.CallOption) (*ListOutputsResponse, error)
@@ -120,6 +137,26 @@ func (c *jobServiceClient) GetJob(ctx context.Context, in *GetJobRequest, opts .
 	return out, nil
 }
 
+func (c *jobServiceClient) GetJobFile(ctx context.Context, in *GetJobFileRequest, opts ...grpc.CallOption) (*GetJobFileResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetJobFileResponse)
+	err := c.cc.Invoke(ctx, JobService_GetJobFile_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *jobServiceClient) GetWorkflow(ctx context.Context, in *GetWorkflowRequest, opts ...grpc.CallOption) (*GetWorkflowResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetWorkflowResponse)
+	err := c.cc.Invoke(ctx, JobService_GetWorkflow_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *jobServiceClient) ListJobs(ctx context.Context, in *ListJobsRequest, opts ...grpc.CallOption) (*ListJobsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListJobsResponse)
@@ -144,6 +181,36 @@ func (c *jobServiceClient) RetryJob(ctx context.Context, in *RetryJobRequest, op
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RetryJobResponse)
 	err := c.cc.Invoke(ctx, JobService_RetryJob_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *jobServiceClient) HoldJob(ctx context.Context, in *HoldJobRequest, opts ...grpc.CallOption) (*HoldJobResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(HoldJobResponse)
+	err := c.cc.Invoke(ctx, JobService_HoldJob_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *jobServiceClient) ReleaseJob(ctx context.Context, in *ReleaseJobRequest, opts ...grpc.CallOption) (*ReleaseJobResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReleaseJobResponse)
+	err := c.cc.Invoke(ctx, JobService_ReleaseJob_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *jobServiceClient) ChangeJobs(ctx context.Context, in *ChangeJobsRequest, opts ...grpc.CallOption) (*ChangeJobsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ChangeJobsResponse)
+	err := c.cc.Invoke(ctx, JobService_ChangeJobs_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -251,6 +318,10 @@ type JobServiceServer interface {
 	BatchSubmitJobs(context.Context, *BatchSubmitJobsRequest) (*BatchSubmitJobsResponse, error)
 	// Reads one job.
 	GetJob(context.Context, *GetJobRequest) (*GetJobResponse, error)
+	// Writes a job's spec as a job file, which submits a new job like it.
+	GetJobFile(context.Context, *GetJobFileRequest) (*GetJobFileResponse, error)
+	// Reads the graph of a job's workflow. A job that has none comes back alone.
+	GetWorkflow(context.Context, *GetWorkflowRequest) (*GetWorkflowResponse, error)
 	// Lists jobs, newest first.
 	ListJobs(context.Context, *ListJobsRequest) (*ListJobsResponse, error)
 	// Stops a job: pending tasks are killed at once, and running ones as soon as
@@ -266,6 +337,14 @@ type JobServiceServer interface {
 	// of tasks that can outlast a call's minute; it then answers UNAVAILABLE, and may be
 	// repeated.
 	RetryJob(context.Context, *RetryJobRequest) (*RetryJobResponse, error)
+	// Starts no more of a job's tasks until ReleaseJob. Running ones go on. A job that has
+	// ended stays as it is, unless it was skipped and so may yet run.
+	HoldJob(context.Context, *HoldJobRequest) (*HoldJobResponse, error)
+	// Lets a held job's tasks start again. Any other job stays as it is.
+	ReleaseJob(context.Context, *ReleaseJobRequest) (*ReleaseJobResponse, error)
+	// Kills, retries, holds or releases many jobs in one transaction. Of those that match, it
+	// takes the ones that the action would change and that the caller may change.
+	ChangeJobs(context.Context, *ChangeJobsRequest) (*ChangeJobsResponse, error)
 	// Gives a job another priority, for the tasks that have yet to start, retries too. A job that
 	// has ended answers FAILED_PRECONDITION.
 	SetJobPriority(context.Context, *SetJobPriorityRequest) (*SetJobPriorityResponse, error)
@@ -277,7 +356,7 @@ type JobServiceServer interface {
 	GetAttempt(context.Context, *GetAttemptRequest) (*GetAttemptResponse, error)
 	// Streams an attempt's stdout or stderr from its sandbox, or from the copy that is made soon
 	// after the attempt ends. One that cannot be read is FAILED_PRECONDITION. The response's header `tender-attempt` is the
-	// attempt's number.
+	// attempt's number. `GET /v1/jobs/{id}/tasks/{index}/stdout` and `…/stderr` give the raw bytes.
 	ReadLog(*ReadLogRequest, grpc.ServerStreamingServer[ReadLogResponse]) error
 	// Lists the outputs of a job's succeeded tasks, by index and then by path.
 	ListOutputs(context.Context, *ListOutputsRequest) (*ListOutputsResponse, error)
@@ -303,6 +382,12 @@ func (UnimplementedJobServiceServer) BatchSubmitJobs(context.Context, *BatchSubm
 func (UnimplementedJobServiceServer) GetJob(context.Context, *GetJobRequest) (*GetJobResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetJob not implemented")
 }
+func (UnimplementedJobServiceServer) GetJobFile(context.Context, *GetJobFileRequest) (*GetJobFileResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetJobFile not implemented")
+}
+func (UnimplementedJobServiceServer) GetWorkflow(context.Context, *GetWorkflowRequest) (*GetWorkflowResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetWorkflow not implemented")
+}
 func (UnimplementedJobServiceServer) ListJobs(context.Context, *ListJobsRequest) (*ListJobsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListJobs not implemented")
 }
@@ -311,6 +396,15 @@ func (UnimplementedJobServiceServer) KillJob(context.Context, *KillJobRequest) (
 }
 func (UnimplementedJobServiceServer) RetryJob(context.Context, *RetryJobRequest) (*RetryJobResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RetryJob not implemented")
+}
+func (UnimplementedJobServiceServer) HoldJob(context.Context, *HoldJobRequest) (*HoldJobResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method HoldJob not implemented")
+}
+func (UnimplementedJobServiceServer) ReleaseJob(context.Context, *ReleaseJobRequest) (*ReleaseJobResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReleaseJob not implemented")
+}
+func (UnimplementedJobServiceServer) ChangeJobs(context.Context, *ChangeJobsRequest) (*ChangeJobsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ChangeJobs not implemented")
 }
 func (UnimplementedJobServiceServer) SetJobPriority(context.Context, *SetJobPriorityRequest) (*SetJobPriorityResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetJobPriority not implemented")
@@ -408,6 +502,42 @@ func _JobService_GetJob_Handler(srv interface{}, ctx context.Context, dec func(i
 	return interceptor(ctx, in, info, handler)
 }
 
+func _JobService_GetJobFile_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetJobFileRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobServiceServer).GetJobFile(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: JobService_GetJobFile_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobServiceServer).GetJobFile(ctx, req.(*GetJobFileRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _JobService_GetWorkflow_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetWorkflowRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobServiceServer).GetWorkflow(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: JobService_GetWorkflow_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobServiceServer).GetWorkflow(ctx, req.(*GetWorkflowRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _JobService_ListJobs_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListJobsRequest)
 	if err := dec(in); err != nil {
@@ -458,6 +588,60 @@ func _JobService_RetryJob_Handler(srv interface{}, ctx context.Context, dec func
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(JobServiceServer).RetryJob(ctx, req.(*RetryJobRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _JobService_HoldJob_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(HoldJobRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobServiceServer).HoldJob(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: JobService_HoldJob_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobServiceServer).HoldJob(ctx, req.(*HoldJobRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _JobService_ReleaseJob_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReleaseJobRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobServiceServer).ReleaseJob(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: JobService_ReleaseJob_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobServiceServer).ReleaseJob(ctx, req.(*ReleaseJobRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _JobService_ChangeJobs_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ChangeJobsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobServiceServer).ChangeJobs(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: JobService_ChangeJobs_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobServiceServer).ChangeJobs(ctx, req.(*ChangeJobsRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -594,6 +778,14 @@ var JobService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _JobService_GetJob_Handler,
 		},
 		{
+			MethodName: "GetJobFile",
+			Handler:    _JobService_GetJobFile_Handler,
+		},
+		{
+			MethodName: "GetWorkflow",
+			Handler:    _JobService_GetWorkflow_Handler,
+		},
+		{
 			MethodName: "ListJobs",
 			Handler:    _JobService_ListJobs_Handler,
 		},
@@ -604,6 +796,18 @@ var JobService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RetryJob",
 			Handler:    _JobService_RetryJob_Handler,
+		},
+		{
+			MethodName: "HoldJob",
+			Handler:    _JobService_HoldJob_Handler,
+		},
+		{
+			MethodName: "ReleaseJob",
+			Handler:    _JobService_ReleaseJob_Handler,
+		},
+		{
+			MethodName: "ChangeJobs",
+			Handler:    _JobService_ChangeJobs_Handler,
 		},
 		{
 			MethodName: "SetJobPriority",

@@ -178,7 +178,9 @@ type Schedule struct {
 	// It is another user's, so what is private is left out of its jobs. Output only.
 	Redacted bool `protobuf:"varint,13,opt,name=redacted,proto3" json:"redacted,omitempty"`
 	// The webhooks to tell of each run's end, and of times that do not fire.
-	Notify        []*Notify `protobuf:"bytes,14,rep,name=notify,proto3" json:"notify,omitempty"`
+	Notify []*Notify `protobuf:"bytes,14,rep,name=notify,proto3" json:"notify,omitempty"`
+	// The four times after `next_time`. Output only, and not in a list.
+	LaterTimes    []*timestamppb.Timestamp `protobuf:"bytes,15,rep,name=later_times,json=laterTimes,proto3" json:"later_times,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -307,6 +309,13 @@ func (x *Schedule) GetRedacted() bool {
 func (x *Schedule) GetNotify() []*Notify {
 	if x != nil {
 		return x.Notify
+	}
+	return nil
+}
+
+func (x *Schedule) GetLaterTimes() []*timestamppb.Timestamp {
+	if x != nil {
+		return x.LaterTimes
 	}
 	return nil
 }
@@ -1253,7 +1262,7 @@ var File_tender_v1_schedule_service_proto protoreflect.FileDescriptor
 
 const file_tender_v1_schedule_service_proto_rawDesc = "" +
 	"\n" +
-	" tender/v1/schedule_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13tender/v1/job.proto\x1a\x14tender/v1/spec.proto\"\x87\x06\n" +
+	" tender/v1/schedule_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13tender/v1/job.proto\x1a\x14tender/v1/spec.proto\"\xc4\x06\n" +
 	"\bSchedule\x12\xb5\x01\n" +
 	"\x04name\x18\x01 \x01(\tB\xa0\x01\xbaH\x9c\x01\xba\x01\x98\x01\n" +
 	"\rschedule.name\x12Smust be 1 to 128 letters, digits, '.', '_' or '-', and start with a letter or digit\x1a2this.matches('^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$')R\x04name\x12\x1c\n" +
@@ -1270,7 +1279,9 @@ const file_tender_v1_schedule_service_proto_rawDesc = "" +
 	"\tnext_time\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\bnextTime\x121\n" +
 	"\blast_run\x18\f \x01(\v2\x16.tender.v1.ScheduleRunR\alastRun\x12\x1a\n" +
 	"\bredacted\x18\r \x01(\bR\bredacted\x123\n" +
-	"\x06notify\x18\x0e \x03(\v2\x11.tender.v1.NotifyB\b\xbaH\x05\x92\x01\x02\x10\bR\x06notifyB\t\n" +
+	"\x06notify\x18\x0e \x03(\v2\x11.tender.v1.NotifyB\b\xbaH\x05\x92\x01\x02\x10\bR\x06notify\x12;\n" +
+	"\vlater_times\x18\x0f \x03(\v2\x1a.google.protobuf.TimestampR\n" +
+	"laterTimesB\t\n" +
 	"\a_paused\"\xbc\x03\n" +
 	"\vScheduleRun\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12=\n" +
@@ -1405,43 +1416,44 @@ var file_tender_v1_schedule_service_proto_depIdxs = []int32{
 	21, // 5: tender.v1.Schedule.next_time:type_name -> google.protobuf.Timestamp
 	3,  // 6: tender.v1.Schedule.last_run:type_name -> tender.v1.ScheduleRun
 	23, // 7: tender.v1.Schedule.notify:type_name -> tender.v1.Notify
-	21, // 8: tender.v1.ScheduleRun.scheduled_at:type_name -> google.protobuf.Timestamp
-	21, // 9: tender.v1.ScheduleRun.through:type_name -> google.protobuf.Timestamp
-	1,  // 10: tender.v1.ScheduleRun.outcome:type_name -> tender.v1.RunOutcome
-	21, // 11: tender.v1.ScheduleRun.recorded_at:type_name -> google.protobuf.Timestamp
-	24, // 12: tender.v1.ScheduleRun.state:type_name -> tender.v1.JobState
-	2,  // 13: tender.v1.PutScheduleRequest.schedule:type_name -> tender.v1.Schedule
-	2,  // 14: tender.v1.PutScheduleResponse.schedule:type_name -> tender.v1.Schedule
-	2,  // 15: tender.v1.GetScheduleResponse.schedule:type_name -> tender.v1.Schedule
-	2,  // 16: tender.v1.ListSchedulesResponse.schedules:type_name -> tender.v1.Schedule
-	2,  // 17: tender.v1.PauseScheduleResponse.schedule:type_name -> tender.v1.Schedule
-	2,  // 18: tender.v1.ResumeScheduleResponse.schedule:type_name -> tender.v1.Schedule
-	21, // 19: tender.v1.RunScheduleRequest.at:type_name -> google.protobuf.Timestamp
-	21, // 20: tender.v1.RunScheduleRequest.from:type_name -> google.protobuf.Timestamp
-	21, // 21: tender.v1.RunScheduleRequest.to:type_name -> google.protobuf.Timestamp
-	3,  // 22: tender.v1.RunScheduleResponse.runs:type_name -> tender.v1.ScheduleRun
-	3,  // 23: tender.v1.ListScheduleRunsResponse.runs:type_name -> tender.v1.ScheduleRun
-	4,  // 24: tender.v1.ScheduleService.PutSchedule:input_type -> tender.v1.PutScheduleRequest
-	6,  // 25: tender.v1.ScheduleService.GetSchedule:input_type -> tender.v1.GetScheduleRequest
-	8,  // 26: tender.v1.ScheduleService.ListSchedules:input_type -> tender.v1.ListSchedulesRequest
-	10, // 27: tender.v1.ScheduleService.DeleteSchedule:input_type -> tender.v1.DeleteScheduleRequest
-	12, // 28: tender.v1.ScheduleService.PauseSchedule:input_type -> tender.v1.PauseScheduleRequest
-	14, // 29: tender.v1.ScheduleService.ResumeSchedule:input_type -> tender.v1.ResumeScheduleRequest
-	16, // 30: tender.v1.ScheduleService.RunSchedule:input_type -> tender.v1.RunScheduleRequest
-	18, // 31: tender.v1.ScheduleService.ListScheduleRuns:input_type -> tender.v1.ListScheduleRunsRequest
-	5,  // 32: tender.v1.ScheduleService.PutSchedule:output_type -> tender.v1.PutScheduleResponse
-	7,  // 33: tender.v1.ScheduleService.GetSchedule:output_type -> tender.v1.GetScheduleResponse
-	9,  // 34: tender.v1.ScheduleService.ListSchedules:output_type -> tender.v1.ListSchedulesResponse
-	11, // 35: tender.v1.ScheduleService.DeleteSchedule:output_type -> tender.v1.DeleteScheduleResponse
-	13, // 36: tender.v1.ScheduleService.PauseSchedule:output_type -> tender.v1.PauseScheduleResponse
-	15, // 37: tender.v1.ScheduleService.ResumeSchedule:output_type -> tender.v1.ResumeScheduleResponse
-	17, // 38: tender.v1.ScheduleService.RunSchedule:output_type -> tender.v1.RunScheduleResponse
-	19, // 39: tender.v1.ScheduleService.ListScheduleRuns:output_type -> tender.v1.ListScheduleRunsResponse
-	32, // [32:40] is the sub-list for method output_type
-	24, // [24:32] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	21, // 8: tender.v1.Schedule.later_times:type_name -> google.protobuf.Timestamp
+	21, // 9: tender.v1.ScheduleRun.scheduled_at:type_name -> google.protobuf.Timestamp
+	21, // 10: tender.v1.ScheduleRun.through:type_name -> google.protobuf.Timestamp
+	1,  // 11: tender.v1.ScheduleRun.outcome:type_name -> tender.v1.RunOutcome
+	21, // 12: tender.v1.ScheduleRun.recorded_at:type_name -> google.protobuf.Timestamp
+	24, // 13: tender.v1.ScheduleRun.state:type_name -> tender.v1.JobState
+	2,  // 14: tender.v1.PutScheduleRequest.schedule:type_name -> tender.v1.Schedule
+	2,  // 15: tender.v1.PutScheduleResponse.schedule:type_name -> tender.v1.Schedule
+	2,  // 16: tender.v1.GetScheduleResponse.schedule:type_name -> tender.v1.Schedule
+	2,  // 17: tender.v1.ListSchedulesResponse.schedules:type_name -> tender.v1.Schedule
+	2,  // 18: tender.v1.PauseScheduleResponse.schedule:type_name -> tender.v1.Schedule
+	2,  // 19: tender.v1.ResumeScheduleResponse.schedule:type_name -> tender.v1.Schedule
+	21, // 20: tender.v1.RunScheduleRequest.at:type_name -> google.protobuf.Timestamp
+	21, // 21: tender.v1.RunScheduleRequest.from:type_name -> google.protobuf.Timestamp
+	21, // 22: tender.v1.RunScheduleRequest.to:type_name -> google.protobuf.Timestamp
+	3,  // 23: tender.v1.RunScheduleResponse.runs:type_name -> tender.v1.ScheduleRun
+	3,  // 24: tender.v1.ListScheduleRunsResponse.runs:type_name -> tender.v1.ScheduleRun
+	4,  // 25: tender.v1.ScheduleService.PutSchedule:input_type -> tender.v1.PutScheduleRequest
+	6,  // 26: tender.v1.ScheduleService.GetSchedule:input_type -> tender.v1.GetScheduleRequest
+	8,  // 27: tender.v1.ScheduleService.ListSchedules:input_type -> tender.v1.ListSchedulesRequest
+	10, // 28: tender.v1.ScheduleService.DeleteSchedule:input_type -> tender.v1.DeleteScheduleRequest
+	12, // 29: tender.v1.ScheduleService.PauseSchedule:input_type -> tender.v1.PauseScheduleRequest
+	14, // 30: tender.v1.ScheduleService.ResumeSchedule:input_type -> tender.v1.ResumeScheduleRequest
+	16, // 31: tender.v1.ScheduleService.RunSchedule:input_type -> tender.v1.RunScheduleRequest
+	18, // 32: tender.v1.ScheduleService.ListScheduleRuns:input_type -> tender.v1.ListScheduleRunsRequest
+	5,  // 33: tender.v1.ScheduleService.PutSchedule:output_type -> tender.v1.PutScheduleResponse
+	7,  // 34: tender.v1.ScheduleService.GetSchedule:output_type -> tender.v1.GetScheduleResponse
+	9,  // 35: tender.v1.ScheduleService.ListSchedules:output_type -> tender.v1.ListSchedulesResponse
+	11, // 36: tender.v1.ScheduleService.DeleteSchedule:output_type -> tender.v1.DeleteScheduleResponse
+	13, // 37: tender.v1.ScheduleService.PauseSchedule:output_type -> tender.v1.PauseScheduleResponse
+	15, // 38: tender.v1.ScheduleService.ResumeSchedule:output_type -> tender.v1.ResumeScheduleResponse
+	17, // 39: tender.v1.ScheduleService.RunSchedule:output_type -> tender.v1.RunScheduleResponse
+	19, // 40: tender.v1.ScheduleService.ListScheduleRuns:output_type -> tender.v1.ListScheduleRunsResponse
+	33, // [33:41] is the sub-list for method output_type
+	25, // [25:33] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_schedule_service_proto_init() }

@@ -769,7 +769,9 @@ type Dependency struct {
 	PerTask bool `protobuf:"varint,3,opt,name=per_task,json=perTask,proto3" json:"per_task,omitempty"`
 	// Put the outputs of the parent's succeeded tasks in the sandbox, at `inputs/PARENT/INDEX/`, with
 	// PARENT as `job` spells it. With `per_task`, only task N's.
-	Outputs       bool `protobuf:"varint,4,opt,name=outputs,proto3" json:"outputs,omitempty"`
+	Outputs bool `protobuf:"varint,4,opt,name=outputs,proto3" json:"outputs,omitempty"`
+	// With `outputs`: the name to use for PARENT.
+	Directory     string `protobuf:"bytes,5,opt,name=directory,proto3" json:"directory,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -830,6 +832,13 @@ func (x *Dependency) GetOutputs() bool {
 		return x.Outputs
 	}
 	return false
+}
+
+func (x *Dependency) GetDirectory() string {
+	if x != nil {
+		return x.Directory
+	}
+	return ""
 }
 
 // A process that runs many small tasks. Jobs of one owner and queue share it if all that it is
@@ -1939,14 +1948,15 @@ const file_tender_v1_spec_proto_rawDesc = "" +
 	"\x06Notify\x12\xca\x01\n" +
 	"\awebhook\x18\x01 \x01(\tB\xaf\x01\xbaH\xab\x01\xba\x01\xa7\x01\n" +
 	"\x0enotify.webhook\x12bmust be one name from `tender webhook list`; in a file, ends go in {webhook: NAME, when: [failed]}\x1a1this.matches('^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$')R\awebhook\x125\n" +
-	"\x04when\x18\x02 \x03(\x0e2\x0e.tender.v1.EndB\x11\xbaH\x0e\x92\x01\v\x18\x01\"\a\x82\x01\x04\x10\x01 \x00R\x04when\"\x8e\x01\n" +
+	"\x04when\x18\x02 \x03(\x0e2\x0e.tender.v1.EndB\x11\xbaH\x0e\x92\x01\v\x18\x01\"\a\x82\x01\x04\x10\x01 \x00R\x04when\"\xb6\x01\n" +
 	"\n" +
 	"Dependency\x12\x1c\n" +
 	"\x03job\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\xc8\x01R\x03job\x12-\n" +
 	"\x04when\x18\x02 \x01(\x0e2\x0f.tender.v1.WhenB\b\xbaH\x05\x82\x01\x02\x10\x01R\x04when\x12\x19\n" +
 	"\bper_task\x18\x03 \x01(\bR\aperTask\x12\x18\n" +
-	"\aoutputs\x18\x04 \x01(\bR\aoutputs\"\xfa\x02\n" +
+	"\aoutputs\x18\x04 \x01(\bR\aoutputs\x12&\n" +
+	"\tdirectory\x18\x05 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\tdirectory\"\xfa\x02\n" +
 	"\bExecutor\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x12\n" +
 	"\x04args\x18\x02 \x03(\tR\x04args\x129\n" +

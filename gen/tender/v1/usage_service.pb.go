@@ -42,7 +42,9 @@ type Usage struct {
 	// How many tasks are running, in all queues.
 	Running int64 `protobuf:"varint,7,opt,name=running,proto3" json:"running,omitempty"`
 	// No launcher is connected to Mesos, so agents and resources may be out of date.
-	Stale         bool `protobuf:"varint,8,opt,name=stale,proto3" json:"stale,omitempty"`
+	Stale bool `protobuf:"varint,8,opt,name=stale,proto3" json:"stale,omitempty"`
+	// By queue, for the 20 that hold or are due the most.
+	Shares        map[string]*Share `protobuf:"bytes,9,rep,name=shares,proto3" json:"shares,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -131,6 +133,13 @@ func (x *Usage) GetStale() bool {
 		return x.Stale
 	}
 	return false
+}
+
+func (x *Usage) GetShares() map[string]*Share {
+	if x != nil {
+		return x.Shares
+	}
+	return nil
 }
 
 // What one queue's running tasks hold.
@@ -650,7 +659,7 @@ var File_tender_v1_usage_service_proto protoreflect.FileDescriptor
 
 const file_tender_v1_usage_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1dtender/v1/usage_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dtender/v1/agent_service.proto\x1a\x1dtender/v1/queue_service.proto\"\xac\x02\n" +
+	"\x1dtender/v1/usage_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dtender/v1/agent_service.proto\x1a\x1dtender/v1/queue_service.proto\"\xaf\x03\n" +
 	"\x05Usage\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x16\n" +
 	"\x06agents\x18\x02 \x01(\x05R\x06agents\x12)\n" +
@@ -659,7 +668,11 @@ const file_tender_v1_usage_service_proto_rawDesc = "" +
 	"\x0eused_by_others\x18\x05 \x01(\v2\x15.tender.v1.QuantitiesR\fusedByOthers\x12\x18\n" +
 	"\apending\x18\x06 \x01(\x03R\apending\x12\x18\n" +
 	"\arunning\x18\a \x01(\x03R\arunning\x12\x14\n" +
-	"\x05stale\x18\b \x01(\bR\x05stale\"\xb5\x01\n" +
+	"\x05stale\x18\b \x01(\bR\x05stale\x124\n" +
+	"\x06shares\x18\t \x03(\v2\x1c.tender.v1.Usage.SharesEntryR\x06shares\x1aK\n" +
+	"\vSharesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.tender.v1.ShareR\x05value:\x028\x01\"\xb5\x01\n" +
 	"\n" +
 	"QueueUsage\x12&\n" +
 	"\x05queue\x18\x01 \x01(\v2\x10.tender.v1.QueueR\x05queue\x12)\n" +
@@ -710,7 +723,7 @@ func file_tender_v1_usage_service_proto_rawDescGZIP() []byte {
 	return file_tender_v1_usage_service_proto_rawDescData
 }
 
-var file_tender_v1_usage_service_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_tender_v1_usage_service_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_tender_v1_usage_service_proto_goTypes = []any{
 	(*Usage)(nil),                   // 0: tender.v1.Usage
 	(*QueueUsage)(nil),              // 1: tender.v1.QueueUsage
@@ -722,39 +735,43 @@ var file_tender_v1_usage_service_proto_goTypes = []any{
 	(*GetReportRequest)(nil),        // 7: tender.v1.GetReportRequest
 	(*GetReportResponse)(nil),       // 8: tender.v1.GetReportResponse
 	(*ReportRow)(nil),               // 9: tender.v1.ReportRow
-	(*timestamppb.Timestamp)(nil),   // 10: google.protobuf.Timestamp
-	(*Quantities)(nil),              // 11: tender.v1.Quantities
-	(*Queue)(nil),                   // 12: tender.v1.Queue
-	(*durationpb.Duration)(nil),     // 13: google.protobuf.Duration
+	nil,                             // 10: tender.v1.Usage.SharesEntry
+	(*timestamppb.Timestamp)(nil),   // 11: google.protobuf.Timestamp
+	(*Quantities)(nil),              // 12: tender.v1.Quantities
+	(*Queue)(nil),                   // 13: tender.v1.Queue
+	(*durationpb.Duration)(nil),     // 14: google.protobuf.Duration
+	(*Share)(nil),                   // 15: tender.v1.Share
 }
 var file_tender_v1_usage_service_proto_depIdxs = []int32{
-	10, // 0: tender.v1.Usage.time:type_name -> google.protobuf.Timestamp
-	11, // 1: tender.v1.Usage.size:type_name -> tender.v1.Quantities
-	11, // 2: tender.v1.Usage.used:type_name -> tender.v1.Quantities
-	11, // 3: tender.v1.Usage.used_by_others:type_name -> tender.v1.Quantities
-	12, // 4: tender.v1.QueueUsage.queue:type_name -> tender.v1.Queue
-	11, // 5: tender.v1.QueueUsage.used:type_name -> tender.v1.Quantities
-	2,  // 6: tender.v1.QueueUsage.quotas:type_name -> tender.v1.QuotaUsage
-	0,  // 7: tender.v1.GetUsageResponse.usage:type_name -> tender.v1.Usage
-	1,  // 8: tender.v1.GetUsageResponse.queues:type_name -> tender.v1.QueueUsage
-	13, // 9: tender.v1.GetUsageHistoryRequest.span:type_name -> google.protobuf.Duration
-	0,  // 10: tender.v1.GetUsageHistoryResponse.samples:type_name -> tender.v1.Usage
-	13, // 11: tender.v1.GetUsageHistoryResponse.step:type_name -> google.protobuf.Duration
-	13, // 12: tender.v1.GetReportRequest.since:type_name -> google.protobuf.Duration
-	10, // 13: tender.v1.GetReportResponse.from:type_name -> google.protobuf.Timestamp
-	10, // 14: tender.v1.GetReportResponse.to:type_name -> google.protobuf.Timestamp
-	9,  // 15: tender.v1.GetReportResponse.rows:type_name -> tender.v1.ReportRow
-	3,  // 16: tender.v1.UsageService.GetUsage:input_type -> tender.v1.GetUsageRequest
-	5,  // 17: tender.v1.UsageService.GetUsageHistory:input_type -> tender.v1.GetUsageHistoryRequest
-	7,  // 18: tender.v1.UsageService.GetReport:input_type -> tender.v1.GetReportRequest
-	4,  // 19: tender.v1.UsageService.GetUsage:output_type -> tender.v1.GetUsageResponse
-	6,  // 20: tender.v1.UsageService.GetUsageHistory:output_type -> tender.v1.GetUsageHistoryResponse
-	8,  // 21: tender.v1.UsageService.GetReport:output_type -> tender.v1.GetReportResponse
-	19, // [19:22] is the sub-list for method output_type
-	16, // [16:19] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	11, // 0: tender.v1.Usage.time:type_name -> google.protobuf.Timestamp
+	12, // 1: tender.v1.Usage.size:type_name -> tender.v1.Quantities
+	12, // 2: tender.v1.Usage.used:type_name -> tender.v1.Quantities
+	12, // 3: tender.v1.Usage.used_by_others:type_name -> tender.v1.Quantities
+	10, // 4: tender.v1.Usage.shares:type_name -> tender.v1.Usage.SharesEntry
+	13, // 5: tender.v1.QueueUsage.queue:type_name -> tender.v1.Queue
+	12, // 6: tender.v1.QueueUsage.used:type_name -> tender.v1.Quantities
+	2,  // 7: tender.v1.QueueUsage.quotas:type_name -> tender.v1.QuotaUsage
+	0,  // 8: tender.v1.GetUsageResponse.usage:type_name -> tender.v1.Usage
+	1,  // 9: tender.v1.GetUsageResponse.queues:type_name -> tender.v1.QueueUsage
+	14, // 10: tender.v1.GetUsageHistoryRequest.span:type_name -> google.protobuf.Duration
+	0,  // 11: tender.v1.GetUsageHistoryResponse.samples:type_name -> tender.v1.Usage
+	14, // 12: tender.v1.GetUsageHistoryResponse.step:type_name -> google.protobuf.Duration
+	14, // 13: tender.v1.GetReportRequest.since:type_name -> google.protobuf.Duration
+	11, // 14: tender.v1.GetReportResponse.from:type_name -> google.protobuf.Timestamp
+	11, // 15: tender.v1.GetReportResponse.to:type_name -> google.protobuf.Timestamp
+	9,  // 16: tender.v1.GetReportResponse.rows:type_name -> tender.v1.ReportRow
+	15, // 17: tender.v1.Usage.SharesEntry.value:type_name -> tender.v1.Share
+	3,  // 18: tender.v1.UsageService.GetUsage:input_type -> tender.v1.GetUsageRequest
+	5,  // 19: tender.v1.UsageService.GetUsageHistory:input_type -> tender.v1.GetUsageHistoryRequest
+	7,  // 20: tender.v1.UsageService.GetReport:input_type -> tender.v1.GetReportRequest
+	4,  // 21: tender.v1.UsageService.GetUsage:output_type -> tender.v1.GetUsageResponse
+	6,  // 22: tender.v1.UsageService.GetUsageHistory:output_type -> tender.v1.GetUsageHistoryResponse
+	8,  // 23: tender.v1.UsageService.GetReport:output_type -> tender.v1.GetReportResponse
+	21, // [21:24] is the sub-list for method output_type
+	18, // [18:21] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_tender_v1_usage_service_proto_init() }
@@ -770,7 +787,7 @@ func file_tender_v1_usage_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_v1_usage_service_proto_rawDesc), len(file_tender_v1_usage_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

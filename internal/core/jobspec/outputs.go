@@ -1,6 +1,7 @@
 package jobspec
 
 import (
+	"cmp"
 	"slices"
 
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -25,3 +26,6 @@ func Wrapped(spec *tenderv1.JobSpec) bool {
 	fetched, _ := SplitSecrets(spec)
 	return len(fetched) > 0 || TransfersFiles(spec) || spec.GetKillGrace() != nil
 }
+
+// InputDirectory is where a parent's outputs arrive, below inputs/.
+func InputDirectory(d *tenderv1.Dependency) string { return cmp.Or(d.GetDirectory(), d.GetJob()) }

@@ -35,8 +35,9 @@ func (f Assigned) apply(t *Transition) {
 	} else {
 		task.Attempt.Units = 0
 	}
-	if job.StartedAt.IsZero() || job.Requeued {
-		job.StartedAt, job.Requeued = cmp.Or(job.StartedAt, t.now), false
+	if job.StartedAt.IsZero() || job.requeued() {
+		job.StartedAt = cmp.Or(job.StartedAt, t.now)
+		job.endIdle(t.now)
 		t.emit(tenderv1.EventType_EVENT_TYPE_JOB_STARTED)
 	}
 	t.scheduleWake()

@@ -179,7 +179,7 @@ func (b *Batch) record(t *Transition) {
 			c.Stopped = append(c.Stopped, event.Job.ID)
 		case event.Type == tenderv1.EventType_EVENT_TYPE_JOB_RETRIED && event.Job.Policy.Gang:
 			c.Regrouped = append(c.Regrouped, event.Job.ID)
-		case event.Type == tenderv1.EventType_EVENT_TYPE_JOB_RETRIED:
+		case event.Type == tenderv1.EventType_EVENT_TYPE_JOB_RETRIED && t.sweeps:
 			c.Retried = append(c.Retried, event.Job.ID)
 		}
 	}

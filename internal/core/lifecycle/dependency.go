@@ -1,8 +1,6 @@
 package lifecycle
 
 import (
-	"time"
-
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 )
 
@@ -191,7 +189,7 @@ func (t *Transition) followParents() {
 	if job.Skipped() && job.skipCause() != job.Stop {
 		t.unskip()
 		job.rescan()
-		job.Requeued, job.EndedAt = !job.StartedAt.IsZero(), time.Time{}
+		job.reopen()
 		t.emit(tenderv1.EventType_EVENT_TYPE_JOB_REVIVED)
 	}
 	// If its dependencies hold for every task before any has begun, they begin in order as usual.

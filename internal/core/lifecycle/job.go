@@ -43,11 +43,14 @@ type Job struct {
 	Stop tenderv1.StopCause
 	// StartedAt is that of its first attempt, whatever retries follow.
 	StartedAt, EndedAt time.Time
-	// Requeued is set from a retry of the ended job until its next attempt.
-	Requeued bool
-	Pool     Pool
-	Parents  Parents
-	Gang     Gang
+	// IdleSince is its last end, from a retry until its next attempt. Idle is the sum of such gaps that are over.
+	IdleSince time.Time
+	Idle      time.Duration
+	// Held keeps its tasks from starting.
+	Held    bool
+	Pool    Pool
+	Parents Parents
+	Gang    Gang
 	// StartAt holds its tasks back, at first or for a gang's backoff. It is zero once it has come.
 	StartAt time.Time
 }
@@ -63,10 +66,27 @@ func (j Job) Ended() bool {
 // Stopping reports whether the job waits for its attempts to be killed.
 func (j Job) Stopping() bool { return j.Stopped() && !j.Ended() }
 
+// requeued reports whether the job has run, ended, and been retried, and has had no attempt since.
+func (j Job) requeued() bool { return !j.IdleSince.IsZero() }
+
+// reopen takes back the job's end, if it has one.
+func (j *Job) reopen() {
+	if !j.StartedAt.IsZero() && !j.EndedAt.IsZero() {
+		j.IdleSince = j.EndedAt
+	}
+	j.EndedAt = time.Time{}
+}
+
+func (j *Job) endIdle(now time.Time) {
+	if j.requeued() {
+		j.Idle, j.IdleSince = j.Idle+now.Sub(j.IdleSince), time.Time{}
+	}
+}
+
 // State is where the job stands.
 func (j Job) State() tenderv1.JobState {
 	switch {
-	case !j.Ended() && (j.StartedAt.IsZero() || j.Requeued):
+	case !j.Ended() && (j.StartedAt.IsZero() || j.requeued()):
 		return tenderv1.JobState_JOB_STATE_QUEUED
 	case !j.Ended():
 		return tenderv1.JobState_JOB_STATE_RUNNING
@@ -86,7 +106,7 @@ func (j Job) State() tenderv1.JobState {
 // Startable is how many of the job's tasks could start now: ready ones first, then
 // ones that have not begun. For a pool these are units.
 func (j Job) Startable() (retries, fresh int32) {
-	if j.Stopped() || j.Blocked() || !j.StartAt.IsZero() {
+	if j.Stopped() || j.Held || j.Blocked() || !j.StartAt.IsZero() {
 		return 0, 0
 	}
 	if j.IsPool() {

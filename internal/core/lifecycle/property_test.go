@@ -39,12 +39,14 @@ func wander(t *rapid.T, step func(w *world, heard string, status lifecycle.Obser
 	for range 60 {
 		var heard string
 		var status lifecycle.Observation
-		switch action := rapid.IntRange(0, 18).Draw(t, "action"); {
+		switch action := rapid.IntRange(0, 21).Draw(t, "action"); {
 		case action < 7:
 			heard, status = ids[len(ids)-1-rapid.IntRange(0, len(ids)-1).Draw(t, "attempt")], statuses.Draw(t, "status")
 			w.hear(heard, status)
 		case action < 11:
-			if id := w.assign(); id != "" {
+			if id := w.assign(); id != "" && w.job.Held {
+				t.Fatalf("%s of a held job has started", id)
+			} else if id != "" {
 				ids = append(ids, id)
 			}
 		case action < 14:
@@ -55,6 +57,10 @@ func wander(t *rapid.T, step func(w *world, heard string, status lifecycle.Obser
 			w.drain(rapid.SampledFrom([]time.Duration{0, time.Second, time.Hour}).Draw(t, "drain's grace"))
 		case action < 18:
 			w.uncordon()
+		case action < 19:
+			w.apply(lifecycle.HoldAsked{Held: !w.job.Held})
+		case action < 21:
+			w.retryTask(rapid.IntRange(0, 4).Draw(t, "task"))
 		default:
 			w.apply(lifecycle.KillAsked{})
 		}
@@ -114,6 +120,7 @@ func TestInvariant2StatusesAreIdempotentAndLateOnesChangeNothing(t *testing.T) {
 func TestAJobCanAlwaysEndOnceItsTasksSucceed(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := wander(t, func(*world, string, lifecycle.Observation) {})
+		w.apply(lifecycle.HoldAsked{})
 		for range 2 * w.job.Policy.Count {
 			w.pass(time.Minute)
 			w.assign()

@@ -47,7 +47,7 @@ func (t *Transition) end(end End, at time.Time) {
 		t.emit(tenderv1.EventType_EVENT_TYPE_JOB_RETRIED)
 	}
 
-	if job.Policy.MaxFailures > 0 && job.Counts.Failed >= job.Policy.MaxFailures {
+	if task.Phase == Failed && job.Policy.MaxFailures > 0 && job.Counts.Failed >= job.Policy.MaxFailures {
 		t.stop(tenderv1.StopCause_STOP_CAUSE_MAX_FAILURES)
 	}
 }

@@ -12,7 +12,7 @@ type State struct {
 	Task Task
 }
 
-// A Fact is something that has happened: Submitted, KillAsked, RetryAsked,
+// A Fact is something that has happened: Submitted, KillAsked, RetryAsked, HoldAsked,
 // Reprioritized, Assigned, an Observation, Woken, Drained, Preempted, Uncordoned or StartTimeCame, for a child
 // ParentChanged, ParentTasksEnded or Scanned, and for a pool Released, Resumed or LeaseExpired.
 type Fact interface {
@@ -44,6 +44,8 @@ type Transition struct {
 	State
 	Events []Event
 	Call   Call
+	// sweeps is set if its retry is of all the job's tasks, whose rows the store must then find.
+	sweeps bool
 	now    time.Time
 }
 
@@ -53,9 +55,19 @@ func (t *Transition) step(fact Fact) {
 	fact.apply(t)
 	t.followParents()
 	if t.Job.Ended() && t.Job.EndedAt.IsZero() {
-		t.Job.EndedAt, t.Job.Requeued = t.now, false
-		t.emit(tenderv1.EventType_EVENT_TYPE_JOB_ENDED)
+		t.endJob()
 	}
+}
+
+func (t *Transition) endJob() {
+	job := &t.Job
+	job.EndedAt = t.now
+	job.endIdle(t.now)
+	if !job.Stopped() && job.Counts.Failed == 0 && job.Counts.Killed > 0 { // Only some of its tasks were retried.
+		job.Stop = tenderv1.StopCause_STOP_CAUSE_KILLED
+	}
+	job.Held = job.Held && job.Skipped()
+	t.emit(tenderv1.EventType_EVENT_TYPE_JOB_ENDED)
 }
 
 func (t *Transition) emit(event tenderv1.EventType) {
@@ -86,7 +98,7 @@ type KillAsked struct{}
 func (KillAsked) apply(t *Transition) {
 	if t.Job.Skipped() {
 		t.unskip()
-		t.Job.EndedAt = time.Time{}
+		t.Job.reopen()
 	}
 	t.stop(tenderv1.StopCause_STOP_CAUSE_KILLED)
 }
@@ -106,33 +118,26 @@ func (t *Transition) stop(cause tenderv1.StopCause) {
 	t.emit(tenderv1.EventType_EVENT_TYPE_JOB_STOPPING)
 }
 
-// RetryAsked is a user's request that a job's failed and killed tasks should run
-// again. It has no effect on a pool, a job that is stopping or Obsolete, or a gang that has not ended. Of one that has, all tasks run again. See Changes.Retried.
-type RetryAsked struct{}
+// HoldAsked is a user's request that a job should be held, or else released. A hold outlasts only a skip,
+// which a parent's retry could undo.
+type HoldAsked struct {
+	Held bool
+}
 
-func (RetryAsked) apply(t *Transition) {
+func (f HoldAsked) apply(t *Transition) {
 	job := &t.Job
-	again := job.Counts.Failed + job.Counts.Killed
-	if again == 0 || job.Stopping() || job.IsPool() || job.Obsolete() || job.Policy.Gang && !job.Ended() {
+	if job.Held == f.Held || f.Held && !job.Holdable() {
 		return
 	}
-	if job.Policy.Gang {
-		again, job.Counts.Succeeded, job.Gang = job.Policy.Count, 0, Gang{}
+	if job.Held = f.Held; f.Held {
+		t.emit(tenderv1.EventType_EVENT_TYPE_JOB_HELD)
+	} else {
+		t.emit(tenderv1.EventType_EVENT_TYPE_JOB_RELEASED)
 	}
-	if job.Ended() {
-		job.Requeued, job.EndedAt = !job.StartedAt.IsZero(), time.Time{}
-	}
-	t.unskip()
-	job.rescan()
-	job.Ready += again
-	if job.Stopped() {
-		job.Ready -= job.Policy.Count - job.Begun
-	}
-	job.Stop = tenderv1.StopCause_STOP_CAUSE_UNSPECIFIED
-	job.Counts.Pending += again
-	job.Counts.Failed, job.Counts.Killed = 0, 0
-	t.emit(tenderv1.EventType_EVENT_TYPE_JOB_RETRIED)
 }
+
+// Holdable reports whether any of the job's tasks may yet start without a retry of its own.
+func (j Job) Holdable() bool { return j.Skipped() || !j.Stopped() && !j.Ended() }
 
 // Reprioritized says that a job has another priority, which only the store keeps.
 type Reprioritized struct{}

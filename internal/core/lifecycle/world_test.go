@@ -107,6 +107,13 @@ func (w *world) pass(d time.Duration) {
 	})
 }
 
+// retryTask retries one task, if a store would allow that.
+func (w *world) retryTask(index int) {
+	if index < len(w.tasks) && (w.tasks[index].Phase == lifecycle.Failed || w.tasks[index].Phase == lifecycle.Killed) && !w.job.Stopping() && w.job.KilledUnbegun() == 0 {
+		w.batch(func(b *lifecycle.Batch) { b.RetryTasks(jobID, w.tasks[index:index+1]) })
+	}
+}
+
 func (w *world) drain(grace time.Duration) { w.applyToOpen(lifecycle.Drained{At: w.now.Add(grace)}) }
 
 func (w *world) uncordon() { w.applyToOpen(lifecycle.Uncordoned{}) }

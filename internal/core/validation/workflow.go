@@ -44,17 +44,19 @@ func (e *Error) checkAfter(path string, spec *tenderv1.JobSpec) {
 			perTask++
 		}
 		var why string
-		switch name := d.GetJob(); {
+		name := jobspec.InputDirectory(d)
+		switch {
 		case !d.GetOutputs():
+			e.refuse(Index(Join(path, "after"), i), "directory", d.GetDirectory() != "", "goes only with outputs")
 			continue
 		case spec.GetExecutor() != nil:
 			why = "does not go with an executor, whose tasks share a sandbox"
 		case name == "." || name == ".." || strings.Contains(name, "/") || len(name) > maxFileNameBytes:
-			why = fmt.Sprintf("%q cannot be the name of a directory under inputs: rename that job", name)
+			why = fmt.Sprintf("%q cannot be the name of a directory under inputs: give another as directory", name)
 		case taken[name]:
 			why = fmt.Sprintf("an earlier entry takes the outputs of %q too", name)
 		}
-		if taken[d.GetJob()] = true; why != "" {
+		if taken[name] = true; why != "" {
 			e.Add(Join(Index(Join(path, "after"), i), "outputs"), why)
 		}
 	}

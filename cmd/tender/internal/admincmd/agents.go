@@ -39,11 +39,19 @@ what the agent has. The lines under an agent tell the rest, such as other framew
 		Args: cobra.NoArgs,
 	}
 	cmd.AddCommand(cordonCommand(env), drainCommand(env), uncordonCommand(env))
-	return env.WithClient(cmd, runAgents)
+	var o agentsOptions
+	cmd.Flags().BoolVar(&o.lost, "lost", false, "also list the agents that were lost in the last day")
+	return env.WithClient(cmd, o.run)
 }
 
-func runAgents(ctx context.Context, env *command.Env, c *client.Client, _ []string) error {
-	resp, err := c.ListAgents(ctx)
+type agentsOptions struct{ lost bool }
+
+func (o *agentsOptions) run(ctx context.Context, env *command.Env, c *client.Client, _ []string) error {
+	list := c.ListAgents
+	if o.lost {
+		list = c.ListAgentsAndLost
+	}
+	resp, err := list(ctx)
 	if resp.GetStale() {
 		defer env.Err.Printf("%s\n", staleAgents)
 	}
@@ -106,6 +114,8 @@ func agentNotes(out *terminal.Stream, agent *tenderv1.Agent) (notes []string) {
 	others := quantitiesText(agent.GetUsedByOthers())
 	add(others != "", "other frameworks use: %s", others)
 	add(agent.GetId() == "", "Mesos has no agent on this host")
+	add(agent.GetLostAt() != nil, "missing from Mesos since %s", out.Time(agent.GetLostAt()))
+	add(agent.GetRemoteRegion() != "", "not offered, since it is in the region %s and the master is not", agent.GetRemoteRegion())
 
 	cordon, maintenance := agent.GetCordon(), agent.GetMaintenance()
 	add(cordon != nil, "cordoned since %s%s", out.Time(cordon.GetSince()), describe.Prefixed(": ", cordon.GetReason()))

@@ -29,6 +29,7 @@ const (
 	exitFailed      = 1
 	exitUsage       = 2
 	exitIncomplete  = 3
+	exitTimedOut    = 124 // as that of timeout(1)
 	exitInterrupted = 130
 )
 
@@ -54,6 +55,8 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return exitInterrupted
 	case errors.Is(err, command.ErrIncomplete):
 		return exitIncomplete
+	case errors.Is(err, command.ErrTimedOut):
+		return exitTimedOut
 	case misused || !parsed:
 		env.Err.Printf("tender: %s\nRun '%s --help' for usage.\n", terminal.EscapeLines(strings.TrimSpace(err.Error())), cmd.CommandPath())
 		return exitUsage

@@ -23,6 +23,9 @@ var ErrReported = errors.New("reported")
 // It also ends an import that wrote its files, and paused or left out a job.
 var ErrIncomplete = errors.New("output is missing")
 
+// ErrTimedOut ends a wait whose jobs go on. It has said so.
+var ErrTimedOut = errors.New("timed out")
+
 // UsageError is a mistake in the command line.
 type UsageError string
 

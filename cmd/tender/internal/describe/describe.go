@@ -55,6 +55,22 @@ func Elapsed(start, end *timestamppb.Timestamp) string {
 	return d.Round(time.Second).String()
 }
 
+// Took is how long a job has run, without the gaps before its retries.
+func Took(job *tenderv1.Job) string {
+	if job.GetState() == tenderv1.JobState_JOB_STATE_QUEUED {
+		return "-"
+	}
+	return Elapsed(lessIdle(job.GetStartedAt(), job), job.GetEndedAt())
+}
+
+// lessIdle moves a start on by a job's idle time.
+func lessIdle(start *timestamppb.Timestamp, job *tenderv1.Job) *timestamppb.Timestamp {
+	if start == nil {
+		return nil
+	}
+	return timestamppb.New(start.AsTime().Add(job.GetIdleTime().AsDuration()))
+}
+
 // EventTime is a time in UTC, to the millisecond.
 func EventTime(t *timestamppb.Timestamp) string { return t.AsTime().Format("2006-01-02T15:04:05.000Z") }
 
@@ -169,12 +185,18 @@ func Command(spec *tenderv1.JobSpec) string {
 	return cmp.Or(strings.TrimSpace(spec.GetCommand()+executor.GetCommand()), strings.Join(words, " "))
 }
 
-// State is a job's state, or "stopping" while its tasks are being killed.
+// State is a job's state, or "stopping" while its tasks are being killed, or "held".
 func State(job *tenderv1.Job) string {
-	if job.GetStopCause() != tenderv1.StopCause_STOP_CAUSE_UNSPECIFIED && job.GetEndedAt() == nil {
+	switch ended := job.GetEndedAt() != nil; {
+	case job.GetStopCause() != tenderv1.StopCause_STOP_CAUSE_UNSPECIFIED && !ended:
 		return "stopping"
+	case job.GetHeld() && !ended:
+		return "held"
+	case job.GetHeld():
+		return Enum(job.GetState()) + ", held"
+	default:
+		return Enum(job.GetState())
 	}
-	return Enum(job.GetState())
 }
 
 // StateAndCause adds why a job was stopped, unless a user did it.
@@ -196,7 +218,7 @@ func Summary(job *tenderv1.Job) string {
 		if len(job.GetSpec().GetAfter()) > 0 { // Its parents' time is not its own.
 			began = job.GetStartedAt()
 		}
-		return fmt.Sprintf("job %s: %s in %s", Title(job), State(job), Elapsed(began, job.GetEndedAt()))
+		return fmt.Sprintf("job %s: %s in %s", Title(job), State(job), Elapsed(lessIdle(began, job), job.GetEndedAt()))
 	}
 	why := Prefixed(": ", terminal.Escape(job.GetSkipReason()))
 	if job.GetCounts().GetSkipped() > 0 && job.GetStartedAt() == nil {

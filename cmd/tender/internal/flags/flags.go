@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -55,14 +56,32 @@ type ProtoEnum interface {
 	protoreflect.Enum
 }
 
+// enumFlag defines a flag whose text is an enum's value.
+func enumFlag[E ProtoEnum](cmd *cobra.Command, name, usage string, set func(text string) error) {
+	cmd.Flags().Func(name, usage+": "+strings.Join(enumNames[E](), ", "), set)
+	Complete(cmd, name, cobra.FixedCompletions(enumNames[E](), cobra.ShellCompDirectiveNoFileComp))
+}
+
 // EnumFunc defines a flag that passes an enum's value to set.
 func EnumFunc[E ProtoEnum](cmd *cobra.Command, name, usage string, set func(E)) {
-	cmd.Flags().Func(name, usage+": "+strings.Join(enumNames[E](), ", "), func(text string) error {
+	enumFlag[E](cmd, name, usage, func(text string) error {
 		value, err := Enum[E](text)
 		set(value)
 		return err
 	})
-	Complete(cmd, name, cobra.FixedCompletions(enumNames[E](), cobra.ShellCompDirectiveNoFileComp))
+}
+
+// EnumsVar defines a flag that may be repeated, or have several values with commas between them.
+func EnumsVar[E ProtoEnum](cmd *cobra.Command, values *[]E, name, usage string) {
+	enumFlag[E](cmd, name, usage, func(text string) error {
+		for word := range strings.SplitSeq(text, ",") {
+			value, err := Enum[E](strings.TrimSpace(word))
+			if *values = append(*values, value); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // Enum parses an enum's value, as describe.Enum writes it but in any letter case.
@@ -98,6 +117,40 @@ func Int(text string) (int32, error) {
 		return 0, errors.New("must be a whole number")
 	}
 	return int32(n), nil
+}
+
+// maxIndexes is as many tasks as one request may name.
+const maxIndexes = 10_000
+
+// Indexes parses tasks' indexes and ranges of them, such as 3,17,20-29.
+func Indexes(text string) (indexes []int32, _ error) {
+	for part := range strings.SplitSeq(text, ",") {
+		from, to, isRange := strings.Cut(part, "-")
+		if !isRange {
+			to = from
+		}
+		first, badFirst := Int(strings.TrimSpace(from))
+		last, badLast := Int(strings.TrimSpace(to))
+		if badFirst != nil || badLast != nil || last < first {
+			return nil, fmt.Errorf("%q is neither an index from 0 nor a range such as 20-29", part)
+		} else if len(indexes)+int(last-first) >= maxIndexes {
+			return nil, fmt.Errorf("names more than %d tasks, which is the limit", maxIndexes)
+		}
+		for i := range last - first + 1 {
+			indexes = append(indexes, first+i)
+		}
+	}
+	return indexes, nil
+}
+
+// PastTime takes what the API's since does. It also takes a day or a minute, in this machine's time zone.
+func PastTime(text string) string {
+	for _, layout := range []string{time.DateOnly, time.DateTime, "2006-01-02 15:04"} {
+		if at, err := time.ParseInLocation(layout, strings.Replace(text, "T", " ", 1), time.Local); err == nil {
+			return at.Format(time.RFC3339)
+		}
+	}
+	return text
 }
 
 // Float parses any number.

@@ -1,13 +1,10 @@
 package jobcmd
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/tender-scheduler/tender/client"
 	"github.com/tender-scheduler/tender/cmd/tender/internal/command"
@@ -17,75 +14,53 @@ import (
 )
 
 func killCommand(env *command.Env) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:               "kill ID...",
-		Short:             "Kill jobs",
-		Long:              "Kill jobs. A running task gets SIGTERM, and SIGKILL after its kill_grace, or 3 seconds.",
-		Example:           "  tender kill 12 13\n  tender kill --workflow 12",
-		Args:              command.SomeArgs,
-		ValidArgsFunction: env.CompleteJobs(),
-	}
-	var o killOptions
-	cmd.Flags().BoolVar(&o.workflow, "workflow", false, "kill every job of each one's workflow")
-	return env.WithClient(cmd, o.run)
+	return changeCommand(env, &changeOptions{action: tenderv1.JobAction_JOB_ACTION_KILL}, &cobra.Command{
+		Use:   "kill ID... | --label KEY=VALUE",
+		Short: "Kill jobs",
+		Long:  "Kill jobs. A running task gets SIGTERM, and SIGKILL after its kill_grace, or 3 seconds.",
+		Example: `  tender kill 12 13
+  tender kill --workflow 12
+  tender kill --label sweep=lr --dry-run`,
+	})
 }
 
-type killOptions struct{ workflow bool }
-
-func (o *killOptions) run(ctx context.Context, env *command.Env, c *client.Client, ids []string) error {
-	var jobs []*tenderv1.Job
-	var failed error
-	for _, id := range ids {
-		switch resp, err := c.Jobs.KillJob(ctx, &tenderv1.KillJobRequest{Id: id, Workflow: o.workflow}); {
-		case err == nil && o.workflow:
-			all, err := c.Workflow(ctx, resp.GetJob())
-			if jobs = append(jobs, all...); err != nil {
-				return err
-			}
-		case err == nil:
-			jobs = append(jobs, resp.GetJob())
-		case status.Code(err) == codes.NotFound, status.Code(err) == codes.PermissionDenied: // one wrong id should not spare the rest
-			failed = env.Complain(err)
-		default:
-			return err
-		}
-	}
-	return cmp.Or(env.Print(&tenderv1.BatchSubmitJobsResponse{Jobs: jobs}, nil, func() {
-		for _, job := range jobs {
-			env.Out.Printf("%s\n", describe.Summary(job))
-		}
-	}), failed)
+func holdCommand(env *command.Env) *cobra.Command {
+	return changeCommand(env, &changeOptions{action: tenderv1.JobAction_JOB_ACTION_HOLD}, &cobra.Command{
+		Use:     "hold ID... | --label KEY=VALUE",
+		Short:   "Start no more of some jobs' tasks",
+		Long:    "Start no more of some jobs' tasks, nor their retries, until they are released. Running tasks go on.",
+		Example: "  tender hold 12\n  tender hold --label sweep=lr && tender list --held",
+	})
 }
 
-type retryOptions struct{ killed, workflow bool }
+func releaseCommand(env *command.Env) *cobra.Command {
+	return changeCommand(env, &changeOptions{action: tenderv1.JobAction_JOB_ACTION_RELEASE}, &cobra.Command{
+		Use:     "release ID... | --label KEY=VALUE",
+		Short:   "Let held jobs go on",
+		Example: "  tender release 12\n  tender release --label sweep=lr",
+	})
+}
 
 func retryCommand(env *command.Env) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:               "retry ID",
-		Short:             "Run a job's failed tasks again",
-		Long:              "Run a job's failed tasks again. The jobs that were skipped for its sake then wait for it again.",
-		Example:           "  tender retry 12 && tender wait 12\n  tender retry --workflow 12 && tender wait --workflow 12",
-		Args:              command.OneArg,
-		ValidArgsFunction: env.CompleteJobs(),
-	}
-	var o retryOptions
-	cmd.Flags().BoolVar(&o.killed, "killed", false, "undo a kill too, and run the killed tasks")
-	cmd.Flags().BoolVar(&o.workflow, "workflow", false, "retry every job of its workflow")
-	return env.WithClient(cmd, o.run)
-}
-
-func (o *retryOptions) run(ctx context.Context, env *command.Env, c *client.Client, args []string) error {
-	resp, err := c.Jobs.RetryJob(ctx, &tenderv1.RetryJobRequest{Id: args[0], Killed: o.killed, Workflow: o.workflow})
-	if err == nil && o.workflow {
-		jobs, err := c.Workflow(ctx, resp.GetJob())
-		return env.Print(&tenderv1.BatchSubmitJobsResponse{Jobs: jobs}, err, func() { env.Out.Printf("%s\n", describe.Join(jobs, "\n", describe.Summary)) })
-	}
-	return env.Print(resp.GetJob(), err, func() {
-		if resp.GetJob().GetState() == tenderv1.JobState_JOB_STATE_SUCCEEDED {
-			env.Err.Printf("There is nothing to retry.\n")
-		}
-		env.Out.Printf("%s\n", describe.Summary(resp.GetJob()))
+	o := &changeOptions{action: tenderv1.JobAction_JOB_ACTION_RETRY}
+	cmd := changeCommand(env, o, &cobra.Command{
+		Use:   "retry ID... | --label KEY=VALUE",
+		Short: "Run jobs' failed tasks again",
+		Long:  "Run jobs' failed tasks again. The jobs that were skipped for their sake then wait for them again.",
+		Example: `  tender retry 12 && tender wait 12
+  tender retry 12 --task 3,17,20-29
+  tender retry --workflow 12 && tender wait --workflow 12
+  tender retry --label sweep=lr`,
 	})
+	cmd.Flags().BoolVar(&o.killed, "killed", false, "undo a kill too, and run the killed tasks")
+	cmd.Flags().FuncP("task", "t", "only the tasks with these `indexes`, such as 3,17,20-29; repeatable", func(text string) error {
+		indexes, err := flags.Indexes(text)
+		o.tasks = append(o.tasks, indexes...)
+		return err
+	})
+	cmd.MarkFlagsMutuallyExclusive("task", "workflow")
+	cmd.MarkFlagsMutuallyExclusive("task", "label")
+	return cmd
 }
 
 func priorityCommand(env *command.Env) *cobra.Command {

@@ -19,8 +19,9 @@ import (
 // Commands returns the commands about jobs.
 func Commands(env *command.Env) []*cobra.Command {
 	return []*cobra.Command{
-		runCommand(env), submitCommand(env), waitCommand(env), listCommand(env), tasksCommand(env), statusCommand(env),
-		whyCommand(env), logsCommand(env), outputsCommand(env), eventsCommand(env), priorityCommand(env), killCommand(env), retryCommand(env),
+		runCommand(env), submitCommand(env), waitCommand(env), listCommand(env), tasksCommand(env), statusCommand(env), specCommand(env),
+		whyCommand(env), logsCommand(env), outputsCommand(env), eventsCommand(env), priorityCommand(env),
+		holdCommand(env), releaseCommand(env), killCommand(env), retryCommand(env),
 	}
 }
 
@@ -98,35 +99,4 @@ func (o runOptions) run(ctx context.Context, env *command.Env, args []string) er
 		env.Err.Printf("With --local, outputs last only for this run. To download them, run it on `tender dev`.\n")
 	}
 	return o.server.Call(ctx, sources, func(c *client.Client) error { return follow.Run(ctx, env, c, sources) })
-}
-
-func waitCommand(env *command.Env) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "wait ID...",
-		Short: "Wait for jobs to end",
-		Long: `Wait for jobs to end. It exits 0 only if none failed or was killed, and none was
-skipped for that. Ctrl-C leaves them running.`,
-		Example:           "  tender wait 12 13\n  tender wait --workflow 12",
-		Args:              command.SomeArgs,
-		ValidArgsFunction: env.CompleteJobs(),
-	}
-	whole := cmd.Flags().Bool("workflow", false, "wait for every job of each one's workflow")
-	return env.WithClient(cmd, func(ctx context.Context, env *command.Env, c *client.Client, ids []string) error {
-		var jobs []*tenderv1.Job
-		listed := map[string]bool{}
-		for _, id := range ids {
-			job, err := c.Get(ctx, id)
-			some := []*tenderv1.Job{job}
-			if workflow := job.GetWorkflow(); *whole && workflow != "" && listed[workflow] {
-				continue
-			} else if *whole && err == nil {
-				some, err = c.Workflow(ctx, job)
-			}
-			if err != nil {
-				return err
-			}
-			jobs, listed[job.GetWorkflow()] = append(jobs, some...), true
-		}
-		return follow.Wait(ctx, env, c, jobs)
-	})
 }

@@ -1734,8 +1734,6 @@ type OpenAttempt struct {
 	AssignedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=assigned_at,json=assignedAt,proto3" json:"assigned_at,omitempty"`
 	// Its shape's. Unset if it has none.
 	Timeout *durationpb.Duration `protobuf:"bytes,7,opt,name=timeout,proto3" json:"timeout,omitempty"`
-	// Its job has a `max_per`.
-	Capped bool `protobuf:"varint,8,opt,name=capped,proto3" json:"capped,omitempty"`
 	// Its shared executor, if it has one.
 	ExecutorId string         `protobuf:"bytes,9,opt,name=executor_id,json=executorId,proto3" json:"executor_id,omitempty"`
 	Executor   *ExecutorShape `protobuf:"bytes,10,opt,name=executor,proto3" json:"executor,omitempty"`
@@ -1829,13 +1827,6 @@ func (x *OpenAttempt) GetTimeout() *durationpb.Duration {
 		return x.Timeout
 	}
 	return nil
-}
-
-func (x *OpenAttempt) GetCapped() bool {
-	if x != nil {
-		return x.Capped
-	}
-	return false
 }
 
 func (x *OpenAttempt) GetExecutorId() string {
@@ -2198,7 +2189,7 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"same_lines\x18\a \x01(\bR\tsameLines\"\x19\n" +
 	"\x17ListOpenAttemptsRequest\"V\n" +
 	"\x18ListOpenAttemptsResponse\x12:\n" +
-	"\battempts\x18\x01 \x03(\v2\x1e.tender.control.v1.OpenAttemptR\battempts\"\x9d\x04\n" +
+	"\battempts\x18\x01 \x03(\v2\x1e.tender.control.v1.OpenAttemptR\battempts\"\x85\x04\n" +
 	"\vOpenAttempt\x12.\n" +
 	"\x04task\x18\x01 \x01(\v2\x1a.tender.control.v1.TaskRefR\x04task\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\x03R\x05jobId\x12\x14\n" +
@@ -2207,8 +2198,7 @@ const file_tender_control_v1_scheduling_service_proto_rawDesc = "" +
 	"\x05ports\x18\x05 \x03(\x05R\x05ports\x12;\n" +
 	"\vassigned_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"assignedAt\x123\n" +
-	"\atimeout\x18\a \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x16\n" +
-	"\x06capped\x18\b \x01(\bR\x06capped\x12\x1f\n" +
+	"\atimeout\x18\a \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x1f\n" +
 	"\vexecutor_id\x18\t \x01(\tR\n" +
 	"executorId\x12<\n" +
 	"\bexecutor\x18\n" +

@@ -39,9 +39,11 @@ type View struct {
 	RoleLimits []*RoleLimit `protobuf:"bytes,7,rep,name=role_limits,json=roleLimits,proto3" json:"role_limits,omitempty"`
 	RecentUse  *RecentUse   `protobuf:"bytes,8,opt,name=recent_use,json=recentUse,proto3" json:"recent_use,omitempty"`
 	// The launcher's settings of these names, for estimates.
-	GatherAfter   *durationpb.Duration `protobuf:"bytes,9,opt,name=gather_after,json=gatherAfter,proto3" json:"gather_after,omitempty"`
-	GatherIdle    float64              `protobuf:"fixed64,10,opt,name=gather_idle,json=gatherIdle,proto3" json:"gather_idle,omitempty"`
-	HalfLife      *durationpb.Duration `protobuf:"bytes,11,opt,name=half_life,json=halfLife,proto3" json:"half_life,omitempty"`
+	GatherAfter *durationpb.Duration `protobuf:"bytes,9,opt,name=gather_after,json=gatherAfter,proto3" json:"gather_after,omitempty"`
+	GatherIdle  float64              `protobuf:"fixed64,10,opt,name=gather_idle,json=gatherIdle,proto3" json:"gather_idle,omitempty"`
+	HalfLife    *durationpb.Duration `protobuf:"bytes,11,opt,name=half_life,json=halfLife,proto3" json:"half_life,omitempty"`
+	// Agents that earlier views had, the latest first. The job-queue adds these.
+	Lost          []*AgentView `protobuf:"bytes,12,rep,name=lost,proto3" json:"lost,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -149,6 +151,13 @@ func (x *View) GetGatherIdle() float64 {
 func (x *View) GetHalfLife() *durationpb.Duration {
 	if x != nil {
 		return x.HalfLife
+	}
+	return nil
+}
+
+func (x *View) GetLost() []*AgentView {
+	if x != nil {
+		return x.Lost
 	}
 	return nil
 }
@@ -287,12 +296,14 @@ type AgentView struct {
 	// What other frameworks hold.
 	Others           *Load                  `protobuf:"bytes,4,opt,name=others,proto3" json:"others,omitempty"`
 	QuarantinedUntil *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=quarantined_until,json=quarantinedUntil,proto3" json:"quarantined_until,omitempty"`
-	// Its open attempts by job, for the jobs that have a `max_per`.
-	CappedJobs map[int64]int32 `protobuf:"bytes,6,rep,name=capped_jobs,json=cappedJobs,proto3" json:"capped_jobs,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// Its open attempts by job.
+	Jobs map[int64]int32 `protobuf:"bytes,6,rep,name=jobs,proto3" json:"jobs,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The ports of its open attempts.
 	Ports []int32 `protobuf:"varint,7,rep,packed,name=ports,proto3" json:"ports,omitempty"`
 	// Those of its executors that take new tasks.
-	ExecutorKeys  []string `protobuf:"bytes,8,rep,name=executor_keys,json=executorKeys,proto3" json:"executor_keys,omitempty"`
+	ExecutorKeys []string `protobuf:"bytes,8,rep,name=executor_keys,json=executorKeys,proto3" json:"executor_keys,omitempty"`
+	// Only among a view's `lost`.
+	LostAt        *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=lost_at,json=lostAt,proto3" json:"lost_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -362,9 +373,9 @@ func (x *AgentView) GetQuarantinedUntil() *timestamppb.Timestamp {
 	return nil
 }
 
-func (x *AgentView) GetCappedJobs() map[int64]int32 {
+func (x *AgentView) GetJobs() map[int64]int32 {
 	if x != nil {
-		return x.CappedJobs
+		return x.Jobs
 	}
 	return nil
 }
@@ -379,6 +390,13 @@ func (x *AgentView) GetPorts() []int32 {
 func (x *AgentView) GetExecutorKeys() []string {
 	if x != nil {
 		return x.ExecutorKeys
+	}
+	return nil
+}
+
+func (x *AgentView) GetLostAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LostAt
 	}
 	return nil
 }
@@ -511,7 +529,7 @@ var File_tender_control_v1_view_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_view_proto_rawDesc = "" +
 	"\n" +
-	"\x1ctender/control/v1/view.proto\x12\x11tender.control.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&tender/control/v1/broker_service.proto\x1a\x1dtender/control/v1/shape.proto\"\xfc\x06\n" +
+	"\x1ctender/control/v1/view.proto\x12\x11tender.control.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&tender/control/v1/broker_service.proto\x1a\x1dtender/control/v1/shape.proto\"\xae\a\n" +
 	"\x04View\x124\n" +
 	"\x06agents\x18\x01 \x03(\v2\x1c.tender.control.v1.AgentViewR\x06agents\x12;\n" +
 	"\x06queues\x18\x02 \x03(\v2#.tender.control.v1.View.QueuesEntryR\x06queues\x12B\n" +
@@ -529,7 +547,8 @@ const file_tender_control_v1_view_proto_rawDesc = "" +
 	"\vgather_idle\x18\n" +
 	" \x01(\x01R\n" +
 	"gatherIdle\x126\n" +
-	"\thalf_life\x18\v \x01(\v2\x19.google.protobuf.DurationR\bhalfLife\x1aU\n" +
+	"\thalf_life\x18\v \x01(\v2\x19.google.protobuf.DurationR\bhalfLife\x120\n" +
+	"\x04lost\x18\f \x03(\v2\x1c.tender.control.v1.AgentViewR\x04lost\x1aU\n" +
 	"\vQueuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
 	"\x05value\x18\x02 \x01(\v2\x1a.tender.control.v1.AmountsR\x05value:\x028\x01\x1ai\n" +
@@ -544,18 +563,18 @@ const file_tender_control_v1_view_proto_rawDesc = "" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x16\n" +
 	"\x06recent\x18\x03 \x01(\x01R\x06recent\x12\x12\n" +
-	"\x04held\x18\x04 \x01(\x01R\x04held\"\xc1\x03\n" +
+	"\x04held\x18\x04 \x01(\x01R\x04held\"\xdd\x03\n" +
 	"\tAgentView\x12.\n" +
 	"\x05agent\x18\x01 \x01(\v2\x18.tender.control.v1.AgentR\x05agent\x12+\n" +
 	"\x04used\x18\x02 \x01(\v2\x17.tender.control.v1.LoadR\x04used\x12\x14\n" +
 	"\x05tasks\x18\x03 \x01(\x05R\x05tasks\x12/\n" +
 	"\x06others\x18\x04 \x01(\v2\x17.tender.control.v1.LoadR\x06others\x12G\n" +
-	"\x11quarantined_until\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x10quarantinedUntil\x12M\n" +
-	"\vcapped_jobs\x18\x06 \x03(\v2,.tender.control.v1.AgentView.CappedJobsEntryR\n" +
-	"cappedJobs\x12\x14\n" +
+	"\x11quarantined_until\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x10quarantinedUntil\x12:\n" +
+	"\x04jobs\x18\x06 \x03(\v2&.tender.control.v1.AgentView.JobsEntryR\x04jobs\x12\x14\n" +
 	"\x05ports\x18\a \x03(\x05R\x05ports\x12#\n" +
-	"\rexecutor_keys\x18\b \x03(\tR\fexecutorKeys\x1a=\n" +
-	"\x0fCappedJobsEntry\x12\x10\n" +
+	"\rexecutor_keys\x18\b \x03(\tR\fexecutorKeys\x123\n" +
+	"\alost_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\x06lostAt\x1a7\n" +
+	"\tJobsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x03R\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x96\x01\n" +
 	"\vReservation\x12\x15\n" +
@@ -591,7 +610,7 @@ var file_tender_control_v1_view_proto_goTypes = []any{
 	(*QuotaReservation)(nil),      // 5: tender.control.v1.QuotaReservation
 	nil,                           // 6: tender.control.v1.View.QueuesEntry
 	nil,                           // 7: tender.control.v1.View.QuotaReservationsEntry
-	nil,                           // 8: tender.control.v1.AgentView.CappedJobsEntry
+	nil,                           // 8: tender.control.v1.AgentView.JobsEntry
 	(*durationpb.Duration)(nil),   // 9: google.protobuf.Duration
 	(*Subscribed)(nil),            // 10: tender.control.v1.Subscribed
 	(*RoleLimit)(nil),             // 11: tender.control.v1.RoleLimit
@@ -611,22 +630,24 @@ var file_tender_control_v1_view_proto_depIdxs = []int32{
 	1,  // 7: tender.control.v1.View.recent_use:type_name -> tender.control.v1.RecentUse
 	9,  // 8: tender.control.v1.View.gather_after:type_name -> google.protobuf.Duration
 	9,  // 9: tender.control.v1.View.half_life:type_name -> google.protobuf.Duration
-	12, // 10: tender.control.v1.RecentUse.at:type_name -> google.protobuf.Timestamp
-	2,  // 11: tender.control.v1.RecentUse.accounts:type_name -> tender.control.v1.AccountUse
-	13, // 12: tender.control.v1.AgentView.agent:type_name -> tender.control.v1.Agent
-	14, // 13: tender.control.v1.AgentView.used:type_name -> tender.control.v1.Load
-	14, // 14: tender.control.v1.AgentView.others:type_name -> tender.control.v1.Load
-	12, // 15: tender.control.v1.AgentView.quarantined_until:type_name -> google.protobuf.Timestamp
-	8,  // 16: tender.control.v1.AgentView.capped_jobs:type_name -> tender.control.v1.AgentView.CappedJobsEntry
-	12, // 17: tender.control.v1.Reservation.ready_by:type_name -> google.protobuf.Timestamp
-	15, // 18: tender.control.v1.QuotaReservation.amounts:type_name -> tender.control.v1.Amounts
-	15, // 19: tender.control.v1.View.QueuesEntry.value:type_name -> tender.control.v1.Amounts
-	5,  // 20: tender.control.v1.View.QuotaReservationsEntry.value:type_name -> tender.control.v1.QuotaReservation
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	3,  // 10: tender.control.v1.View.lost:type_name -> tender.control.v1.AgentView
+	12, // 11: tender.control.v1.RecentUse.at:type_name -> google.protobuf.Timestamp
+	2,  // 12: tender.control.v1.RecentUse.accounts:type_name -> tender.control.v1.AccountUse
+	13, // 13: tender.control.v1.AgentView.agent:type_name -> tender.control.v1.Agent
+	14, // 14: tender.control.v1.AgentView.used:type_name -> tender.control.v1.Load
+	14, // 15: tender.control.v1.AgentView.others:type_name -> tender.control.v1.Load
+	12, // 16: tender.control.v1.AgentView.quarantined_until:type_name -> google.protobuf.Timestamp
+	8,  // 17: tender.control.v1.AgentView.jobs:type_name -> tender.control.v1.AgentView.JobsEntry
+	12, // 18: tender.control.v1.AgentView.lost_at:type_name -> google.protobuf.Timestamp
+	12, // 19: tender.control.v1.Reservation.ready_by:type_name -> google.protobuf.Timestamp
+	15, // 20: tender.control.v1.QuotaReservation.amounts:type_name -> tender.control.v1.Amounts
+	15, // 21: tender.control.v1.View.QueuesEntry.value:type_name -> tender.control.v1.Amounts
+	5,  // 22: tender.control.v1.View.QuotaReservationsEntry.value:type_name -> tender.control.v1.QuotaReservation
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_view_proto_init() }

@@ -23,8 +23,6 @@ type Holding struct {
 	Since   time.Time
 	// Timeout is zero if it has none.
 	Timeout time.Duration
-	// Capped is set if its job has a max_per.
-	Capped  bool
 	Command CommandID
 	// Owner, Priority and Gang are those of its job and its shape.
 	Owner    string
@@ -41,7 +39,7 @@ func HoldingFromProto(a *controlv1.OpenAttempt) Holding {
 	return Holding{
 		Job: lifecycle.JobID(a.GetJobId()), Queue: a.GetQueue(), AgentID: a.GetTask().GetAgentId(),
 		Amounts: resources.FromProto(a.GetAmounts()), Ports: a.GetPorts(),
-		Since: a.GetAssignedAt().AsTime(), Timeout: a.GetTimeout().AsDuration(), Capped: a.GetCapped(), Command: CommandID(a.GetJobId()),
+		Since: a.GetAssignedAt().AsTime(), Timeout: a.GetTimeout().AsDuration(), Command: CommandID(a.GetJobId()),
 		Owner: a.GetOwner(), Priority: a.GetPriority(), Gang: int(a.GetGang()), Evictable: a.GetEvictable(), Leaving: a.GetLeaving(),
 	}
 }

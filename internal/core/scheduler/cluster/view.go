@@ -21,7 +21,7 @@ func (c *State) View() *controlv1.View {
 	}
 	for _, a := range c.present {
 		v := &controlv1.AgentView{
-			Agent: a.source, Used: a.Used.proto(), Others: a.others.proto(), CappedJobs: map[int64]int32{}, Ports: slices.Clone(a.Ports),
+			Agent: a.source, Used: a.Used.proto(), Others: a.others.proto(), Jobs: map[int64]int32{}, Ports: slices.Clone(a.Ports),
 		}
 		if until := a.health.quarantinedUntil; !until.IsZero() {
 			v.QuarantinedUntil = timestamppb.New(until)
@@ -29,9 +29,7 @@ func (c *State) View() *controlv1.View {
 		for _, h := range a.Holdings {
 			if h.Job != 0 {
 				v.Tasks++
-			}
-			if h.Capped {
-				v.CappedJobs[int64(h.Job)]++
+				v.Jobs[int64(h.Job)]++
 			}
 		}
 		for _, key := range slices.Sorted(maps.Keys(a.executors)) {
@@ -55,7 +53,7 @@ func FromView(view *controlv1.View) *State {
 		for _, key := range v.GetExecutorKeys() {
 			a.executors[ExecutorKey(key)] = ""
 		}
-		for job, tasks := range v.GetCappedJobs() {
+		for job, tasks := range v.GetJobs() {
 			c.countTasks(lifecycle.JobID(job), a, int(tasks))
 		}
 	}

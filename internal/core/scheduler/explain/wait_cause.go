@@ -50,6 +50,8 @@ type Ahead struct {
 func (f Facts) Cause() (tenderv1.WaitCause, string) {
 	retries, fresh := f.Job.Startable()
 	switch limit := f.Job.Policy.MaxParallel; {
+	case f.Job.Held:
+		return tenderv1.WaitCause_WAIT_CAUSE_HELD, fmt.Sprintf("it is held; 'tender release %v' lets it go on", f.Job.ID)
 	case f.Job.AwaitsParents():
 		return tenderv1.WaitCause_WAIT_CAUSE_DEPENDENCY, f.dependency()
 	case !f.Job.StartAt.IsZero() && f.Job.Begun == 0: // After that, it is a gang's backoff.

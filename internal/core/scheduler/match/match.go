@@ -97,7 +97,7 @@ func (p Placement) Holding(agentID string, now time.Time) cluster.Holding {
 	shape := &p.Line.Shape
 	return cluster.Holding{
 		Job: p.Job, Queue: p.Line.Queue.Name, AgentID: agentID, Amounts: p.amounts(), Ports: p.Ports,
-		Since: now, Timeout: shape.Timeout, Capped: len(shape.Caps) > 0, Command: cluster.CommandID(p.Job),
+		Since: now, Timeout: shape.Timeout, Command: cluster.CommandID(p.Job),
 		Owner: p.Line.Owner, Priority: p.Priority, Gang: shape.Gang,
 	}
 }

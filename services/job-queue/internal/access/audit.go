@@ -3,6 +3,7 @@ package access
 import (
 	"log/slog"
 	"path"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -58,8 +59,18 @@ func (r records) counted(refusal error) error {
 func (r records) audit(c Caller, method string, req, reply proto.Message) {
 	var target slog.Attr
 	switch req := req.(type) {
-	case *tenderv1.KillJobRequest, *tenderv1.RetryJobRequest, *tenderv1.SetJobPriorityRequest: // these may name it as Spark does
+	case *tenderv1.KillJobRequest, *tenderv1.RetryJobRequest, *tenderv1.HoldJobRequest, *tenderv1.ReleaseJobRequest, *tenderv1.SetJobPriorityRequest: // these may name it as Spark does
 		target = slog.String("job", reply.(interface{ GetJob() *tenderv1.Job }).GetJob().GetId())
+	case *tenderv1.ChangeJobsRequest:
+		changed := reply.(*tenderv1.ChangeJobsResponse).GetJobs()
+		if req.GetDryRun() || len(changed) == 0 {
+			return
+		}
+		ids := make([]string, len(changed))
+		for i, job := range changed {
+			ids[i] = job.GetId()
+		}
+		target = slog.Group("", "action", req.GetAction().String(), "jobs", strings.Join(ids, ","))
 	case *tenderv1.ResizePoolRequest, *tenderv1.ReleaseWorkerRequest, *tenderv1.DeletePoolRequest:
 		target = slog.String("job", req.(interface{ GetId() string }).GetId())
 	case *tenderv1.PutScheduleRequest:

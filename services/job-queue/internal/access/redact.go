@@ -26,14 +26,19 @@ func outline(s *tenderv1.JobSpec) *tenderv1.JobSpec {
 	return out
 }
 
+// Redact leaves only the outline of a job that the caller does not oversee.
+func (c Caller) Redact(job *tenderv1.Job) {
+	if job.GetSpec() != nil && !c.Oversees(job.GetOwner(), job.GetSpec().GetQueue()) {
+		job.Spec, job.Redacted = outline(job.GetSpec()), true
+	}
+}
+
 // redact takes what is private to other users out of msg, wherever in it that is. Attempts
 // outside an event are those of the job jobID.
 func redact(msg proto.Message, user Caller, jobID string, owns func(jobID string) bool) {
 	switch msg := msg.(type) {
 	case *tenderv1.Job:
-		if !user.oversees(msg.GetOwner(), msg.GetSpec().GetQueue()) && msg.GetSpec() != nil {
-			msg.Spec, msg.Redacted = outline(msg.GetSpec()), true
-		}
+		user.Redact(msg)
 		return
 	case *tenderv1.Schedule:
 		if msg.Redacted = msg.GetOwner() != user.Name; msg.GetRedacted() {

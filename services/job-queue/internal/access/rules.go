@@ -42,6 +42,8 @@ var rules = map[string]rule{
 	tenderv1.JobService_SubmitJob_FullMethodName:       submitters,
 	tenderv1.JobService_BatchSubmitJobs_FullMethodName: submitters,
 	tenderv1.JobService_GetJob_FullMethodName:          viewers,
+	tenderv1.JobService_GetJobFile_FullMethodName:      viewers, // The service itself redacts the jobs, before they are text.
+	tenderv1.JobService_GetWorkflow_FullMethodName:     viewers,
 	tenderv1.JobService_ListJobs_FullMethodName:        viewers,
 	tenderv1.JobService_ExplainJob_FullMethodName:      viewers,
 	tenderv1.JobService_ListTasks_FullMethodName:       viewers,
@@ -51,6 +53,9 @@ var rules = map[string]rule{
 	tenderv1.JobService_ReadOutput_FullMethodName:      overseers,
 	tenderv1.JobService_KillJob_FullMethodName:         overseers,
 	tenderv1.JobService_RetryJob_FullMethodName:        submittingOverseers,
+	tenderv1.JobService_HoldJob_FullMethodName:         overseers,
+	tenderv1.JobService_ReleaseJob_FullMethodName:      submittingOverseers,
+	tenderv1.JobService_ChangeJobs_FullMethodName:      viewers, // The service itself picks the jobs that the caller may change.
 	tenderv1.JobService_SetJobPriority_FullMethodName:  submittingOwner,
 
 	tenderv1.ExecutorService_GetResult_FullMethodName:      overseers,
@@ -184,6 +189,9 @@ func (c Caller) MayRun(spec *tenderv1.JobSpec) error {
 	}
 	return decideChoices(c, spec)
 }
+
+// Oversees reports whether the caller may read, hold and kill a job.
+func (c Caller) Oversees(owner, queue string) bool { return c.IsAdmin() || c.oversees(owner, queue) }
 
 // IsAdmin reports whether the caller may do anything.
 func (c Caller) IsAdmin() bool { return c.Role == admin }

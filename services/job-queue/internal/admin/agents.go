@@ -42,7 +42,7 @@ func (s *Service) ListAgents(ctx context.Context, req *tenderv1.ListAgentsReques
 			return err
 		}
 		bytes := 0
-		for agent := range agentview.List(view.View, cordons, agentview.Key{Hostname: hostname, ID: id}, time.Time(now)) {
+		for agent := range agentview.List(view.View, req.GetLost(), cordons, agentview.Key{Hostname: hostname, ID: id}, time.Time(now)) {
 			bytes += proto.Size(agent)
 			if n := len(resp.Agents); n == int(paging.Size(req.GetPageSize())) || (bytes > paging.MaxBytes && n > 0) {
 				resp.NextPageToken = base64.RawURLEncoding.EncodeToString([]byte(resp.Agents[n-1].GetHostname() + "\x00" + resp.Agents[n-1].GetId()))

@@ -29,8 +29,11 @@ func (k Key) compare(other Key) int {
 }
 
 // List yields, in order, the agents after a key and the cordoned hosts that have none.
-func List(view *controlv1.View, cordons map[string]*tenderv1.Cordon, after Key, now time.Time) iter.Seq[*tenderv1.Agent] {
+func List(view *controlv1.View, withLost bool, cordons map[string]*tenderv1.Cordon, after Key, now time.Time) iter.Seq[*tenderv1.Agent] {
 	agents, absent := slices.Clone(view.GetAgents()), maps.Clone(cordons)
+	if withLost {
+		agents = append(agents, view.GetLost()...)
+	}
 	for _, agent := range agents {
 		delete(absent, keyOf(agent).Hostname)
 	}
@@ -57,6 +60,7 @@ func describe(view *controlv1.AgentView, cordon *tenderv1.Cordon, reservations [
 		UsedByOthers: Quantities(resources.FromProto(view.GetOthers().GetAmounts()), view.GetOthers().GetPorts()),
 		Reserved:     map[string]*tenderv1.Quantities{},
 		Attributes:   map[string]string{},
+		Jobs:         mainJobs(view.GetJobs()), LostAt: view.GetLostAt(), RemoteRegion: agent.GetRemoteRegion(),
 	}
 	for _, portion := range agent.GetPortions() {
 		if portion.GetRole() != "*" {
@@ -84,8 +88,20 @@ func describe(view *controlv1.AgentView, cordon *tenderv1.Cordon, reservations [
 	return msg
 }
 
+const jobsPerAgent = 10
+
+func mainJobs(tasks map[int64]int32) (jobs []*tenderv1.AgentJob) {
+	ids := slices.SortedFunc(maps.Keys(tasks), func(a, b int64) int { return cmp.Or(cmp.Compare(tasks[b], tasks[a]), cmp.Compare(a, b)) })
+	for _, id := range ids[:min(len(ids), jobsPerAgent)] {
+		jobs = append(jobs, &tenderv1.AgentJob{JobId: lifecycle.JobID(id).String(), Tasks: tasks[id]})
+	}
+	return jobs
+}
+
 func state(agent *tenderv1.Agent, inactive bool, now time.Time) tenderv1.AgentState {
 	switch maintenance := agent.GetMaintenance(); {
+	case agent.GetLostAt() != nil:
+		return tenderv1.AgentState_AGENT_STATE_LOST
 	case agent.GetCordon().GetDrainAt() != nil && agent.GetTasks() > 0:
 		return tenderv1.AgentState_AGENT_STATE_DRAINING
 	case agent.GetCordon() != nil:

@@ -24,7 +24,7 @@ func parse[M proto.Message](msg M, text string) M {
 
 // first lists a view at second 100.
 func first(view string, cordons map[string]*tenderv1.Cordon) *tenderv1.Agent {
-	return slices.Collect(agentview.List(parse(&controlv1.View{}, view), cordons, agentview.Key{}, time.Unix(100, 0)))[0]
+	return slices.Collect(agentview.List(parse(&controlv1.View{}, view), false, cordons, agentview.Key{}, time.Unix(100, 0)))[0]
 }
 
 func TestAgentShowsSizeUseAndAttributes(t *testing.T) {

@@ -1,6 +1,7 @@
 package agentview
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -39,6 +40,7 @@ func Usage(view *controlv1.View, queues []*tenderv1.Queue) *tenderv1.GetUsageRes
 	resp := &tenderv1.GetUsageResponse{Usage: &tenderv1.Usage{
 		Agents: int32(len(view.GetAgents())), Size: total.quantities(), Used: used.quantities(), UsedByOthers: others.quantities(),
 	}}
+	resp.Usage.Shares = mainShares(queues)
 	for _, queue := range queues {
 		resp.Usage.Pending += queue.GetPending()
 		resp.Usage.Running += queue.GetRunning()
@@ -49,6 +51,20 @@ func Usage(view *controlv1.View, queues []*tenderv1.Queue) *tenderv1.GetUsageRes
 		})
 	}
 	return resp
+}
+
+// sharesPerSample bounds a day's samples, since there may be 1,000 queues.
+const sharesPerSample = 20
+
+func mainShares(queues []*tenderv1.Queue) map[string]*tenderv1.Share {
+	size := func(queue *tenderv1.Queue) float64 { return max(queue.GetShare().GetHeld(), queue.GetShare().GetDue()) }
+	shares := map[string]*tenderv1.Share{}
+	for _, queue := range slices.SortedStableFunc(slices.Values(queues), func(a, b *tenderv1.Queue) int { return cmp.Compare(size(b), size(a)) }) {
+		if size(queue) > 0 && len(shares) < sharesPerSample {
+			shares[queue.GetName()] = queue.GetShare()
+		}
+	}
+	return shares
 }
 
 func quotaUsage(quota resources.Quota, held resources.Amounts) (caps []*tenderv1.QuotaUsage) {

@@ -67,7 +67,7 @@ func NewServer(s *store.Store, submitter *submit.Submitter, schedules tenderv1.S
 	tenderv1.RegisterWebhookServiceServer(checked, webhooks)
 	tenderv1.RegisterQueueServiceServer(checked, admin.New(s))
 	tenderv1.RegisterAgentServiceServer(checked, admin.New(s))
-	tenderv1.RegisterEventServiceServer(checked, &eventService{store: s, streams: streams})
+	tenderv1.RegisterEventServiceServer(checked, &eventService{store: s, streams: streams, titles: &titles{store: s, reads: reads}})
 	tenderv1.RegisterFrameworkServiceServer(checked, admin.New(s))
 	tenderv1.RegisterExecutorServiceServer(checked, &executorService{store: s, streams: streams, newestMessage: newestMessage})
 	tenderv1.RegisterUsageServiceServer(checked, admin.New(s))

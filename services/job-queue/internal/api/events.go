@@ -17,7 +17,8 @@ import (
 type eventService struct {
 	tenderv1.UnimplementedEventServiceServer
 	streams
-	store *store.Store
+	store  *store.Store
+	titles *titles
 }
 
 func (s *eventService) WatchEvents(req *tenderv1.WatchEventsRequest, stream grpc.ServerStreamingServer[tenderv1.WatchEventsResponse]) error {
@@ -38,9 +39,15 @@ func (s *eventService) WatchEvents(req *tenderv1.WatchEventsRequest, stream grpc
 	if err := stream.SendHeader(metadata.Pairs(afterHeader, strconv.FormatInt(watcher.After, 10))); err != nil {
 		return err
 	}
+	jobs := int64(titlesPerRead)
+	if filter.Job != 0 {
+		jobs = 1
+	}
 	for {
 		event, err := watcher.Next(ctx)
 		if event == nil {
+			return err
+		} else if event, err = s.titles.addTo(ctx, event, jobs); err != nil {
 			return err
 		}
 		if err := stream.Send(&tenderv1.WatchEventsResponse{Event: event}); err != nil {

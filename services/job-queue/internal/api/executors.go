@@ -1,7 +1,9 @@
 package api
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -11,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
+
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/jobview"
@@ -81,17 +84,19 @@ func (s *executorService) ReadResults(req *tenderv1.ReadResultsRequest, stream g
 	}
 	notifier := s.feed.Notifier(id)
 	defer notifier.Close()
-	for next := req.GetFirst(); ; {
+	for next, left := req.GetFirst(), cmp.Or(int(req.GetMost()), math.MaxInt); ; {
 		page, err := limited(ctx, s.reads, func() (jobview.ResultPage, error) {
 			return jobview.ListResults(ctx, s.store, id, next, req.GetFollow())
 		})
+		page.Results = page.Results[:min(len(page.Results), left)]
+		left -= len(page.Results)
 		if i := slices.IndexFunc(page.Results, func(r *tenderv1.Result) bool { return r.GetPieces() > 0 }); i >= 0 && !req.GetPieces() {
 			return inPieces(page.Results[i])
 		}
 		if err == nil && len(page.Results) > 0 {
 			err = stream.Send(&tenderv1.ReadResultsResponse{Results: page.Results})
 		}
-		if err != nil || page.Done {
+		if err != nil || page.Done || left == 0 {
 			return err
 		}
 		if page.Next == next {

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"math"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc/codes"
@@ -12,10 +13,9 @@ import (
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
 	"github.com/tender-scheduler/tender/internal/core/scheduler/explain"
 	"github.com/tender-scheduler/tender/internal/core/validation"
-	"github.com/tender-scheduler/tender/internal/core/workflow"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/access"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/estimate"
-	"github.com/tender-scheduler/tender/services/job-queue/internal/jobchange"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/jobfile"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/jobview"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/paging"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/storage"
@@ -62,33 +62,28 @@ func (s *jobService) GetJob(ctx context.Context, req *tenderv1.GetJobRequest) (*
 	return &tenderv1.GetJobResponse{Job: job}, err
 }
 
-func (s *jobService) KillJob(ctx context.Context, req *tenderv1.KillJobRequest) (*tenderv1.KillJobResponse, error) {
-	kill := jobchange.KillJob
-	if req.GetWorkflow() {
-		kill = jobchange.KillWorkflow
-	}
-	job, err := withJob(ctx, s.store, req.GetId(), kill)
-	return &tenderv1.KillJobResponse{Job: job}, err
-}
-
-func (s *jobService) RetryJob(ctx context.Context, req *tenderv1.RetryJobRequest) (*tenderv1.RetryJobResponse, error) {
-	volumes, err := store.ReadAllowedVolumes(ctx, s.store.Queries())
+func (s *jobService) GetJobFile(ctx context.Context, req *tenderv1.GetJobFileRequest) (*tenderv1.GetJobFileResponse, error) {
+	id, err := resolveJobID(ctx, s.store, req.GetId())
 	if err != nil {
 		return nil, err
 	}
-	job, err := withJob(ctx, s.store, req.GetId(), func(ctx context.Context, s *store.Store, id lifecycle.JobID) (*tenderv1.Job, error) {
-		return jobchange.RetryJob(ctx, s, id, jobchange.Retry{
-			RequestID: req.GetRequestId(), UndoKill: req.GetKilled(), Workflow: req.GetWorkflow(), MayRun: access.CallerOf(ctx).WithVolumes(volumes).MayRun,
-		})
-	})
-	return &tenderv1.RetryJobResponse{Job: job}, err
+	jobs, err := jobview.ReadWithParents(ctx, s.store, id, req.GetWorkflow(), paging.MaxBytes)
+	if err != nil {
+		return nil, err
+	}
+	var resp tenderv1.GetJobFileResponse
+	for _, job := range jobs {
+		access.CallerOf(ctx).Redact(job)
+		resp.Redacted = resp.GetRedacted() || job.GetRedacted()
+	}
+	if resp.Text, err = jobfile.Write(jobs); len(resp.GetText()) > paging.MaxBytes {
+		return nil, jobview.ErrFileTooLarge
+	}
+	return &resp, err
 }
 
-func (s *jobService) SetJobPriority(ctx context.Context, req *tenderv1.SetJobPriorityRequest) (*tenderv1.SetJobPriorityResponse, error) {
-	job, err := withJob(ctx, s.store, req.GetId(), func(ctx context.Context, s *store.Store, id lifecycle.JobID) (*tenderv1.Job, error) {
-		return jobchange.SetJobPriority(ctx, s, id, req.GetPriority())
-	})
-	return &tenderv1.SetJobPriorityResponse{Job: job}, err
+func (s *jobService) GetWorkflow(ctx context.Context, req *tenderv1.GetWorkflowRequest) (*tenderv1.GetWorkflowResponse, error) {
+	return withJob(ctx, s.store, req.GetId(), jobview.GetWorkflow)
 }
 
 func (s *jobService) ExplainJob(ctx context.Context, req *tenderv1.ExplainJobRequest) (*tenderv1.ExplainJobResponse, error) {
@@ -104,7 +99,7 @@ func (s *jobService) ExplainJob(ctx context.Context, req *tenderv1.ExplainJobReq
 	return resp, err
 }
 
-func withJob[Reply tenderv1.Job | tenderv1.Pool](ctx context.Context, jobs *store.Store, text string, do func(context.Context, *store.Store, lifecycle.JobID) (*Reply, error)) (*Reply, error) {
+func withJob[Reply tenderv1.Job | tenderv1.Pool | tenderv1.GetWorkflowResponse](ctx context.Context, jobs *store.Store, text string, do func(context.Context, *store.Store, lifecycle.JobID) (*Reply, error)) (*Reply, error) {
 	id, err := resolveJobID(ctx, jobs, text)
 	if err != nil {
 		return nil, err
@@ -117,12 +112,9 @@ func (s *jobService) ListJobs(ctx context.Context, req *tenderv1.ListJobsRequest
 	if err != nil {
 		return nil, err
 	}
-	filter := jobview.JobFilter{Queue: req.GetQueue(), Owner: req.GetOwner(), State: req.GetState(), Labels: req.GetLabel()}
-	if text := req.GetWorkflow(); text != "" {
-		var isID bool
-		if filter.Workflow, isID = workflow.ParseID(text); !isID {
-			return nil, validation.Error{{Field: "workflow", Message: "must be a job's id"}}
-		}
+	filter, err := filterOf(req, time.Now())
+	if err != nil {
+		return nil, err
 	}
 	jobs, next, err := jobview.ListJobs(ctx, s.store, filter, before, paging.Size(req.GetPageSize()))
 	return &tenderv1.ListJobsResponse{Jobs: jobs, NextPageToken: paging.Token(next)}, err

@@ -3,6 +3,8 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
+	"math"
 	"strconv"
 	"time"
 
@@ -33,6 +35,31 @@ const (
 type logStream = grpc.ServerStreamingServer[tenderv1.ReadLogResponse]
 
 func (s *jobService) ReadLog(req *tenderv1.ReadLogRequest, stream logStream) error {
+	if err := s.readLog(req, &limitedStream{stream, cmp.Or(req.GetMostBytes(), math.MaxInt64)}); !errors.Is(err, errEnough) {
+		return err
+	}
+	return nil
+}
+
+// limitedStream fails once it has sent all that it may.
+type limitedStream struct {
+	logStream
+	left int64
+}
+
+func (s *limitedStream) Send(piece *tenderv1.ReadLogResponse) error {
+	piece.Data = piece.GetData()[:min(int64(len(piece.GetData())), s.left)]
+	if err := s.logStream.Send(piece); err != nil {
+		return err
+	} else if s.left -= int64(len(piece.GetData())); s.left == 0 {
+		return errEnough
+	}
+	return nil
+}
+
+var errEnough = errors.New("most_bytes have been sent")
+
+func (s *jobService) readLog(req *tenderv1.ReadLogRequest, stream logStream) error {
 	ctx := stream.Context()
 	id, err := s.resolveLimited(ctx, s.store, req.GetId())
 	if err != nil {
@@ -70,6 +97,9 @@ func (s *jobService) ReadLog(req *tenderv1.ReadLogRequest, stream logStream) err
 	for {
 		// The attempt was read before the file, so if it has ended the file is whole.
 		err := log.SendRest(ctx, stream.Send)
+		if errors.Is(err, errEnough) {
+			return err
+		}
 		following := req.GetFollow() && attempt.GetEndedAt() == nil
 		if err != nil && !following {
 			if sent, err := s.sendCopy(stream, task, attempt, req, log.Offset(), false); sent {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -68,11 +69,13 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string, limits 
 			}
 			return
 		}
-		if route := outputRoute.FindStringSubmatch(r.URL.Path); route != nil && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
-			if err := serveOutput(w, r, tenderv1.NewJobServiceClient(conn), route); err != nil {
-				runtime.HTTPError(r.Context(), mux, codec, w, r, err)
+		for pattern, serve := range rawRoutes {
+			if route := pattern.FindStringSubmatch(r.URL.Path); route != nil && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
+				if err := serve(w, r, tenderv1.NewJobServiceClient(conn), route); err != nil {
+					runtime.HTTPError(r.Context(), mux, codec, w, r, err)
+				}
+				return
 			}
-			return
 		}
 		release, err := bodies.Admit(w, r, access.CallerOf(r.Context()).Name)
 		defer release()
@@ -82,6 +85,11 @@ func NewREST(ctx context.Context, conn *grpc.ClientConn, hosts []string, limits 
 		}
 		mux.ServeHTTP(w, r.WithContext(context.WithValue(withQuery(r), headerKey{}, w.Header())))
 	}), err
+}
+
+// rawRoutes give bytes as they are, which the gateway could only give as JSON.
+var rawRoutes = map[*regexp.Regexp]func(http.ResponseWriter, *http.Request, tenderv1.JobServiceClient, []string) error{
+	outputRoute: serveOutput, logRoute: serveLog,
 }
 
 func replyError(ctx context.Context, mux *runtime.ServeMux, codec runtime.Marshaler, w http.ResponseWriter, r *http.Request, err error) {

@@ -20,7 +20,7 @@ import (
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 )
 
-// outputRoute has an output's raw bytes, which the gateway could only give as JSON. Its groups are the job, the index and the path.
+// outputRoute has an output's raw bytes. Its groups are the job, the index and the path.
 var outputRoute = regexp.MustCompile(`(?s)^/v1/jobs/([^/]+)/tasks/(\d{1,9})/outputs/(.+)$`)
 
 // serveOutput returns an error only before it has written anything.
@@ -39,10 +39,7 @@ func serveOutput(w http.ResponseWriter, r *http.Request, jobs tenderv1.JobServic
 	} else if err := file.receive(); err != nil {
 		return err
 	}
-	// An output is a user's text. Whatever it holds, a browser must save it, and never show or run it.
-	w.Header().Set("Content-Type", "application/octet-stream")
-	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(route[3])}))
-	w.Header().Set("Content-Security-Policy", "sandbox; default-src 'none'")
+	asAttachment(w.Header(), path.Base(route[3]))
 	if strings.Count(r.Header.Get("Range"), ",") >= maxRanges { // Each would be a call of its own.
 		r.Header.Del("Range")
 	}
@@ -51,6 +48,13 @@ func serveOutput(w http.ResponseWriter, r *http.Request, jobs tenderv1.JobServic
 }
 
 const maxRanges = 16
+
+// asAttachment is for a user's text. Whatever it holds, a browser must save it, and never show or run it.
+func asAttachment(header http.Header, name string) {
+	header.Set("Content-Type", "application/octet-stream")
+	header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+	header.Set("Content-Security-Policy", "sandbox; default-src 'none'")
+}
 
 // outputReader reads on from one stream for as long as it is asked for what comes next.
 type outputReader struct {

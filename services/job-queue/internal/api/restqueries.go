@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -19,6 +20,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
+	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
 	"github.com/tender-scheduler/tender/internal/platform/duration"
 )
 
@@ -41,13 +43,19 @@ func (strictQueries) Parse(msg proto.Message, values url.Values, filter *utiliti
 			return fmt.Errorf("%s: must be UTF-8", name)
 		}
 		if field.Enum() != nil {
-			spellOut(texts, field.Enum().Values())
+			if err := spellOut(texts, field.Enum().Values()); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
 		}
 		if field.Message() != nil && field.Message().FullName() == "google.protobuf.Duration" {
 			if err := spellOutDurations(texts); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 		}
+	}
+	if _, listsJobs := msg.(*tenderv1.ListJobsRequest); listsJobs && len(values["state"]) > 1 {
+		values["states"] = append(values["states"], values["state"]...)
+		delete(values, "state")
 	}
 	return new(runtime.DefaultQueryParser).Parse(msg, values, filter)
 }
@@ -67,13 +75,21 @@ func fieldAt(msg protoreflect.MessageDescriptor, path string) (field protoreflec
 }
 
 // spellOut lets failed stand for JOB_STATE_FAILED.
-func spellOut(texts []string, values protoreflect.EnumValueDescriptors) {
+func spellOut(texts []string, values protoreflect.EnumValueDescriptors) error {
 	prefix := strings.TrimSuffix(string(values.Get(0).Name()), "UNSPECIFIED")
 	for i, text := range texts {
+		_, notNumber := strconv.Atoi(text)
 		if full := prefix + strings.ToUpper(text); values.ByName(protoreflect.Name(full)) != nil {
 			texts[i] = full
+		} else if notNumber != nil && values.ByName(protoreflect.Name(text)) == nil {
+			var names []string
+			for i := 1; i < values.Len(); i++ {
+				names = append(names, strings.ToLower(strings.TrimPrefix(string(values.Get(i).Name()), prefix)))
+			}
+			return fmt.Errorf("%.40q is not one of %s", text, strings.Join(names, ", "))
 		}
 	}
+	return nil
 }
 
 // spellOutDurations turns 1d into 24h0m0s, which the gateway can read.

@@ -59,7 +59,7 @@ func (s Source) Transfers(spec *tenderv1.JobSpec, attemptID, salt string) *contr
 	t.Url, t.Certificates = s.reach(attemptID, salt)
 	for entry, d := range spec.GetAfter() {
 		if d.GetOutputs() {
-			t.Parents[int32(entry)] = d.GetJob()
+			t.Parents[int32(entry)] = jobspec.InputDirectory(d)
 		}
 	}
 	return t

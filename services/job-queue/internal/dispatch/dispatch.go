@@ -2,6 +2,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -16,6 +17,7 @@ import (
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	"github.com/tender-scheduler/tender/internal/core/scheduler/explain"
 	"github.com/tender-scheduler/tender/internal/platform/backoff"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/agentview"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/artifacts"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 )
@@ -38,11 +40,18 @@ func New(s *store.Store, source artifacts.Source, log *slog.Logger) *Service {
 
 // PutView replaces the view. Scheduling does not read it, so it takes no lock.
 func (s *Service) PutView(ctx context.Context, req *controlv1.PutViewRequest) (*controlv1.PutViewResponse, error) {
-	encoded, err := proto.Marshal(req.GetView())
-	if err != nil {
+	q, view := s.store.SchedulerQueries(), cmp.Or(req.GetView(), &controlv1.View{})
+	encoded, err := q.ViewGet(ctx)
+	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
 		return nil, err
 	}
-	q := s.store.SchedulerQueries()
+	var previous controlv1.View
+	if proto.Unmarshal(encoded, &previous) == nil { // A damaged one is simply replaced.
+		view.Lost = agentview.Lost(&previous, view, time.Now())
+	}
+	if encoded, err = proto.Marshal(view); err != nil {
+		return nil, err
+	}
 	if err := epochOverUnless(q.ViewPut(ctx, append([]byte{}, encoded...), req.GetEpoch())); err != nil {
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func openAttempt(row db.LiveTaskListOpenRow) *controlv1.OpenAttempt {
 	return &controlv1.OpenAttempt{
 		Task: refMessage(task.Ref()), JobId: int64(task.ID.Job), Queue: row.Queue, Amounts: shape.GetAmounts(),
 		Ports: a.Ports, ExecutorId: a.ExecutorID, Executor: shape.GetExecutor(),
-		AssignedAt: store.Timestamp(time.Time(row.LiveTask.AssignedAt)), Timeout: shape.GetTimeout(), Capped: store.Capped(shape.GetConstraints()),
+		AssignedAt: store.Timestamp(time.Time(row.LiveTask.AssignedAt)), Timeout: shape.GetTimeout(),
 		Owner: row.Owner, Priority: row.Priority, Gang: shape.GetGang(), Leaving: row.Leaving,
 		Evictable: lifecycle.Policy{AtMostOnce: row.AtMostOnce}.Preemptible(a.ExecutorID),
 	}

@@ -1,7 +1,8 @@
-// Package jobchange does what users ask of jobs and pools that exist: kill, retry, reprioritize, resize and renew.
+// Package jobchange does what users ask of jobs and pools that exist: kill, retry, hold, reprioritize, resize and renew.
 package jobchange
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -29,29 +30,41 @@ func KillWorkflow(ctx context.Context, s *store.Store, id lifecycle.JobID) (*ten
 	return change(ctx, s, s.Write, id, func(w *store.Writer) (*lifecycle.Batch, error) {
 		batch, rows, err := loadWorkflow(ctx, w, id, true)
 		if slices.ContainsFunc(rows, func(row db.Job) bool { return !store.JobOf(row).Ended() }) {
-			for _, row := range rows {
-				batch.Apply(lifecycle.JobID(row.ID), lifecycle.KillAsked{})
-			}
+			applyToAll(batch, rows, lifecycle.KillAsked{})
 		}
 		return batch, err
 	}, jobMessage)
 }
 
+// HoldJob holds a job and, if whole, the rest of its workflow.
+func HoldJob(ctx context.Context, s *store.Store, id lifecycle.JobID, whole bool) (*tenderv1.Job, error) {
+	return change(ctx, s, s.Write, id, func(w *store.Writer) (*lifecycle.Batch, error) {
+		batch, rows, err := loadWorkflow(ctx, w, id, whole)
+		applyToAll(batch, rows, lifecycle.HoldAsked{Held: true})
+		return batch, err
+	}, jobMessage)
+}
+
+// ReleaseJob undoes HoldJob, if mayRun passes the spec of each job that is held.
+func ReleaseJob(ctx context.Context, s *store.Store, id lifecycle.JobID, whole bool, mayRun func(*tenderv1.JobSpec) error) (*tenderv1.Job, error) {
+	return change(ctx, s, s.Write, id, func(w *store.Writer) (*lifecycle.Batch, error) {
+		batch, rows, err := loadWorkflow(ctx, w, id, whole)
+		rows = slices.DeleteFunc(rows, func(row db.Job) bool { return !row.Held })
+		applyToAll(batch, rows, lifecycle.HoldAsked{})
+		return batch, cmp.Or(err, checkSpecs(ctx, w, rows, mayRun))
+	}, jobMessage)
+}
+
+func applyToAll(batch *lifecycle.Batch, rows []db.Job, fact lifecycle.Fact) {
+	for _, row := range rows {
+		batch.Apply(lifecycle.JobID(row.ID), fact)
+	}
+}
+
 // loadWorkflow loads a job and, if whole, the rest of its workflow.
 func loadWorkflow(ctx context.Context, w *store.Writer, id lifecycle.JobID, whole bool) (*lifecycle.Batch, []db.Job, error) {
-	row, err := jobview.ReadRow(ctx, w.Queries, id)
-	if err != nil {
-		return nil, nil, err
-	}
-	batch, rows := w.BatchOf(row, nil), []db.Job{row}
-	if whole && row.Workflow != 0 {
-		rows, err = w.JobListByWorkflow(ctx, row.Workflow)
-	}
-	for _, row := range rows {
-		w.Jobs[row.ID] = row
-		batch.Add(store.JobOf(row))
-	}
-	return batch, rows, err
+	rows, err := jobview.WorkflowRows(ctx, w.Queries, id, whole)
+	return w.BatchOfAll(rows), rows, err
 }
 
 // SetJobPriority moves a job's waiting tasks within their lines.

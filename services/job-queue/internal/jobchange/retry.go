@@ -22,6 +22,8 @@ type Retry struct {
 	RequestID string
 	// UndoKill retries a job that was killed, and Workflow every job of its workflow.
 	UndoKill, Workflow bool
+	// Tasks are the only ones to retry, unless there are none.
+	Tasks []int32
 	// MayRun judges each of the workflow's specs.
 	MayRun func(*tenderv1.JobSpec) error
 }
@@ -32,73 +34,122 @@ type unswept []db.Sweep
 func (unswept) Error() string { return "a job has a sweep" }
 
 // RetryJob makes a job's failed tasks pending again.
-func RetryJob(ctx context.Context, s *store.Store, id lifecycle.JobID, r Retry) (*tenderv1.Job, error) {
+func RetryJob(ctx context.Context, s *store.Store, id lifecycle.JobID, r Retry) (job *tenderv1.Job, err error) {
+	err = afterSweeps(ctx, s, func() error {
+		job, err = change(ctx, s, s.WriteWithSubmitLock, id, func(w *store.Writer) (*lifecycle.Batch, error) { return r.apply(ctx, w, id) }, jobMessage)
+		return err
+	})
+	return job, err
+}
+
+// afterSweeps calls try until it meets no sweep, and finishes those that it does meet.
+func afterSweeps(ctx context.Context, s *store.Store, try func() error) error {
 	for {
-		job, err := change(ctx, s, s.WriteWithSubmitLock, id, func(w *store.Writer) (*lifecycle.Batch, error) { return r.apply(ctx, w, id) }, jobMessage)
+		err := try()
 		sweeps, mustSweep := errors.AsType[unswept](err)
 		if !mustSweep {
-			return job, err
+			return err
 		}
 		for _, sweep := range sweeps {
 			if err := s.FinishSweeps(ctx, lifecycle.JobID(sweep.JobID)); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
 }
 
+func (r Retry) repeats(row db.Job) bool { return r.RequestID != "" && r.RequestID == row.LastRetry }
+
+// hasTasksToRetry picks a job from among many.
+func hasTasksToRetry(job lifecycle.Job) bool {
+	return !job.IsPool() && !job.Obsolete() && (job.Counts.Failed+job.Counts.Killed > 0 || job.Stopping())
+}
+
 func (r Retry) apply(ctx context.Context, w *store.Writer, id lifecycle.JobID) (*lifecycle.Batch, error) {
 	batch, rows, err := loadWorkflow(ctx, w, id, r.Workflow)
-	if err != nil || (r.RequestID != "" && r.RequestID == w.Jobs[int64(id)].LastRetry) {
+	if err != nil || r.repeats(w.Jobs[int64(id)]) {
 		return batch, err
 	}
 	if len(rows) > 1 {
-		rows = slices.DeleteFunc(rows, func(row db.Job) bool {
-			job := store.JobOf(row)
-			return job.IsPool() || job.Obsolete() || row.Failed+row.Killed == 0 && !job.Stopping()
-		})
+		rows = slices.DeleteFunc(rows, func(row db.Job) bool { return !hasTasksToRetry(store.JobOf(row)) })
 	}
-	ids := store.Each(rows, func(row db.Job) int64 { return row.ID })
-	if err := r.check(ctx, w, rows); err != nil {
+	if len(r.Tasks) > 0 {
+		rows, err = nil, r.applyToTasks(ctx, w, batch, rows[0])
+	} else if err = r.check(ctx, w, rows, endedTasks); err == nil && r.Workflow {
+		err = checkSpecs(ctx, w, rows, r.MayRun)
+	}
+	if err != nil {
 		return nil, err
-	} else if err := checkTaskChildren(ctx, w, ids); err != nil {
-		return nil, err
 	}
-	if sweeps, err := w.SweepListByJob(ctx, ids); err != nil {
-		return nil, err
-	} else if len(sweeps) > 0 {
-		return nil, unswept(sweeps)
-	}
-	for _, id := range ids {
-		batch.Apply(lifecycle.JobID(id), lifecycle.RetryAsked{})
-	}
-	w.TellsAllChildren = true // or one that waits for an end could start beside its parent
-	return batch, w.JobNoteRetry(ctx, r.RequestID, append(ids, int64(id)))
+	return batch, r.applyToJobs(ctx, w, batch, rows, int64(id))
 }
 
-func (r Retry) check(ctx context.Context, w *store.Writer, rows []db.Job) error {
+// applyToJobs retries jobs that check has passed. They and the named ones remember the request.
+func (r Retry) applyToJobs(ctx context.Context, w *store.Writer, batch *lifecycle.Batch, rows []db.Job, named ...int64) error {
+	applyToAll(batch, rows, lifecycle.RetryAsked{})
+	w.TellsAllChildren = true // or one that waits for an end could start beside its parent
+	return w.JobNoteRetry(ctx, r.RequestID, append(idsOf(rows), named...))
+}
+
+func (r Retry) applyToTasks(ctx context.Context, w *store.Writer, batch *lifecycle.Batch, row db.Job) error {
+	job, indexes := store.JobOf(row), store.Distinct(r.Tasks)
+	last, err := w.AttemptReopen(ctx, row.ID, indexes) // A refusal rolls it back.
+	if err != nil {
+		return err
+	} else if err := r.check(ctx, w, []db.Job{row}, func(db.Job) int64 { return int64(len(last)) }); err != nil {
+		return err
+	}
+	switch highest := indexes[len(indexes)-1]; {
+	case highest >= row.Count:
+		return status.Errorf(codes.NotFound, "job %v has no task %d: its last is %d", job.ID, highest, row.Count-1)
+	case job.Policy.Gang:
+		return status.Errorf(codes.FailedPrecondition, "job %v is a gang, whose tasks are retried together: name no task", job.ID)
+	case job.KilledUnbegun() > 0:
+		return status.Errorf(codes.FailedPrecondition, "job %v was stopped before %d of its tasks had begun, and can only go on as a whole: name no task", job.ID, job.KilledUnbegun())
+	}
+	tasks := make([]lifecycle.Task, len(last))
+	for i, attempt := range last {
+		tasks[i] = lifecycle.Task{ID: lifecycle.TaskID{Job: job.ID, Index: attempt.Index}, Phase: lifecycle.Phase(attempt.TaskEnd), Attempt: lifecycle.Attempt{Number: attempt.Attempt}}
+		if tasks[i].Phase == lifecycle.Succeeded {
+			return status.Errorf(codes.FailedPrecondition, "task %d of job %v has succeeded, and never runs again: no task was retried", attempt.Index, job.ID)
+		}
+	}
+	batch.RetryTasks(job.ID, tasks)
+	return nil
+}
+
+func idsOf(rows []db.Job) []int64 { return store.Each(rows, func(row db.Job) int64 { return row.ID }) }
+
+func endedTasks(row db.Job) int64 { return int64(row.Failed + row.Killed) }
+
+// check judges a retry of jobs, of each of which again says how many tasks would run.
+func (r Retry) check(ctx context.Context, w *store.Writer, rows []db.Job, again func(db.Job) int64) error {
 	queues, err := store.ReadQueues(ctx, w.Queries, store.Each(rows, func(row db.Job) string { return row.Queue }))
 	if err != nil {
 		return err
 	}
-	again := map[string]int64{}
+	pending := map[string]int64{}
 	for _, row := range rows {
 		if _, ok := queues[row.Queue]; !ok {
 			return status.Errorf(codes.FailedPrecondition, "job %v's queue %s was deleted: create it again first", row.ID, row.Queue)
 		} else if err := r.refusal(store.JobOf(row)); err != nil {
 			return err
 		}
-		again[row.Queue] += int64(row.Failed + row.Killed)
+		pending[row.Queue] += again(row)
 	}
-	for name, tasks := range again {
+	for name, tasks := range pending {
 		if err := store.WithinMaxPending(queues[name], tasks); tasks > 0 && err != nil {
 			return err
 		}
 	}
-	if !r.Workflow {
-		return nil
+	if err := checkTaskChildren(ctx, w, idsOf(rows)); err != nil {
+		return err
 	}
-	return r.checkSpecs(ctx, w, rows)
+	sweeps, err := w.SweepListByJob(ctx, idsOf(rows))
+	if len(sweeps) > 0 {
+		return unswept(sweeps)
+	}
+	return err
 }
 
 func (r Retry) refusal(job lifecycle.Job) error {
@@ -134,11 +185,11 @@ func checkTaskChildren(ctx context.Context, w *store.Writer, ids []int64) error 
 	return status.Errorf(codes.FailedPrecondition, "job %d follows the failures of job %d task by task: %s", found[0].ChildID, found[0].ParentID, advice)
 }
 
-func (r Retry) checkSpecs(ctx context.Context, w *store.Writer, rows []db.Job) error {
+func checkSpecs(ctx context.Context, w *store.Writer, rows []db.Job, mayRun func(*tenderv1.JobSpec) error) error {
 	for some := range slices.Chunk(rows, store.SpecsPerRead) {
-		specs, err := store.ReadSpecs(ctx, w.Queries, store.Each(some, func(row db.Job) int64 { return row.ID }))
+		specs, err := store.ReadSpecs(ctx, w.Queries, idsOf(some))
 		for _, stored := range specs {
-			err = cmp.Or(err, r.MayRun(stored.Spec))
+			err = cmp.Or(err, mayRun(stored.Spec))
 		}
 		if err != nil {
 			return err

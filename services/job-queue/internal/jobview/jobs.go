@@ -3,15 +3,14 @@ package jobview
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	controlv1 "github.com/tender-scheduler/tender/gen/tender/control/v1"
 	tenderv1 "github.com/tender-scheduler/tender/gen/tender/v1"
@@ -39,45 +38,20 @@ func GetJob(ctx context.Context, s *store.Store, id lifecycle.JobID) (message *t
 	return message, err
 }
 
-// JobFilter picks jobs. A zero field matches all.
-type JobFilter struct {
-	Queue    string
-	Owner    string
-	State    tenderv1.JobState
-	Labels   []string // key=value, or key
-	Workflow int64
-}
-
 // ListJobs reads a page of the jobs before an id, newest first. It returns the id
 // to go on before, or 0 after the last page.
 func ListJobs(ctx context.Context, s *store.Store, filter JobFilter, before int64, size int32) (jobs []*tenderv1.Job, next int64, err error) {
-	params := db.JobListParams{
-		Before: before, Queue: filter.Queue, Owner: filter.Owner, State: int16(filter.State), Workflow: filter.Workflow,
-		LabelKeys: []string{}, Labels: [][]byte{},
-	}
-	for _, label := range filter.Labels {
-		key, value, hasValue := strings.Cut(label, "=")
-		params.LabelKeys = append(params.LabelKeys, key)
-		if hasValue {
-			pair, err := json.Marshal(map[string]string{key: value})
-			if err != nil {
-				return nil, 0, err
-			}
-			params.Labels = append(params.Labels, pair)
-		}
-	}
 	err = s.Read(ctx, func(q *db.Queries) error {
 		var page []*Job
-		page, next, err = readPage(ctx, s, q, params, size)
+		page, next, err = readPage(ctx, s, q, filter, before, size)
 		jobs = jobMessages(page)
 		return err
 	})
 	return jobs, next, err
 }
 
-func readPage(ctx context.Context, s *store.Store, q *db.Queries, params db.JobListParams, size int32) (page []*Job, next int64, err error) {
-	params.PageSize = size + 1
-	rows, err := q.JobList(ctx, params)
+func readPage(ctx context.Context, s *store.Store, q *db.Queries, filter JobFilter, before int64, size int32) (page []*Job, next int64, err error) {
+	rows, err := filter.Rows(ctx, q, before, size+1)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -155,6 +129,8 @@ func Describe(row db.Job, stored store.OwnedSpec) *Job {
 		SubmittedAt: store.Timestamp(time.Time(row.SubmittedAt)),
 		StartedAt:   store.Timestamp(job.StartedAt),
 		EndedAt:     store.Timestamp(job.EndedAt),
+		Held:        job.Held,
+		IdleTime:    idleTime(job),
 	}
 	if row.Workflow != 0 {
 		message.Workflow = lifecycle.JobID(row.Workflow).String()
@@ -164,6 +140,13 @@ func Describe(row db.Job, stored store.OwnedSpec) *Job {
 	}
 	message.SubmissionId = spark.SubmissionID(message)
 	return &Job{Row: row, Message: message, damaged: stored.Damaged}
+}
+
+func idleTime(job lifecycle.Job) *durationpb.Duration {
+	if job.Idle == 0 {
+		return nil
+	}
+	return durationpb.New(job.Idle)
 }
 
 func jobMessages(jobs []*Job) []*tenderv1.Job {

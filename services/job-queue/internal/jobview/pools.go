@@ -31,10 +31,9 @@ func GetPool(ctx context.Context, s *store.Store, id lifecycle.JobID) (pool *ten
 
 // ListPools is ListJobs for the pools that have not ended.
 func ListPools(ctx context.Context, s *store.Store, before int64, size int32) (list []*tenderv1.Pool, next int64, err error) {
-	params := db.JobListParams{Before: before, LivePools: true, LabelKeys: []string{}, Labels: [][]byte{}}
 	err = s.Read(ctx, func(q *db.Queries) error {
 		var page []*Job
-		if page, next, err = readPage(ctx, s, q, params, size); err != nil {
+		if page, next, err = readPage(ctx, s, q, JobFilter{Pools: true, States: LiveStates}, before, size); err != nil {
 			return err
 		}
 		list, err = poolMessages(ctx, q, page)

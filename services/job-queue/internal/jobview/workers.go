@@ -103,7 +103,7 @@ func readNewAgents(ctx context.Context, s *store.Store, q *db.Queries, known map
 		return nil, err
 	}
 	cordons, err := store.ReadCordons(ctx, q)
-	agents := slices.Collect(agentview.List(view.View, cordons, agentview.Key{}, now))
+	agents := slices.Collect(agentview.List(view.View, false, cordons, agentview.Key{}, now))
 	// A cordon without an agent has no id.
 	return slices.DeleteFunc(agents, func(agent *tenderv1.Agent) bool { return agent.GetId() == "" || known[agent.GetId()] }), err
 }

@@ -91,6 +91,10 @@ func messageOf(event *lifecycle.Event) string {
 		return "job stopping"
 	case tenderv1.EventType_EVENT_TYPE_JOB_RETRIED:
 		return "job retried"
+	case tenderv1.EventType_EVENT_TYPE_JOB_HELD:
+		return "job held"
+	case tenderv1.EventType_EVENT_TYPE_JOB_RELEASED:
+		return "job released"
 	case tenderv1.EventType_EVENT_TYPE_JOB_ENDED:
 		return jobEndMessages[event.Job.State()]
 	case tenderv1.EventType_EVENT_TYPE_ATTEMPT_ENDED:

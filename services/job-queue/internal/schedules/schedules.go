@@ -120,6 +120,8 @@ func (s *Service) ListScheduleRuns(ctx context.Context, req *tenderv1.ListSchedu
 	})
 }
 
+const laterTimes = 4
+
 func describeWithJobs(ctx context.Context, q *db.Queries, name string) (*tenderv1.Schedule, error) {
 	row, err := read(ctx, q, name)
 	if err != nil {
@@ -128,6 +130,12 @@ func describeWithJobs(ctx context.Context, q *db.Queries, name string) (*tenderv
 	described, err := describe(ctx, q, []db.Schedule{row})
 	if err != nil {
 		return nil, err
+	}
+	if _, times, err := settingsOf(row); err == nil && !row.Paused {
+		for at := time.Time(row.NextAt); len(described[0].GetLaterTimes()) < laterTimes; {
+			at = times.Next(at)
+			described[0].LaterTimes = append(described[0].LaterTimes, timestamppb.New(at))
+		}
 	}
 	stored, err := q.ScheduleJobsList(ctx, []int64{row.ID})
 	for _, jobs := range stored {

@@ -87,11 +87,11 @@ func (d *Dispatcher) create(ctx context.Context, r *request) (response, error) {
 // repeat answers a submission that was made before. If the search fails, the
 // idempotency key still prevents a second driver.
 func (d *Dispatcher) repeat(ctx context.Context, driver *driver) (response, bool) {
-	fingerprint := driver.spec.GetLabels()[repeatLabel]
+	fingerprint := driver.spec.GetLabels()[RepeatLabel]
 	if fingerprint == "" {
 		return response{}, false
 	}
-	earlier, _ := d.jobs.ListJobs(ctx, &tenderv1.ListJobsRequest{Label: []string{repeatLabel + "=" + fingerprint}})
+	earlier, _ := d.jobs.ListJobs(ctx, &tenderv1.ListJobsRequest{Label: []string{RepeatLabel + "=" + fingerprint}})
 	// Any user can copy a label, but not a key.
 	i := slices.IndexFunc(earlier.GetJobs(), func(job *tenderv1.Job) bool {
 		return job.GetSpec().GetIdempotencyKey() == driver.spec.GetIdempotencyKey()

@@ -63,7 +63,7 @@ func (s *Settings) translate(r *request) (*driver, error) {
 	}
 	d.spec.Labels[driverLabel] = "driver"
 	if d.spec.IdempotencyKey != "" {
-		d.spec.Labels[repeatLabel] = r.fingerprint(d.redaction)
+		d.spec.Labels[RepeatLabel] = r.fingerprint(d.redaction)
 	}
 	if d.flag(keySupervise) {
 		d.spec.Retry = &tenderv1.RetryPolicy{Limit: -1, Backoff: durationpb.New(time.Second), MaxBackoff: durationpb.New(s.maxRetryWait)}

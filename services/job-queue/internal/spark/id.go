@@ -11,8 +11,8 @@ import (
 // driverLabel marks the jobs that are drivers. Their ids are derived, so nothing else is stored.
 const driverLabel = "tender.spark"
 
-// repeatLabel finds the driver that a submission with an idempotency key repeats.
-const repeatLabel = driverLabel + ".submission"
+// RepeatLabel finds the driver that a submission with an idempotency key repeats.
+const RepeatLabel = driverLabel + ".submission"
 
 var idPattern = regexp.MustCompile(`^driver-\d{14}-(\d{4,18})$`)
 

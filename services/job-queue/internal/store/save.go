@@ -62,8 +62,9 @@ func (w *Writer) saveJobs(ctx context.Context, c lifecycle.Changes) error {
 func (w *Writer) saveWaits(ctx context.Context, c lifecycle.Changes) error {
 	var p db.JobUpdateWaitsParams
 	for _, change := range c.Jobs {
-		job := change.After
-		if job.Parents == change.Before.Parents && job.Gang == change.Before.Gang && job.StartAt.Equal(change.Before.StartAt) {
+		job, was := change.After, change.Before
+		if job.Parents == was.Parents && job.Gang == was.Gang && job.StartAt.Equal(was.StartAt) &&
+			job.Held == was.Held && job.Idle == was.Idle && job.IdleSince.Equal(was.IdleSince) {
 			continue
 		}
 		p.ID = append(p.ID, int64(job.ID))
@@ -72,6 +73,9 @@ func (w *Writer) saveWaits(ctx context.Context, c lifecycle.Changes) error {
 		p.PerTask = append(p.PerTask, job.Parents.PerTask)
 		p.GangState = append(p.GangState, arrayText(gangColumn(job.Gang)))
 		p.Unscanned = append(p.Unscanned, job.Parents.Unscanned)
+		p.Held = append(p.Held, job.Held)
+		p.Idle = append(p.Idle, job.Idle)
+		p.IdleSince = append(p.IdleSince, zeronull.Timestamptz(job.IdleSince))
 	}
 	if len(p.ID) == 0 {
 		return nil

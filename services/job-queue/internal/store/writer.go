@@ -37,10 +37,15 @@ func (w *Writer) Load(ctx context.Context, jobIDs []int64, tasks []db.LiveTask) 
 	if err != nil {
 		return nil, err
 	}
+	return w.BatchOfAll(rows, tasks...), nil
+}
+
+// BatchOfAll is Load for jobs whose rows are at hand.
+func (w *Writer) BatchOfAll(rows []db.Job, tasks ...db.LiveTask) *lifecycle.Batch {
 	for _, row := range rows {
 		w.Jobs[row.ID] = row
 	}
-	return lifecycle.NewBatch(w.Now, Each(rows, JobOf), Each(tasks, LiveTaskOf)), nil
+	return lifecycle.NewBatch(w.Now, Each(rows, JobOf), Each(tasks, LiveTaskOf))
 }
 
 // ReadAttempts reads the live tasks of the attempts that some Mesos tasks carry.
@@ -68,8 +73,7 @@ func (w *Writer) Observe(ctx context.Context, statuses []lifecycle.Observation) 
 
 // BatchOf is Load for one job whose row is at hand.
 func (w *Writer) BatchOf(job db.Job, tasks []db.LiveTask) *lifecycle.Batch {
-	w.Jobs[job.ID] = job
-	return lifecycle.NewBatch(w.Now, []lifecycle.Job{JobOf(job)}, Each(tasks, LiveTaskOf))
+	return w.BatchOfAll([]db.Job{job}, tasks...)
 }
 
 // Committed is an event that this replica has stored.

@@ -60,7 +60,7 @@ func insert(ctx context.Context, w *store.Writer, fresh []*submission) (c lifecy
 
 func specRow(s *submission) (row db.JobSpecInsertParams, err error) {
 	spec := s.Spec
-	row = db.JobSpecInsertParams{JobID: s.id, Owner: s.key.owner, IdempotencyKey: s.key.name, Labels: []byte("{}")}
+	row = db.JobSpecInsertParams{JobID: s.id, Owner: s.key.owner, IdempotencyKey: s.key.name, Name: spec.GetName(), Labels: []byte("{}")}
 	if len(spec.GetLabels()) > 0 {
 		if row.Labels, err = json.Marshal(spec.GetLabels()); err != nil {
 			return row, err

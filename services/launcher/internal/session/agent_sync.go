@@ -78,8 +78,8 @@ func (s *Session) syncAgents(ctx context.Context, now time.Time) error {
 
 func (s *Session) publish(ctx context.Context, now time.Time) error {
 	s.sync.viewStale = false
-	if s.sync.failed && s.cluster.Size() == 0 {
-		return nil // or every job would be told that there are no agents
+	if s.sync.listedAt.IsZero() || s.sync.failed && s.cluster.Size() == 0 {
+		return nil // or the agents would be taken for lost, and every job told that there are none
 	}
 	s.sync.publishAt = now.Add(max(viewInterval, time.Duration(s.cluster.Size())*viewIntervalPerAgent))
 	view := match.View(s.cluster, s.reservations, s.Policy)

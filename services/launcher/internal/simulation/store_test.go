@@ -191,6 +191,11 @@ func (s *store) retry(j *job) {
 	s.retrying = false
 }
 
+func (s *store) hold(j *job, held bool) {
+	s.logf("user", "sets job %v to held=%v", j.ID, held)
+	s.ask(j, lifecycle.HoldAsked{Held: held})
+}
+
 func (s *store) pause(q *queue, paused bool) {
 	s.logf("user", "sets queue %s to paused=%v", q.rules.GetName(), paused)
 	q.paused = paused
@@ -354,7 +359,7 @@ func (s *store) openAttempts() *controlv1.ListOpenAttemptsResponse {
 			Task:  &controlv1.TaskRef{TaskId: t.AttemptID().String(), AgentId: t.Attempt.AgentID},
 			JobId: int64(j.ID), Queue: j.queue.rules.GetName(), Amounts: j.amounts(t.Attempt.Units).Proto(),
 			ExecutorId: t.Attempt.ExecutorID, Executor: j.shape.GetExecutor(),
-			AssignedAt: timestamppb.New(t.Attempt.AssignedAt), Timeout: durationpb.New(j.Policy.Timeout), Capped: j.spread(),
+			AssignedAt: timestamppb.New(t.Attempt.AssignedAt), Timeout: durationpb.New(j.Policy.Timeout),
 			Priority: j.priority, Gang: j.shape.GetGang(), Evictable: j.Policy.Preemptible(t.Attempt.ExecutorID),
 			Leaving: j.Stopped() || !t.Attempt.Kill.At.IsZero() && !t.Attempt.Kill.At.After(s.time()),
 		})

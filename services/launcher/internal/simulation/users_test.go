@@ -87,6 +87,11 @@ func (w *world) submit(shape int) {
 	if w.chance(0.25) {
 		w.after(w.between(10*time.Millisecond, 15*time.Second), func() { w.store.kill(j) })
 	}
+	if w.chance(0.1) {
+		at := w.between(10*time.Millisecond, 10*time.Second)
+		w.after(at, func() { w.store.hold(j, true) })
+		w.after(at+w.between(time.Second, 10*time.Second), func() { w.store.hold(j, false) })
+	}
 	if w.chance(0.4) {
 		w.after(w.between(5*time.Second, 30*time.Second), func() { w.store.retry(j) })
 	}

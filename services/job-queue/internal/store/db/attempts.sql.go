@@ -304,3 +304,41 @@ func (q *Queries) AttemptListLatest(ctx context.Context, arg AttemptListLatestPa
 	}
 	return items, nil
 }
+
+const attemptReopen = `-- name: AttemptReopen :many
+WITH last AS (
+    SELECT a.index, a.attempt, a.task_end FROM attempts AS a
+    WHERE a.job_id = $1 AND a.index = ANY($2::integer[]) AND a.task_end <> ''
+), reopened AS (
+    UPDATE attempts AS a SET task_end = '' FROM last
+    WHERE a.job_id = $1 AND a.index = ANY($2::integer[]) AND (a.index, a.attempt) = (last.index, last.attempt) AND last.task_end <> 'succeeded'
+)
+SELECT last.index, last.attempt, last.task_end FROM last ORDER BY last.index
+`
+
+type AttemptReopenRow struct {
+	Index   int32
+	Attempt int32
+	TaskEnd string
+}
+
+// Takes back the ends of those of some tasks that have failed or been killed, and returns what they were.
+func (q *Queries) AttemptReopen(ctx context.Context, jobID int64, index []int32) ([]AttemptReopenRow, error) {
+	rows, err := q.db.Query(ctx, attemptReopen, jobID, index)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AttemptReopenRow
+	for rows.Next() {
+		var i AttemptReopenRow
+		if err := rows.Scan(&i.Index, &i.Attempt, &i.TaskEnd); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}

@@ -203,6 +203,7 @@ func (r iteratorForJobSpecInsert) Values() ([]interface{}, error) {
 		r.rows[0].Labels,
 		r.rows[0].Shape,
 		r.rows[0].Spec,
+		r.rows[0].Name,
 	}, nil
 }
 
@@ -211,7 +212,7 @@ func (r iteratorForJobSpecInsert) Err() error {
 }
 
 func (q *Queries) JobSpecInsert(ctx context.Context, arg []JobSpecInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"job_specs"}, []string{"job_id", "owner", "idempotency_key", "labels", "shape", "spec"}, &iteratorForJobSpecInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"job_specs"}, []string{"job_id", "owner", "idempotency_key", "labels", "shape", "spec", "name"}, &iteratorForJobSpecInsert{rows: arg})
 }
 
 // iteratorForJobUploadInsert implements pgx.CopyFromSource.

@@ -69,42 +69,63 @@ type JobInsertParams struct {
 }
 
 const jobList = `-- name: JobList :many
-SELECT jobs.id, jobs.queue, jobs.priority, jobs.line, jobs.spec_bytes, jobs.count, jobs.max_parallel, jobs.max_failures, jobs.retry_limit, jobs.backoff, jobs.max_backoff, jobs.timeout, jobs.at_most_once, jobs.unreachable_grace, jobs.state, jobs.stop_cause, jobs.pending, jobs.running, jobs.succeeded, jobs.failed, jobs.killed, jobs.begun, jobs.ready, jobs.submitted_at, jobs.started_at, jobs.ended_at, jobs.last_retry, jobs.pool_kind, jobs.pool_size, jobs.pool_workers, jobs.pool_units, jobs.pool_held, jobs.resume_at, jobs.crashes, jobs.crashed_at, jobs.suspects, jobs.fatal_codes, jobs.start_at, jobs.skipped, jobs.workflow, jobs.unmet, jobs.per_task, jobs.unscanned, jobs.children, jobs.children_per_task, jobs.notifies, jobs.gang, jobs.gang_state FROM jobs LEFT JOIN job_specs ON job_id = id
+SELECT jobs.id, jobs.queue, jobs.priority, jobs.line, jobs.spec_bytes, jobs.count, jobs.max_parallel, jobs.max_failures, jobs.retry_limit, jobs.backoff, jobs.max_backoff, jobs.timeout, jobs.at_most_once, jobs.unreachable_grace, jobs.state, jobs.stop_cause, jobs.pending, jobs.running, jobs.succeeded, jobs.failed, jobs.killed, jobs.begun, jobs.ready, jobs.submitted_at, jobs.started_at, jobs.ended_at, jobs.last_retry, jobs.pool_kind, jobs.pool_size, jobs.pool_workers, jobs.pool_units, jobs.pool_held, jobs.resume_at, jobs.crashes, jobs.crashed_at, jobs.suspects, jobs.fatal_codes, jobs.start_at, jobs.skipped, jobs.workflow, jobs.unmet, jobs.per_task, jobs.unscanned, jobs.children, jobs.children_per_task, jobs.notifies, jobs.gang, jobs.gang_state, jobs.held, jobs.idle, jobs.idle_since FROM jobs LEFT JOIN job_specs ON job_id = id
 WHERE id < $1
-  AND ($2::text = '' OR queue = $2)
-  AND ($3::smallint = 0 OR state = $3)
-  AND ($3 NOT IN (1, 2) OR ended_at IS NULL)
-  AND ($3 NOT IN (4, 5, 6) OR failed > 0 OR stop_cause <> 0)
-  AND ($4::bigint = 0 OR (workflow <> 0 AND workflow = $4))
-  AND (NOT $5::boolean OR (pool_kind <> 0 AND ended_at IS NULL))
-  AND ($6::text = '' OR (owner = $6 AND job_id < $1))
-  AND ($7::text[] = '{}' OR (labels <> '{}' AND labels ?& $7 AND labels @> ALL($8::jsonb[]) AND job_id < $1))
+  AND ($2::bigint[] IS NULL OR id = ANY($2))
+  AND ($3::text = '' OR queue = $3)
+  AND ($4::smallint[] IS NULL OR state = ANY($4))
+  AND (NOT $5::boolean OR ended_at IS NULL)
+  AND (NOT $6::boolean OR failed > 0 OR stop_cause <> 0)
+  AND (NOT $7::boolean OR held)
+  AND (NOT $8::boolean OR pool_kind <> 0)
+  AND ($9::bigint = 0 OR (workflow <> 0 AND workflow = $9))
+  AND ($10::timestamptz IS NULL OR submitted_at >= $10)
+  AND ($11::timestamptz IS NULL OR submitted_at < $11)
+  AND ($12::text = '' OR (owner = $12 AND job_id < $1))
+  AND ($13::text = '' OR (name <> '' AND lower(name) LIKE $13 AND name ~ $14::text AND job_id < $1))
+  AND ($15::text[] IS NULL OR (labels <> '{}' AND labels ?& $15 AND labels @> ALL($16::jsonb[]) AND job_id < $1))
 ORDER BY id DESC
-LIMIT $9
+LIMIT $17
 `
 
 type JobListParams struct {
-	Before    int64
-	Queue     string
-	State     int16
-	Workflow  int64
-	LivePools bool
-	Owner     string
-	LabelKeys []string
-	Labels    [][]byte
-	PageSize  int32
+	Before      int64
+	Ids         []int64
+	Queue       string
+	States      []int16
+	Live        bool
+	Troubled    bool
+	Held        bool
+	Pools       bool
+	Workflow    int64
+	Since       zeronull.Timestamptz
+	Until       zeronull.Timestamptz
+	Owner       string
+	NameLike    string
+	NamePattern string
+	LabelKeys   []string
+	Labels      [][]byte
+	PageSize    int32
 }
 
-// The two conditions after the one on state are implied by it, and let Postgres use a partial index.
-// Postgres drops the join unless a filter needs it.
+// live and troubled let Postgres use a partial index. It drops the join unless a filter needs it.
+// name_like lets through all that name_pattern does, and is several times quicker.
 func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error) {
 	rows, err := q.db.Query(ctx, jobList,
 		arg.Before,
+		arg.Ids,
 		arg.Queue,
-		arg.State,
+		arg.States,
+		arg.Live,
+		arg.Troubled,
+		arg.Held,
+		arg.Pools,
 		arg.Workflow,
-		arg.LivePools,
+		arg.Since,
+		arg.Until,
 		arg.Owner,
+		arg.NameLike,
+		arg.NamePattern,
 		arg.LabelKeys,
 		arg.Labels,
 		arg.PageSize,
@@ -165,6 +186,9 @@ func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error)
 			&i.Notifies,
 			&i.Gang,
 			&i.GangState,
+			&i.Held,
+			&i.Idle,
+			&i.IdleSince,
 		); err != nil {
 			return nil, err
 		}
@@ -177,7 +201,7 @@ func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error)
 }
 
 const jobListByID = `-- name: JobListByID :many
-SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects, fatal_codes, start_at, skipped, workflow, unmet, per_task, unscanned, children, children_per_task, notifies, gang, gang_state FROM jobs WHERE id = ANY($1::bigint[])
+SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects, fatal_codes, start_at, skipped, workflow, unmet, per_task, unscanned, children, children_per_task, notifies, gang, gang_state, held, idle, idle_since FROM jobs WHERE id = ANY($1::bigint[])
 `
 
 func (q *Queries) JobListByID(ctx context.Context, ids []int64) ([]Job, error) {
@@ -238,6 +262,9 @@ func (q *Queries) JobListByID(ctx context.Context, ids []int64) ([]Job, error) {
 			&i.Notifies,
 			&i.Gang,
 			&i.GangState,
+			&i.Held,
+			&i.Idle,
+			&i.IdleSince,
 		); err != nil {
 			return nil, err
 		}
@@ -250,7 +277,7 @@ func (q *Queries) JobListByID(ctx context.Context, ids []int64) ([]Job, error) {
 }
 
 const jobListByWorkflow = `-- name: JobListByWorkflow :many
-SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects, fatal_codes, start_at, skipped, workflow, unmet, per_task, unscanned, children, children_per_task, notifies, gang, gang_state FROM jobs WHERE workflow <> 0 AND workflow = $1 ORDER BY id
+SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects, fatal_codes, start_at, skipped, workflow, unmet, per_task, unscanned, children, children_per_task, notifies, gang, gang_state, held, idle, idle_since FROM jobs WHERE workflow <> 0 AND workflow = $1 ORDER BY id
 `
 
 func (q *Queries) JobListByWorkflow(ctx context.Context, workflow int64) ([]Job, error) {
@@ -311,6 +338,9 @@ func (q *Queries) JobListByWorkflow(ctx context.Context, workflow int64) ([]Job,
 			&i.Notifies,
 			&i.Gang,
 			&i.GangState,
+			&i.Held,
+			&i.Idle,
+			&i.IdleSince,
 		); err != nil {
 			return nil, err
 		}
@@ -500,6 +530,7 @@ type JobSpecInsertParams struct {
 	Labels         []byte
 	Shape          []byte
 	Spec           []byte
+	Name           string
 }
 
 const jobSpecListByID = `-- name: JobSpecListByID :many
@@ -535,7 +566,7 @@ func (q *Queries) JobSpecListByID(ctx context.Context, ids []int64) ([]JobSpecLi
 const jobSpecListByKey = `-- name: JobSpecListByKey :many
 SELECT wanted.owner::text AS asker, found.job_id, found.owner, found.idempotency_key, found.spec
 FROM (SELECT unnest($1::text[]) AS owner, unnest($2::text[]) AS key) AS wanted, LATERAL (
-    SELECT job_id, owner, idempotency_key, labels, shape, spec FROM job_specs AS s
+    SELECT job_id, owner, idempotency_key, labels, shape, spec, name FROM job_specs AS s
     WHERE s.idempotency_key = wanted.key AND s.idempotency_key <> '' AND (s.owner = wanted.owner OR 'anonymous' IN (s.owner, wanted.owner))
     ORDER BY s.owner
 ) AS found
@@ -565,6 +596,72 @@ func (q *Queries) JobSpecListByKey(ctx context.Context, owner []string, key []st
 			&i.Owner,
 			&i.IdempotencyKey,
 			&i.Spec,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const jobTitleListByID = `-- name: JobTitleListByID :many
+SELECT job_id, owner, name FROM job_specs WHERE job_id = ANY($1::bigint[])
+`
+
+type JobTitleListByIDRow struct {
+	JobID int64
+	Owner string
+	Name  string
+}
+
+func (q *Queries) JobTitleListByID(ctx context.Context, ids []int64) ([]JobTitleListByIDRow, error) {
+	rows, err := q.db.Query(ctx, jobTitleListByID, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []JobTitleListByIDRow
+	for rows.Next() {
+		var i JobTitleListByIDRow
+		if err := rows.Scan(&i.JobID, &i.Owner, &i.Name); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const jobTitleListFrom = `-- name: JobTitleListFrom :many
+SELECT job_id, owner, name, labels FROM job_specs WHERE job_id >= $1 AND job_id < $2
+`
+
+type JobTitleListFromRow struct {
+	JobID  int64
+	Owner  string
+	Name   string
+	Labels []byte
+}
+
+func (q *Queries) JobTitleListFrom(ctx context.Context, first int64, past int64) ([]JobTitleListFromRow, error) {
+	rows, err := q.db.Query(ctx, jobTitleListFrom, first, past)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []JobTitleListFromRow
+	for rows.Next() {
+		var i JobTitleListFromRow
+		if err := rows.Scan(
+			&i.JobID,
+			&i.Owner,
+			&i.Name,
+			&i.Labels,
 		); err != nil {
 			return nil, err
 		}
@@ -642,10 +739,12 @@ func (q *Queries) JobUpdate(ctx context.Context, arg JobUpdateParams) error {
 }
 
 const jobUpdateWaits = `-- name: JobUpdateWaits :exec
-UPDATE jobs SET start_at = new.start_at, unmet = new.unmet, per_task = new.per_task, unscanned = new.unscanned, gang_state = new.gang_state
+UPDATE jobs SET start_at = new.start_at, unmet = new.unmet, per_task = new.per_task, unscanned = new.unscanned, gang_state = new.gang_state,
+    held = new.held, idle = new.idle, idle_since = new.idle_since
 FROM (
     SELECT unnest($1::bigint[]) AS id, unnest($2::timestamptz[]) AS start_at, unnest($3::text[])::integer[] AS unmet,
-           unnest($4::boolean[]) AS per_task, unnest($5::integer[]) AS unscanned, unnest($6::text[])::integer[] AS gang_state
+           unnest($4::boolean[]) AS per_task, unnest($5::integer[]) AS unscanned, unnest($6::text[])::integer[] AS gang_state,
+           unnest($7::boolean[]) AS held, unnest($8::interval[]) AS idle, unnest($9::timestamptz[]) AS idle_since
 ) AS new
 WHERE jobs.ctid = (SELECT j.ctid FROM jobs AS j WHERE j.id = new.id)
 `
@@ -657,6 +756,9 @@ type JobUpdateWaitsParams struct {
 	PerTask   []bool
 	Unscanned []int32
 	GangState []string
+	Held      []bool
+	Idle      []time.Duration
+	IdleSince []zeronull.Timestamptz
 }
 
 // Each item of unmet is an array's text, since an array of arrays must be square.
@@ -668,6 +770,9 @@ func (q *Queries) JobUpdateWaits(ctx context.Context, arg JobUpdateWaitsParams) 
 		arg.PerTask,
 		arg.Unscanned,
 		arg.GangState,
+		arg.Held,
+		arg.Idle,
+		arg.IdleSince,
 	)
 	return err
 }

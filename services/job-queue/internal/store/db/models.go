@@ -113,6 +113,9 @@ type Job struct {
 	Notifies         bool
 	Gang             bool
 	GangState        []int32
+	Held             bool
+	Idle             time.Duration
+	IdleSince        zeronull.Timestamptz
 }
 
 type JobSecret struct {

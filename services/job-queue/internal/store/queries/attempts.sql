@@ -71,3 +71,14 @@ WITH gone AS (
     UPDATE stored_pieces AS s SET discarded = true FROM gone WHERE (s.job_id, s.index, s.attempt) = (gone.job_id, gone.index, gone.attempt)
 )
 DELETE FROM result_pieces AS p USING gone WHERE (p.job_id, p.index, p.attempt) = (gone.job_id, gone.index, gone.attempt);
+
+-- Takes back the ends of those of some tasks that have failed or been killed, and returns what they were.
+-- name: AttemptReopen :many
+WITH last AS (
+    SELECT a.index, a.attempt, a.task_end FROM attempts AS a
+    WHERE a.job_id = @job_id AND a.index = ANY(@index::integer[]) AND a.task_end <> ''
+), reopened AS (
+    UPDATE attempts AS a SET task_end = '' FROM last
+    WHERE a.job_id = @job_id AND a.index = ANY(@index::integer[]) AND (a.index, a.attempt) = (last.index, last.attempt) AND last.task_end <> 'succeeded'
+)
+SELECT last.index, last.attempt, last.task_end FROM last ORDER BY last.index;

@@ -111,3 +111,7 @@ SELECT EXISTS (SELECT FROM unsettled_jobs);
 
 -- name: UnsettledTake :many
 DELETE FROM unsettled_jobs WHERE job_id = ANY(ARRAY(SELECT u.job_id FROM unsettled_jobs AS u LIMIT @most)) RETURNING job_id;
+
+-- name: DependencyListInWorkflow :many
+SELECT j.id, ARRAY(SELECT DISTINCT d.parent_id FROM dependencies AS d WHERE d.child_id = j.id ORDER BY 1)::bigint[] AS parents
+FROM jobs AS j WHERE j.workflow <> 0 AND j.workflow = @workflow;

@@ -9,7 +9,7 @@ INSERT INTO jobs (
 ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29);
 
 -- name: JobSpecInsert :copyfrom
-INSERT INTO job_specs (job_id, owner, idempotency_key, labels, shape, spec) VALUES ($1, $2, $3, $4, $5, $6);
+INSERT INTO job_specs (job_id, owner, idempotency_key, labels, shape, spec, name) VALUES ($1, $2, $3, $4, $5, $6, $7);
 
 -- name: JobListByID :many
 SELECT * FROM jobs WHERE id = ANY(@ids::bigint[]);
@@ -26,19 +26,30 @@ FROM (SELECT unnest(@owner::text[]) AS owner, unnest(@key::text[]) AS key) AS wa
     ORDER BY s.owner
 ) AS found;
 
--- The two conditions after the one on state are implied by it, and let Postgres use a partial index.
--- Postgres drops the join unless a filter needs it.
+-- name: JobTitleListByID :many
+SELECT job_id, owner, name FROM job_specs WHERE job_id = ANY(@ids::bigint[]);
+
+-- name: JobTitleListFrom :many
+SELECT job_id, owner, name, labels FROM job_specs WHERE job_id >= @first AND job_id < @past;
+
+-- live and troubled let Postgres use a partial index. It drops the join unless a filter needs it.
+-- name_like lets through all that name_pattern does, and is several times quicker.
 -- name: JobList :many
 SELECT jobs.* FROM jobs LEFT JOIN job_specs ON job_id = id
 WHERE id < @before
+  AND (@ids::bigint[] IS NULL OR id = ANY(@ids))
   AND (@queue::text = '' OR queue = @queue)
-  AND (@state::smallint = 0 OR state = @state)
-  AND (@state NOT IN (1, 2) OR ended_at IS NULL)
-  AND (@state NOT IN (4, 5, 6) OR failed > 0 OR stop_cause <> 0)
+  AND (@states::smallint[] IS NULL OR state = ANY(@states))
+  AND (NOT @live::boolean OR ended_at IS NULL)
+  AND (NOT @troubled::boolean OR failed > 0 OR stop_cause <> 0)
+  AND (NOT @held::boolean OR held)
+  AND (NOT @pools::boolean OR pool_kind <> 0)
   AND (@workflow::bigint = 0 OR (workflow <> 0 AND workflow = @workflow))
-  AND (NOT @live_pools::boolean OR (pool_kind <> 0 AND ended_at IS NULL))
+  AND (@since::timestamptz IS NULL OR submitted_at >= @since)
+  AND (@until::timestamptz IS NULL OR submitted_at < @until)
   AND (@owner::text = '' OR (owner = @owner AND job_id < @before))
-  AND (@label_keys::text[] = '{}' OR (labels <> '{}' AND labels ?& @label_keys AND labels @> ALL(@labels::jsonb[]) AND job_id < @before))
+  AND (@name_like::text = '' OR (name <> '' AND lower(name) LIKE @name_like AND name ~ @name_pattern::text AND job_id < @before))
+  AND (@label_keys::text[] IS NULL OR (labels <> '{}' AND labels ?& @label_keys AND labels @> ALL(@labels::jsonb[]) AND job_id < @before))
 ORDER BY id DESC
 LIMIT @page_size;
 
@@ -69,10 +80,12 @@ WHERE jobs.ctid = (SELECT j.ctid FROM jobs AS j WHERE j.id = new.id);
 
 -- Each item of unmet is an array's text, since an array of arrays must be square.
 -- name: JobUpdateWaits :exec
-UPDATE jobs SET start_at = new.start_at, unmet = new.unmet, per_task = new.per_task, unscanned = new.unscanned, gang_state = new.gang_state
+UPDATE jobs SET start_at = new.start_at, unmet = new.unmet, per_task = new.per_task, unscanned = new.unscanned, gang_state = new.gang_state,
+    held = new.held, idle = new.idle, idle_since = new.idle_since
 FROM (
     SELECT unnest(@id::bigint[]) AS id, unnest(@start_at::timestamptz[]) AS start_at, unnest(@unmet::text[])::integer[] AS unmet,
-           unnest(@per_task::boolean[]) AS per_task, unnest(@unscanned::integer[]) AS unscanned, unnest(@gang_state::text[])::integer[] AS gang_state
+           unnest(@per_task::boolean[]) AS per_task, unnest(@unscanned::integer[]) AS unscanned, unnest(@gang_state::text[])::integer[] AS gang_state,
+           unnest(@held::boolean[]) AS held, unnest(@idle::interval[]) AS idle, unnest(@idle_since::timestamptz[]) AS idle_since
 ) AS new
 WHERE jobs.ctid = (SELECT j.ctid FROM jobs AS j WHERE j.id = new.id);
 
