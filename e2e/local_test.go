@@ -17,19 +17,18 @@ import (
 	"github.com/tender-scheduler/tender/internal/testing/testkit"
 )
 
-// The two streams interleave differently from run to run, and times vary.
-func comparableLines(text string) []string {
-	return slices.Sorted(strings.Lines(regexp.MustCompile(`\d+\.\ds`).ReplaceAllString(text, "…")))
-}
-
 func TestTheReadmesFirstCommandPrintsWhatTheReadmeSays(t *testing.T) {
 	t.Parallel()
+	withoutTimes := func(text string) string { return regexp.MustCompile(`\d+\.\ds`).ReplaceAllString(text, "Ns") }
 	readme := string(testkit.Must(os.ReadFile("../README.md")))
-	shown := regexp.MustCompile("(?s)\\$ go run ./cmd/tender run --local examples/frames.yaml\n(.*?)```").FindStringSubmatch(readme)
+	shown := regexp.MustCompile(`(?s)\$ go run ./cmd/tender run --local (\S+)\n…\n(.*?)\$ `).FindStringSubmatch(readme)
 	scratch := t.TempDir()
-	run := spawn(t, "TMPDIR="+scratch, "tender", "run", "--local", "../examples/frames.yaml")
+	run := spawn(t, "TMPDIR="+scratch, "tender", "run", "--local", "../"+shown[1])
 	same(t, "exit code", run.wait(), 0)
-	same(t, "output", comparableLines(run.output.String()), comparableLines(shown[1]))
+	printed := slices.Collect(strings.Lines(withoutTimes(run.output.String())))
+	for line := range strings.Lines(withoutTimes(shown[2])) { // The two streams interleave differently from run to run.
+		same(t, line+" is in "+run.output.String(), slices.Contains(printed, line), true)
+	}
 	same(t, "files left behind", len(testkit.Must(os.ReadDir(scratch))), 0)
 }
 

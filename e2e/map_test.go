@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -64,7 +65,7 @@ func TestInterruptedMapIsKilledAndCanBeResumed(t *testing.T) {
 	resumed := spawn(t, server, "tender", "map", "--resume", "1")
 	same(t, "exit code", resumed.wait(), 0)
 	same(t, "answers", answersOf(resumed), lines)
-	same(t, "the lines that ran", comparableLines(string(testkit.Must(os.ReadFile(filepath.Join(dir, "seen"))))), comparableLines(lines+"3\n4\n"))
+	same(t, "the lines that ran", slices.Sorted(strings.Lines(string(testkit.Must(os.ReadFile(filepath.Join(dir, "seen")))))), slices.Sorted(strings.Lines(lines+"3\n4\n")))
 }
 
 func TestMessageCommandsTalkWithAnExecutor(t *testing.T) {

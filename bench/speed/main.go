@@ -39,6 +39,7 @@ var rows = []row{
 	{"watchers", (*bench).watchers},
 	{"access", (*bench).access},
 	{"history", (*bench).history},
+	{"search", (*bench).search},
 	{"memory", (*bench).memory},
 	{"overload", (*bench).overload},
 	{"costly", (*bench).costly},

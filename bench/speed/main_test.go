@@ -26,6 +26,7 @@ var sizes = map[string]string{
 	"access":    "each watched by an authenticated viewer",
 	"watchers":  "| 60 instant tasks in 2 jobs, each with a watcher",
 	"history":   "| 60 instant tasks, after 2,000 finished tasks |",
+	"search":    "| Killing 20 jobs by label among 2,000 |",
 	"memory":    "| Peak memory of the launcher, with 2,000 waiting tasks and 20 agents |",
 	"overload":  "| Peak memory of the job-queue, as 10 clients",
 	"costly":    "| Peak memory of the job-queue, with 2 watchers that read nothing |",

@@ -82,11 +82,11 @@ func TestThePagesThatCodeMentionsExist(t *testing.T) {
 	}
 }
 
-func TestTheReadmeListsEveryPage(t *testing.T) {
-	readme := read("README.md")
+func TestTheManualListsEveryPage(t *testing.T) {
+	const index = "docs/README.md"
 	for _, name := range sources(t, ".md") {
-		if strings.HasPrefix(name, "docs/") && !strings.Contains(readme, "]("+name+")") {
-			t.Errorf("README.md has no link to %s", name)
+		if page, isPage := strings.CutPrefix(name, "docs/"); isPage && name != index && !strings.Contains(read(index), "]("+page+")") {
+			t.Errorf("%s has no link to %s", index, page)
 		}
 	}
 }

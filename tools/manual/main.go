@@ -1,5 +1,5 @@
 // Manual writes the generated pages of docs/reference: the commands and flags from the
-// programs' help, and the job spec and the API from the protos. Its tests check all of the docs.
+// programs' help, and the job spec and the API from the protos. It also completes the OpenAPI document. Its tests check all of the docs.
 //
 //	buf build proto --output - | manual TENDER DIR
 package main
@@ -29,6 +29,9 @@ func main() {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(strings.TrimSpace(p.String())+"\n"), 0o644); err != nil {
 			log.Fatal(err)
 		}
+	}
+	if err := completeOpenAPI(); err != nil {
+		log.Fatal(err)
 	}
 }
 

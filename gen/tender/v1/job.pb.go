@@ -718,7 +718,7 @@ func (x *Job) GetIdleTime() *durationpb.Duration {
 type JobSummary struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// Its spec's, cut to 60 characters.
+	// Its spec's, cut to 160 bytes.
 	Name        string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	State       JobState               `protobuf:"varint,3,opt,name=state,proto3,enum=tender.v1.JobState" json:"state,omitempty"`
 	Counts      *TaskCounts            `protobuf:"bytes,4,opt,name=counts,proto3" json:"counts,omitempty"`

@@ -44,7 +44,9 @@ type Usage struct {
 	// No launcher is connected to Mesos, so agents and resources may be out of date.
 	Stale bool `protobuf:"varint,8,opt,name=stale,proto3" json:"stale,omitempty"`
 	// By queue, for the 20 that hold or are due the most.
-	Shares        map[string]*Share `protobuf:"bytes,9,rep,name=shares,proto3" json:"shares,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Shares map[string]*Share `protobuf:"bytes,9,rep,name=shares,proto3" json:"shares,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// How many of the running tasks are on lost agents, and within their `unreachable_grace`. They count towards quotas, and towards no share.
+	OnLostAgents  int64 `protobuf:"varint,10,opt,name=on_lost_agents,json=onLostAgents,proto3" json:"on_lost_agents,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -140,6 +142,13 @@ func (x *Usage) GetShares() map[string]*Share {
 		return x.Shares
 	}
 	return nil
+}
+
+func (x *Usage) GetOnLostAgents() int64 {
+	if x != nil {
+		return x.OnLostAgents
+	}
+	return 0
 }
 
 // What one queue's running tasks hold.
@@ -659,7 +668,7 @@ var File_tender_v1_usage_service_proto protoreflect.FileDescriptor
 
 const file_tender_v1_usage_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1dtender/v1/usage_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dtender/v1/agent_service.proto\x1a\x1dtender/v1/queue_service.proto\"\xaf\x03\n" +
+	"\x1dtender/v1/usage_service.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dtender/v1/agent_service.proto\x1a\x1dtender/v1/queue_service.proto\"\xd5\x03\n" +
 	"\x05Usage\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x16\n" +
 	"\x06agents\x18\x02 \x01(\x05R\x06agents\x12)\n" +
@@ -669,7 +678,9 @@ const file_tender_v1_usage_service_proto_rawDesc = "" +
 	"\apending\x18\x06 \x01(\x03R\apending\x12\x18\n" +
 	"\arunning\x18\a \x01(\x03R\arunning\x12\x14\n" +
 	"\x05stale\x18\b \x01(\bR\x05stale\x124\n" +
-	"\x06shares\x18\t \x03(\v2\x1c.tender.v1.Usage.SharesEntryR\x06shares\x1aK\n" +
+	"\x06shares\x18\t \x03(\v2\x1c.tender.v1.Usage.SharesEntryR\x06shares\x12$\n" +
+	"\x0eon_lost_agents\x18\n" +
+	" \x01(\x03R\fonLostAgents\x1aK\n" +
 	"\vSharesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
 	"\x05value\x18\x02 \x01(\v2\x10.tender.v1.ShareR\x05value:\x028\x01\"\xb5\x01\n" +

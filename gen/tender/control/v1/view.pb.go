@@ -43,7 +43,10 @@ type View struct {
 	GatherIdle  float64              `protobuf:"fixed64,10,opt,name=gather_idle,json=gatherIdle,proto3" json:"gather_idle,omitempty"`
 	HalfLife    *durationpb.Duration `protobuf:"bytes,11,opt,name=half_life,json=halfLife,proto3" json:"half_life,omitempty"`
 	// Agents that earlier views had, the latest first. The job-queue adds these.
-	Lost          []*AgentView `protobuf:"bytes,12,rep,name=lost,proto3" json:"lost,omitempty"`
+	Lost []*AgentView `protobuf:"bytes,12,rep,name=lost,proto3" json:"lost,omitempty"`
+	// The part of `queues` that is on agents that have left, and how many open attempts those have.
+	Stranded      map[string]*Amounts `protobuf:"bytes,13,rep,name=stranded,proto3" json:"stranded,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	StrandedTasks int32               `protobuf:"varint,14,opt,name=stranded_tasks,json=strandedTasks,proto3" json:"stranded_tasks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -162,6 +165,20 @@ func (x *View) GetLost() []*AgentView {
 	return nil
 }
 
+func (x *View) GetStranded() map[string]*Amounts {
+	if x != nil {
+		return x.Stranded
+	}
+	return nil
+}
+
+func (x *View) GetStrandedTasks() int32 {
+	if x != nil {
+		return x.StrandedTasks
+	}
+	return 0
+}
+
 // The dominant shares that queues and their users have held, as means that decay.
 type RecentUse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -222,7 +239,7 @@ type AccountUse struct {
 	// Empty for the whole queue.
 	Owner  string  `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
 	Recent float64 `protobuf:"fixed64,3,opt,name=recent,proto3" json:"recent,omitempty"`
-	// Its dominant share at the time.
+	// Its dominant share at the time, without what is on agents that have left.
 	Held          float64 `protobuf:"fixed64,4,opt,name=held,proto3" json:"held,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -529,7 +546,7 @@ var File_tender_control_v1_view_proto protoreflect.FileDescriptor
 
 const file_tender_control_v1_view_proto_rawDesc = "" +
 	"\n" +
-	"\x1ctender/control/v1/view.proto\x12\x11tender.control.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&tender/control/v1/broker_service.proto\x1a\x1dtender/control/v1/shape.proto\"\xae\a\n" +
+	"\x1ctender/control/v1/view.proto\x12\x11tender.control.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a&tender/control/v1/broker_service.proto\x1a\x1dtender/control/v1/shape.proto\"\xf1\b\n" +
 	"\x04View\x124\n" +
 	"\x06agents\x18\x01 \x03(\v2\x1c.tender.control.v1.AgentViewR\x06agents\x12;\n" +
 	"\x06queues\x18\x02 \x03(\v2#.tender.control.v1.View.QueuesEntryR\x06queues\x12B\n" +
@@ -548,13 +565,18 @@ const file_tender_control_v1_view_proto_rawDesc = "" +
 	" \x01(\x01R\n" +
 	"gatherIdle\x126\n" +
 	"\thalf_life\x18\v \x01(\v2\x19.google.protobuf.DurationR\bhalfLife\x120\n" +
-	"\x04lost\x18\f \x03(\v2\x1c.tender.control.v1.AgentViewR\x04lost\x1aU\n" +
+	"\x04lost\x18\f \x03(\v2\x1c.tender.control.v1.AgentViewR\x04lost\x12A\n" +
+	"\bstranded\x18\r \x03(\v2%.tender.control.v1.View.StrandedEntryR\bstranded\x12%\n" +
+	"\x0estranded_tasks\x18\x0e \x01(\x05R\rstrandedTasks\x1aU\n" +
 	"\vQueuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
 	"\x05value\x18\x02 \x01(\v2\x1a.tender.control.v1.AmountsR\x05value:\x028\x01\x1ai\n" +
 	"\x16QuotaReservationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x129\n" +
-	"\x05value\x18\x02 \x01(\v2#.tender.control.v1.QuotaReservationR\x05value:\x028\x01\"r\n" +
+	"\x05value\x18\x02 \x01(\v2#.tender.control.v1.QuotaReservationR\x05value:\x028\x01\x1aW\n" +
+	"\rStrandedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
+	"\x05value\x18\x02 \x01(\v2\x1a.tender.control.v1.AmountsR\x05value:\x028\x01\"r\n" +
 	"\tRecentUse\x12*\n" +
 	"\x02at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x129\n" +
 	"\baccounts\x18\x02 \x03(\v2\x1d.tender.control.v1.AccountUseR\baccounts\"d\n" +
@@ -600,7 +622,7 @@ func file_tender_control_v1_view_proto_rawDescGZIP() []byte {
 	return file_tender_control_v1_view_proto_rawDescData
 }
 
-var file_tender_control_v1_view_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_tender_control_v1_view_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_tender_control_v1_view_proto_goTypes = []any{
 	(*View)(nil),                  // 0: tender.control.v1.View
 	(*RecentUse)(nil),             // 1: tender.control.v1.RecentUse
@@ -610,44 +632,47 @@ var file_tender_control_v1_view_proto_goTypes = []any{
 	(*QuotaReservation)(nil),      // 5: tender.control.v1.QuotaReservation
 	nil,                           // 6: tender.control.v1.View.QueuesEntry
 	nil,                           // 7: tender.control.v1.View.QuotaReservationsEntry
-	nil,                           // 8: tender.control.v1.AgentView.JobsEntry
-	(*durationpb.Duration)(nil),   // 9: google.protobuf.Duration
-	(*Subscribed)(nil),            // 10: tender.control.v1.Subscribed
-	(*RoleLimit)(nil),             // 11: tender.control.v1.RoleLimit
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
-	(*Agent)(nil),                 // 13: tender.control.v1.Agent
-	(*Load)(nil),                  // 14: tender.control.v1.Load
-	(*Amounts)(nil),               // 15: tender.control.v1.Amounts
+	nil,                           // 8: tender.control.v1.View.StrandedEntry
+	nil,                           // 9: tender.control.v1.AgentView.JobsEntry
+	(*durationpb.Duration)(nil),   // 10: google.protobuf.Duration
+	(*Subscribed)(nil),            // 11: tender.control.v1.Subscribed
+	(*RoleLimit)(nil),             // 12: tender.control.v1.RoleLimit
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*Agent)(nil),                 // 14: tender.control.v1.Agent
+	(*Load)(nil),                  // 15: tender.control.v1.Load
+	(*Amounts)(nil),               // 16: tender.control.v1.Amounts
 }
 var file_tender_control_v1_view_proto_depIdxs = []int32{
 	3,  // 0: tender.control.v1.View.agents:type_name -> tender.control.v1.AgentView
 	6,  // 1: tender.control.v1.View.queues:type_name -> tender.control.v1.View.QueuesEntry
 	4,  // 2: tender.control.v1.View.reservations:type_name -> tender.control.v1.Reservation
-	9,  // 3: tender.control.v1.View.maintenance_horizon:type_name -> google.protobuf.Duration
+	10, // 3: tender.control.v1.View.maintenance_horizon:type_name -> google.protobuf.Duration
 	7,  // 4: tender.control.v1.View.quota_reservations:type_name -> tender.control.v1.View.QuotaReservationsEntry
-	10, // 5: tender.control.v1.View.subscribed:type_name -> tender.control.v1.Subscribed
-	11, // 6: tender.control.v1.View.role_limits:type_name -> tender.control.v1.RoleLimit
+	11, // 5: tender.control.v1.View.subscribed:type_name -> tender.control.v1.Subscribed
+	12, // 6: tender.control.v1.View.role_limits:type_name -> tender.control.v1.RoleLimit
 	1,  // 7: tender.control.v1.View.recent_use:type_name -> tender.control.v1.RecentUse
-	9,  // 8: tender.control.v1.View.gather_after:type_name -> google.protobuf.Duration
-	9,  // 9: tender.control.v1.View.half_life:type_name -> google.protobuf.Duration
+	10, // 8: tender.control.v1.View.gather_after:type_name -> google.protobuf.Duration
+	10, // 9: tender.control.v1.View.half_life:type_name -> google.protobuf.Duration
 	3,  // 10: tender.control.v1.View.lost:type_name -> tender.control.v1.AgentView
-	12, // 11: tender.control.v1.RecentUse.at:type_name -> google.protobuf.Timestamp
-	2,  // 12: tender.control.v1.RecentUse.accounts:type_name -> tender.control.v1.AccountUse
-	13, // 13: tender.control.v1.AgentView.agent:type_name -> tender.control.v1.Agent
-	14, // 14: tender.control.v1.AgentView.used:type_name -> tender.control.v1.Load
-	14, // 15: tender.control.v1.AgentView.others:type_name -> tender.control.v1.Load
-	12, // 16: tender.control.v1.AgentView.quarantined_until:type_name -> google.protobuf.Timestamp
-	8,  // 17: tender.control.v1.AgentView.jobs:type_name -> tender.control.v1.AgentView.JobsEntry
-	12, // 18: tender.control.v1.AgentView.lost_at:type_name -> google.protobuf.Timestamp
-	12, // 19: tender.control.v1.Reservation.ready_by:type_name -> google.protobuf.Timestamp
-	15, // 20: tender.control.v1.QuotaReservation.amounts:type_name -> tender.control.v1.Amounts
-	15, // 21: tender.control.v1.View.QueuesEntry.value:type_name -> tender.control.v1.Amounts
-	5,  // 22: tender.control.v1.View.QuotaReservationsEntry.value:type_name -> tender.control.v1.QuotaReservation
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	8,  // 11: tender.control.v1.View.stranded:type_name -> tender.control.v1.View.StrandedEntry
+	13, // 12: tender.control.v1.RecentUse.at:type_name -> google.protobuf.Timestamp
+	2,  // 13: tender.control.v1.RecentUse.accounts:type_name -> tender.control.v1.AccountUse
+	14, // 14: tender.control.v1.AgentView.agent:type_name -> tender.control.v1.Agent
+	15, // 15: tender.control.v1.AgentView.used:type_name -> tender.control.v1.Load
+	15, // 16: tender.control.v1.AgentView.others:type_name -> tender.control.v1.Load
+	13, // 17: tender.control.v1.AgentView.quarantined_until:type_name -> google.protobuf.Timestamp
+	9,  // 18: tender.control.v1.AgentView.jobs:type_name -> tender.control.v1.AgentView.JobsEntry
+	13, // 19: tender.control.v1.AgentView.lost_at:type_name -> google.protobuf.Timestamp
+	13, // 20: tender.control.v1.Reservation.ready_by:type_name -> google.protobuf.Timestamp
+	16, // 21: tender.control.v1.QuotaReservation.amounts:type_name -> tender.control.v1.Amounts
+	16, // 22: tender.control.v1.View.QueuesEntry.value:type_name -> tender.control.v1.Amounts
+	5,  // 23: tender.control.v1.View.QuotaReservationsEntry.value:type_name -> tender.control.v1.QuotaReservation
+	16, // 24: tender.control.v1.View.StrandedEntry.value:type_name -> tender.control.v1.Amounts
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_tender_control_v1_view_proto_init() }
@@ -663,7 +688,7 @@ func file_tender_control_v1_view_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tender_control_v1_view_proto_rawDesc), len(file_tender_control_v1_view_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -43,9 +43,13 @@ func (c *State) use(account Account) *Use {
 	return c.accounts[account]
 }
 
+func (h *Holding) accounts() []Account {
+	return slices.Compact([]Account{{h.Queue, ""}, {h.Queue, h.Owner}})
+}
+
 // account adds a holding to its queue and its owner, or takes it off.
 func (c *State) account(h Holding, op func(a, b resources.Amounts) resources.Amounts) {
-	for _, account := range slices.Compact([]Account{{h.Queue, ""}, {h.Queue, h.Owner}}) {
+	for _, account := range h.accounts() {
 		use := c.use(account)
 		if use.Held = op(use.Held, h.Amounts); h.Leaving {
 			use.Leaving = op(use.Leaving, h.Amounts)
@@ -62,7 +66,7 @@ func (c *State) Age(now time.Time, halfLife time.Duration) {
 	c.agedAt = now
 	kept := math.Exp2(-float64(max(passed, 0)) / float64(halfLife))
 	for account, use := range c.accounts {
-		if use.Recent = use.Recent*kept + use.Held.Share(c.total)*(1-kept); halfLife == 0 {
+		if use.Recent = use.Recent*kept + min(use.Held.Share(c.total), 1)*(1-kept); halfLife == 0 {
 			use.Recent = 0
 		}
 		if use.Recent < forgotten && (resources.Amounts{}).Holds(use.Held) {
@@ -71,14 +75,35 @@ func (c *State) Age(now time.Time, halfLife time.Duration) {
 	}
 }
 
+// stranded sums what attempts hold on agents that have left. Those are no part of the total, so shares are shown without it.
+func (c *State) stranded() (held map[Account]resources.Amounts, tasks int32) {
+	held = map[Account]resources.Amounts{}
+	for _, a := range c.agents {
+		if a.present {
+			continue
+		}
+		for _, h := range a.Holdings {
+			for _, account := range h.accounts() {
+				held[account] = held[account].Plus(h.Amounts)
+			}
+			if h.Job != 0 {
+				tasks++
+			}
+		}
+	}
+	return held, tasks
+}
+
 // RecentUse is the form in which it is stored and shown.
 func (c *State) RecentUse() *controlv1.RecentUse {
 	all := &controlv1.RecentUse{}
 	if !c.agedAt.IsZero() {
 		all.At = timestamppb.New(c.agedAt)
 	}
+	stranded, _ := c.stranded()
 	for account, use := range c.accounts {
-		all.Accounts = append(all.Accounts, &controlv1.AccountUse{Queue: account.Queue, Owner: account.Owner, Recent: use.Recent, Held: use.Held.Share(c.total)})
+		held := min(use.Held.Minus(stranded[account]).Share(c.total), 1)
+		all.Accounts = append(all.Accounts, &controlv1.AccountUse{Queue: account.Queue, Owner: account.Owner, Recent: use.Recent, Held: held})
 	}
 	slices.SortFunc(all.Accounts, func(a, b *controlv1.AccountUse) int {
 		return cmp.Or(cmp.Compare(a.GetQueue(), b.GetQueue()), cmp.Compare(a.GetOwner(), b.GetOwner()))

@@ -13,7 +13,13 @@ import (
 
 // View is what another process needs of the state to list agents and to filter them.
 func (c *State) View() *controlv1.View {
-	view := &controlv1.View{Queues: map[string]*controlv1.Amounts{}, RecentUse: c.RecentUse()}
+	stranded, tasks := c.stranded()
+	view := &controlv1.View{Queues: map[string]*controlv1.Amounts{}, RecentUse: c.RecentUse(), Stranded: map[string]*controlv1.Amounts{}, StrandedTasks: tasks}
+	for account, held := range stranded {
+		if account.Owner == "" {
+			view.Stranded[account.Queue] = held.Proto()
+		}
+	}
 	for account, use := range c.accounts {
 		if account.Owner == "" {
 			view.Queues[account.Queue] = use.Held.Proto()

@@ -56,7 +56,7 @@ func describe(view *controlv1.AgentView, cordon *tenderv1.Cordon, reservations [
 	msg := &tenderv1.Agent{
 		Id: agent.GetId(), Hostname: agent.GetHostname(), Tasks: view.GetTasks(), Cordon: cordon, Maintenance: agent.GetMaintenance(),
 		Size:         size(agent.GetPortions()...),
-		Used:         Quantities(resources.FromProto(view.GetUsed().GetAmounts()), view.GetUsed().GetPorts()),
+		Used:         Quantities(usedOn(view), view.GetUsed().GetPorts()),
 		UsedByOthers: Quantities(resources.FromProto(view.GetOthers().GetAmounts()), view.GetOthers().GetPorts()),
 		Reserved:     map[string]*tenderv1.Quantities{},
 		Attributes:   map[string]string{},

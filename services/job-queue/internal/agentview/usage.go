@@ -29,16 +29,25 @@ func (l *load) addPortions(portions []*controlv1.Portion) {
 
 func (l *load) quantities() *tenderv1.Quantities { return Quantities(l.amounts, l.ports) }
 
+// usedOn is never more than the agent has. One that has rebooted gets new tasks before the old ones are known to be gone.
+func usedOn(agent *controlv1.AgentView) resources.Amounts {
+	var size load
+	size.addPortions(agent.GetAgent().GetPortions())
+	used := resources.FromProto(agent.GetUsed().GetAmounts())
+	return used.Minus(used.Minus(size.amounts))
+}
+
 // Usage sums the agents and the queues, and sets each queue against the cluster and its quota.
 func Usage(view *controlv1.View, queues []*tenderv1.Queue) *tenderv1.GetUsageResponse {
 	var total, used, others load
 	for _, agent := range view.GetAgents() {
 		total.addPortions(agent.GetAgent().GetPortions())
-		used.add(agent.GetUsed().GetAmounts(), agent.GetUsed().GetPorts())
+		used.add(usedOn(agent).Proto(), agent.GetUsed().GetPorts())
 		others.add(agent.GetOthers().GetAmounts(), agent.GetOthers().GetPorts())
 	}
 	resp := &tenderv1.GetUsageResponse{Usage: &tenderv1.Usage{
 		Agents: int32(len(view.GetAgents())), Size: total.quantities(), Used: used.quantities(), UsedByOthers: others.quantities(),
+		OnLostAgents: int64(view.GetStrandedTasks()),
 	}}
 	resp.Usage.Shares = mainShares(queues)
 	for _, queue := range queues {
@@ -46,7 +55,7 @@ func Usage(view *controlv1.View, queues []*tenderv1.Queue) *tenderv1.GetUsageRes
 		resp.Usage.Running += queue.GetRunning()
 		held := resources.FromProto(view.GetQueues()[queue.GetName()])
 		resp.Queues = append(resp.Queues, &tenderv1.QueueUsage{
-			Queue: queue, Used: Quantities(held, 0), DominantShare: held.Share(total.amounts),
+			Queue: queue, Used: Quantities(held, 0), DominantShare: min(held.Minus(resources.FromProto(view.GetStranded()[queue.GetName()])).Share(total.amounts), 1),
 			Quotas: quotaUsage(jobspec.Quota(queue.GetQuota()), held),
 		})
 	}

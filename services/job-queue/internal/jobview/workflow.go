@@ -2,8 +2,8 @@ package jobview
 
 import (
 	"context"
-	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -67,10 +67,13 @@ func ReadTitles(ctx context.Context, q *db.Queries, rows []db.Job) (map[int64]db
 	return titles, err
 }
 
+// summaryNameBytes keeps 10,000 summaries within a reply.
+const summaryNameBytes = 160
+
 // Summary shows a job, whose row may be from before a change.
 func Summary(job lifecycle.Job, row db.Job, name string) *tenderv1.JobSummary {
 	return &tenderv1.JobSummary{
-		Id: job.ID.String(), Name: fmt.Sprintf("%.60s", name), State: job.State(), Counts: store.CountsMessage(job.Counts), StopCause: job.Stop, Held: job.Held,
+		Id: job.ID.String(), Name: strings.ToValidUTF8(name[:min(len(name), summaryNameBytes)], ""), State: job.State(), Counts: store.CountsMessage(job.Counts), StopCause: job.Stop, Held: job.Held,
 		SubmittedAt: store.Timestamp(time.Time(row.SubmittedAt)), StartedAt: store.Timestamp(job.StartedAt), EndedAt: store.Timestamp(job.EndedAt), IdleTime: idleTime(job),
 	}
 }

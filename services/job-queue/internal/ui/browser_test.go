@@ -13,28 +13,41 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/jackc/pgx/v5"
 
+	"github.com/tender-scheduler/tender/internal/lineexec"
 	"github.com/tender-scheduler/tender/internal/local/localcluster"
 	"github.com/tender-scheduler/tender/internal/local/localdb/dbtest"
 	"github.com/tender-scheduler/tender/internal/local/localstack"
 	"github.com/tender-scheduler/tender/internal/testing/testkit"
+	"github.com/tender-scheduler/tender/internal/wrapper"
+
 	jobqueue "github.com/tender-scheduler/tender/services/job-queue"
 )
 
-func TestMain(m *testing.M) { os.Exit(dbtest.Main(m)) }
+// Agents fetch the job-queue's own program, which is this one, as their wrapper and their executor.
+func TestMain(m *testing.M) {
+	wrapper.RunIfAsked()
+	if filepath.Base(os.Args[0]) == lineexec.Name {
+		lineexec.Main(os.Args[1:])
+	}
+	os.Exit(dbtest.Main(m))
+}
 
 // user has a browser, and a whole Tender of their own. A script's error, or a breach of
 // the page's policy, fails the test.
 type user struct {
-	t      *testing.T
-	tab    context.Context
-	stack  *localstack.Stack
-	origin string
+	t        *testing.T
+	tab      context.Context
+	stack    *localstack.Stack
+	origin   string
+	database string
 }
 
 const (
@@ -51,12 +64,16 @@ func start(t *testing.T) *user {
 func startWith(t *testing.T, queue jobqueue.Config) *user {
 	t.Helper()
 	t.Parallel()
-	queue.Database = dbtest.New(t)
-	cfg := localstack.Config{
-		Dir: t.TempDir(), Logger: testkit.Logger(t),
-		JobQueue: queue,
-		Cluster:  localcluster.Config{Agents: []localcluster.Agent{testkit.Must(localcluster.ParseAgent("cpus:4;mem:4096"))}},
-	}
+	return startStack(t, localstack.Config{JobQueue: queue, Cluster: localcluster.Config{Agents: agents(1)}})
+}
+
+func agents(n int) []localcluster.Agent {
+	return slices.Repeat([]localcluster.Agent{testkit.Must(localcluster.ParseAgent("cpus:4;mem:4096"))}, n)
+}
+
+func startStack(t *testing.T, cfg localstack.Config) *user {
+	t.Helper()
+	cfg.Dir, cfg.Logger, cfg.JobQueue.Database = t.TempDir(), testkit.Logger(t), dbtest.New(t)
 	stack := testkit.Must(localstack.Start(t.Context(), cfg))
 	t.Cleanup(func() {
 		if err := stack.Stop(); err != nil {
@@ -81,7 +98,7 @@ func startWith(t *testing.T, queue jobqueue.Config) *user {
 			}
 		}
 	})
-	return &user{t: t, tab: tab, stack: stack, origin: "http://" + stack.Address}
+	return &user{t: t, tab: tab, stack: stack, database: cfg.JobQueue.Database, origin: "http://" + stack.Address}
 }
 
 // startWithUsers has the browser sign in as ada, whose rights grant sets.
@@ -179,6 +196,35 @@ func (u *user) await(condition string) {
 func (u *user) sees(selector, text string) {
 	u.t.Helper()
 	u.await(fmt.Sprintf("[...document.querySelectorAll(%s)].some(e => e.textContent.includes(%s))", quoted(selector), quoted(text)))
+}
+
+// click waits for an element with a text, and clicks it.
+func (u *user) click(selector, text string) {
+	u.t.Helper()
+	u.await(fmt.Sprintf("[...document.querySelectorAll(%s)].find(e => e.textContent.includes(%s) && !e.ariaDisabled)?.dispatchEvent(new MouseEvent('click', {bubbles: true, cancelable: true})) !== undefined",
+		quoted(selector), quoted(text)))
+}
+
+// download gives what a link leads to, as the page's user.
+func (u *user) download(selector string) string {
+	u.t.Helper()
+	u.sees(selector, "")
+	u.value("window.got = undefined, fetch(new URL(document.querySelector(" + quoted(selector) + ").getAttribute('href'), location.origin)).then(r => r.text()).then(text => window.got = text)")
+	u.await("window.got !== undefined")
+	return u.value("window.got")
+}
+
+func (u *user) sql(statement string) {
+	u.t.Helper()
+	conn := testkit.Must(pgx.Connect(u.t.Context(), dbtest.ByHand(u.database)))
+	defer conn.Close(u.t.Context())
+	testkit.Must(conn.Exec(u.t.Context(), statement))
+}
+
+// polls waits until the page has asked a few more times for a text.
+func (u *user) polls(text string) {
+	u.t.Helper()
+	u.await(requests(text) + " > 2 + " + u.value(requests(text)))
 }
 
 // requests is a script that counts the page's requests whose URL has a text.

@@ -15,7 +15,6 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/tender-scheduler/tender/internal/testing/testkit"
-	jobqueue "github.com/tender-scheduler/tender/services/job-queue"
 )
 
 func TestOverviewAndQueuesFollowTheCluster(t *testing.T) {
@@ -31,7 +30,7 @@ func TestOverviewAndQueuesFollowTheCluster(t *testing.T) {
 	u.tabTo("a[href='/ui/queues']")
 	u.press(kb.Enter)
 	u.sees("h1", "Queues")
-	u.sees("tr[data-key=film]", "50% · fair 100%")
+	u.sees("tr[data-key=film]", "50% · due 50%")
 	u.sees("tr[data-key=film]", "2 of 2 cpus")
 	u.tabTo("tr[data-key=film] a")
 	u.call(http.MethodPut, "/v1/queues/film", "{quota: {cpus: 2}, priority: 1}")
@@ -80,45 +79,6 @@ func TestAnOddSpecIsShownForWhatItIs(t *testing.T) {
 	u.await("getComputedStyle(document.querySelector('h1')).overflowY === 'clip'") // or its accents would cover the header
 }
 
-func TestLogsGrowAndOnlyTheirEndIsRead(t *testing.T) {
-	u := start(t)
-	gate := filepath.Join(t.TempDir(), "gate")
-	u.submit("command: TEXT", fmt.Sprintf("echo early; echo aside >&2; until [ -e %s ]; do sleep 0.05; done; seq 1000000", gate))
-	u.open("/ui/jobs/1")
-	u.sees(".log", "early")
-	testkit.Must(0, os.WriteFile(gate, nil, 0o600))
-	u.sees(".log", "999999\n1000000\n")
-	u.sees("[aria-label=Log]", "This is the end of the log")
-	u.sees("#state", "Succeeded")
-	u.open("/ui/jobs/1")
-	u.sees(".log", "999999\n1000000\n")
-	u.await("performance.getEntriesByType('resource').every(r => r.decodedBodySize < 500000)")
-	u.tabTo("a[href*='stream=stderr']")
-	u.press(kb.Enter)
-	u.sees(".log", "aside")
-}
-
-func TestAGrowingLogKeepsItsSelection(t *testing.T) {
-	u := start(t)
-	source := filepath.Join(t.TempDir(), "source")
-	file := testkit.Must(os.Create(source))
-	defer file.Close()
-	write := func(word string, lines int) {
-		testkit.Must(file.WriteString(strings.Repeat("123456789\n", lines) + word + "\n"))
-		u.sees(".log", word)
-	}
-	u.submit("command: TEXT", "tail -n +1 -f "+source)
-	u.open("/ui/jobs/1")
-	write("first", 5000)
-	write("second", 5000)
-	write("third", 5000)
-	write("chosen", 1)
-	u.await("find('chosen')")
-	write("fourth", 5000)
-	write("fifth", 5000)
-	u.await("!document.querySelector('.log').textContent.includes('first') && String(getSelection()) === 'chosen'")
-}
-
 func TestKillAndRetryByKeyboard(t *testing.T) {
 	u := start(t)
 	gate := filepath.Join(t.TempDir(), "gate")
@@ -147,24 +107,6 @@ func TestKillAndRetryByKeyboard(t *testing.T) {
 	u.tabTo("a[aria-label='Log of attempt 1']")
 	u.press(kb.Enter)
 	u.sees(".log", "waiting")
-}
-
-func TestJobsAreFilteredAndPagedInTheURL(t *testing.T) {
-	u := start(t)
-	u.call(http.MethodPut, "/v1/queues/held", "paused: true")
-	u.call(http.MethodPost, "/v1/jobs:batchSubmit", "specs: ["+strings.Repeat("{queue: held, command: x, labels: {team: film}},", 51)+"]")
-	u.submit("queue: held, command: x")
-	u.open("/ui/jobs")
-	u.tabTo("input[name=label]")
-	u.press("team=film" + kb.Enter)
-	u.await("location.search === '?label=team%3Dfilm' && document.querySelector('tbody tr').dataset.key === '51' && document.activeElement.name === 'label'")
-	u.tabTo("a[href*='page=']")
-	u.press(kb.Enter)
-	u.await("document.querySelectorAll('tbody tr').length === 1")
-	u.value("history.go(-2)")
-	u.await("document.querySelector('tbody tr').dataset.key === '52' && document.querySelector('input[name=label]').value === ''")
-	u.open("/ui/jobs?state=failed")
-	u.sees("main", "No job matches")
 }
 
 func TestAMillionTasksCostAWindow(t *testing.T) {
@@ -234,9 +176,10 @@ func TestAPoolShowsItsWorkers(t *testing.T) {
 	u.sees("tbody", "Pool of 4 workers, 1 pending")
 	u.open("/ui/jobs/1")
 	u.sees("[aria-label=Summary]", "4 of 5 workersLease ends")
-	u.open("/ui/jobs/1?state=running")
+	u.sees("[aria-label=Workers] tbody tr:first-child", "1-1-1") // The first has crashed.
+	u.await("document.querySelectorAll('[aria-label=Workers] tbody tr').length === 4 && !document.querySelector('.grid .failed')")
 	u.sees("[aria-label=Attempts]", "port 3")
-	u.await(offered + " === 'Kill…'")
+	u.await(offered + " === 'Hold…,Kill…'")
 	u.tabTo("#kill")
 	u.press(kb.Enter)
 	u.sees("dialog", "A pool cannot be retried")
@@ -249,29 +192,16 @@ func TestNothingIsWiderThanAPhone(t *testing.T) {
 	long := strings.Repeat("w", 60)
 	u.call(http.MethodPut, "/v1/queues/"+long, "quota: {cpus: 1, memory: 1GiB}")
 	u.submit("queue: TEXT, name: TEXT, labels: {TEXT: TEXT}, count: 1000000, command: TEXT", long, long, long, long, "echo "+long+"; sleep 600")
+	u.call(http.MethodPut, "/v1/schedules/"+long, "{cron: '@yearly', jobs: [{name: "+long+", command: "+long+"}]}")
 	u.do(chromedp.EmulateViewport(390, 800))
-	for path, last := range map[string]string{"": "td .gauge", "queues": "td .gauge", "jobs": "td .gauge", "jobs/1": ".log", "api": "#Job"} {
+	for path, last := range map[string]string{
+		"": "td .gauge", "queues": "td .gauge", "jobs": "td .gauge", "jobs/1": ".log", "api": "#Job",
+		"agents": "td .gauge", "usage": "td .gauge", "schedules": "td code", "schedules/" + long: "td code", "workflows/1": ".timeline",
+	} {
 		u.open("/ui/" + path)
 		u.sees(last, "")
 		u.value("document.querySelectorAll('details').forEach(d => d.open = true)")
 		u.await("[document.documentElement, ...document.querySelectorAll('.scroll')].every(e => e.scrollWidth <= e.clientWidth)")
 		u.await("[...document.querySelectorAll('.chart text')].every(e => e.getBoundingClientRect().height > 10)")
 	}
-}
-
-func TestTheSparkListenerLeadsToItsDrivers(t *testing.T) {
-	spark := testkit.Listen(t)
-	u := startWith(t, jobqueue.Config{Spark: jobqueue.SparkConfig{Listener: spark}})
-	u.origin = "http://" + spark.Addr().String()
-	u.submit("command: 'true'")
-	u.call(http.MethodPost, u.origin+"/v1/submissions/create", `{"action": "CreateSubmissionRequest", "clientSparkVersion": "3.5.5",
-		"appResource": "local:///pi.jar", "mainClass": "Pi", "appArgs": [], "environmentVariables": {},
-		"sparkProperties": {"spark.app.name": "pi", "spark.mesos.executor.home": "/nowhere"}}`)
-	u.open("/")
-	u.sees("tbody code", "driver-")
-	u.await("document.querySelectorAll('tbody tr').length === 1")
-	id := u.value("document.querySelector('tbody code').textContent")
-	u.tabTo("input[name=id]")
-	u.press(id + kb.Enter)
-	u.sees("[aria-label=Summary]", "Submission id"+id)
 }

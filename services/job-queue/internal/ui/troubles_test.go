@@ -3,15 +3,21 @@
 package ui_test
 
 import (
+	"context"
 	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
+	"github.com/chromedp/cdproto/fetch"
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/tender-scheduler/tender/internal/testing/testkit"
 )
 
 // Scripts that give the buttons beside a job's name, and the ids in a list of jobs.
@@ -39,14 +45,15 @@ func TestUsersAreOfferedOnlyWhatTheyMayDo(t *testing.T) {
 	u.await(offered + " === '' && !document.body.textContent.includes('private')")
 	grant("role: admin")
 	u.sees(".log", "private")
-	u.await(offered + " === 'Retry…,Kill…'")
+	u.await(offered + " === 'Hold…,Retry…,Kill…'")
 
 	u.open("/ui/jobs/2")
 	for _, step := range []struct{ role, queues, buttons string }{
 		{"viewer", "", "Kill…"},
-		{"submitter", "default", "Retry…,Kill…"},
+		{"submitter", "default", "Hold…,Retry…,Kill…"},
 		{"submitter", "film", "Kill…"},
-		{"submitter", "'*'", "Retry…,Kill…"},
+		{"operator", "default", "Hold…,Retry…,Kill…"},
+		{"submitter", "'*'", "Hold…,Retry…,Kill…"},
 	} {
 		grant("role: " + step.role + ", queues: [" + step.queues + "]")
 		u.sees("#caller", step.role)
@@ -158,4 +165,67 @@ func TestSilenceHoldsUpOnlyWhatItMust(t *testing.T) {
 	u.sees("[aria-label=Log]", "Waiting for the agent…")
 	serverSilent.Store(true)
 	u.sees("#trouble", "Waiting for the server. What you see may be out of date.")
+}
+
+func TestTheBrowserAsksForATokenUntilItGetsOne(t *testing.T) {
+	u, _ := startWithUsers(t, 0)
+	u.callAs(userToken, http.MethodPost, "/v1/jobs", "command: echo mine")
+	u.origin = "http://" + u.stack.Address
+	// These stand in for the user at the browser's own dialog.
+	tab, stop := context.WithCancel(u.tab)
+	requests, questions := chromedp.Events(tab, fetch.RequestPaused), chromedp.Events(tab, fetch.AuthRequired)
+	var asked atomic.Int32
+	var answering sync.WaitGroup
+	defer func() { stop(); answering.Wait() }()
+	answering.Go(func() {
+		for request := range requests {
+			_, _ = chromedp.Call(tab, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: request.RequestID}) // The page may have dropped it.
+		}
+	})
+	answering.Go(func() {
+		for question, err := range questions {
+			if err != nil {
+				return
+			}
+			answer := &fetch.AuthChallengeResponse{Response: fetch.AuthChallengeResponseResponseProvideCredentials, Password: userToken}
+			if asked.Add(1) == 1 {
+				answer.Password = "mistyped"
+			}
+			_, _ = chromedp.Call(tab, fetch.ContinueWithAuth, fetch.ContinueWithAuthParams{RequestID: question.RequestID, AuthChallengeResponse: answer}) // The page shows whether it worked.
+		}
+	})
+	testkit.Must(chromedp.Call(tab, fetch.Enable, fetch.EnableParams{HandleAuthRequests: new(true)}))
+	u.open("/ui/jobs/1")
+	u.sees("#caller", "ada")
+	u.sees(".log", "mine")
+	if got := u.download("a[download]"); got != "mine\n" || asked.Load() != 2 {
+		t.Errorf("the download is %q, after %d questions; want the log, after two", got, asked.Load())
+	}
+}
+
+func TestASlowKillOffersNoCancel(t *testing.T) {
+	u := start(t)
+	answer := make(chan struct{})
+	u.behindProxy(func(w http.ResponseWriter, r *http.Request, tender http.Handler) {
+		if r.Method != http.MethodPost {
+			tender.ServeHTTP(w, r)
+			return
+		}
+		select {
+		case <-answer:
+			w.WriteHeader(http.StatusBadGateway)
+		case <-r.Context().Done():
+		}
+	})
+	u.submit("command: sleep 600")
+	u.open("/ui/jobs/1")
+	u.click("#kill", "")
+	u.sees("dialog button", "Cancel")
+	u.click("dialog .primary", "Kill")
+	u.sees("dialog", "closing this does not take it back")
+	u.await("!document.querySelector('dialog').textContent.includes('Cancel')")
+	u.click("dialog button", "Close")
+	u.await("!document.querySelector('dialog')")
+	close(answer)
+	u.sees("dialog[open]", "HTTP 502")
 }

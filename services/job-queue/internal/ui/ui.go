@@ -31,7 +31,7 @@ var (
 // WithPages serves /ui/ under the host names that REST answers to, and leaves the rest to next.
 func WithPages(next http.Handler, hosts []string) http.Handler {
 	pages := http.NewServeMux()
-	for _, page := range []string{"{$}", "queues", "jobs", "jobs/{id}", "api"} {
+	for _, page := range []string{"{$}", "queues", "jobs", "jobs/{id}", "workflows/{id}", "schedules", "schedules/{name}", "agents", "usage", "api"} {
 		pages.HandleFunc("GET /ui/"+page, func(w http.ResponseWriter, r *http.Request) { serveFile(w, r, "index.html", index) })
 	}
 	pages.HandleFunc("GET /ui/openapi.json", func(w http.ResponseWriter, r *http.Request) { serveFile(w, r, "openapi.json", []byte(tender.OpenAPI)) })

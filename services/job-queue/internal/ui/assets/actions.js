@@ -1,4 +1,4 @@
-// Kill and retry, each behind a question.
+// What a user can do to a job. Each action is behind a question.
 
 import {post} from './api.js';
 import {h, patch} from './dom.js';
@@ -7,22 +7,34 @@ import {counted, word} from './format.js';
 
 function ask({verb, object, detail, act}, {signal, refresh}) {
   const dialog = h('dialog', {'aria-labelledby': 'question'});
-  // After a refusal that will stand, there is nothing left to confirm.
-  function show(error) {
+  let sent = false;
+  // A request that has been sent cannot be cancelled. After a refusal that will stand, there is nothing left to confirm.
+  function show({error, waiting}) {
     const refused = error && !error.passing;
+    const mayHaveRun = waiting ? 'The request has been sent, and closing this does not take it back.' : 'The request may have taken effect all the same.';
     patch(dialog, h('h2', {id: 'question'}, refused ? `Cannot ${verb.toLowerCase()} ${object}` : `${verb} ${object}?`), !refused && h('p', {}, detail),
-      h('div', {role: 'alert'}, error && notice(explain(error))),
+      h('div', {role: 'alert'}, error && notice(explain(error)), sent && !refused && h('p', {}, mayHaveRun)),
       h('div', {class: 'tools pager'},
-        h('button', {autofocus: true, onclick: () => dialog.close()}, refused ? 'Close' : 'Cancel'),
-        !refused && h('button', {class: `primary ${verb.toLowerCase()}`, onclick: confirm}, verb)));
+        h('button', {autofocus: true, onclick: () => dialog.close()}, sent ? 'Close' : 'Cancel'),
+        !refused && h('button', {class: `primary ${verb.toLowerCase()}`, 'aria-disabled': waiting && 'true', onclick: () => waiting || confirm()}, waiting ? 'Sent…' : verb)));
     if (refused) dialog.querySelector('button').focus();
   }
-  const confirm = () => act().then(() => dialog.close(), show).then(refresh);
-  show();
-  dialog.onclose = () => dialog.remove();
+  function confirm() {
+    sent = true;
+    show({waiting: true});
+    act().then(() => dialog.close(), error => {
+      show({error});
+      if (!dialog.open && !signal.aborted) present(); // The user has closed it, and must hear of this.
+    }).then(refresh);
+  }
+  function present() {
+    document.body.append(dialog);
+    dialog.showModal();
+  }
+  show({});
+  dialog.onclose = () => dialog.open || dialog.remove();
   signal.addEventListener('abort', () => dialog.close());
-  document.body.append(dialog);
-  dialog.showModal();
+  present();
 }
 
 function kill({id, counts, spec}) {
@@ -42,16 +54,29 @@ function retry({id, counts, stopCause}) {
   };
 }
 
-const submitsTo = ({role, queues}, queue) =>
-  word(role) === 'admin' || (word(role) === 'submitter' && (queues.includes(queue) || queues.includes('*')));
+function hold({id, counts}) {
+  return {
+    verb: 'Hold', object: `job ${id}`, act: () => post(`/v1/jobs/${id}:hold`),
+    detail: `No task starts until the job is released. ${counts.running > 0 ? 'Those that run go on.' : ''}`,
+  };
+}
 
-// actions offers what the caller's role allows; only the API judges a spec. A job is redacted for all but its owner and admins.
+function release({id, counts}) {
+  return {verb: 'Release', object: `job ${id}`, act: () => post(`/v1/jobs/${id}:release`), detail: `This lets ${counted(counts.pending, 'pending task')} start.`};
+}
+
+const submitsTo = ({role, queues}, queue) =>
+  word(role) === 'admin' || (word(role) !== 'viewer' && (queues.includes(queue) || queues.includes('*')));
+
+// actions offers what the caller's role allows; only the API judges a spec. A job is redacted for all who may not change it.
 // A button that the job's state rules out is not disabled outright, which would drop the focus.
 export function actions(job, caller, page) {
-  const stopping = jobState(job) === 'stopping';
+  const live = !job.endedAt && jobState(job) !== 'stopping';
+  const submits = submitsTo(caller, job.spec.queue);
   const button = (id, text, possible, action) =>
     h('button', {id, 'data-key': id, 'aria-disabled': !possible && 'true', onclick: () => possible && ask(action(job), page)}, text);
   return !job.redacted && h('div', {class: 'tools'},
-    !job.spec.pool && submitsTo(caller, job.spec.queue) && button('retry', 'Retry…', !stopping && job.counts.failed + job.counts.killed > 0, retry),
-    button('kill', 'Kill…', !stopping && !job.endedAt, kill));
+    submits && (job.held ? button('hold', 'Release…', true, release) : button('hold', 'Hold…', live, hold)),
+    submits && !job.spec.pool && button('retry', 'Retry…', jobState(job) !== 'stopping' && job.counts.failed + job.counts.killed > 0, retry),
+    button('kill', 'Kill…', live, kill));
 }

@@ -13,6 +13,12 @@ class Refusal extends Error {
     this.status = status;
   }
 
+  // The API begins each problem with the name of its field.
+  get problems() {
+    const pairs = this.message.split(/; (?=[\w[\]]+: )/).map(problem => /^([a-zA-Z_]+)[^:]*: (.*)/s.exec(problem)?.slice(1));
+    return this.status === 400 && pairs.every(Boolean) ? Object.fromEntries(pairs) : undefined;
+  }
+
   // Whether asking again could get another answer.
   get passing() {
     return this.status === 0 || this.status === 429 || this.status >= 500;
@@ -62,3 +68,16 @@ export async function getAll(path, parameters, signal) {
   if (failure) throw new Refusal(503, failure.error.message);
   return lines.map(line => line.result);
 }
+
+// remembering makes a read that asks again only once its first argument, which says what the answer depends on, has changed.
+export function remembering(read) {
+  let known, answer;
+  return async (version, ...rest) => {
+    const text = JSON.stringify(version);
+    if (text !== known) answer = await read(...rest);
+    known = text;
+    return answer;
+  };
+}
+
+export const bytesOf = binary => Uint8Array.from(binary, c => c.charCodeAt(0));

@@ -12,27 +12,30 @@ function ceiling(most) {
   return 4 * unit * [1, 2, 3, 4, 5, 6, 8, 10].find(multiple => 4 * unit * multiple >= most);
 }
 
-// runs splits samples where some are missing, so that no line crosses an outage.
-function runs(samples, step) {
+// runs splits samples where some are missing or have no value, so that no line crosses an outage.
+function runs(samples, step, value) {
   const found = [];
   samples.forEach((sample, i) => {
-    if (i === 0 || Date.parse(sample.time) - Date.parse(samples[i - 1].time) > 2.5 * step) found.push([]);
+    if (value(sample) === undefined) return;
+    const last = samples[i - 1];
+    if (!last || value(last) === undefined || Date.parse(sample.time) - Date.parse(last.time) > 2.5 * step) found.push([]);
     found.at(-1).push(sample);
   });
   return found;
 }
 
-// chart takes series as {name, value(sample)}, of which the first is filled. Times are in milliseconds.
+// chart takes series as {name, value(sample)}, of which the first is filled. A value is undefined where it is not known. Times are in milliseconds.
 export function chart({samples, span, step}, series, format, most) {
   const end = Date.parse(samples.at(-1).time);
-  const peak = line => Math.max(...samples.map(line.value));
+  const peak = line => Math.max(...samples.map(sample => line.value(sample) ?? 0));
+  const latest = line => line.value(samples.at(-1)) === undefined ? 'unknown' : format(line.value(samples.at(-1)));
   const roof = most ?? ceiling(Math.max(...series.map(peak)));
   const x = at => Math.max(0, 100 - 100 * (end - at) / span).toFixed(2);
   const y = value => (height - bottom - (height - top - bottom) * Math.min(value / roof, 1)).toFixed(1);
   const quarters = [0, 0.25, 0.5, 0.75, 1];
-  const summary = series.map(line => `${line.name}: ${format(line.value(samples.at(-1)))} now, at most ${format(peak(line))}`);
+  const summary = series.map(line => `${line.name}: ${latest(line)} now, at most ${format(peak(line))}`);
 
-  const draw = (line, i) => runs(samples, step).map(run => {
+  const draw = (line, i) => runs(samples, step, line.value).map(run => {
     const xs = run.map(sample => x(Date.parse(sample.time)));
     const points = run.map((sample, j) => `${xs[j]},${y(line.value(sample))}`).join(' ');
     return [
@@ -50,5 +53,5 @@ export function chart({samples, span, step}, series, format, most) {
       svg('svg', {viewBox: `0 0 100 ${height}`, preserveAspectRatio: 'none'}, series.map(draw))),
     h('figcaption', {}, series.map((line, i) => h('span', {},
       svg('svg', {width: 24, height: 8, 'aria-hidden': 'true'}, svg('line', {class: `line line${i}`, x1: 1, x2: 23, y1: 4, y2: 4})),
-      line.name, h('b', {}, format(line.value(samples.at(-1))))))));
+      line.name, h('b', {}, latest(line))))));
 }

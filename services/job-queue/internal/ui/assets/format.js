@@ -17,6 +17,8 @@ export function size(mib) {
   return `${number(Math.round(10 * mib / 1024 ** power) / 10)} ${['MiB', 'GiB', 'TiB'][power]}`;
 }
 
+export const bytes = count => count < 1024 ? `${count} B` : count < 1024 ** 2 ? `${number(Math.round(count / 102.4) / 10)} KiB` : size(count / 1024 ** 2);
+
 export function duration(ms) {
   const s = Math.max(0, ms) / 1000;
   if (s < 10) return `${s.toFixed(1)} s`;
@@ -28,6 +30,14 @@ export function duration(ms) {
 
 // elapsed runs until now if there is no end.
 export const elapsed = (start, end) => start ? duration((end ? Date.parse(end) : Date.now()) - Date.parse(start)) : '–';
+
+// runTime leaves out the gaps before a job's retries. It is undefined for a job that waits to start.
+export function runTime({state, startedAt, endedAt, idleTime}) {
+  if (!startedAt || word(state) === 'queued') return undefined;
+  return (endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt) - 1000 * parseFloat(idleTime ?? 0);
+}
+
+export const ranFor = job => runTime(job) === undefined ? '–' : duration(runTime(job));
 
 export const clock = (time, timeStyle = 'medium') => new Date(time).toLocaleTimeString('en-GB', {timeStyle});
 

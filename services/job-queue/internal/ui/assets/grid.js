@@ -5,7 +5,7 @@ import {h} from './dom.js';
 import {card, choices, empty, mark, marks, quiet, step, taskCount, taskStates} from './parts.js';
 import {capital, counted, number, word} from './format.js';
 
-const windowSize = 200;
+export const windowSize = 200;
 // A filtered page may be empty and not the last. This many look through a million tasks.
 const maxSearches = 50;
 

@@ -1,7 +1,7 @@
 import {address, get} from './api.js';
 import {h} from './dom.js';
-import {badge, choices, empty, heading, jobState, link, progress, quiet, step, table, taskCount, time} from './parts.js';
-import {capital, counted, elapsed, number} from './format.js';
+import {badge, choices, empty, heading, jobState, link, notice, pager, progress, quiet, table, taskCount, time} from './parts.js';
+import {capital, counted, number, ranFor} from './format.js';
 
 const pageSize = 50;
 const states = ['queued', 'running', 'succeeded', 'failed', 'killed', 'skipped'];
@@ -34,24 +34,31 @@ export const jobTable = jobs => table([
   {title: 'Queue', cell: job => job.spec.queue},
   {title: 'Owner', cell: job => h('bdi', {}, job.owner)},
   {title: 'Submitted', numeric: true, cell: job => time(job.submittedAt)},
-  {title: 'Ran for', numeric: true, minor: true, cell: job => elapsed(job.startedAt, job.endedAt)},
+  {title: 'Ran for', numeric: true, minor: true, cell: ranFor},
 ], jobs, job => job.id);
 
 // The form is made anew when its key changes: when a link or Back has changed the filters.
-function filterForm(filters, queues, key, apply) {
-  const select = (name, values, text) => h('label', {}, capital(name),
-    h('select', {name, onchange: event => event.target.form.requestSubmit()}, h('option', {value: ''}, 'All'),
-      values.map(value => h('option', {value, 'data-key': value, selected: value === filters[name]}, text(value)))));
+function filterForm(filters, problems, queues, key, apply) {
+  const field = (name, title, control) => h('div', {class: 'field', 'data-key': name}, h('label', {}, title, control),
+    problems[name] && h('div', {class: 'problem', id: `problem-${name}`, role: 'alert'}, capital(problems[name])));
+  const marked = name => ({name, 'aria-invalid': problems[name] && 'true', 'aria-describedby': problems[name] && `problem-${name}`});
+  const input = (name, value, placeholder, size) => field(name, capital(name), h('input', {...marked(name), value, placeholder, size}));
+  const select = (name, values, text) => field(name, capital(name),
+    h('select', {...marked(name), onchange: event => event.target.form.requestSubmit()}, h('option', {value: ''}, 'All'),
+      [...new Set([...values, String(filters[name] ?? '')].filter(Boolean))].map(value => h('option', {value, 'data-key': value, selected: value === String(filters[name])}, text(value)))));
   const onsubmit = event => {
     event.preventDefault();
     const fields = new FormData(event.target);
-    apply({state: fields.get('state'), queue: fields.get('queue'), owner: fields.get('owner').trim(), label: fields.getAll('label').map(label => label.trim())});
+    const typed = Object.fromEntries(['name', 'queue', 'owner', 'since', 'label'].map(name => [name, fields.getAll(name).map(text => text.trim())]));
+    apply({...filters, ...typed, state: fields.get('state').split(',')});
   };
-  return h('form', {class: 'tools', role: 'search', 'data-key': key, onsubmit},
-    select('state', states, capital),
-    select('queue', [...new Set([...queues.map(queue => queue.name), filters.queue].filter(Boolean))], String),
-    h('label', {}, 'Owner', h('input', {name: 'owner', value: filters.owner, size: 10})),
-    (filters.label.length ? filters.label : ['']).map(value => h('label', {}, 'Label', h('input', {name: 'label', value, placeholder: 'key or key=value'}))),
+  return h('form', {class: 'tools filters', role: 'search', 'data-key': key, onsubmit},
+    input('name', filters.name, 'any part', 12),
+    select('state', [...states, 'queued,running', 'failed,killed'], value => capital(value.replaceAll(',', ' or '))),
+    select('queue', queues.map(queue => queue.name), String),
+    input('owner', filters.owner, '', 8),
+    (filters.label.length ? filters.label : ['']).map(value => input('label', value, 'key or key=value', 13)),
+    input('since', filters.since, '24h', 5),
     h('button', {}, 'Filter'));
 }
 
@@ -65,26 +72,42 @@ function openForm(go) {
     h('button', {}, 'Open'));
 }
 
+function filtersOf(query) {
+  const single = ['name', 'queue', 'owner', 'since', 'until', 'held'].map(name => [name, query.get(name)]);
+  return {...Object.fromEntries(single), state: query.getAll('state').map(state => state.toLowerCase()), label: query.getAll('label')};
+}
+
+// readJobs gives a filter's problems by field, and throws any other refusal.
+async function readJobs(filters, pageToken) {
+  try {
+    return {problems: {}, ...await get('/v1/jobs', {...filters, pageSize, pageToken})};
+  } catch (error) {
+    if (!error.problems) throw error;
+    return {problems: error.problems, jobs: []};
+  }
+}
+
 export function jobsPage({go}) {
   let queues, inForm, forms = 0;
   const apply = filters => go(inForm = address('/ui/jobs', filters));
   return async (query, caller) => {
-    const filters = {state: query.get('state')?.toLowerCase(), queue: query.get('queue'), owner: query.get('owner'), label: query.getAll('label')};
+    const [filters, tokens] = [filtersOf(query), query.getAll('page')];
     const newest = address('/ui/jobs', filters);
     if (newest !== inForm) [inForm, forms] = [newest, forms + 1];
     queues ??= (await get('/v1/queues')).queues;
-    const {jobs, nextPageToken} = await get('/v1/jobs', {...filters, pageSize, pageToken: query.get('page')});
-    const none = query.size ? empty('No job matches. ', link('/ui/jobs', 'Clear the filters')) : noJobsYet();
-    const views = [['All', {}], ['My jobs', {owner: (await caller).name}], ['Spark drivers', {label: 'tender.spark'}]]
+    const {jobs, nextPageToken, problems} = await readJobs(filters, tokens.at(-1));
+    const form = filterForm(filters, problems, queues, forms, apply);
+    const cause = Object.keys(problems).length ? 'A filter cannot be used. ' : 'No job matches. ';
+    const none = query.size ? empty(cause, link('/ui/jobs', 'Clear the filters')) : noJobsYet();
+    const views = [['All', {}], ['My jobs', {owner: (await caller).name}], ['Held', {held: true}], ['Spark drivers', {label: 'tender.spark'}]]
       .map(([name, view]) => [name, address('/ui/jobs', view), address('/ui/jobs', view) === newest]);
     return {title: 'Jobs', rest: 2000, content: [
       heading('Jobs', choices('Jobs shown', views), openForm(go)),
       h('section', {class: 'card'},
-        h('header', {}, filterForm(filters, queues, forms, apply)),
+        h('header', {}, form),
+        Object.entries(problems).filter(([name]) => !form.elements.namedItem(name)).map(([name, problem]) => notice(`${name}: ${problem}`)),
         jobs.length ? jobTable(jobs) : none,
-        h('nav', {class: 'tools pager', 'aria-label': 'Pages of jobs'},
-          step('Newest', newest, query.has('page')),
-          step('Older', address('/ui/jobs', {...filters, page: nextPageToken}), nextPageToken))),
+        pager('Pages of jobs', ['Newer', 'Older'], tokens, nextPageToken, page => address('/ui/jobs', {...filters, page}))),
     ]};
   };
 }

@@ -1,20 +1,12 @@
 import {get} from './api.js';
-import {chart} from './chart.js';
 import {h} from './dom.js';
+import {clusterCharts, historyReader, resourcesOf, spanChoices} from './history.js';
 import {jobTable, noJobsYet} from './jobs.js';
-import {badge, bar, card, choices, empty, facts, heading, link, notice, quiet} from './parts.js';
-import {isActive, queueTable} from './queues.js';
-import {compact, counted, number, percent, size, word} from './format.js';
+import {badge, bar, card, empty, facts, heading, link, notice, quiet} from './parts.js';
+import {hasWork, queueTable} from './queues.js';
+import {counted, number, percent, word} from './format.js';
 
-const spans = new Map([['15m', 900], ['1h', 3600], ['6h', 21600], ['24h', 86400]]);
-const sampleInterval = 15_000;
 const rowsShown = 6;
-
-const resources = [
-  {name: 'CPUs', field: 'cpus', format: number},
-  {name: 'Memory', field: 'memoryMib', format: size},
-  {name: 'GPUs', field: 'gpus', format: number},
-];
 
 const troubles = {
   disconnected: 'No launcher is connected to Mesos. Running tasks go on, none starts, and the resources shown may be out of date.',
@@ -32,35 +24,26 @@ function resourceTile(usage, {name, field, format}) {
     others > 0 && quiet(`and ${format(others)} by other frameworks`));
 }
 
-export function overviewPage({here}) {
-  let past;
+export function overviewPage(page) {
+  const readHistory = historyReader();
   return async query => {
-    const span = spans.get(query.get('span')) ?? spans.get('1h');
-    if (past?.span !== span || Date.now() - past.readAt > sampleInterval) {
-      past = {span, readAt: Date.now(), ...await get('/v1/usage/history', {span: `${span}s`})};
-    }
-    const [framework, {usage, queues}, {jobs}] = await Promise.all([get('/v1/framework'), get('/v1/usage'), get('/v1/jobs', {pageSize: rowsShown})]);
-    const history = {samples: [...past.samples, usage], span: 1000 * span, step: 1000 * parseFloat(past.step)};
-    const present = resources.filter(({field}) => field !== 'gpus' || usage.size.gpus > 0);
+    const [{usage, queues, history}, framework, {jobs}] = await Promise.all([readHistory(query), get('/v1/framework'), get('/v1/jobs', {pageSize: rowsShown})]);
     const state = word(framework.state);
-    const busy = queues.filter(isActive).sort((a, b) => b.dominantShare - a.dominantShare);
+    const busy = queues.filter(hasWork).sort((a, b) => b.dominantShare - a.dominantShare || b.queue.pending - a.queue.pending);
     return {title: 'Overview', rest: 2000, content: [
-      heading('Overview', h('div', {class: 'tools'}, choices('Time shown', [...spans].map(([name, seconds]) => [name, here({span: name}), seconds === span])))),
+      heading('Overview', spanChoices(history, page)),
       troubles[state] && notice(troubles[state]),
       h('section', {class: 'card', 'aria-label': 'Framework'}, facts({
         Framework: badge(state), Id: h('code', {}, framework.id), Master: framework.master && h('code', {}, framework.master),
-        Mesos: framework.mesosVersion, Agents: number(usage.agents),
+        Mesos: framework.mesosVersion, Agents: link('/ui/agents', number(usage.agents)),
       })),
       h('div', {class: 'tiles'},
-        tile('Running tasks', number(usage.running), quiet(`in ${counted(queues.filter(({queue}) => queue.running > 0).length, 'queue')}`)),
+        tile('Running tasks', number(usage.running), quiet(`in ${counted(queues.filter(({queue}) => queue.running > 0).length, 'queue')}`),
+          usage.onLostAgents > 0 && link('/ui/agents?state=lost', `${number(usage.onLostAgents)} of them on lost agents`)),
         tile('Pending tasks', number(usage.pending), quiet(`in ${counted(queues.filter(({queue}) => queue.pending > 0).length, 'queue')}`)),
-        present.map(resource => resourceTile(usage, resource))),
-      h('div', {class: 'pair'},
-        card('Use of the cluster', null, chart(history, present.map(({name, field}) => ({name, value: sample => part(sample, 'used', field)})), percent, 1)),
-        card('Backlog', null, chart(history, [
-          {name: 'Pending tasks', value: sample => Number(sample.pending)}, {name: 'Running tasks', value: sample => Number(sample.running)},
-        ], compact))),
-      card('Busiest queues', link('/ui/queues', 'All queues'), busy.length ? queueTable(busy.slice(0, rowsShown), queues) : empty('No queue has work.')),
+        resourcesOf(usage).map(resource => resourceTile(usage, resource))),
+      clusterCharts(history),
+      card('Busiest queues', link('/ui/queues', 'All queues'), busy.length ? queueTable(busy.slice(0, rowsShown)) : empty('No queue has work.')),
       card('Latest jobs', link('/ui/jobs', 'All jobs'), jobs.length ? jobTable(jobs) : noJobsYet()),
     ]};
   };

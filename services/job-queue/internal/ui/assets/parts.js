@@ -1,7 +1,7 @@
 // The pieces that pages share.
 
 import {h, svg} from './dom.js';
-import {capital, moment, number, word} from './format.js';
+import {capital, moment, number, percent, word} from './format.js';
 
 export const taskStates = ['succeeded', 'failed', 'killed', 'skipped', 'running', 'pending'];
 
@@ -10,14 +10,18 @@ export const sum = numbers => numbers.reduce((a, b) => a + b, 0);
 // Each state has a shape as well as a colour.
 export const marks = {
   succeeded: '✓', failed: '✕', killed: '■', skipped: '↷', running: '▶', pending: '·', queued: '○', starting: '▷', stopping: '□',
-  lost: '?', unreachable: '?', subscribed: '✓', disconnected: '!', removed: '✕', paused: '‖',
+  lost: '?', unreachable: '?', subscribed: '✓', disconnected: '!', removed: '✕', paused: '‖', held: '‖',
+  ready: '✓', cordoned: '‖', draining: '□', resting: '!', maintenance: '‖', inactive: '?', waiting: '○', missed: '!', refused: '✕', fired: '✓',
 };
 
 export const mark = state => h('span', {class: 'mark', 'aria-hidden': 'true'}, marks[state]);
 
 export const badge = state => h('span', {class: `badge ${state}`}, mark(state), capital(state));
 
-export const jobState = job => !job.endedAt && job.stopCause !== 'STOP_CAUSE_UNSPECIFIED' ? 'stopping' : word(job.state);
+export function jobState({state, stopCause, held, endedAt}) {
+  if (endedAt) return word(state);
+  return stopCause !== 'STOP_CAUSE_UNSPECIFIED' ? 'stopping' : held ? 'held' : word(state);
+}
 
 export const link = (href, ...children) => h('a', {href}, children);
 
@@ -66,12 +70,20 @@ export function bar(label, parts, target) {
     target > 0 && svg('rect', {class: 'target', x: `${Math.min(100 * target, 99)}%`, width: 3, height: '100%'}));
 }
 
+export const gauge = (words, part, target) => h('div', {class: 'gauge'}, bar(percent(part), [['running', Math.min(part, 1)]], target), h('span', {}, words));
+
+// pager steps through a list of the API's. The URL has the token of each page so far, so that one can step back.
+export function pager(label, [back, on], tokens, next, to) {
+  return (tokens.length > 0 || next) && h('nav', {class: 'tools pager', 'aria-label': label},
+    step(back, to(tokens.slice(0, -1)), tokens.length > 0), step(on, to([...tokens, next]), next));
+}
+
 export const taskCount = job => sum(taskStates.map(state => job.counts[state]));
 
 // progress gives each state a hundredth at least, so that a few failures among a million show.
 export function progress(job) {
   // A pool's past workers say nothing of how it stands.
-  const states = job.spec.pool && !job.endedAt ? ['running', 'pending'] : taskStates;
+  const states = job.spec?.pool && !job.endedAt ? ['running', 'pending'] : taskStates;
   const counts = states.map(state => job.counts[state]);
   const widths = counts.map(count => count && Math.max(count, sum(counts) / 100));
   return bar(states.map((state, i) => `${number(counts[i])} ${state}`).join(', '), states.map((state, i) => [state, widths[i] / (sum(widths) || 1)]));

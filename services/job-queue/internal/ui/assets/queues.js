@@ -1,33 +1,22 @@
 import {address, get} from './api.js';
 import {h} from './dom.js';
-import {badge, bar, heading, link, notice, quiet, sum, table} from './parts.js';
+import {badge, gauge, heading, link, notice, quiet, table} from './parts.js';
 import {number, percent, size} from './format.js';
 
-export const isActive = ({queue}) => queue.running > 0 || (queue.pending > 0 && !queue.paused);
-
-// fairShares gives each queue that has work its weight's part among those of its priority.
-function fairShares(queues) {
-  const shares = new Map();
-  for (const peers of Map.groupBy(queues.filter(isActive), ({queue}) => queue.priority).values()) {
-    const weights = sum(peers.map(({queue}) => queue.weight));
-    for (const {queue} of peers) shares.set(queue.name, queue.weight / weights);
-  }
-  return shares;
-}
-
-const gauge = (words, part, target) => h('div', {class: 'gauge'}, bar(percent(part), [['running', Math.min(part, 1)]], target), h('span', {}, words));
+export const hasWork = ({queue}) => queue.running > 0 || queue.pending > 0;
 
 function quota({resource, used, limit}) {
   const format = resource === 'mem' || resource === 'disk' ? size : number;
   return gauge([format(used), quiet(` of ${format(limit)} ${resource}`)], limit ? used / limit : 1);
 }
 
-export function queueTable(shown, all) {
-  const fair = fairShares(all);
-  const share = ({queue: {name, paused}, dominantShare}) => [
-    paused && badge('paused'),
-    fair.has(name) ? gauge([percent(dominantShare), quiet(` · fair ${percent(fair.get(name))}`)], dominantShare, fair.get(name)) : !paused && quiet('Idle'),
-  ];
+function share(usage) {
+  const {queue: {paused, share}, dominantShare} = usage;
+  const due = share?.due ?? 0;
+  return [paused && badge('paused'), hasWork(usage) ? gauge([percent(dominantShare), quiet(` · due ${percent(due)}`)], dominantShare, due) : !paused && quiet('Idle')];
+}
+
+export function queueTable(shown) {
   return table([
     {title: 'Queue', cell: ({queue}) => h('div', {class: 'name'},
       link(address('/ui/jobs', {queue: queue.name}), queue.name), queue.role !== '*' && quiet(`role ${queue.role}`))},
@@ -45,8 +34,8 @@ export const queuesPage = () => async () => {
   return {title: 'Queues', rest: 2000, content: [
     heading('Queues'),
     usage.stale && notice('No launcher is connected to Mesos, so shares and quotas may be out of date.'),
-    h('section', {class: 'card'}, queueTable(queues.toSorted((a, b) => b.queue.priority - a.queue.priority), queues)),
-    h('p', {class: 'quiet'}, 'A queue’s share is the largest part that it holds of any one resource. The tick marks its fair share: its weight’s part ',
-      'among the queues of its priority that have work. Higher priorities go first, and what a queue does not use goes to the others.'),
+    h('section', {class: 'card'}, queueTable(queues.toSorted((a, b) => b.queue.priority - a.queue.priority))),
+    h('p', {class: 'quiet'}, 'A queue’s share is the largest part that it holds of any one resource. The tick marks what it is due: what priorities, weights and quotas give it ',
+      'among the queues that have tasks to start. What a paused queue or a quota leaves goes to the others. ', link('/ui/usage', 'Shares over time')),
   ]};
 };

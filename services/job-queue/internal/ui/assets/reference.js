@@ -28,12 +28,21 @@ const fieldTable = fields => fields.length > 0 && table([
 
 const properties = schema => Object.entries(schema.properties ?? {}).map(([name, field]) => ({...field, name}));
 
-function operation({method, path, operationId, summary, description, parameters = [], responses}) {
-  return h('details', {class: 'entry'},
+// A body is its message itself, with no key around it, whatever the parameter is called.
+function body({schema}) {
+  if (schema.format === 'binary') return h('p', {}, 'Body: raw bytes.');
+  return [h('p', {}, 'Body: ', schema.$ref ? ['one ', type(schema), ', as it is,'] : 'these fields,', ' in JSON or YAML.'), fieldTable(properties(schema))];
+}
+
+function operation({method, path, operationId, summary, description, parameters = [], responses, 'x-example': example}) {
+  const {schema} = responses[200];
+  return h('details', {class: 'entry', id: operationId},
     h('summary', {}, h('span', {class: `method ${method}`}, method.toUpperCase()), h('code', {}, path), quiet(operationId.split('_').at(-1))),
     prose(summary), prose(description),
-    fieldTable(parameters.flatMap(parameter => parameter.schema?.properties ? properties(parameter.schema).map(field => ({...field, in: 'body'})) : parameter)),
-    h('p', {}, 'Returns: ', type(responses[200].schema)));
+    example && h('pre', {class: 'example'}, example.replaceAll('http://localhost:7070', location.origin)),
+    parameters.filter(parameter => parameter.in === 'body').map(body),
+    fieldTable(parameters.filter(parameter => parameter.in !== 'body')),
+    h('p', {}, 'Returns: ', schema.type === 'file' ? 'raw bytes' : type(schema)));
 }
 
 const definition = ([name, schema]) => h('div', {class: 'entry', id: typeName(name), tabindex: -1},
@@ -42,11 +51,12 @@ const definition = ([name, schema]) => h('div', {class: 'entry', id: typeName(na
 export function referencePage() {
   let api;
   return async () => {
-    const after = api ? undefined : () => document.getElementById(location.hash.slice(1))?.focus();
+    const around = api ? undefined : () => () => document.getElementById(location.hash.slice(1))?.focus();
     api ??= await get(source);
     const operations = Object.entries(api.paths).flatMap(([path, methods]) => Object.entries(methods).map(([method, rest]) => ({...rest, method, path})));
-    return {title: 'API', rest: Infinity, after, content: [
+    return {title: 'API', rest: Infinity, around, content: [
       heading('API reference', h('div', {class: 'tools'}, h('a', {class: 'button', href: source, download: 'tender.openapi.json'}, 'OpenAPI document'))),
+      h('p', {class: 'quiet'}, 'Where users are authenticated, add ', h('code', {}, '-H "Authorization: Bearer TOKEN"'), ' to each example.'),
       api.tags.map(({name, description}) => card(name, null, prose(description), operations.filter(({tags}) => tags.includes(name)).map(operation))),
       card('Types', null, Object.entries(api.definitions).sort(([a], [b]) => typeName(a).localeCompare(typeName(b))).map(definition)),
     ]};

@@ -1,8 +1,8 @@
-// One task: its attempts, and the log of one of them.
+// One task, and its attempts.
 
 import {h} from './dom.js';
 import {plain} from './log.js';
-import {badge, card, choices, empty, explain, facts, link, notice, quiet, table, time} from './parts.js';
+import {badge, card, empty, facts, link, quiet, table, time} from './parts.js';
 import {duration, elapsed, number, size, word} from './format.js';
 
 // The last line of stderr often says why an attempt failed.
@@ -24,16 +24,4 @@ export function attempts(task, chosen, {here}) {
       {title: 'Ran for', numeric: true, cell: attempt => [elapsed(attempt.startedAt, attempt.endedAt), attempt.peakMemoryBytes > 0 &&
         detail(`${size(attempt.peakMemoryBytes / 1024 ** 2)} at most, ${duration(1000 * parseFloat(attempt.cpuTime ?? 0))} of CPU`)]},
     ], task.attempts.toReversed(), attempt => attempt.number) : empty('This task has had no attempt.'));
-}
-
-export function logCard(log, task, {here}) {
-  const streams = choices('Stream', ['stdout', 'stderr'].map(stream => [stream, here({stream}), stream === log.stream]));
-  return card('Log', [quiet(`Task ${number(task.index)}, attempt ${log.attempt}`), streams],
-    log.error && notice(explain(log.error)),
-    log.tailOnly && notice('The sandbox cannot be read. This is the end of stderr, which Tender kept.'),
-    log.cut && h('p', {class: 'quiet'}, 'This is the end of the log. ', h('code', {}, 'tender logs'), ' prints all of it.'),
-    // The box is a reversed column, which the browser keeps at its end unless the user scrolls away.
-    log.blocks.length ? h('div', {class: 'log', tabindex: 0, role: 'group', 'aria-label': log.stream, 'data-key': `${task.index} ${log.attempt} ${log.stream}`},
-      h('pre', {}, log.blocks.map(({key, text}) => h('span', {'data-key': key}, plain(text)))))
-      : !log.error && empty(log.answered ? `Nothing has been written to ${log.stream}.` : 'Waiting for the agent…'));
 }
