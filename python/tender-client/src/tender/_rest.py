@@ -9,8 +9,8 @@ from typing import IO, Any
 from urllib.parse import quote, urlencode
 
 from . import errors
-from .message import Message, Request
 from ._protojson import encode, json_name
+from .message import Message, Request
 
 
 @dataclass(frozen=True)

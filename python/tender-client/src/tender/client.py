@@ -15,12 +15,12 @@ from urllib.parse import quote
 
 from . import _archive, _download, _failure, api
 from ._connection import Response
-from .message import Message, Request
 from ._outage import Outage, Server
 from ._protojson import decode
 from ._rest import HttpRequest, segment, transcode
 from ._settings import StrPath, Token, resolve
 from .errors import JobFailed, NotFound
+from .message import Message, Request
 
 _Fields = ParamSpec("_Fields")
 _Request = TypeVar("_Request")
