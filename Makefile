@@ -3,11 +3,12 @@
 TOOLS := $(CURDIR)/.bin
 # Quicker to compile, for what is run briefly or not at all.
 UNTUNED := -gcflags='all=-l -dwarf=false' -ldflags=-w
-GENERATED := gen services/job-queue/internal/store/db $(addprefix docs/reference/,api.md cli.md job-spec.md servers.md)
+PYTHON_API := python/tender-client/src/tender/api.py
+GENERATED := gen services/job-queue/internal/store/db $(PYTHON_API) $(addprefix docs/reference/,api.md cli.md job-spec.md servers.md)
 # The commit of the last release.
 RELEASED := 3ea9c371c7d4227c00697756589df63862c2f2ff
 
-.PHONY: build release image test test-race test-zookeeper test-pgbouncer test-s3 test-systemd test-spark test-monitoring test-ui test-kubernetes test-upgrade test-mesos fuzz chaos chaos-properties chaos-simulation chaos-processes bench bench-traces lint lint-python generate record-release check-generated
+.PHONY: build release image protos python-packages test test-python test-snakemake test-race test-zookeeper test-pgbouncer test-s3 test-systemd test-spark test-monitoring test-ui test-kubernetes test-upgrade test-mesos fuzz chaos chaos-properties chaos-simulation chaos-processes bench bench-traces lint lint-python generate record-release check-generated
 
 # Without cgo, since agents run these programs inside any image.
 build:
@@ -26,6 +27,13 @@ image:
 	CGO_ENABLED=0 GOOS=linux go build -trimpath -buildvcs=true -ldflags '-s -w' -o bin/image/ ./cmd/tender
 	for name in job-queue launcher offer-broker; do ln -sf tender bin/image/$$name; done
 	$(BUILDER) build --platform linux/$$(go env GOARCH) --file Containerfile --tag $(IMAGE) $(IMAGE_FLAGS) bin/image
+
+# The public protos and those that they import, for protoc.
+PROTOS ?= bin/protos
+protos: .deps/stamp
+	mkdir -p "$(PROTOS)/tender"
+	cp -R .deps/buf .deps/google "$(PROTOS)"
+	cp -R proto/tender/v1 "$(PROTOS)/tender"
 
 # Uncached, since Go cannot see that e2e depends on the binaries that it builds.
 test:
@@ -54,6 +62,24 @@ test-systemd:
 # Real spark-submit, and real drivers.
 test-spark: .bin/spark.stamp
 	PATH=$(TOOLS)/spark/bin:$$PATH go test -count=1 -tags spark -run RealSpark ./e2e
+
+# The packages as pip installs them, and a server for their tests.
+PYTHON_PACKAGES := $(addprefix ./python/,tender-client airflow-provider-tender snakemake-executor-plugin-tender)
+python-packages: .bin/airflow.stamp
+	rm -rf bin/python
+	$(TOOLS)/airflow/bin/pip install --quiet --no-index --no-build-isolation --no-deps --target bin/python $(PYTHON_PACKAGES)
+	go build -o bin/python/bin/ ./cmd/tender
+
+PYTEST = PATH="$(CURDIR)/bin/python/bin:$(TOOLS)/airflow/bin:$$PATH" PYTHONPATH="$(CURDIR)/bin/python" $(TOOLS)/airflow/bin/pytest $(PYTEST_FLAGS)
+
+# The Python client, the operator in real Airflow, and the protos in real protoc.
+test-python: python-packages
+	$(PYTEST) python/tests --ignore python/tests/test_snakemake.py
+
+# The plugin in real Snakemake, which conda-forge lacks.
+test-snakemake: python-packages
+	@test -n "$(SNAKEMAKE)" || { echo "Give SNAKEMAKE=PATH, the snakemake command of version 9."; exit 1; }
+	SNAKEMAKE="$(SNAKEMAKE)" $(PYTEST) python/tests/test_snakemake.py
 
 test-monitoring: .bin/promtool
 	$(TOOLS)/promtool check rules deploy/monitoring/alerts.yaml
@@ -122,16 +148,19 @@ lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
 	$(TOOLS)/buf breaking proto --against proto/released.binpb.gz --exclude-imports
 	$(TOOLS)/buf format --diff --exit-code proto
 
-lint-python: .bin/python.stamp
-	$(TOOLS)/python/bin/ruff check --no-cache examples
+lint-python: .bin/python.stamp .bin/airflow.stamp
+	$(TOOLS)/python/bin/ruff check --no-cache examples python
+	$(TOOLS)/python/bin/ruff format --no-cache --check python
+	cd python && $(TOOLS)/python/bin/mypy --cache-dir /dev/null --python-executable $(TOOLS)/airflow/bin/python */src
 	$(TOOLS)/python/bin/mypy --cache-dir /dev/null --disallow-untyped-defs --ignore-missing-imports examples
 
 generate: .bin/buf.stamp .bin/sqlc.stamp .deps/stamp
 	$(TOOLS)/buf generate
 	rm -rf services/job-queue/internal/store/db
 	$(TOOLS)/sqlc generate --file services/job-queue/internal/store/sqlc.yaml
-	go build -o bin/manual/ ./cmd/tender ./tools/manual
+	go build -o bin/manual/ ./cmd/tender ./tools/manual ./tools/pytypes
 	$(TOOLS)/buf build proto --output - | bin/manual/manual bin/manual/tender docs/reference
+	$(TOOLS)/buf build proto --output - | bin/manual/pytypes > $(PYTHON_API)
 
 # Run at each release: lint then holds later protos to these. Set RELEASED too.
 record-release: .bin/buf.stamp .deps/stamp
@@ -174,6 +203,9 @@ check-generated: generate
 
 .bin/python.stamp:
 	$(call conda,python,ruff=0.16 mypy=2.3)
+
+.bin/airflow.stamp:
+	$(call conda,airflow,python=3.12 apache-airflow-core=3.1.8 sqlalchemy=2.0 libprotobuf=6.33 grpcio=1.80 pytest=9.1 pip=26 hatchling=1.32)
 
 .bin/goreleaser.stamp:
 	$(call conda,goreleaser,goreleaser=2.11)
