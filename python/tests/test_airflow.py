@@ -111,6 +111,12 @@ def has_ended(process):
         return True
 
 
+def assert_finishes_with_one_job(run, gate):
+    gate.open()
+    run.ends("success")
+    assert (run.jobs, gate.runs) == ([JobState.SUCCEEDED], 1)
+
+
 @pytest.fixture(scope="module")
 def airflow(tmp_path_factory, _session_proxy):
     airflow = Airflow(tmp_path_factory.mktemp("airflow"), _session_proxy.address)
@@ -160,9 +166,7 @@ def test_a_task_that_is_killed_takes_up_its_job(trigger, gate):
     run.logs(1, "grumble")
     os.kill(run.task["pid"], signal.SIGKILL)
     run.logs(2, "Took up Tender job")
-    gate.open()
-    run.ends("success")
-    assert (run.jobs, gate.runs) == ([JobState.SUCCEEDED], 1)
+    assert_finishes_with_one_job(run, gate)
 
 
 def test_a_task_that_is_killed_before_the_reply_takes_up_its_ended_job(trigger, proxy, gate):
@@ -187,9 +191,7 @@ def test_a_restart_of_the_scheduler_submits_nothing(trigger, airflow, gate, with
     run.logs(2, "Took up Tender job")
     if not with_workers:
         run.logs(1, "The Tender job goes on")
-    gate.open()
-    run.ends("success")
-    assert (run.jobs, gate.runs) == ([JobState.SUCCEEDED], 1)
+    assert_finishes_with_one_job(run, gate)
 
 
 def test_a_restart_of_the_api_server_submits_nothing(trigger, airflow, gate):
@@ -201,9 +203,7 @@ def test_a_restart_of_the_api_server_submits_nothing(trigger, airflow, gate):
     airflow.start_api()
     run.logs("*", "Took up Tender job")
     until(lambda: has_ended(first_try))
-    gate.open()
-    run.ends("success")
-    assert (run.jobs, gate.runs) == ([JobState.SUCCEEDED], 1)
+    assert_finishes_with_one_job(run, gate)
 
 
 def test_clearing_or_failing_a_running_task_kills_its_job(trigger, airflow, gate):

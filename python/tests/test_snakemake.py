@@ -199,3 +199,16 @@ rule b:
     workflow.start().exits(0)
     assert (workflow.directory / f"{name}.b").read_text() == "made\n"
     assert not (workflow.directory / "injected").exists()
+
+
+@pytest.mark.parametrize(("flags", "directory"), [([], "sub"), (["--directory", "other"], "other")])
+def test_config_stays_text_in_any_working_directory(workflow, flags, directory):
+    word = 'it\'s "$(echo not)" run'
+    (workflow.directory / "Snakefile").write_text("""
+workdir: "sub"
+rule a:
+    output: "out"
+    run: open(output[0], "w").write(config["word"])
+""")
+    workflow.start(*flags, "--config", f"word={word}").exits(0)
+    assert (workflow.directory / directory / "out").read_text() == word

@@ -1,8 +1,6 @@
 """Submits Snakemake's jobs, and reports their ends."""
 
 import os
-import shlex
-import uuid
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 
@@ -10,7 +8,6 @@ from snakemake_interface_common.exceptions import WorkflowError
 from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 from snakemake_interface_executor_plugins.executors.remote import RemoteExecutor
 from snakemake_interface_executor_plugins.settings import SharedFSUsage
-from snakemake_interface_executor_plugins.utils import encode_target_jobs_cli_args
 
 from tender import Client, Job, JobFailed, JobSpec, JobState, Secret, TenderError
 from tender.api import GetCallerRequest
@@ -18,6 +15,7 @@ from tender.errors import NotFound, Overloaded, Unavailable
 from tender.resume import Work
 
 from . import restart
+from .command import job_command
 from .resources import parse_labels, with_resources
 
 if TYPE_CHECKING:
@@ -25,7 +23,6 @@ if TYPE_CHECKING:
 
 _WORKDIR_LABEL = "snakemake.workdir"
 _LONGEST_NAME = 200
-_MOST_INPUTS_IN_COMMAND = 20
 
 
 class Executor(RemoteExecutor):
@@ -96,39 +93,7 @@ class Executor(RemoteExecutor):
         self._unfinished.pop(job, None)
 
     def format_job_exec(self, job: "JobExecutorInterface") -> str:
-        """Snakemake's own quotes as Python does, which lets a shell expand a file name that has both ' and $."""
-        factory, shared = self.workflow.spawned_job_args_factory, self.workflow.storage_settings
-        inputs = job.get_wait_for_files() if SharedFSUsage.INPUT_OUTPUT in shared.shared_fs_usage else []
-        few = len(inputs) <= _MOST_INPUTS_IN_COMMAND
-        flags = {
-            "--snakefile": [self.get_snakefile()],
-            "--target-jobs": encode_target_jobs_cli_args(job.get_target_spec()),
-            "--allowed-rules": job.rules,
-            "--local-groupid": [job.jobid] if job.is_group() else [],
-            "--cores": [job.threads],
-            "--attempt": [job.attempt],
-            "--unneeded-temp-files": list(self.dag.get_unneeded_temp_files(job)),
-            "--wait-for-files": inputs if few else [],
-            "--wait-for-files-file": [] if few else [self._list_in_file(inputs)],
-            "--mode": [self.get_exec_mode().item_to_choice()],
-        }
-        words = [self.get_python_executable(), "-m", "snakemake"]
-        words += [str(word) for flag, values in flags.items() if values for word in (flag, *values)]
-        words += [] if job.is_group() else ["--force-use-threads"]
-        words += shlex.split(factory.general_args(executor_common_settings=self.common_settings))
-        steps = [
-            shlex.join(["cd", self.workflow.workdir_init]) if shared.assume_common_workdir else "",
-            factory.precommand(executor_common_settings=self.common_settings),
-            "exec " + shlex.join(words),
-        ]
-        return " && ".join(filter(None, steps))
-
-    def _list_in_file(self, paths: list[str]) -> str:
-        """A command's length is limited."""
-        name = os.path.join(self.tmpdir, f"{uuid.uuid4()}.txt")
-        with open(name, "w") as file:
-            print(*paths, sep="\n", file=file)
-        return name
+        return job_command(self, job)
 
     def _spec(self, job: "JobExecutorInterface", forced: bool) -> JobSpec:
         variables = self.envvars()

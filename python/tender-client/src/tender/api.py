@@ -38,6 +38,8 @@ class AgentState(OpenEnum):
     """Its maintenance has begun."""
     INACTIVE = "AGENT_STATE_INACTIVE"
     """Mesos has it, and does not offer it: it is disconnected or deactivated."""
+    LOST = "AGENT_STATE_LOST"
+    """Mesos no longer has it. It is shown as it was last seen."""
 
 
 class EventType(OpenEnum):
@@ -66,6 +68,8 @@ class EventType(OpenEnum):
     """The pool was given another size, or one of its workers was released."""
     JOB_REVIVED = "EVENT_TYPE_JOB_REVIVED"
     """The job had been skipped, and its parents have changed since, as by a retry."""
+    JOB_HELD = "EVENT_TYPE_JOB_HELD"
+    JOB_RELEASED = "EVENT_TYPE_JOB_RELEASED"
 
 
 class FrameworkState(OpenEnum):
@@ -82,7 +86,7 @@ class FrameworkState(OpenEnum):
 class WaitCause(OpenEnum):
     """Why a job's pending tasks wait. Later releases may add values.
 
-    The first of these that applies counts: DEPENDENCY, START_TIME, SECRET_KEY, QUEUE_PAUSED,
+    The first of these that applies counts: HELD, DEPENDENCY, START_TIME, SECRET_KEY, QUEUE_PAUSED,
     DISCONNECTED, MAX_PARALLEL, BACKOFF, NEVER_FITS, QUOTA, PREEMPTING, GATHERING, NO_ROOM, TURN. Those from NEVER_FITS on rest on the
     launcher's latest view of the cluster. Until there is one, no job has a warning, and one that
     could start waits its TURN."""
@@ -118,6 +122,8 @@ class WaitCause(OpenEnum):
     """Its `start_at` has not come."""
     PREEMPTING = "WAIT_CAUSE_PREEMPTING"
     """Tasks that are being killed hold the resources that are kept for it."""
+    HELD = "WAIT_CAUSE_HELD"
+    """Someone has put it on hold."""
 
 
 class JobState(OpenEnum):
@@ -228,6 +234,18 @@ class Outcome(OpenEnum):
     unreachable\"."""
     PREEMPTED = "OUTCOME_PREEMPTED"
     """It was evicted for another job, which the reason names. Its task runs again, and that costs no retry."""
+
+
+class JobAction(OpenEnum):
+    """What ChangeJobs does to each job."""
+
+    UNSPECIFIED = "JOB_ACTION_UNSPECIFIED"
+    KILL = "JOB_ACTION_KILL"
+    """KillJob, for the jobs that have not ended."""
+    RETRY = "JOB_ACTION_RETRY"
+    """RetryJob, for the jobs that have failed tasks."""
+    HOLD = "JOB_ACTION_HOLD"
+    RELEASE = "JOB_ACTION_RELEASE"
 
 
 class TaskView(OpenEnum):
@@ -431,6 +449,20 @@ class Agent(Message):
     """Set if Mesos has maintenance scheduled for it."""
     gathering_for: str = ""
     """The large job that Tender has reserved it for, if any."""
+    jobs: Sequence[AgentJob] = ()
+    """The jobs that have the most tasks on it, 10 at most."""
+    lost_at: datetime.datetime | None = None
+    """For a lost agent: when a launcher first missed it."""
+    remote_region: str = ""
+    """Set if it lies in another region than the master, so that Mesos does not offer it."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+class AgentJob(Message):
+    """A job's tasks on one agent."""
+
+    job_id: str = ""
+    tasks: int = 0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -514,6 +546,10 @@ class Event(Message):
     """The job's counts after the change."""
     task: Task | None = None
     """For an attempt's event: its task after the change, with that attempt alone."""
+    name: str = ""
+    """The job's name. Like its owner and labels, it is missing only if the job has expired as the event is read."""
+    owner: str = ""
+    labels: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -663,6 +699,30 @@ class Job(Message):
     """The ids of the jobs that the spec's `after` names, in its order."""
     skip_reason: str = ""
     """Why its tasks were skipped, in words for people."""
+    held: bool = False
+    """None of its tasks starts until it is released."""
+    idle_time: datetime.timedelta | None = None
+    """How much of the time since `started_at` lies between an end and the next start, after a retry by hand.
+    Each such gap counts once it is over."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+class JobSummary(Message):
+    """The little of a Job that a reply about thousands has room for."""
+
+    id: str = ""
+    name: str = ""
+    """Its spec's, cut to 60 characters."""
+    state: JobState = JobState.UNSPECIFIED
+    counts: TaskCounts | None = None
+    stop_cause: StopCause = StopCause.UNSPECIFIED
+    held: bool = False
+    submitted_at: datetime.datetime | None = None
+    started_at: datetime.datetime | None = None
+    ended_at: datetime.datetime | None = None
+    idle_time: datetime.timedelta | None = None
+    parents: Sequence[int] = ()
+    """Only from GetWorkflow: the places of its parents in `jobs`, from 0."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -772,6 +832,28 @@ class GetJobResponse(Message):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+class GetJobFileResponse(Message):
+    """The response of GetJobFile."""
+
+    text: str = ""
+    """YAML, of 3 MiB at most. Its comments say what is left out: secrets' values, an `idempotency_key`
+    and the labels that Tender adds."""
+    redacted: bool = False
+    """A job is another user's, so the text lacks what it runs, and cannot be submitted."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+class GetWorkflowResponse(Message):
+    """The response of GetWorkflow."""
+
+    jobs: Sequence[JobSummary] = ()
+    """Parents come before their children."""
+    critical_path: Sequence[str] = ()
+    """The ids of the chain that has taken longest: the job that ended last or has run longest, its
+    parent that ended last, and so on. The first to run comes first."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class ListJobsResponse(Message):
     """The response of ListJobs."""
 
@@ -792,6 +874,35 @@ class RetryJobResponse(Message):
     """The response of RetryJob."""
 
     job: Job | None = None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+class HoldJobResponse(Message):
+    """The response of HoldJob."""
+
+    job: Job | None = None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+class ReleaseJobResponse(Message):
+    """The response of ReleaseJob."""
+
+    job: Job | None = None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+class ChangeJobsResponse(Message):
+    """The response of ChangeJobs."""
+
+    jobs: Sequence[JobSummary] = ()
+    """Those that have changed, newest first."""
+    refusals: Sequence[str] = ()
+    """Why each of some others could not, in words for people."""
+    of_others: int = 0
+    """How many more would have changed, if they were not other users'."""
+    next_page_token: str = ""
+    """One call looks at 10,000 jobs at most. Unless this is empty,
+    call again with it for the rest."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -1147,6 +1258,8 @@ class Schedule(Message):
     """It is another user's, so what is private is left out of its jobs. Output only."""
     notify: Sequence[Notify] = ()
     """The webhooks to tell of each run's end, and of times that do not fire."""
+    later_times: Sequence[datetime.datetime] = ()
+    """The four times after `next_time`. Output only, and not in a list."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -1363,6 +1476,8 @@ class Dependency(Message):
     outputs: bool = False
     """Put the outputs of the parent's succeeded tasks in the sandbox, at `inputs/PARENT/INDEX/`, with
     PARENT as `job` spells it. With `per_task`, only task N's."""
+    directory: str = ""
+    """With `outputs`: the name to use for PARENT."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -1654,6 +1769,8 @@ class Usage(Message):
     """How many tasks are running, in all queues."""
     stale: bool = False
     """No launcher is connected to Mesos, so agents and resources may be out of date."""
+    shares: Mapping[str, Share] = dataclasses.field(default_factory=dict)
+    """By queue, for the 20 that hold or are due the most."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -1798,6 +1915,8 @@ class ListAgentsRequest(Request[ListAgentsResponse]):
     """Default: 100. A page holds at most 1,000 agents."""
     page_token: str = ""
     """The `next_page_token` of the page before."""
+    lost: bool = False
+    """Also list the agents that were lost in the last day, the latest 1,000 at most, unless their hosts have another."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -1887,6 +2006,8 @@ class ReadResultsRequest(Request[ReadResultsResponse]):
     """Wait for each task to end. Without this, those that have not are left out."""
     pieces: bool = False
     """The caller reads `Result.pieces`. Without this, a result that has any is FAILED_PRECONDITION."""
+    most: int = 0
+    """End the stream after this many results. Default: no limit."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -1985,6 +2106,26 @@ class GetJobRequest(Request[Job]):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+class GetJobFileRequest(Request[GetJobFileResponse]):
+    """Writes a job's spec as a job file, which submits a new job like it."""
+
+    _route = Route("GET", "/v1/jobs/{id}/file", body="", reply=GetJobFileResponse, streams=False)
+
+    id: str = dataclasses.field(kw_only=False)
+    workflow: bool = False
+    """Write every job of its workflow. Without this, `after` names the parents that the job has, by id."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+class GetWorkflowRequest(Request[GetWorkflowResponse]):
+    """Reads the graph of a job's workflow. A job that has none comes back alone."""
+
+    _route = Route("GET", "/v1/jobs/{id}/workflow", body="", reply=GetWorkflowResponse, streams=False)
+
+    id: str = dataclasses.field(kw_only=False)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class ListJobsRequest(Request[ListJobsResponse]):
     """Lists jobs, newest first."""
 
@@ -2002,6 +2143,16 @@ class ListJobsRequest(Request[ListJobsResponse]):
     """A user's name, as a job's `owner` has it."""
     workflow: str = ""
     """A job's `workflow`."""
+    name: str = ""
+    """Any part of its name, in any letter case."""
+    since: str = ""
+    """It was submitted at or after this time: one such as `2030-01-31T02:00:00Z`, or a length such as `24h` before now."""
+    until: str = ""
+    """It was submitted before this time, which is written as `since` is."""
+    states: Sequence[JobState] = ()
+    """It is in one of these states, or in `state`. Over REST, `state` may be repeated instead."""
+    held: bool = False
+    """It is held."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -2039,6 +2190,55 @@ class RetryJobRequest(Request[Job]):
     if the tasks have failed again."""
     workflow: bool = False
     """Retry every job of its workflow at once."""
+    tasks: Sequence[int] = ()
+    """Retry only the tasks with these indexes. One that is pending or running stays as it is.
+    FAILED_PRECONDITION if one has succeeded, or the job is a gang, or was stopped before all of its tasks had begun."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+class HoldJobRequest(Request[Job]):
+    """Starts no more of a job's tasks until ReleaseJob. Running ones go on. A job that has
+    ended stays as it is, unless it was skipped and so may yet run."""
+
+    _route = Route("POST", "/v1/jobs/{id}:hold", body="", reply=Job, streams=False)
+
+    id: str = dataclasses.field(kw_only=False)
+    workflow: bool = False
+    """Hold every job of its workflow at once."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+class ReleaseJobRequest(Request[Job]):
+    """Lets a held job's tasks start again. Any other job stays as it is."""
+
+    _route = Route("POST", "/v1/jobs/{id}:release", body="", reply=Job, streams=False)
+
+    id: str = dataclasses.field(kw_only=False)
+    workflow: bool = False
+    """Release every job of its workflow at once."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+class ChangeJobsRequest(Request[ChangeJobsResponse]):
+    """Kills, retries, holds or releases many jobs in one transaction. Of those that match, it
+    takes the ones that the action would change and that the caller may change."""
+
+    _route = Route("POST", "/v1/jobs:change", body="*", reply=ChangeJobsResponse, streams=False)
+
+    action: JobAction = JobAction.UNSPECIFIED
+    label: Sequence[str] = ()
+    """Each is `key=value`, or `key` for any value."""
+    ids: Sequence[str] = ()
+    queue: str = ""
+    owner: str = ""
+    dry_run: bool = False
+    """Change nothing, and answer with the jobs that would change, as they are."""
+    killed: bool = False
+    """With `retry`: undo kills too."""
+    request_id: str = ""
+    """A random id, as in RetryJob."""
+    page_token: str = ""
+    """The `next_page_token` of the call before."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -2100,7 +2300,7 @@ class GetAttemptRequest(Request[Attempt]):
 class ReadLogRequest(Request[ReadLogResponse]):
     """Streams an attempt's stdout or stderr from its sandbox, or from the copy that is made soon
     after the attempt ends. One that cannot be read is FAILED_PRECONDITION. The response's header `tender-attempt` is the
-    attempt's number."""
+    attempt's number. `GET /v1/jobs/{id}/tasks/{index}/stdout` and `…/stderr` give the raw bytes."""
 
     _route = Route("GET", "/v1/jobs/{id}/tasks/{index}/log", body="", reply=ReadLogResponse, streams=True)
 
@@ -2120,6 +2320,8 @@ class ReadLogRequest(Request[ReadLogResponse]):
     preceding: bytes = b""
     """To resume: the last bytes that were read before `offset`, up to 256. They show
     whether the log has been truncated since."""
+    most_bytes: int = 0
+    """End the stream after this many bytes. Default: no limit."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
