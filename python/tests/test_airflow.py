@@ -143,6 +143,7 @@ def test_a_task_runs_its_job_and_a_clear_runs_another(trigger, airflow, client, 
     assert "hunter2" not in run.log(1) + str(run.task)
 
     run.clear()
+    run.logs(2, "Submitted")
     run.ends("success")
     assert (run.jobs, gate.runs) == ([JobState.SUCCEEDED] * 2, 2)
 
