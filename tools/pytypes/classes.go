@@ -52,12 +52,13 @@ func module(files []protoreflect.FileDescriptor) string {
 }
 
 func enumClass(enum protoreflect.EnumDescriptor) string {
-	class := fmt.Sprintf("class %s(OpenEnum):\n%s\n", enum.Name(), docstring(enum))
+	var class strings.Builder
+	fmt.Fprintf(&class, "class %s(OpenEnum):\n%s\n", enum.Name(), docstring(enum))
 	prefix := strings.TrimSuffix(string(enum.Values().Get(0).Name()), "UNSPECIFIED")
 	for _, value := range all(enum.Values()) {
-		class += fmt.Sprintf("    %s = %q\n%s", strings.TrimPrefix(string(value.Name()), prefix), value.Name(), docstring(value))
+		fmt.Fprintf(&class, "    %s = %q\n%s", strings.TrimPrefix(string(value.Name()), prefix), value.Name(), docstring(value))
 	}
-	return class
+	return class.String()
 }
 
 func requestClass(method protoreflect.MethodDescriptor) string {
@@ -74,14 +75,15 @@ func requestClass(method protoreflect.MethodDescriptor) string {
 }
 
 func dataclass(message protoreflect.MessageDescriptor, base, head string) string {
-	class := fmt.Sprintf("@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)\nclass %s(%s):\n%s", message.Name(), base, head)
+	var class strings.Builder
+	fmt.Fprintf(&class, "@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)\nclass %s(%s):\n%s", message.Name(), base, head)
 	if message.Fields().Len() > 0 {
-		class += "\n"
+		class.WriteString("\n")
 	}
 	for _, field := range all(message.Fields()) {
-		class += "    " + declaration(field) + "\n" + docstring(field)
+		fmt.Fprintf(&class, "    %s\n%s", declaration(field), docstring(field))
 	}
-	return class
+	return class.String()
 }
 
 var escapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n ", "\n    ")
