@@ -61,7 +61,7 @@ test-systemd:
 
 # Real spark-submit, and real drivers.
 test-spark: .bin/spark.stamp
-	PATH=$(TOOLS)/spark/bin:$$PATH go test -count=1 -tags spark -run RealSpark ./e2e
+	PATH=$(TOOLS)/spark/bin:$$PATH go test -count=1 -tags spark,browser -run RealSpark ./e2e ./services/job-queue/internal/ui
 
 # The packages as pip installs them, and a server for their tests.
 PYTHON_PACKAGES := $(addprefix ./python/,tender-client airflow-provider-tender snakemake-executor-plugin-tender)
@@ -88,7 +88,7 @@ test-monitoring: .bin/promtool
 
 # The web UI, in headless Chromium.
 test-ui:
-	go test -count=1 -tags browser ./services/job-queue/internal/ui
+	go test -count=1 -timeout 20m -tags browser ./services/job-queue/internal/ui
 
 # The manifests on a real API server, and the services as the manifests start them and Prometheus finds them.
 test-kubernetes: .bin/kubernetes.stamp .bin/prometheus.stamp
@@ -103,6 +103,7 @@ DOCKER_SOCKET ?= /var/run/docker.sock
 test-mesos:
 	@test -n "$(MESOS)" || { echo "Give MESOS=DIR, the directory of mesos-master and mesos-agent."; exit 1; }
 	TENDER_E2E_MESOS=$(MESOS) TENDER_E2E_DOCKER=$(DOCKER_SOCKET) go test -count=1 -timeout 60m -tags mesos ./e2e
+	TENDER_E2E_MESOS=$(MESOS) go test -count=1 -tags mesos,browser -run RealMesos ./services/job-queue/internal/ui
 
 # Each parser's fuzzer in turn. `make test` runs their seeds, and what they have found.
 FUZZ_TIME ?= 30s

@@ -51,13 +51,20 @@ func TestAHeldJobStartsNothingUntilItIsReleased(t *testing.T) {
 	same(t, "events", len(r.events(fill(&tenderv1.WatchEventsRequest{}, "type: [job_held, job_released]"))), 2)
 
 	r.hold(id, false)
-	same(t, "held, once it has ended", []bool{r.kill(id).GetHeld(), r.hold(id, false).GetHeld()}, []bool{false, false})
+	r.kill(id)
+	testkit.Must(0, r.retry("id: 1, killed: true"))
+	same(t, "what starts after a kill and a retry", r.assign(id, 3), nil)
+
+	id = r.submit("")
+	last := r.assign(id, 1)[0]
+	r.hold(id, false)
+	r.report(finished(last))
+	same(t, "held, once it has succeeded", []bool{r.job(id).GetHeld(), r.hold(id, false).GetHeld()}, []bool{false, false})
 }
 
 func TestAHoldOutlastsASkip(t *testing.T) {
 	r := start(t)
-	ids := r.submitAll("name: test", "name: deploy, after: [test]")
-	r.hold(ids[1], false)
+	ids := r.submitAll("name: test", "name: deploy, after: [test], hold: true")
 	r.runAs(exited, ids[0])
 	same(t, "after the failure", r.states(ids...), "failed skipped")
 	testkit.Must(0, r.retry("id: 1"))
@@ -105,9 +112,8 @@ func TestSingleTasksOfAStoppedJob(t *testing.T) {
 	r.runAs(finished, id)
 	testkit.Must(0, r.retry("id: 1, tasks: [1]"))
 	r.runAs(finished, id)
-	same(t, "with a killed task left", []string{r.states(id), r.find("state: killed")}, []string{"killed", id})
-	refused(t, r.retry("id: 1, tasks: [3]"), codes.FailedPrecondition, "was killed")
-	testkit.Must(0, r.retry("id: 1, killed: true"))
+	same(t, "with a killed task left", []any{r.job(id).GetStopCause(), r.find("state: failed")}, []any{tenderv1.StopCause_STOP_CAUSE_MAX_FAILURES, id})
+	testkit.Must(0, r.retry("id: 1"))
 	r.runAs(finished, id)
 	same(t, "at the end", r.states(id), "succeeded")
 
@@ -115,6 +121,43 @@ func TestSingleTasksOfAStoppedJob(t *testing.T) {
 	refused(t, r.retry("id: 2, tasks: [0]"), codes.FailedPrecondition, "before 2 of its tasks had begun")
 	r.kill(r.submit("count: 2, gang: true"))
 	refused(t, r.retry("id: 3, tasks: [0], killed: true"), codes.FailedPrecondition, "is a gang")
+}
+
+func TestARetryOfOneTaskLeavesTheOthersKilled(t *testing.T) {
+	r := start(t)
+	id := r.submit("count: 2, labels: {a: b}")
+	tasks := r.assign(id, 2)
+	r.kill(id)
+	r.report(killed(tasks[0]), killed(tasks[1]))
+	testkit.Must(0, r.retry("id: 1, tasks: [0], killed: true"))
+	refused(t, r.retry("id: 1"), codes.FailedPrecondition, "was killed")
+	r.runAs(exited, id)
+	same(t, "its state, and a retry by label", []string{r.states(id), changed(r.changeJobs("action: retry, label: [a]"))}, []string{"killed", ""})
+}
+
+func TestALabelReachesWhatAParentsRetryWouldRevive(t *testing.T) {
+	r := start(t)
+	ids := r.submitAll("name: a", "name: b", "after: [a], labels: {z: x}", "after: [{job: b, when: failed}], labels: {z: x}")
+	r.runAs(exited, ids[0])
+	r.runAs(finished, ids[1])
+	same(t, "by id", changed(r.changeJobs("action: kill, dry_run: true, ids: ["+ids[3]+"]")), ids[3])
+	same(t, "by label", changed(r.changeJobs("action: kill, label: [z]")), ids[2])
+	testkit.Must(0, r.retry("id: "+ids[0]))
+	r.runAs(finished, ids[0])
+	same(t, "states", r.states(ids...), "succeeded succeeded killed skipped")
+}
+
+func TestOneJobThatCannotBeRetriedSparesNoOther(t *testing.T) {
+	r := start(t)
+	r.putQueue("name: gone")
+	for _, id := range r.submitAll("labels: {a: b}", "labels: {a: b}", "labels: {a: b}, queue: gone") {
+		r.runAs(exited, id)
+	}
+	testkit.Must(r.Queues.DeleteQueue(r.ctx, &tenderv1.DeleteQueueRequest{Name: "gone"}))
+	r.putQueue("name: default, max_pending: 1")
+	testkit.Must(0, r.retry("id: 1, dry_run: true"))
+	resp := r.changeJobs("action: retry, label: [a]")
+	same(t, "retried, and refused", []any{changed(resp), len(resp.GetRefusals()), r.states("1")}, []any{"2", 2, "failed"})
 }
 
 func TestTheTimeBeforeARetryIsIdle(t *testing.T) {

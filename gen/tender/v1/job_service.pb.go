@@ -29,10 +29,11 @@ type JobAction int32
 
 const (
 	JobAction_JOB_ACTION_UNSPECIFIED JobAction = 0
-	// KillJob, for the jobs that have not ended.
+	// KillJob. By label, only for the jobs that have not ended, or were skipped for a failure.
 	JobAction_JOB_ACTION_KILL JobAction = 1
 	// RetryJob, for the jobs that have failed tasks.
-	JobAction_JOB_ACTION_RETRY   JobAction = 2
+	JobAction_JOB_ACTION_RETRY JobAction = 2
+	// HoldJob. By label, for the same jobs as a kill.
 	JobAction_JOB_ACTION_HOLD    JobAction = 3
 	JobAction_JOB_ACTION_RELEASE JobAction = 4
 )
@@ -1068,7 +1069,9 @@ type RetryJobRequest struct {
 	Workflow bool `protobuf:"varint,4,opt,name=workflow,proto3" json:"workflow,omitempty"`
 	// Retry only the tasks with these indexes. One that is pending or running stays as it is.
 	// FAILED_PRECONDITION if one has succeeded, or the job is a gang, or was stopped before all of its tasks had begun.
-	Tasks         []int32 `protobuf:"varint,5,rep,packed,name=tasks,proto3" json:"tasks,omitempty"`
+	Tasks []int32 `protobuf:"varint,5,rep,packed,name=tasks,proto3" json:"tasks,omitempty"`
+	// Change nothing, and refuse what a retry would refuse.
+	DryRun        bool `protobuf:"varint,6,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1136,6 +1139,13 @@ func (x *RetryJobRequest) GetTasks() []int32 {
 		return x.Tasks
 	}
 	return nil
+}
+
+func (x *RetryJobRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
 }
 
 // The response of RetryJob.
@@ -2731,14 +2741,15 @@ const file_tender_v1_job_service_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12\x1a\n" +
 	"\bworkflow\x18\x02 \x01(\bR\bworkflow\"3\n" +
 	"\x0fKillJobResponse\x12 \n" +
-	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"\xac\x01\n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"\xc5\x01\n" +
 	"\x0fRetryJobRequest\x12\x16\n" +
 	"\x02id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x02id\x12\x16\n" +
 	"\x06killed\x18\x02 \x01(\bR\x06killed\x12&\n" +
 	"\n" +
 	"request_id\x18\x03 \x01(\tB\a\xbaH\x04r\x02\x18@R\trequestId\x12\x1a\n" +
 	"\bworkflow\x18\x04 \x01(\bR\bworkflow\x12%\n" +
-	"\x05tasks\x18\x05 \x03(\x05B\x0f\xbaH\f\x92\x01\t\x10\x90N\"\x04\x1a\x02(\x00R\x05tasks\"4\n" +
+	"\x05tasks\x18\x05 \x03(\x05B\x0f\xbaH\f\x92\x01\t\x10\x90N\"\x04\x1a\x02(\x00R\x05tasks\x12\x17\n" +
+	"\adry_run\x18\x06 \x01(\bR\x06dryRun\"4\n" +
 	"\x10RetryJobResponse\x12 \n" +
 	"\x03job\x18\x01 \x01(\v2\x0e.tender.v1.JobR\x03job\"D\n" +
 	"\x0eHoldJobRequest\x12\x16\n" +

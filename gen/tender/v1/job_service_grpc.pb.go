@@ -71,8 +71,8 @@ type JobServiceClient interface {
 	// of tasks that can outlast a call's minute; it then answers UNAVAILABLE, and may be
 	// repeated.
 	RetryJob(ctx context.Context, in *RetryJobRequest, opts ...grpc.CallOption) (*RetryJobResponse, error)
-	// Starts no more of a job's tasks until ReleaseJob. Running ones go on. A job that has
-	// ended stays as it is, unless it was skipped and so may yet run.
+	// Starts no more of a job's tasks until ReleaseJob. Running ones go on. The hold outlasts a
+	// failure, a kill or a skip, and so a retry. A job that has succeeded stays as it is.
 	HoldJob(ctx context.Context, in *HoldJobRequest, opts ...grpc.CallOption) (*HoldJobResponse, error)
 	// Lets a held job's tasks start again. Any other job stays as it is.
 	ReleaseJob(ctx context.Context, in *ReleaseJobRequest, opts ...grpc.CallOption) (*ReleaseJobResponse, error)
@@ -337,8 +337,8 @@ type JobServiceServer interface {
 	// of tasks that can outlast a call's minute; it then answers UNAVAILABLE, and may be
 	// repeated.
 	RetryJob(context.Context, *RetryJobRequest) (*RetryJobResponse, error)
-	// Starts no more of a job's tasks until ReleaseJob. Running ones go on. A job that has
-	// ended stays as it is, unless it was skipped and so may yet run.
+	// Starts no more of a job's tasks until ReleaseJob. Running ones go on. The hold outlasts a
+	// failure, a kill or a skip, and so a retry. A job that has succeeded stays as it is.
 	HoldJob(context.Context, *HoldJobRequest) (*HoldJobResponse, error)
 	// Lets a held job's tasks start again. Any other job stays as it is.
 	ReleaseJob(context.Context, *ReleaseJobRequest) (*ReleaseJobResponse, error)

@@ -409,7 +409,9 @@ type JobSpec struct {
 	KillGrace *durationpb.Duration `protobuf:"bytes,36,opt,name=kill_grace,json=killGrace,proto3" json:"kill_grace,omitempty"`
 	// All `count` tasks, 256 at most, start together or none does. If one does not succeed the rest are killed, and all are
 	// retried together. Each gets TENDER_GANG_HOSTS and, with `ports`, TENDER_GANG_LEADER.
-	Gang          bool `protobuf:"varint,37,opt,name=gang,proto3" json:"gang,omitempty"`
+	Gang bool `protobuf:"varint,37,opt,name=gang,proto3" json:"gang,omitempty"`
+	// Submit it held: no task starts until someone releases it.
+	Hold          bool `protobuf:"varint,38,opt,name=hold,proto3" json:"hold,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -699,6 +701,13 @@ func (x *JobSpec) GetKillGrace() *durationpb.Duration {
 func (x *JobSpec) GetGang() bool {
 	if x != nil {
 		return x.Gang
+	}
+	return false
+}
+
+func (x *JobSpec) GetHold() bool {
+	if x != nil {
+		return x.Hold
 	}
 	return false
 }
@@ -1890,7 +1899,7 @@ var File_tender_v1_spec_proto protoreflect.FileDescriptor
 
 const file_tender_v1_spec_proto_rawDesc = "" +
 	"\n" +
-	"\x14tender/v1/spec.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xde\x0f\n" +
+	"\x14tender/v1/spec.proto\x12\ttender.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf2\x0f\n" +
 	"\aJobSpec\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\x04name\x12 \n" +
 	"\x05queue\x18\x02 \x01(\tB\n" +
@@ -1933,7 +1942,8 @@ const file_tender_v1_spec_proto_rawDesc = "" +
 	"\x06notify\x18# \x03(\v2\x11.tender.v1.NotifyB\b\xbaH\x05\x92\x01\x02\x10\bR\x06notify\x12H\n" +
 	"\n" +
 	"kill_grace\x18$ \x01(\v2\x19.google.protobuf.DurationB\x0e\xbaH\v\xaa\x01\b\"\x04\b\x80\xa3\x052\x00R\tkillGrace\x12\x12\n" +
-	"\x04gang\x18% \x01(\bR\x04gang\x1a6\n" +
+	"\x04gang\x18% \x01(\bR\x04gang\x12\x12\n" +
+	"\x04hold\x18& \x01(\bR\x04hold\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +

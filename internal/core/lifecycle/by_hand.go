@@ -5,7 +5,7 @@ import (
 )
 
 // RetryAsked is a user's request that a job's failed and killed tasks should run
-// again. It has no effect on a pool, a job that is stopping or Obsolete, or a gang that has not ended. Of one that has, all tasks run again. See Changes.Retried.
+// again, or all of an ended gang's. It has no effect on a pool, a running gang, or a job that is stopping or Obsolete. See Changes.Retried.
 type RetryAsked struct{}
 
 func (RetryAsked) apply(t *Transition) {
@@ -21,7 +21,7 @@ func (RetryAsked) apply(t *Transition) {
 	t.resume()
 	job.Counts.Pending += again
 	job.Counts.Failed, job.Counts.Killed = 0, 0
-	t.sweeps = true
+	job.LiftedStop, t.sweeps = tenderv1.StopCause_STOP_CAUSE_UNSPECIFIED, true
 	t.emit(tenderv1.EventType_EVENT_TYPE_JOB_RETRIED)
 }
 
@@ -55,13 +55,18 @@ type taskRetried struct {
 
 func (f taskRetried) apply(t *Transition) {
 	counts := &t.Job.Counts
+	if t.Job.Stopped() && t.Job.LiftedStop != tenderv1.StopCause_STOP_CAUSE_KILLED {
+		t.Job.LiftedStop = t.Job.Stop
+	}
 	t.resume()
 	if t.Task.Phase == Failed {
 		counts.Failed--
 	} else {
 		counts.Killed--
 	}
-	counts.Pending++
+	if counts.Pending++; counts.Killed == 0 {
+		t.Job.LiftedStop = tenderv1.StopCause_STOP_CAUSE_UNSPECIFIED
+	}
 	t.Task = Task{ID: t.Task.ID, Attempt: t.Task.Attempt}
 	t.makeReady()
 	if f.last {

@@ -41,6 +41,8 @@ type Job struct {
 	Ready, Suspects int32
 	// Stop is why the job is to end early, if it is.
 	Stop tenderv1.StopCause
+	// LiftedStop is the Stop that a retry of single tasks has lifted. It comes back at the end, if tasks that it killed are left.
+	LiftedStop tenderv1.StopCause
 	// StartedAt is that of its first attempt, whatever retries follow.
 	StartedAt, EndedAt time.Time
 	// IdleSince is its last end, from a retry until its next attempt. Idle is the sum of such gaps that are over.
@@ -61,6 +63,11 @@ func (j Job) Stopped() bool { return j.Stop != tenderv1.StopCause_STOP_CAUSE_UNS
 // Ended reports whether all of the job's tasks have ended, and no more can come.
 func (j Job) Ended() bool {
 	return j.Counts.Pending+j.Counts.Running == 0 && (!j.IsPool() || j.Stopped())
+}
+
+// WasKilled reports whether a retry of all its tasks would undo a user's kill.
+func (j Job) WasKilled() bool {
+	return j.State() == tenderv1.JobState_JOB_STATE_KILLED || j.LiftedStop == tenderv1.StopCause_STOP_CAUSE_KILLED && j.Counts.Killed > 0
 }
 
 // Stopping reports whether the job waits for its attempts to be killed.
@@ -110,7 +117,7 @@ func (j Job) Startable() (retries, fresh int32) {
 		return 0, 0
 	}
 	if j.IsPool() {
-		return 0, j.Counts.Pending - j.Pool.Held
+		return 0, j.Counts.Pending - j.Pool.Delayed
 	}
 	allowed := j.Counts.Pending
 	if j.Policy.MaxParallel > 0 {

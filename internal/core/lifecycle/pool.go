@@ -29,8 +29,8 @@ type Pool struct {
 	Size int32
 	// Workers and their Units leave out those that were released.
 	Workers, Units int32
-	// Held is how many of the units that it lacks wait until ResumeAt.
-	Held     int32
+	// Delayed is how many of the units that it lacks wait until ResumeAt.
+	Delayed  int32
 	ResumeAt time.Time
 	// Crashes counts those in a row. The last that counted was at CrashedAt.
 	Crashes   int32
@@ -99,7 +99,7 @@ type Resumed struct{}
 
 func (Resumed) apply(t *Transition) {
 	if pool := &t.Job.Pool; t.reached(pool.ResumeAt) {
-		pool.Held, pool.ResumeAt = 0, time.Time{}
+		pool.Delayed, pool.ResumeAt = 0, time.Time{}
 	}
 }
 
@@ -156,7 +156,7 @@ func (t *Transition) backOff() {
 		return
 	}
 	if wait := doubled(policy.Backoff, pool.Crashes-1, policy.MaxBackoff); wait > 0 {
-		pool.Held += t.Task.Attempt.Units
+		pool.Delayed += t.Task.Attempt.Units
 		pool.ResumeAt = earlier(pool.ResumeAt, t.now.Add(wait))
 	}
 }
@@ -170,7 +170,7 @@ func (t *Transition) countLack() {
 		job.Counts.Pending = 0
 	}
 	job.Policy.Count = job.Begun + job.Counts.Pending
-	if pool.Held = min(pool.Held, job.Counts.Pending); pool.Held == 0 {
+	if pool.Delayed = min(pool.Delayed, job.Counts.Pending); pool.Delayed == 0 {
 		pool.ResumeAt = time.Time{}
 	}
 }

@@ -88,6 +88,9 @@ func TestCountsAlwaysAgreeWithTheTasks(t *testing.T) {
 			if w.job.Counts != want || w.job.Ready != phases[lifecycle.Ready] || w.job.Ended() == w.job.EndedAt.IsZero() {
 				t.Fatalf("job %+v, with tasks %v", w.job, phases)
 			}
+			if w.job.Ended() && want.Killed > 0 && !w.job.Stopped() {
+				t.Fatalf("job %+v has killed tasks, and no cause", w.job)
+			}
 			if limit := w.job.Policy.MaxParallel; limit > 0 && want.Running > limit {
 				t.Fatalf("%d running, past %d", want.Running, limit)
 			}

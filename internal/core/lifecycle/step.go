@@ -63,10 +63,10 @@ func (t *Transition) endJob() {
 	job := &t.Job
 	job.EndedAt = t.now
 	job.endIdle(t.now)
-	if !job.Stopped() && job.Counts.Failed == 0 && job.Counts.Killed > 0 { // Only some of its tasks were retried.
-		job.Stop = tenderv1.StopCause_STOP_CAUSE_KILLED
+	if !job.Stopped() && job.Counts.Killed > 0 {
+		job.Stop = job.LiftedStop
 	}
-	job.Held = job.Held && job.Skipped()
+	job.Held = job.Held && job.Holdable()
 	t.emit(tenderv1.EventType_EVENT_TYPE_JOB_ENDED)
 }
 
@@ -118,8 +118,7 @@ func (t *Transition) stop(cause tenderv1.StopCause) {
 	t.emit(tenderv1.EventType_EVENT_TYPE_JOB_STOPPING)
 }
 
-// HoldAsked is a user's request that a job should be held, or else released. A hold outlasts only a skip,
-// which a parent's retry could undo.
+// HoldAsked is a user's request that a job should be held, or else released. A hold outlasts any end that a retry could undo.
 type HoldAsked struct {
 	Held bool
 }
@@ -136,8 +135,10 @@ func (f HoldAsked) apply(t *Transition) {
 	}
 }
 
-// Holdable reports whether any of the job's tasks may yet start without a retry of its own.
-func (j Job) Holdable() bool { return j.Skipped() || !j.Stopped() && !j.Ended() }
+// Holdable reports whether any of the job's tasks could ever start again.
+func (j Job) Holdable() bool {
+	return j.State() != tenderv1.JobState_JOB_STATE_SUCCEEDED && (!j.IsPool() || !j.Stopped())
+}
 
 // Reprioritized says that a job has another priority, which only the store keeps.
 type Reprioritized struct{}

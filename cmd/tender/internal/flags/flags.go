@@ -144,13 +144,16 @@ func Indexes(text string) (indexes []int32, _ error) {
 }
 
 // PastTime takes what the API's since does. It also takes a day or a minute, in this machine's time zone.
-func PastTime(text string) string {
-	for _, layout := range []string{time.DateOnly, time.DateTime, "2006-01-02 15:04"} {
-		if at, err := time.ParseInLocation(layout, strings.Replace(text, "T", " ", 1), time.Local); err == nil {
-			return at.Format(time.RFC3339)
+func PastTime(text string) (string, error) {
+	for _, layout := range []string{time.DateOnly, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04:05", "2006-01-02T15:04", time.RFC3339} {
+		if at, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+			return at.Format(time.RFC3339Nano), nil
 		}
 	}
-	return text
+	if ago, err := duration.Parse(text); err != nil || ago < 0 {
+		return "", errors.New("must be a length of time before now such as 24h, a day such as 2030-01-31, or a time such as 2030-01-31T02:00:00Z")
+	}
+	return text, nil
 }
 
 // Float parses any number.

@@ -88,7 +88,9 @@ func (o *changeOptions) changeEach(ctx context.Context, env *command.Env, c *cli
 		if err == nil && o.workflow {
 			some, err = c.Workflow(ctx, job)
 		}
-		if err == nil {
+		if o.dryRun && o.workflow && o.action == tenderv1.JobAction_JOB_ACTION_KILL && err == nil && !slices.ContainsFunc(some, isLive) {
+			env.Err.Printf("The workflow of job %s has ended, and would stay as it is.\n", job.GetId())
+		} else if err == nil {
 			jobs = append(jobs, some...)
 		} else if ctx.Err() != nil {
 			return jobs, err
@@ -99,16 +101,18 @@ func (o *changeOptions) changeEach(ctx context.Context, env *command.Env, c *cli
 	return jobs, failed
 }
 
-// change only reads the job in a dry run.
+func isLive(job *tenderv1.Job) bool { return job.GetEndedAt() == nil }
+
+// change leaves the job as it is in a dry run.
 func (o *changeOptions) change(ctx context.Context, c *client.Client, id string) (_ *tenderv1.Job, err error) {
 	var resp interface{ GetJob() *tenderv1.Job }
 	switch {
-	case o.dryRun:
+	case o.dryRun && o.action != tenderv1.JobAction_JOB_ACTION_RETRY:
 		return c.Get(ctx, id)
 	case o.action == tenderv1.JobAction_JOB_ACTION_KILL:
 		resp, err = c.Jobs.KillJob(ctx, &tenderv1.KillJobRequest{Id: id, Workflow: o.workflow})
 	case o.action == tenderv1.JobAction_JOB_ACTION_RETRY:
-		resp, err = c.Jobs.RetryJob(ctx, &tenderv1.RetryJobRequest{Id: id, Workflow: o.workflow, Killed: o.killed, Tasks: o.tasks})
+		resp, err = c.Jobs.RetryJob(ctx, &tenderv1.RetryJobRequest{Id: id, Workflow: o.workflow, Killed: o.killed, Tasks: o.tasks, DryRun: o.dryRun})
 	case o.action == tenderv1.JobAction_JOB_ACTION_HOLD:
 		resp, err = c.Jobs.HoldJob(ctx, &tenderv1.HoldJobRequest{Id: id, Workflow: o.workflow})
 	default:

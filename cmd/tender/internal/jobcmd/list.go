@@ -46,11 +46,17 @@ func listCommand(env *command.Env) *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	var o listOptions
+	timeFlag := func(target *string, name, usage string) {
+		cmd.Flags().Func(name, usage, func(text string) (err error) {
+			*target, err = flags.PastTime(text)
+			return err
+		})
+	}
 	o.addFlags(cmd, "jobs", 100)
 	o.scope.addFlags(env, cmd)
 	cmd.Flags().StringVar(&o.req.Name, "name", "", "only jobs with this `text` in their names, in any letter case")
-	cmd.Flags().StringVar(&o.req.Since, "since", "", "only jobs submitted since this `time`: such as 24h ago, 2030-01-31 or 2030-01-31T02:00:00Z")
-	cmd.Flags().StringVar(&o.req.Until, "until", "", "only jobs submitted before this `time`")
+	timeFlag(&o.req.Since, "since", "only jobs submitted since this `time`: such as 24h ago, 2030-01-31 or 2030-01-31T02:00:00Z")
+	timeFlag(&o.req.Until, "until", "only jobs submitted before this `time`")
 	cmd.Flags().BoolVar(&o.req.Held, "held", false, "only jobs that are held")
 	cmd.Flags().StringVar(&o.req.Workflow, "workflow", "", "only jobs of the workflow of the job with this `id`")
 	flags.RefuseRepeats(cmd, "name", "since", "until", "workflow")
@@ -71,7 +77,6 @@ func (o *listOptions) run(ctx context.Context, env *command.Env, c *client.Clien
 		}
 	}
 	req.Queue, req.Owner, req.Label, req.States, req.PageSize = o.scope.queue, o.scope.owner, o.scope.labels, o.states, connection.PageSize(o.limit)
-	req.Since, req.Until = flags.PastTime(req.GetSince()), flags.PastTime(req.GetUntil())
 	jobs, more, err := connection.Collect(c.ListJobs(ctx, req), o.limit)
 	if more {
 		defer env.Err.Printf("There are more jobs. --limit 0 lists all.\n")

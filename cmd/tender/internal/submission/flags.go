@@ -45,6 +45,7 @@ func AddFlags(env *command.Env, cmd *cobra.Command, hidden ...string) *Flags {
 	flags.Edit(e, "retry-never-on", "never retry after these exit `codes`, with commas", parseCodes, func(s spec, v []int32) { retry(s).NeverOn = v })
 	flags.Edit(e, "timeout", "the `duration` after which an attempt fails", flags.Duration, func(s spec, v *durationpb.Duration) { s.Timeout = v })
 	flags.Edit(e, "kill-grace", "the `duration` from SIGTERM to SIGKILL (default 3s)", flags.Duration, func(s spec, v *durationpb.Duration) { s.KillGrace = v })
+	flags.EditSwitch(e, "hold", "start no task until 'tender release'", func(s spec, v bool) { s.Hold = v })
 	flags.EditSwitch(e, "at-most-once", "never replace an attempt that may have run", func(s spec, v bool) { s.AtMostOnce = v })
 	flags.Edit(e, "unreachable-grace", "the `duration` after which an unreachable attempt is lost", flags.Duration,
 		func(s spec, v *durationpb.Duration) { s.UnreachableGrace = v })

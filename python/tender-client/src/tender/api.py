@@ -241,10 +241,11 @@ class JobAction(OpenEnum):
 
     UNSPECIFIED = "JOB_ACTION_UNSPECIFIED"
     KILL = "JOB_ACTION_KILL"
-    """KillJob, for the jobs that have not ended."""
+    """KillJob. By label, only for the jobs that have not ended, or were skipped for a failure."""
     RETRY = "JOB_ACTION_RETRY"
     """RetryJob, for the jobs that have failed tasks."""
     HOLD = "JOB_ACTION_HOLD"
+    """HoldJob. By label, for the same jobs as a kill."""
     RELEASE = "JOB_ACTION_RELEASE"
 
 
@@ -712,7 +713,7 @@ class JobSummary(Message):
 
     id: str = ""
     name: str = ""
-    """Its spec's, cut to 60 characters."""
+    """Its spec's, cut to 160 bytes."""
     state: JobState = JobState.UNSPECIFIED
     counts: TaskCounts | None = None
     stop_cause: StopCause = StopCause.UNSPECIFIED
@@ -1451,6 +1452,8 @@ class JobSpec(Message):
     gang: bool = False
     """All `count` tasks, 256 at most, start together or none does. If one does not succeed the rest are killed, and all are
     retried together. Each gets TENDER_GANG_HOSTS and, with `ports`, TENDER_GANG_LEADER."""
+    hold: bool = False
+    """Submit it held: no task starts until someone releases it."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -1771,6 +1774,8 @@ class Usage(Message):
     """No launcher is connected to Mesos, so agents and resources may be out of date."""
     shares: Mapping[str, Share] = dataclasses.field(default_factory=dict)
     """By queue, for the 20 that hold or are due the most."""
+    on_lost_agents: int = 0
+    """How many of the running tasks are on lost agents, and within their `unreachable_grace`. They count towards quotas, and towards no share."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -2193,12 +2198,14 @@ class RetryJobRequest(Request[Job]):
     tasks: Sequence[int] = ()
     """Retry only the tasks with these indexes. One that is pending or running stays as it is.
     FAILED_PRECONDITION if one has succeeded, or the job is a gang, or was stopped before all of its tasks had begun."""
+    dry_run: bool = False
+    """Change nothing, and refuse what a retry would refuse."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class HoldJobRequest(Request[Job]):
-    """Starts no more of a job's tasks until ReleaseJob. Running ones go on. A job that has
-    ended stays as it is, unless it was skipped and so may yet run."""
+    """Starts no more of a job's tasks until ReleaseJob. Running ones go on. The hold outlasts a
+    failure, a kill or a skip, and so a retry. A job that has succeeded stays as it is."""
 
     _route = Route("POST", "/v1/jobs/{id}:hold", body="", reply=Job, streams=False)
 

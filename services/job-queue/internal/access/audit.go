@@ -57,13 +57,16 @@ func (r records) counted(refusal error) error {
 // audit logs who has changed a job, a schedule, a queue, an agent or the framework. A submission has
 // its owner, and renewals and messages are too many.
 func (r records) audit(c Caller, method string, req, reply proto.Message) {
+	if dry, ok := req.(interface{ GetDryRun() bool }); ok && dry.GetDryRun() {
+		return
+	}
 	var target slog.Attr
 	switch req := req.(type) {
 	case *tenderv1.KillJobRequest, *tenderv1.RetryJobRequest, *tenderv1.HoldJobRequest, *tenderv1.ReleaseJobRequest, *tenderv1.SetJobPriorityRequest: // these may name it as Spark does
 		target = slog.String("job", reply.(interface{ GetJob() *tenderv1.Job }).GetJob().GetId())
 	case *tenderv1.ChangeJobsRequest:
 		changed := reply.(*tenderv1.ChangeJobsResponse).GetJobs()
-		if req.GetDryRun() || len(changed) == 0 {
+		if len(changed) == 0 {
 			return
 		}
 		ids := make([]string, len(changed))

@@ -18,7 +18,7 @@ func outline(s *tenderv1.JobSpec) *tenderv1.JobSpec {
 		Resources: s.GetResources(), Load: s.Load,
 		Constraints: s.GetConstraints(), Preferences: s.GetPreferences(), Placement: s.GetPlacement(),
 		Retry: s.GetRetry(), Timeout: s.GetTimeout(), AtMostOnce: s.GetAtMostOnce(), UnreachableGrace: s.GetUnreachableGrace(),
-		Gang: s.GetGang(), KillGrace: s.GetKillGrace(),
+		Gang: s.GetGang(), Hold: s.GetHold(), KillGrace: s.GetKillGrace(),
 	}
 	if executor := s.GetExecutor(); executor != nil {
 		out.Executor = &tenderv1.Executor{Resources: executor.GetResources()}

@@ -33,7 +33,7 @@ func (s *jobService) RetryJob(ctx context.Context, req *tenderv1.RetryJobRequest
 	}
 	job, err := withJob(ctx, s.store, req.GetId(), func(ctx context.Context, s *store.Store, id lifecycle.JobID) (*tenderv1.Job, error) {
 		return jobchange.RetryJob(ctx, s, id, jobchange.Retry{
-			RequestID: req.GetRequestId(), UndoKill: req.GetKilled(), Workflow: req.GetWorkflow(), Tasks: req.GetTasks(), MayRun: mayRun,
+			RequestID: req.GetRequestId(), UndoKill: req.GetKilled(), Workflow: req.GetWorkflow(), Tasks: req.GetTasks(), DryRun: req.GetDryRun(), MayRun: mayRun,
 		})
 	})
 	return &tenderv1.RetryJobResponse{Job: job}, err
@@ -80,7 +80,7 @@ func (s *jobService) ChangeJobs(ctx context.Context, req *tenderv1.ChangeJobsReq
 		return nil, err
 	} else if many.Before, err = paging.ParseToken(req.GetPageToken(), int64(math.MaxInt64)); err != nil {
 		return nil, err
-	} else if many.Retry.MayRun, err = s.mayRun(ctx); err != nil {
+	} else if many.MayRun, err = s.mayRun(ctx); err != nil {
 		return nil, err
 	}
 	for _, text := range req.GetIds() {

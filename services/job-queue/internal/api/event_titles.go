@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// titlesPerRead is how many later jobs are read along with one, for a watcher of many jobs. It tends to meet them in order.
+	// titlesPerRead is how many neighbours are read at once for a watcher of many jobs, which tends to meet them together.
 	titlesPerRead = 64
 	maxTitleBytes = 4 << 20
 	// bytesPerTitle is about what a title takes besides its text.
@@ -34,7 +34,7 @@ type titles struct {
 	bytes int
 }
 
-// addTo returns a copy of an event that the feed has given, with its job's title. If it has to read that, it reads those of jobs in all.
+// addTo returns a copy of an event that the feed has given, with its job's title. Titles are read in blocks of so many jobs.
 func (t *titles) addTo(ctx context.Context, event *tenderv1.Event, jobs int64) (*tenderv1.Event, error) {
 	id, _ := strconv.ParseInt(event.GetJobId(), 10, 64)
 	if id == 0 { // a bookmark
@@ -66,7 +66,7 @@ func (t *titles) read(ctx context.Context, id, jobs int64) (title, error) {
 	if found, known := t.get(id); known { // Another watcher was first.
 		return found, nil
 	}
-	rows, err := t.store.Queries().JobTitleListFrom(ctx, id, id+jobs)
+	rows, err := t.store.Queries().JobTitleListFrom(ctx, id-id%jobs, id-id%jobs+jobs)
 	if err != nil {
 		return title{}, err
 	}
@@ -75,8 +75,13 @@ func (t *titles) read(ctx context.Context, id, jobs int64) (title, error) {
 	if t.byJob == nil || t.bytes > maxTitleBytes {
 		t.byJob, t.bytes = map[int64]title{}, 0
 	}
-	t.byJob[id], t.bytes = title{}, t.bytes+bytesPerTitle // in case it has expired
+	if _, known := t.byJob[id]; !known {
+		t.byJob[id], t.bytes = title{}, t.bytes+bytesPerTitle // in case it has expired
+	}
 	for _, row := range rows {
+		if t.byJob[row.JobID].owner != "" {
+			continue
+		}
 		read := title{name: row.Name, owner: row.Owner}
 		_ = json.Unmarshal(row.Labels, &read.labels) // Damaged labels must not stop the events.
 		t.byJob[row.JobID], t.bytes = read, t.bytes+bytesPerTitle+len(row.Name)+len(row.Labels)

@@ -29,8 +29,9 @@ type Many struct {
 	// Before is the id that an earlier call has reached.
 	Before int64
 	DryRun bool
-	// Retry's MayRun judges a release too.
-	Retry Retry
+	Retry  Retry
+	// MayRun judges the spec of each job to retry or release.
+	MayRun func(*tenderv1.JobSpec) error
 	// Oversees says whether the caller may change a job.
 	Oversees func(owner, queue string) bool
 }
@@ -61,15 +62,16 @@ func (m Many) apply(ctx context.Context, w *store.Writer, found selection) (*ten
 	if err != nil {
 		return nil, err
 	}
-	found.refusals = slices.Clone(found.refusals)
 	var rows []db.Job
 	for _, id := range idsOf(found.rows) {
-		if row, kept := w.Jobs[id]; kept && m.changes(row) && found.passes(m.refusal(row)) {
+		if row, kept := w.Jobs[id]; kept && m.changes(row) {
 			rows = append(rows, row)
 		}
 	}
 	if m.Action == tenderv1.JobAction_JOB_ACTION_RETRY {
-		err = m.Retry.check(ctx, w, rows, endedTasks)
+		var refusals []error
+		rows, refusals, err = m.Retry.sift(ctx, w, rows, endedTasks)
+		found.refusals = slices.Concat(found.refusals, store.Each(refusals, func(refusal error) string { return status.Convert(refusal).Message() }))
 	}
 	if err == nil && !m.DryRun {
 		err = m.save(ctx, w, batch, rows)
@@ -94,40 +96,38 @@ func (m Many) save(ctx context.Context, w *store.Writer, batch *lifecycle.Batch,
 	return errors.Join(err, w.Save(ctx, batch.Changes()), w.NotifyLauncher(ctx))
 }
 
+// byID reports whether the jobs are named. Each is then treated as a call for it alone would.
+func (m Many) byID() bool { return len(m.Filter.IDs) > 0 }
+
 // narrowed leaves Postgres to pass over most of the jobs that the action would not change.
 func (m Many) narrowed() jobview.JobFilter {
 	filter := m.Filter
-	switch m.Action {
-	case tenderv1.JobAction_JOB_ACTION_RETRY:
+	switch {
+	case m.byID():
+	case m.Action == tenderv1.JobAction_JOB_ACTION_RETRY:
 		filter.Troubled = true
-	case tenderv1.JobAction_JOB_ACTION_RELEASE:
+	case m.Action == tenderv1.JobAction_JOB_ACTION_RELEASE:
 		filter.Held = true
-	case tenderv1.JobAction_JOB_ACTION_HOLD:
-		filter.States = append(slices.Clip(jobview.LiveStates), tenderv1.JobState_JOB_STATE_SKIPPED)
 	default:
-		filter.States = jobview.LiveStates
+		filter.Unfinished = true
 	}
 	return filter
 }
 
 func (m Many) changes(row db.Job) bool {
-	switch job := store.JobOf(row); m.Action {
+	job := store.JobOf(row)
+	// A parent's retry revives what was skipped for its failure. To kill a job that was not needed would set off those that wait for a failure.
+	mayStart := !job.Ended() && !job.Stopped() || job.Skipped() && (m.byID() || job.Stop == tenderv1.StopCause_STOP_CAUSE_ANCESTOR_FAILED)
+	switch m.Action {
 	case tenderv1.JobAction_JOB_ACTION_RETRY:
-		return hasTasksToRetry(job) && !m.Retry.repeats(row) && (m.Retry.UndoKill || job.Stop != tenderv1.StopCause_STOP_CAUSE_KILLED)
+		return hasTasksToRetry(job) && !m.Retry.repeats(row) && (m.byID() || m.Retry.UndoKill || !job.WasKilled() && job.Stop != tenderv1.StopCause_STOP_CAUSE_KILLED)
 	case tenderv1.JobAction_JOB_ACTION_RELEASE:
 		return job.Held
 	case tenderv1.JobAction_JOB_ACTION_HOLD:
-		return !job.Held && job.Holdable()
+		return !job.Held && (mayStart || m.byID() && job.Holdable())
 	default:
-		return !job.Ended() && !job.Stopped()
+		return mayStart
 	}
-}
-
-func (m Many) refusal(row db.Job) error {
-	if m.Action != tenderv1.JobAction_JOB_ACTION_RETRY {
-		return nil
-	}
-	return m.Retry.refusal(store.JobOf(row))
 }
 
 // selection is the jobs that a request is to change, and what became of the others.
@@ -162,22 +162,14 @@ func (s *selection) read(ctx context.Context, q *db.Queries, m Many) error {
 			return err
 		}
 		for _, row := range some {
-			if denial := m.Retry.MayRun(specs[row.ID].Spec); denial == nil {
+			if denial := m.MayRun(specs[row.ID].Spec); denial == nil {
 				s.rows = append(s.rows, row)
 			} else {
-				s.passes(fmt.Errorf("job %d: %s", row.ID, status.Convert(denial).Message()))
+				s.refusals = append(s.refusals, fmt.Sprintf("job %d: %s", row.ID, status.Convert(denial).Message()))
 			}
 		}
 	}
 	return nil
-}
-
-// passes notes a job's refusal, if there is one.
-func (s *selection) passes(refusal error) bool {
-	if refusal != nil {
-		s.refusals = append(s.refusals, status.Convert(refusal).Message())
-	}
-	return refusal == nil
 }
 
 func (s *selection) reply() *tenderv1.ChangeJobsResponse {

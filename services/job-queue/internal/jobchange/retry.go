@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/tender-scheduler/tender/internal/core/lifecycle"
+	"github.com/tender-scheduler/tender/services/job-queue/internal/jobview"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store"
 	"github.com/tender-scheduler/tender/services/job-queue/internal/store/db"
 
@@ -24,6 +25,8 @@ type Retry struct {
 	UndoKill, Workflow bool
 	// Tasks are the only ones to retry, unless there are none.
 	Tasks []int32
+	// DryRun has only the refusals of a retry.
+	DryRun bool
 	// MayRun judges each of the workflow's specs.
 	MayRun func(*tenderv1.JobSpec) error
 }
@@ -33,12 +36,23 @@ type unswept []db.Sweep
 
 func (unswept) Error() string { return "a job has a sweep" }
 
+var errDryRun = errors.New("a dry run is rolled back")
+
 // RetryJob makes a job's failed tasks pending again.
 func RetryJob(ctx context.Context, s *store.Store, id lifecycle.JobID, r Retry) (job *tenderv1.Job, err error) {
 	err = afterSweeps(ctx, s, func() error {
-		job, err = change(ctx, s, s.WriteWithSubmitLock, id, func(w *store.Writer) (*lifecycle.Batch, error) { return r.apply(ctx, w, id) }, jobMessage)
+		job, err = change(ctx, s, s.WriteWithSubmitLock, id, func(w *store.Writer) (*lifecycle.Batch, error) {
+			batch, err := r.apply(ctx, w, id)
+			if r.DryRun {
+				err = cmp.Or(err, errDryRun)
+			}
+			return batch, err
+		}, jobMessage)
 		return err
 	})
+	if errors.Is(err, errDryRun) {
+		return jobview.GetJob(ctx, s, id)
+	}
 	return job, err
 }
 
@@ -122,34 +136,45 @@ func idsOf(rows []db.Job) []int64 { return store.Each(rows, func(row db.Job) int
 
 func endedTasks(row db.Job) int64 { return int64(row.Failed + row.Killed) }
 
-// check judges a retry of jobs, of each of which again says how many tasks would run.
+// check judges a retry of all of some jobs, of each of which again says how many tasks would run.
 func (r Retry) check(ctx context.Context, w *store.Writer, rows []db.Job, again func(db.Job) int64) error {
+	_, refusals, err := r.sift(ctx, w, rows, again)
+	if len(refusals) > 0 {
+		return refusals[0]
+	}
+	return err
+}
+
+// sift is check for jobs that may be retried without each other. It returns those that can be.
+func (r Retry) sift(ctx context.Context, w *store.Writer, rows []db.Job, again func(db.Job) int64) (passed []db.Job, refusals []error, _ error) {
 	queues, err := store.ReadQueues(ctx, w.Queries, store.Each(rows, func(row db.Job) string { return row.Queue }))
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	pending := map[string]int64{}
 	for _, row := range rows {
-		if _, ok := queues[row.Queue]; !ok {
-			return status.Errorf(codes.FailedPrecondition, "job %v's queue %s was deleted: create it again first", row.ID, row.Queue)
-		} else if err := r.refusal(store.JobOf(row)); err != nil {
-			return err
+		queue, exists := queues[row.Queue]
+		refusal, tasks := r.refusal(store.JobOf(row)), pending[row.Queue]+again(row)
+		if !exists {
+			refusal = status.Errorf(codes.FailedPrecondition, "job %v's queue %s was deleted: create it again first", row.ID, row.Queue)
+		} else if full := store.WithinMaxPending(queue, tasks); refusal == nil && full != nil && again(row) > 0 {
+			refusal = status.Errorf(status.Code(full), "job %d: %s", row.ID, status.Convert(full).Message())
 		}
-		pending[row.Queue] += again(row)
-	}
-	for name, tasks := range pending {
-		if err := store.WithinMaxPending(queues[name], tasks); tasks > 0 && err != nil {
-			return err
+		if refusal != nil {
+			refusals = append(refusals, refusal)
+		} else {
+			passed, pending[row.Queue] = append(passed, row), tasks
 		}
 	}
-	if err := checkTaskChildren(ctx, w, idsOf(rows)); err != nil {
-		return err
+	passed, followed, err := siftTaskChildren(ctx, w, passed)
+	if refusals = append(refusals, followed...); err != nil {
+		return nil, refusals, err
 	}
-	sweeps, err := w.SweepListByJob(ctx, idsOf(rows))
+	sweeps, err := w.SweepListByJob(ctx, idsOf(passed))
 	if len(sweeps) > 0 {
-		return unswept(sweeps)
+		err = unswept(sweeps)
 	}
-	return err
+	return passed, refusals, err
 }
 
 func (r Retry) refusal(job lifecycle.Job) error {
@@ -160,7 +185,7 @@ func (r Retry) refusal(job lifecycle.Job) error {
 		return status.Errorf(codes.FailedPrecondition, "job %v is still stopping: retry it once it has ended", job.ID)
 	case job.Policy.Gang && !job.Ended():
 		return status.Errorf(codes.FailedPrecondition, "job %v is a gang, whose tasks are retried together: retry it once it has ended", job.ID)
-	case state == tenderv1.JobState_JOB_STATE_KILLED && !r.UndoKill:
+	case job.WasKilled() && !r.UndoKill:
 		return status.Errorf(codes.FailedPrecondition, "job %v was killed: to run it again all the same, retry with `killed` set (--killed)", job.ID)
 	case job.Obsolete():
 		return status.Errorf(codes.FailedPrecondition, "job %v runs only if its parent fails, and that no longer holds", job.ID)
@@ -171,18 +196,26 @@ func (r Retry) refusal(job lifecycle.Job) error {
 	}
 }
 
-// checkTaskChildren keeps a task from starting for an end of its parent's task that a retry takes back.
+// siftTaskChildren keeps a task from starting for an end of its parent's task that a retry takes back.
 // A dependency on a whole job needs no such check, since it blocks its child anew.
-func checkTaskChildren(ctx context.Context, w *store.Writer, ids []int64) error {
-	found, err := w.DependencyListUndone(ctx, ids)
-	if err != nil || len(found) == 0 {
-		return err
+// It refuses all the jobs if it cannot tell which is the cause, or has refused maxRefusals.
+func siftTaskChildren(ctx context.Context, w *store.Writer, rows []db.Job) (passed []db.Job, refusals []error, _ error) {
+	for {
+		ids := idsOf(rows)
+		found, err := w.DependencyListUndone(ctx, ids)
+		if err != nil || len(found) == 0 {
+			return rows, refusals, err
+		}
+		cause, advice := slices.Index(ids, found[0].ChildID), "retry it by itself, once that job has ended"
+		if cause < 0 {
+			cause, advice = slices.Index(ids, found[0].ParentID), "retry once its waiting tasks have started, or kill it"
+		}
+		refusal := status.Errorf(codes.FailedPrecondition, "job %d follows the failures of job %d task by task: %s", found[0].ChildID, found[0].ParentID, advice)
+		if cause < 0 || len(refusals) == maxRefusals {
+			return nil, refusals, refusal
+		}
+		rows, refusals = slices.Delete(rows, cause, cause+1), append(refusals, refusal)
 	}
-	advice := "retry once its waiting tasks have started, or kill it"
-	if slices.Contains(ids, found[0].ChildID) {
-		advice = "retry it by itself, once that job has ended"
-	}
-	return status.Errorf(codes.FailedPrecondition, "job %d follows the failures of job %d task by task: %s", found[0].ChildID, found[0].ParentID, advice)
 }
 
 func checkSpecs(ctx context.Context, w *store.Writer, rows []db.Job, mayRun func(*tenderv1.JobSpec) error) error {

@@ -2,6 +2,7 @@
 package jobfile
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -31,7 +32,7 @@ func Write(jobs []*tenderv1.Job) (string, error) {
 		if !job.GetRedacted() {
 			spec = load.Unapplied(spec)
 			nameParents(spec, job.GetParents(), within)
-			notes = leaveOutIdentity(spec)
+			notes = append(leaveOutIdentity(spec), secretNotes(spec, len(jobs) == 1)...)
 			leaveOutImplied(spec)
 		}
 		text, err := yamlproto.Marshal(spec)
@@ -67,15 +68,20 @@ func leaveOutIdentity(spec *tenderv1.JobSpec) (notes []string) {
 			delete(spec.Labels, key)
 		}
 	}
+	return notes
+}
+
+// secretNotes advises a flag only for a job that is alone in its file, since a flag gives a secret to every job.
+func secretNotes(spec *tenderv1.JobSpec, alone bool) (notes []string) {
 	for _, secret := range spec.GetSecrets() {
 		switch {
 		case secret.GetReference() != "":
-		case secret.GetFile() == "":
-			note("Give a secret's value again, with --secret %q", secret.GetEnv())
-		case secret.GetEnv() == "":
-			note("Give a secret's value again, with --secret-file %q", secret.GetFile()+"=@FILE")
+		case alone && secret.GetFile() == "":
+			notes = append(notes, fmt.Sprintf("# Give a secret's value again, with --secret %q", secret.GetEnv()))
+		case alone && secret.GetEnv() == "":
+			notes = append(notes, fmt.Sprintf("# Give a secret's value again, with --secret-file %q", secret.GetFile()+"=@FILE"))
 		default:
-			note("Give the secret %q its value again.", secret.GetEnv())
+			notes = append(notes, fmt.Sprintf("# Give the secret %q its `value` again, below.", cmp.Or(secret.GetEnv(), secret.GetFile())))
 		}
 	}
 	return notes

@@ -32,12 +32,14 @@ type JobFilter struct {
 	Held, Pools  bool
 	// Troubled picks the jobs that have a failed task, or were stopped or skipped.
 	Troubled bool
+	// Unfinished picks those that have not ended, or have skipped tasks.
+	Unfinished bool
 }
 
 // Rows reads some of the jobs before an id, newest first.
 func (f JobFilter) Rows(ctx context.Context, q *db.Queries, before int64, most int32) ([]db.Job, error) {
 	p := db.JobListParams{
-		Before: before, PageSize: most, Ids: f.IDs, Queue: f.Queue, Owner: f.Owner, Workflow: f.Workflow, Held: f.Held, Pools: f.Pools,
+		Before: before, PageSize: most, Ids: f.IDs, Queue: f.Queue, Owner: f.Owner, Workflow: f.Workflow, Held: f.Held, Pools: f.Pools, Unfinished: f.Unfinished,
 		Since: zeronull.Timestamptz(f.Since), Until: zeronull.Timestamptz(f.Until), Labels: [][]byte{},
 		Live: f.within(LiveStates...), Troubled: f.Troubled || f.within(tenderv1.JobState_JOB_STATE_FAILED, tenderv1.JobState_JOB_STATE_KILLED, tenderv1.JobState_JOB_STATE_SKIPPED),
 	}

@@ -64,7 +64,7 @@ func (w *Writer) saveWaits(ctx context.Context, c lifecycle.Changes) error {
 	for _, change := range c.Jobs {
 		job, was := change.After, change.Before
 		if job.Parents == was.Parents && job.Gang == was.Gang && job.StartAt.Equal(was.StartAt) &&
-			job.Held == was.Held && job.Idle == was.Idle && job.IdleSince.Equal(was.IdleSince) {
+			job.Held == was.Held && job.LiftedStop == was.LiftedStop && job.Idle == was.Idle && job.IdleSince.Equal(was.IdleSince) {
 			continue
 		}
 		p.ID = append(p.ID, int64(job.ID))
@@ -74,6 +74,7 @@ func (w *Writer) saveWaits(ctx context.Context, c lifecycle.Changes) error {
 		p.GangState = append(p.GangState, arrayText(gangColumn(job.Gang)))
 		p.Unscanned = append(p.Unscanned, job.Parents.Unscanned)
 		p.Held = append(p.Held, job.Held)
+		p.LiftedStop = append(p.LiftedStop, int16(job.LiftedStop))
 		p.Idle = append(p.Idle, job.Idle)
 		p.IdleSince = append(p.IdleSince, zeronull.Timestamptz(job.IdleSince))
 	}
@@ -94,7 +95,7 @@ func (w *Writer) savePools(ctx context.Context, c lifecycle.Changes) error {
 		p.Size = append(p.Size, pool.Size)
 		p.Workers = append(p.Workers, pool.Workers)
 		p.Units = append(p.Units, pool.Units)
-		p.Held = append(p.Held, pool.Held)
+		p.Held = append(p.Held, pool.Delayed)
 		p.ResumeAt = append(p.ResumeAt, zeronull.Timestamptz(pool.ResumeAt))
 		p.Crashes = append(p.Crashes, pool.Crashes)
 		p.CrashedAt = append(p.CrashedAt, zeronull.Timestamptz(pool.CrashedAt))

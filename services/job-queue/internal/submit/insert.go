@@ -30,7 +30,7 @@ func insert(ctx context.Context, w *store.Writer, fresh []*submission) (c lifecy
 	specs := make([]db.JobSpecInsertParams, len(fresh))
 	for i, s := range fresh {
 		s.id, s.inserted = ids[i], true
-		jobs[i] = lifecycle.Job{ID: lifecycle.JobID(s.id), Policy: jobspec.Policy(s.Spec)}
+		jobs[i] = lifecycle.Job{ID: lifecycle.JobID(s.id), Policy: jobspec.Policy(s.Spec), Held: s.Spec.GetHold()}
 		if at := s.Spec.GetStartAt(); at != nil && at.AsTime().After(w.Now) {
 			jobs[i].StartAt = at.AsTime()
 		}
@@ -85,7 +85,7 @@ func firstRow(now time.Time, s *submission, job lifecycle.Job, shape []byte) db.
 		PoolKind: int16(job.Pool.Kind), PoolSize: job.Pool.Size,
 		FatalCodes: []byte(policy.Fatal), StartAt: zeronull.Timestamptz(job.StartAt), Workflow: s.workflowID(),
 		Unmet: store.UnmetColumn(job.Parents), PerTask: job.Parents.PerTask, Unscanned: job.Parents.Unscanned,
-		Children: s.children, ChildrenPerTask: s.perTask, Gang: policy.Gang, Notifies: s.scheduled || len(s.Spec.GetNotify()) > 0,
+		Children: s.children, ChildrenPerTask: s.perTask, Gang: policy.Gang, Held: job.Held, Notifies: s.scheduled || len(s.Spec.GetNotify()) > 0,
 	}
 }
 
@@ -100,7 +100,7 @@ func insertJobs(ctx context.Context, w *store.Writer, fresh []*submission) error
 			State: row.State, Pending: row.Pending, SubmittedAt: row.SubmittedAt, PoolKind: row.PoolKind, PoolSize: row.PoolSize,
 			FatalCodes: row.FatalCodes, StartAt: row.StartAt, Workflow: row.Workflow,
 			Unmet: row.Unmet, PerTask: row.PerTask, Unscanned: row.Unscanned, Children: row.Children, ChildrenPerTask: row.ChildrenPerTask,
-			Notifies: row.Notifies, Gang: row.Gang,
+			Notifies: row.Notifies, Gang: row.Gang, Held: row.Held,
 		}
 	}))
 	return err

@@ -115,7 +115,7 @@ func (au *audit) workerEnded(worker *attempt, e lifecycle.Event) {
 		au.note(sawCrashLoop)
 	}
 	// A crash during a backoff joins that backoff, however soon it ends.
-	if policy := e.Job.Policy; e.Job.Pool.Held <= worker.units {
+	if policy := e.Job.Policy; e.Job.Pool.Delayed <= worker.units {
 		p.held, p.heldUntil = worker.units, au.now+min(policy.Backoff<<min(p.crashes-1, 10), policy.MaxBackoff)
 	}
 }

@@ -166,6 +166,7 @@ func (r iteratorForJobInsert) Values() ([]interface{}, error) {
 		r.rows[0].ChildrenPerTask,
 		r.rows[0].Notifies,
 		r.rows[0].Gang,
+		r.rows[0].Held,
 	}, nil
 }
 
@@ -174,7 +175,7 @@ func (r iteratorForJobInsert) Err() error {
 }
 
 func (q *Queries) JobInsert(ctx context.Context, arg []JobInsertParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"jobs"}, []string{"id", "queue", "priority", "line", "spec_bytes", "count", "max_parallel", "max_failures", "retry_limit", "backoff", "max_backoff", "timeout", "at_most_once", "unreachable_grace", "state", "pending", "submitted_at", "pool_kind", "pool_size", "fatal_codes", "start_at", "workflow", "unmet", "per_task", "unscanned", "children", "children_per_task", "notifies", "gang"}, &iteratorForJobInsert{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"jobs"}, []string{"id", "queue", "priority", "line", "spec_bytes", "count", "max_parallel", "max_failures", "retry_limit", "backoff", "max_backoff", "timeout", "at_most_once", "unreachable_grace", "state", "pending", "submitted_at", "pool_kind", "pool_size", "fatal_codes", "start_at", "workflow", "unmet", "per_task", "unscanned", "children", "children_per_task", "notifies", "gang", "held"}, &iteratorForJobInsert{rows: arg})
 }
 
 // iteratorForJobSpecInsert implements pgx.CopyFromSource.

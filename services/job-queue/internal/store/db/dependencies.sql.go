@@ -362,7 +362,7 @@ WITH stale AS (
     UPDATE dependencies AS d SET seen = $4 FROM stale WHERE d.child_id = stale.child_id AND d.entry = stale.entry
     RETURNING d.child_id, d.condition, d.per_task, stale.seen
 )
-SELECT seen.condition, seen.per_task, seen.seen, jobs.id, jobs.queue, jobs.priority, jobs.line, jobs.spec_bytes, jobs.count, jobs.max_parallel, jobs.max_failures, jobs.retry_limit, jobs.backoff, jobs.max_backoff, jobs.timeout, jobs.at_most_once, jobs.unreachable_grace, jobs.state, jobs.stop_cause, jobs.pending, jobs.running, jobs.succeeded, jobs.failed, jobs.killed, jobs.begun, jobs.ready, jobs.submitted_at, jobs.started_at, jobs.ended_at, jobs.last_retry, jobs.pool_kind, jobs.pool_size, jobs.pool_workers, jobs.pool_units, jobs.pool_held, jobs.resume_at, jobs.crashes, jobs.crashed_at, jobs.suspects, jobs.fatal_codes, jobs.start_at, jobs.skipped, jobs.workflow, jobs.unmet, jobs.per_task, jobs.unscanned, jobs.children, jobs.children_per_task, jobs.notifies, jobs.gang, jobs.gang_state, jobs.held, jobs.idle, jobs.idle_since FROM seen JOIN jobs ON jobs.id = seen.child_id
+SELECT seen.condition, seen.per_task, seen.seen, jobs.id, jobs.queue, jobs.priority, jobs.line, jobs.spec_bytes, jobs.count, jobs.max_parallel, jobs.max_failures, jobs.retry_limit, jobs.backoff, jobs.max_backoff, jobs.timeout, jobs.at_most_once, jobs.unreachable_grace, jobs.state, jobs.stop_cause, jobs.pending, jobs.running, jobs.succeeded, jobs.failed, jobs.killed, jobs.begun, jobs.ready, jobs.submitted_at, jobs.started_at, jobs.ended_at, jobs.last_retry, jobs.pool_kind, jobs.pool_size, jobs.pool_workers, jobs.pool_units, jobs.pool_held, jobs.resume_at, jobs.crashes, jobs.crashed_at, jobs.suspects, jobs.fatal_codes, jobs.start_at, jobs.skipped, jobs.workflow, jobs.unmet, jobs.per_task, jobs.unscanned, jobs.children, jobs.children_per_task, jobs.notifies, jobs.gang, jobs.gang_state, jobs.held, jobs.lifted_stop, jobs.idle, jobs.idle_since FROM seen JOIN jobs ON jobs.id = seen.child_id
 `
 
 type DependencySeeParams struct {
@@ -447,6 +447,7 @@ func (q *Queries) DependencySee(ctx context.Context, arg DependencySeeParams) ([
 			&i.Job.Gang,
 			&i.Job.GangState,
 			&i.Job.Held,
+			&i.Job.LiftedStop,
 			&i.Job.Idle,
 			&i.Job.IdleSince,
 		); err != nil {

@@ -66,26 +66,28 @@ type JobInsertParams struct {
 	ChildrenPerTask  int32
 	Notifies         bool
 	Gang             bool
+	Held             bool
 }
 
 const jobList = `-- name: JobList :many
-SELECT jobs.id, jobs.queue, jobs.priority, jobs.line, jobs.spec_bytes, jobs.count, jobs.max_parallel, jobs.max_failures, jobs.retry_limit, jobs.backoff, jobs.max_backoff, jobs.timeout, jobs.at_most_once, jobs.unreachable_grace, jobs.state, jobs.stop_cause, jobs.pending, jobs.running, jobs.succeeded, jobs.failed, jobs.killed, jobs.begun, jobs.ready, jobs.submitted_at, jobs.started_at, jobs.ended_at, jobs.last_retry, jobs.pool_kind, jobs.pool_size, jobs.pool_workers, jobs.pool_units, jobs.pool_held, jobs.resume_at, jobs.crashes, jobs.crashed_at, jobs.suspects, jobs.fatal_codes, jobs.start_at, jobs.skipped, jobs.workflow, jobs.unmet, jobs.per_task, jobs.unscanned, jobs.children, jobs.children_per_task, jobs.notifies, jobs.gang, jobs.gang_state, jobs.held, jobs.idle, jobs.idle_since FROM jobs LEFT JOIN job_specs ON job_id = id
+SELECT jobs.id, jobs.queue, jobs.priority, jobs.line, jobs.spec_bytes, jobs.count, jobs.max_parallel, jobs.max_failures, jobs.retry_limit, jobs.backoff, jobs.max_backoff, jobs.timeout, jobs.at_most_once, jobs.unreachable_grace, jobs.state, jobs.stop_cause, jobs.pending, jobs.running, jobs.succeeded, jobs.failed, jobs.killed, jobs.begun, jobs.ready, jobs.submitted_at, jobs.started_at, jobs.ended_at, jobs.last_retry, jobs.pool_kind, jobs.pool_size, jobs.pool_workers, jobs.pool_units, jobs.pool_held, jobs.resume_at, jobs.crashes, jobs.crashed_at, jobs.suspects, jobs.fatal_codes, jobs.start_at, jobs.skipped, jobs.workflow, jobs.unmet, jobs.per_task, jobs.unscanned, jobs.children, jobs.children_per_task, jobs.notifies, jobs.gang, jobs.gang_state, jobs.held, jobs.lifted_stop, jobs.idle, jobs.idle_since FROM jobs LEFT JOIN job_specs ON job_id = id
 WHERE id < $1
   AND ($2::bigint[] IS NULL OR id = ANY($2))
   AND ($3::text = '' OR queue = $3)
   AND ($4::smallint[] IS NULL OR state = ANY($4))
   AND (NOT $5::boolean OR ended_at IS NULL)
   AND (NOT $6::boolean OR failed > 0 OR stop_cause <> 0)
-  AND (NOT $7::boolean OR held)
-  AND (NOT $8::boolean OR pool_kind <> 0)
-  AND ($9::bigint = 0 OR (workflow <> 0 AND workflow = $9))
-  AND ($10::timestamptz IS NULL OR submitted_at >= $10)
-  AND ($11::timestamptz IS NULL OR submitted_at < $11)
-  AND ($12::text = '' OR (owner = $12 AND job_id < $1))
-  AND ($13::text = '' OR (name <> '' AND lower(name) LIKE $13 AND name ~ $14::text AND job_id < $1))
-  AND ($15::text[] IS NULL OR (labels <> '{}' AND labels ?& $15 AND labels @> ALL($16::jsonb[]) AND job_id < $1))
+  AND (NOT $7::boolean OR ended_at IS NULL OR stop_cause <> 0 AND skipped > 0)
+  AND (NOT $8::boolean OR held)
+  AND (NOT $9::boolean OR pool_kind <> 0)
+  AND ($10::bigint = 0 OR (workflow <> 0 AND workflow = $10))
+  AND ($11::timestamptz IS NULL OR submitted_at >= $11)
+  AND ($12::timestamptz IS NULL OR submitted_at < $12)
+  AND ($13::text = '' OR (owner = $13 AND job_id < $1))
+  AND ($14::text = '' OR (name <> '' AND lower(name) LIKE $14 AND name ~ $15::text AND job_id < $1))
+  AND ($16::text[] IS NULL OR (labels <> '{}' AND labels ?& $16 AND labels @> ALL($17::jsonb[]) AND job_id < $1))
 ORDER BY id DESC
-LIMIT $17
+LIMIT $18
 `
 
 type JobListParams struct {
@@ -95,6 +97,7 @@ type JobListParams struct {
 	States      []int16
 	Live        bool
 	Troubled    bool
+	Unfinished  bool
 	Held        bool
 	Pools       bool
 	Workflow    int64
@@ -118,6 +121,7 @@ func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error)
 		arg.States,
 		arg.Live,
 		arg.Troubled,
+		arg.Unfinished,
 		arg.Held,
 		arg.Pools,
 		arg.Workflow,
@@ -187,6 +191,7 @@ func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error)
 			&i.Gang,
 			&i.GangState,
 			&i.Held,
+			&i.LiftedStop,
 			&i.Idle,
 			&i.IdleSince,
 		); err != nil {
@@ -201,7 +206,7 @@ func (q *Queries) JobList(ctx context.Context, arg JobListParams) ([]Job, error)
 }
 
 const jobListByID = `-- name: JobListByID :many
-SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects, fatal_codes, start_at, skipped, workflow, unmet, per_task, unscanned, children, children_per_task, notifies, gang, gang_state, held, idle, idle_since FROM jobs WHERE id = ANY($1::bigint[])
+SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects, fatal_codes, start_at, skipped, workflow, unmet, per_task, unscanned, children, children_per_task, notifies, gang, gang_state, held, lifted_stop, idle, idle_since FROM jobs WHERE id = ANY($1::bigint[])
 `
 
 func (q *Queries) JobListByID(ctx context.Context, ids []int64) ([]Job, error) {
@@ -263,6 +268,7 @@ func (q *Queries) JobListByID(ctx context.Context, ids []int64) ([]Job, error) {
 			&i.Gang,
 			&i.GangState,
 			&i.Held,
+			&i.LiftedStop,
 			&i.Idle,
 			&i.IdleSince,
 		); err != nil {
@@ -277,7 +283,7 @@ func (q *Queries) JobListByID(ctx context.Context, ids []int64) ([]Job, error) {
 }
 
 const jobListByWorkflow = `-- name: JobListByWorkflow :many
-SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects, fatal_codes, start_at, skipped, workflow, unmet, per_task, unscanned, children, children_per_task, notifies, gang, gang_state, held, idle, idle_since FROM jobs WHERE workflow <> 0 AND workflow = $1 ORDER BY id
+SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects, fatal_codes, start_at, skipped, workflow, unmet, per_task, unscanned, children, children_per_task, notifies, gang, gang_state, held, lifted_stop, idle, idle_since FROM jobs WHERE workflow <> 0 AND workflow = $1 ORDER BY id
 `
 
 func (q *Queries) JobListByWorkflow(ctx context.Context, workflow int64) ([]Job, error) {
@@ -339,6 +345,7 @@ func (q *Queries) JobListByWorkflow(ctx context.Context, workflow int64) ([]Job,
 			&i.Gang,
 			&i.GangState,
 			&i.Held,
+			&i.LiftedStop,
 			&i.Idle,
 			&i.IdleSince,
 		); err != nil {
@@ -740,25 +747,27 @@ func (q *Queries) JobUpdate(ctx context.Context, arg JobUpdateParams) error {
 
 const jobUpdateWaits = `-- name: JobUpdateWaits :exec
 UPDATE jobs SET start_at = new.start_at, unmet = new.unmet, per_task = new.per_task, unscanned = new.unscanned, gang_state = new.gang_state,
-    held = new.held, idle = new.idle, idle_since = new.idle_since
+    held = new.held, lifted_stop = new.lifted_stop, idle = new.idle, idle_since = new.idle_since
 FROM (
     SELECT unnest($1::bigint[]) AS id, unnest($2::timestamptz[]) AS start_at, unnest($3::text[])::integer[] AS unmet,
            unnest($4::boolean[]) AS per_task, unnest($5::integer[]) AS unscanned, unnest($6::text[])::integer[] AS gang_state,
-           unnest($7::boolean[]) AS held, unnest($8::interval[]) AS idle, unnest($9::timestamptz[]) AS idle_since
+           unnest($7::boolean[]) AS held, unnest($8::smallint[]) AS lifted_stop,
+           unnest($9::interval[]) AS idle, unnest($10::timestamptz[]) AS idle_since
 ) AS new
 WHERE jobs.ctid = (SELECT j.ctid FROM jobs AS j WHERE j.id = new.id)
 `
 
 type JobUpdateWaitsParams struct {
-	ID        []int64
-	StartAt   []zeronull.Timestamptz
-	Unmet     []string
-	PerTask   []bool
-	Unscanned []int32
-	GangState []string
-	Held      []bool
-	Idle      []time.Duration
-	IdleSince []zeronull.Timestamptz
+	ID         []int64
+	StartAt    []zeronull.Timestamptz
+	Unmet      []string
+	PerTask    []bool
+	Unscanned  []int32
+	GangState  []string
+	Held       []bool
+	LiftedStop []int16
+	Idle       []time.Duration
+	IdleSince  []zeronull.Timestamptz
 }
 
 // Each item of unmet is an array's text, since an array of arrays must be square.
@@ -771,6 +780,7 @@ func (q *Queries) JobUpdateWaits(ctx context.Context, arg JobUpdateWaitsParams) 
 		arg.Unscanned,
 		arg.GangState,
 		arg.Held,
+		arg.LiftedStop,
 		arg.Idle,
 		arg.IdleSince,
 	)

@@ -114,6 +114,7 @@ type Job struct {
 	Gang             bool
 	GangState        []int32
 	Held             bool
+	LiftedStop       int16
 	Idle             time.Duration
 	IdleSince        zeronull.Timestamptz
 }

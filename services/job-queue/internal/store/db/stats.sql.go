@@ -80,7 +80,7 @@ WITH RECURSIVE begun AS (
     FROM begun, LATERAL (SELECT t.job_id FROM live_tasks AS t WHERE t.job_id > begun.job_id ORDER BY t.job_id LIMIT 1) AS next
 )
 SELECT job.queue, sum(job.pending - (job.count - job.begun))::bigint AS tasks
-FROM begun, LATERAL (SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects, fatal_codes, start_at, skipped, workflow, unmet, per_task, unscanned, children, children_per_task, notifies, gang, gang_state, held, idle, idle_since FROM jobs WHERE id = begun.job_id AND stop_cause = 0 AND pool_kind = 0 LIMIT 1) AS job
+FROM begun, LATERAL (SELECT id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit, backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, stop_cause, pending, running, succeeded, failed, killed, begun, ready, submitted_at, started_at, ended_at, last_retry, pool_kind, pool_size, pool_workers, pool_units, pool_held, resume_at, crashes, crashed_at, suspects, fatal_codes, start_at, skipped, workflow, unmet, per_task, unscanned, children, children_per_task, notifies, gang, gang_state, held, lifted_stop, idle, idle_since FROM jobs WHERE id = begun.job_id AND stop_cause = 0 AND pool_kind = 0 LIMIT 1) AS job
 GROUP BY job.queue
 `
 

@@ -2,6 +2,7 @@
 
 ALTER TABLE jobs
     ADD held boolean NOT NULL DEFAULT false,
+    ADD lifted_stop smallint NOT NULL DEFAULT 0, -- StopCause
     -- lifecycle.Job's Idle and IdleSince
     ADD idle interval NOT NULL DEFAULT '0',
     ADD idle_since timestamptz;

@@ -5,8 +5,8 @@ SELECT nextval('job_ids')::bigint FROM generate_series(1, @count::integer);
 INSERT INTO jobs (
     id, queue, priority, line, spec_bytes, count, max_parallel, max_failures, retry_limit,
     backoff, max_backoff, timeout, at_most_once, unreachable_grace, state, pending, submitted_at, pool_kind, pool_size,
-    fatal_codes, start_at, workflow, unmet, per_task, unscanned, children, children_per_task, notifies, gang
-) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29);
+    fatal_codes, start_at, workflow, unmet, per_task, unscanned, children, children_per_task, notifies, gang, held
+) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30);
 
 -- name: JobSpecInsert :copyfrom
 INSERT INTO job_specs (job_id, owner, idempotency_key, labels, shape, spec, name) VALUES ($1, $2, $3, $4, $5, $6, $7);
@@ -42,6 +42,7 @@ WHERE id < @before
   AND (@states::smallint[] IS NULL OR state = ANY(@states))
   AND (NOT @live::boolean OR ended_at IS NULL)
   AND (NOT @troubled::boolean OR failed > 0 OR stop_cause <> 0)
+  AND (NOT @unfinished::boolean OR ended_at IS NULL OR stop_cause <> 0 AND skipped > 0)
   AND (NOT @held::boolean OR held)
   AND (NOT @pools::boolean OR pool_kind <> 0)
   AND (@workflow::bigint = 0 OR (workflow <> 0 AND workflow = @workflow))
@@ -81,11 +82,12 @@ WHERE jobs.ctid = (SELECT j.ctid FROM jobs AS j WHERE j.id = new.id);
 -- Each item of unmet is an array's text, since an array of arrays must be square.
 -- name: JobUpdateWaits :exec
 UPDATE jobs SET start_at = new.start_at, unmet = new.unmet, per_task = new.per_task, unscanned = new.unscanned, gang_state = new.gang_state,
-    held = new.held, idle = new.idle, idle_since = new.idle_since
+    held = new.held, lifted_stop = new.lifted_stop, idle = new.idle, idle_since = new.idle_since
 FROM (
     SELECT unnest(@id::bigint[]) AS id, unnest(@start_at::timestamptz[]) AS start_at, unnest(@unmet::text[])::integer[] AS unmet,
            unnest(@per_task::boolean[]) AS per_task, unnest(@unscanned::integer[]) AS unscanned, unnest(@gang_state::text[])::integer[] AS gang_state,
-           unnest(@held::boolean[]) AS held, unnest(@idle::interval[]) AS idle, unnest(@idle_since::timestamptz[]) AS idle_since
+           unnest(@held::boolean[]) AS held, unnest(@lifted_stop::smallint[]) AS lifted_stop,
+           unnest(@idle::interval[]) AS idle, unnest(@idle_since::timestamptz[]) AS idle_since
 ) AS new
 WHERE jobs.ctid = (SELECT j.ctid FROM jobs AS j WHERE j.id = new.id);
 

@@ -41,7 +41,7 @@ function kill({id, counts, spec}) {
   return {
     verb: 'Kill', object: `job ${id}`, act: () => post(`/v1/jobs/${id}:kill`),
     detail: spec.pool ? `This ends the pool and its ${counted(counts.running, 'worker')}. A pool cannot be retried.`
-      : `This ends ${counted(counts.running, 'running task')} and ${counted(counts.pending, 'pending task')}.`,
+      : `This ends ${counted(counts.running, 'running task')} and ${counted(counts.pending + counts.skipped, 'waiting task')}.`,
   };
 }
 
@@ -71,7 +71,7 @@ const submitsTo = ({role, queues}, queue) =>
 // actions offers what the caller's role allows; only the API judges a spec. A job is redacted for all who may not change it.
 // A button that the job's state rules out is not disabled outright, which would drop the focus.
 export function actions(job, caller, page) {
-  const live = !job.endedAt && jobState(job) !== 'stopping';
+  const live = (!job.endedAt && jobState(job) !== 'stopping') || job.counts.skipped > 0; // A parent's retry would revive those.
   const submits = submitsTo(caller, job.spec.queue);
   const button = (id, text, possible, action) =>
     h('button', {id, 'data-key': id, 'aria-disabled': !possible && 'true', onclick: () => possible && ask(action(job), page)}, text);

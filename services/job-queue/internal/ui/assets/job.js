@@ -25,7 +25,7 @@ function attemptsReader(view) {
 
 // tellingState is the tasks to show at first, where the first of all would say little.
 function tellingState(job) {
-  if (job.spec.pool && !job.endedAt) return 'running';
+  if (job.spec.pool && !job.endedAt) return job.counts.running > 0 ? 'running' : undefined;
   return job.counts.failed > 0 && taskCount(job) > windowSize ? 'failed' : undefined;
 }
 

@@ -95,11 +95,15 @@ export class Log {
   earlier() {
     return this.#run(async () => {
       const [first] = this.blocks, offset = Math.max(0, this.start - stepBytes);
-      const pieces = (await this.#read({offset, mostBytes: this.start - offset || 1})).filter(piece => piece.offset < this.start);
-      this.unkept = !pieces.length || pieces.some(piece => piece.cut > 0) || pieces.at(-1).offset + pieces.at(-1).binary.length !== this.start;
-      if (this.unkept) return;
+      const read = await this.#read({offset, mostBytes: this.start - offset || 1});
+      // A stored copy may lack what was asked for, and then gives what follows.
+      const gap = read.findLastIndex(piece => piece.cut > 0), pieces = read.slice(Math.max(gap, 0));
+      const from = pieces[0]?.offset ?? this.start, binary = pieces.map(piece => piece.binary).join('').slice(0, Math.max(0, this.start - from));
+      const joins = binary && from + binary.length === this.start;
+      this.unkept = gap >= 0 || !joins;
+      if (!joins) return;
       const taken = seam(first.binary);
-      this.blocks.unshift(new Block(offset, pieces.map(piece => piece.binary).join('') + first.binary.slice(0, taken)));
+      this.blocks.unshift(new Block(from, binary + first.binary.slice(0, taken)));
       first.offset += taken;
       first.set(first.binary.slice(taken));
       while (this.#size > mostBytes) {

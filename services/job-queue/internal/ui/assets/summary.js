@@ -23,7 +23,7 @@ export function summary(job, pool) {
     Queue: link(address('/ui/jobs', {queue}), queue), Owner: link(address('/ui/jobs', {owner: job.owner}), h('bdi', {}, job.owner)), Priority: String(priority),
     ...pool && poolFacts(pool), 'Each task': needs.filter(Boolean).join(', '), Submitted: time(job.submittedAt),
     'Ran for': ranFor(job), 'Idle before retries': job.idleTime && duration(1000 * parseFloat(job.idleTime)), Ended: time(job.endedAt), Stopped: stopCauses[job.stopCause],
-    Skipped: job.skipReason, After: job.parents.length > 0 && parents(job), Workflow: job.workflow && link(`/ui/workflows/${job.workflow}`, 'Graph'),
+    Held: job.held && job.endedAt && 'Also if it is retried', Skipped: job.skipReason, After: job.parents.length > 0 && parents(job), Workflow: job.workflow && link(`/ui/workflows/${job.workflow}`, 'Graph'),
     Schedule: schedule && link(`/ui/schedules/${encodeURIComponent(schedule)}`, schedule),
     Labels: Object.keys(labels).length > 0 && Object.entries(labels).map(([key, value]) =>
       h('a', {class: 'label', href: address('/ui/jobs', {label: `${key}=${value}`})}, h('bdi', {}, `${key}=${value}`))),
