@@ -22,7 +22,7 @@ builds:
 archives:
   - formats: [tar.gz]
     wrap_in_directory: true
-    files: [README.md, docs, examples, deploy]
+    files: [README.md, CHANGELOG.md, docs, examples, deploy]
 
 checksum:
   name_template: checksums.txt
