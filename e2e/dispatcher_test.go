@@ -23,7 +23,6 @@ type sparkSite struct {
 
 func openSpark(t *testing.T, sparkHome string, flags ...string) *sparkSite {
 	t.Helper()
-	t.Parallel()
 	s := &sparkSite{t: t, line: append([]string{
 		"SPARK_HOME=" + sparkHome, "tender", "dev", "--listen", anyPort, "--spark-listen", anyPort, "--database", dbtest.New(t), "--data", t.TempDir(),
 	}, flags...)}
@@ -83,6 +82,7 @@ func (s *sparkSite) create(script, properties string) string {
 }
 
 func TestSupervisedDriverOutlivesARestartAndGetsANewFrameworkID(t *testing.T) {
+	t.Parallel()
 	s, dir := openSpark(t, scriptedSpark(t), "--agent", "cpus:2;mem:1024"), t.TempDir()
 	id := s.create(`echo "$SPARK_SUBMIT_OPTS" >> `+dir+`/options; test -e `+dir+`/go && echo "$TOKEN"`,
 		`"spark.driver.supervise": "true", "spark.mesos.driver.secret.values": "hunter2", "spark.mesos.driver.secret.envkeys": "TOKEN"`)
@@ -109,6 +109,7 @@ func TestSupervisedDriverOutlivesARestartAndGetsANewFrameworkID(t *testing.T) {
 }
 
 func TestDriversMasterIsTheMesosCluster(t *testing.T) {
+	t.Parallel()
 	master := tapMesos(t).URL
 	s := openSpark(t, scriptedSpark(t), "--mesos", master)
 	id := s.create("true", `"spark.driver.cores": "0.5"`)
@@ -118,6 +119,7 @@ func TestDriversMasterIsTheMesosCluster(t *testing.T) {
 }
 
 func TestDriversStartInTheOrderOfTheirQueuesPriorities(t *testing.T) {
+	t.Parallel()
 	s := openSpark(t, scriptedSpark(t), "--agent", "cpus:1;mem:1024",
 		"--spark-conf", "spark.mesos.dispatcher.queue.hi=2.5", "--spark-conf", "spark.mesos.dispatcher.queue.lo=-1")
 	order, ids := filepath.Join(t.TempDir(), "order"), []string{"wait"}

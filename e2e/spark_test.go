@@ -16,8 +16,14 @@ import (
 // openRealSpark needs pyspark's programs, and Java, on the PATH.
 func openRealSpark(t *testing.T) *sparkSite {
 	t.Helper()
-	home := testkit.Must(exec.Command("find_spark_home.py").Output())
-	return openSpark(t, strings.TrimSpace(string(home)), "--agent", "cpus:2;mem:4096", "--spark-conf", "spark.mesos.dispatcher.driverDefault.spark.ui.enabled=false")
+	t.Parallel()
+	return openSpark(t, realSparkHome(), "--agent", "cpus:2;mem:4096", "--spark-conf", driverDefault+"spark.ui.enabled=false")
+}
+
+const driverDefault = "spark.mesos.dispatcher.driverDefault."
+
+func realSparkHome() string {
+	return strings.TrimSpace(string(testkit.Must(exec.Command("find_spark_home.py").Output())))
 }
 
 // sparkSubmit returns the real client's output, once it has exited as expected.

@@ -33,6 +33,8 @@ type Config struct {
 	Tick string
 	// Agents has the flags of agent1, agent2 and so on.
 	Agents [][]string
+	// Resolvable has the servers tell Mesos their address as their hostname, for frameworks that connect to it.
+	Resolvable bool
 }
 
 // Cluster has a loopback address to itself, so its ports are the same after a restart.
@@ -40,10 +42,11 @@ type Cluster struct {
 	// Address is the master's.
 	Address string
 
-	tb      testing.TB
-	dir, ip string
-	lines   map[string][]string // by hostname
-	running map[string]*exec.Cmd
+	tb         testing.TB
+	dir, ip    string
+	resolvable bool
+	lines      map[string][]string // by hostname
+	running    map[string]*exec.Cmd
 }
 
 // Start returns once the agents have registered. The cluster and its tasks end with the test.
@@ -51,7 +54,7 @@ func Start(tb testing.TB, cfg Config) *Cluster {
 	tb.Helper()
 	ip := fmt.Sprintf("127.%d.%d.%d", 1+rand.N(250), rand.N(250), 1+rand.N(250))
 	dir := testkit.Must(os.MkdirTemp("", "tender-mesos-")) //nolint:usetesting // a failed test keeps it
-	c := &Cluster{Address: ip + ":5050", tb: tb, dir: dir, ip: ip, lines: map[string][]string{}, running: map[string]*exec.Cmd{}}
+	c := &Cluster{Address: ip + ":5050", tb: tb, dir: dir, ip: ip, resolvable: cfg.Resolvable, lines: map[string][]string{}, running: map[string]*exec.Cmd{}}
 	tb.Cleanup(c.close)
 	c.check(os.Chmod(dir, 0o755)) // for tasks of other users
 	c.lines[master] = append([]string{
@@ -93,6 +96,26 @@ func (c *Cluster) AgentID(hostname string) string {
 	return listed.Slaves[slices.IndexFunc(listed.Slaves, func(a struct{ ID, Hostname string }) bool { return a.Hostname == hostname })].ID
 }
 
+// Framework is one that the master knows, with its tasks.
+type Framework struct {
+	ID, Name       string
+	Tasks          []Task
+	CompletedTasks []Task `json:"completed_tasks"`
+}
+
+// Task has a state such as TASK_RUNNING.
+type Task struct{ State string }
+
+// Frameworks returns those that are registered, and those that have been removed.
+func (c *Cluster) Frameworks() (registered, completed []Framework) {
+	var listed struct {
+		Frameworks []Framework
+		Completed  []Framework `json:"completed_frameworks"`
+	}
+	c.check(c.get("/frameworks", &listed))
+	return listed.Frameworks, listed.Completed
+}
+
 func (c *Cluster) get(path string, reply any) error {
 	resp, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get("http://" + c.Address + path)
 	if err != nil {
@@ -122,8 +145,11 @@ func (c *Cluster) Start(hostname string) error {
 		return err
 	}
 	defer log.Close()
-	line := c.lines[hostname]
-	cmd := exec.Command(line[0], slices.Concat(line[1:], []string{"--ip=" + c.ip, "--hostname=" + hostname, "--work_dir=" + c.path(hostname)})...)
+	line, advertised := c.lines[hostname], hostname
+	if c.resolvable {
+		advertised = c.ip
+	}
+	cmd := exec.Command(line[0], slices.Concat(line[1:], []string{"--ip=" + c.ip, "--hostname=" + advertised, "--work_dir=" + c.path(hostname)})...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "LIBPROCESS_IP="+c.ip), log, log
 	c.running[hostname] = cmd
 	return cmd.Start()
@@ -177,18 +203,24 @@ func (c *Cluster) Reboot(hostname string) error {
 	return errors.Join(os.RemoveAll(c.path(hostname, "run")), os.WriteFile(c.path(hostname, "meta", "boot_id"), []byte("earlier"), 0o644), c.Start(hostname))
 }
 
-// killTasks finds what an agent has started by the sandbox in its environment. It stops them all
-// first, so that no executor sees its task die.
+// Processes finds what an agent has started, by the sandbox in its environment.
+func (c *Cluster) Processes(hostname string) (pids []int) {
+	for _, file := range testkit.Must(filepath.Glob("/proc/[0-9]*/environ")) {
+		if env, _ := os.ReadFile(file); bytes.Contains(env, []byte("="+c.path(hostname, "slaves")+"/")) { // it may have exited
+			pids = append(pids, testkit.Must(strconv.Atoi(filepath.Base(filepath.Dir(file)))))
+		}
+	}
+	return pids
+}
+
+// killTasks stops all of an agent's processes first, so that no executor sees its task die.
 func (c *Cluster) killTasks(hostname string) {
 	found := map[int]bool{}
 	for known := -1; known < len(found); {
 		known = len(found)
-		for _, file := range testkit.Must(filepath.Glob("/proc/[0-9]*/environ")) {
-			if env, _ := os.ReadFile(file); bytes.Contains(env, []byte("="+c.path(hostname, "slaves")+"/")) { // it may have exited
-				pid := testkit.Must(strconv.Atoi(filepath.Base(filepath.Dir(file))))
-				found[pid] = true
-				_ = syscall.Kill(pid, syscall.SIGSTOP)
-			}
+		for _, pid := range c.Processes(hostname) {
+			found[pid] = true
+			_ = syscall.Kill(pid, syscall.SIGSTOP)
 		}
 	}
 	for pid := range found {
