@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [zookeeper, pgbouncer, s3, systemd, spark, promtool, browser, kubernetes, upgrade, mesos]
+  build-tags: [zookeeper, pgbouncer, s3, systemd, spark, promtool, browser, kubernetes, kubelet, upgrade, mesos]
 linters:
   default: standard
   enable:
