@@ -8,7 +8,7 @@ GENERATED := gen services/job-queue/internal/store/db $(PYTHON_API) $(addprefix 
 # The commit of the last release.
 RELEASED := 3ea9c371c7d4227c00697756589df63862c2f2ff
 
-.PHONY: build release image protos python-packages test test-python test-snakemake test-race test-zookeeper test-pgbouncer test-s3 test-systemd test-spark test-monitoring test-ui test-kubernetes test-upgrade test-mesos fuzz chaos chaos-properties chaos-simulation chaos-processes bench bench-traces lint lint-python generate record-release check-generated
+.PHONY: build release image protos python-packages test test-python test-snakemake test-race test-zookeeper test-pgbouncer test-s3 test-systemd test-spark test-monitoring test-ui test-kubernetes test-upgrade test-mesos test-spark-mesos test-kubelet fuzz chaos chaos-properties chaos-simulation chaos-processes bench bench-traces lint lint-python generate record-release check-generated
 
 # Without cgo, since agents run these programs inside any image.
 build:
@@ -25,6 +25,7 @@ BUILDER ?= docker
 # GOARCH chooses another architecture, and IMAGE_FLAGS='--build-arg BASE=NAME' another base.
 image:
 	CGO_ENABLED=0 GOOS=linux go build -trimpath -buildvcs=true -ldflags '-s -w' -o bin/image/ ./cmd/tender
+	chmod 755 bin/image bin/image/tender # whatever the umask, since the image runs as nobody
 	for name in job-queue launcher offer-broker; do ln -sf tender bin/image/$$name; done
 	$(BUILDER) build --platform linux/$$(go env GOARCH) --file Containerfile --tag $(IMAGE) $(IMAGE_FLAGS) bin/image
 
@@ -105,6 +106,16 @@ test-mesos:
 	TENDER_E2E_MESOS=$(MESOS) TENDER_E2E_DOCKER=$(DOCKER_SOCKET) go test -count=1 -timeout 60m -tags mesos ./e2e
 	TENDER_E2E_MESOS=$(MESOS) go test -count=1 -tags mesos,browser -run RealMesos ./services/job-queue/internal/ui
 
+# SparkPi's executors on real Mesos. LIBMESOS is a libmesos with JNI.
+test-spark-mesos: .bin/spark.stamp
+	@test -n "$(LIBMESOS)" || { echo "Give MESOS=DIR, LIBMESOS=FILE and SPARK_EXAMPLES=JAR."; exit 1; }
+	PATH=$(TOOLS)/spark/bin:$$PATH TENDER_E2E_MESOS=$(MESOS) TENDER_E2E_LIBMESOS=$(LIBMESOS) TENDER_E2E_SPARK_EXAMPLES=$(SPARK_EXAMPLES) \
+		go test -count=1 -timeout 30m -tags spark,mesos -run SparkExecutors ./e2e
+
+# The image and both overlays on a real node, as root.
+test-kubelet: image .bin/kubernetes.stamp .bin/coredns.stamp
+	PATH=$(TOOLS)/kubernetes/bin:$(TOOLS)/coredns/bin:$$PATH TENDER_E2E_MESOS=$(MESOS) go test -count=1 -timeout 30m -tags kubernetes,kubelet -run Kubelet ./e2e
+
 # Each parser's fuzzer in turn. `make test` runs their seeds, and what they have found.
 FUZZ_TIME ?= 30s
 fuzz:
@@ -139,7 +150,7 @@ bench-traces:
 	go run ./bench/replay -traces "$(TRACES)" -plot docs/design/fairness-and-waits.svg
 
 lint: .bin/lint.stamp .bin/buf.stamp .deps/stamp
-	go vet -tags zookeeper,pgbouncer,s3,systemd,spark,promtool,browser,kubernetes,upgrade,mesos ./...
+	go vet -tags zookeeper,pgbouncer,s3,systemd,spark,promtool,browser,kubernetes,kubelet,upgrade,mesos ./...
 	GOOS=darwin go build $(UNTUNED) ./cmd/...
 	go mod tidy -diff
 	go -C bench mod tidy -diff
@@ -192,15 +203,18 @@ check-generated: generate
 	cd $(TOOLS)/deb && apt-get download prometheus && dpkg-deb --extract prometheus_*.deb . && mv usr/bin/promtool ..
 	rm -r $(TOOLS)/deb
 
-# Debian's cannot discover pods, and this one has no promtool.
 .bin/seaweedfs.stamp:
 	$(call conda,seaweedfs,seaweedfs=4.18)
 
+# Debian's cannot discover pods, and this one has no promtool.
 .bin/prometheus.stamp:
 	$(call conda,prometheus,prometheus=2.34)
 
 .bin/kubernetes.stamp:
 	$(call conda,kubernetes,kubernetes-server=1.34 kubernetes-client=1.34 etcd=3.4)
+
+.bin/coredns.stamp:
+	$(call conda,coredns,coredns=1.8)
 
 .bin/python.stamp:
 	$(call conda,python,ruff=0.16 mypy=2.3)
