@@ -217,18 +217,16 @@ func (c *chaos) checkLedger() {
 	var tasks, attempts, repeated int
 	for _, job := range c.jobs {
 		for _, task := range c.tasks(job.GetId()) {
+			// Only the latest 100 are listed, and a long run preempts a spare task more often.
+			for len(task.GetAttempts()) > 0 && task.GetAttempts()[0].GetNumber() > 1 {
+				req := &tenderv1.GetAttemptRequest{Id: job.GetId(), Index: task.GetIndex(), Number: task.GetAttempts()[0].GetNumber() - 1}
+				task.Attempts = slices.Insert(task.GetAttempts(), 0, testkit.Must(c.Jobs.GetAttempt(c.ctx, req)).GetAttempt())
+			}
 			var ran []*tenderv1.Attempt
 			for _, attempt := range task.GetAttempts() {
 				key := fmt.Sprint(job.GetId(), " ", task.GetIndex(), " ", attempt.GetNumber())
 				ran = append(ran, slices.Repeat([]*tenderv1.Attempt{attempt}, runs[key])...)
 				delete(runs, key)
-			}
-			if all := task.GetAttempts(); len(all) > 0 { // Only the latest 100 are listed, and a long run preempts a spare task more often.
-				for older := all[0].GetNumber() - 1; older > 0; older-- {
-					if key := fmt.Sprint(job.GetId(), " ", task.GetIndex(), " ", older); runs[key] == 1 {
-						delete(runs, key)
-					}
-				}
 			}
 			if problem := c.judge(job, task, ran); problem != "" {
 				c.t.Errorf("task %d of job %s %s: %v", task.GetIndex(), job.GetId(), problem, task)

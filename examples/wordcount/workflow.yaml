@@ -1,7 +1,7 @@
 # Counts the words of a text in three shards.
 name: split
 files: [corpus.txt]
-command: split -l 2 -d corpus.txt shard
+command: awk '{print > ("shard0" NR % 3)}' corpus.txt
 outputs: ["shard*"]
 ---
 name: count

@@ -407,7 +407,7 @@ func (AttemptState) EnumDescriptor() ([]byte, []int) {
 //
 // EXITED, SIGNALED, TIMED_OUT, FETCH_FAILED, OVER_LIMIT and FAILED are the task's own failures,
 // and are retried within `retry.limit`. DROPPED and LOST are the cluster's: a task's first 20
-// such retries are free, and their waits double from 100 ms to a minute.
+// such retries are free, and their waits double from 100 ms to a minute. A preemption starts that count afresh.
 type Outcome int32
 
 const (

@@ -67,3 +67,18 @@ func TestTheEarlierOfEvictionAndTimeoutTakesTheBlame(t *testing.T) {
 		check(t, "outcome", w.outcome(0), want)
 	}
 }
+
+func TestAPreemptionRenewsTheFreeRetries(t *testing.T) {
+	w := newWorld(lifecycle.Policy{Count: 1})
+	for range lifecycle.MaxFreeRetries + 1 {
+		w.hear(w.assign(), dropped)
+		w.pass(time.Minute)
+		id := w.assign()
+		w.hear(id, running)
+		w.applyToOpen(lifecycle.Preempted{For: 9})
+		w.hear(id, killed)
+	}
+	if w.job.Ended() {
+		t.Fatalf("the task has failed: %+v", w.tasks[0])
+	}
+}

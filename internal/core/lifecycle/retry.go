@@ -93,7 +93,8 @@ func (p Policy) retryAfter(e Endings, failures, freeRetries *int32) (wait time.D
 	switch {
 	case e.any(endInvalid), p.AtMostOnce && e.any(endLost), wasted && !e.any(endFailed):
 		return 0, false
-	case e.any(endPreempted):
+	case e.any(endPreempted): // A task that yields again and again lives long, and meets many faults that are none of its doing.
+		*freeRetries = 0
 	case e.any(endLost|endDropped) && !wasted && *freeRetries < MaxFreeRetries:
 		wait = doubled(freeBackoff, *freeRetries, maxFreeBackoff)
 		*freeRetries++

@@ -47,6 +47,7 @@ var ExecutorRules = []Rule{
 		Meaning: dropped,
 	},
 	ownFetchFailed,
+	agentTooSlow,
 	{
 		States: failed, Source: agent, Reasons: launchFailed,
 		Message: fetchFailed,

@@ -155,3 +155,17 @@ func TestASharedExecutorChangesSomeMeanings(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAgentThatIsTooSlowToLaunchIsAtFault(t *testing.T) {
+	for step, want := range map[string]tenderv1.Outcome{
+		"isolating": tenderv1.Outcome_OUTCOME_DROPPED, "preparing": tenderv1.Outcome_OUTCOME_DROPPED, "provisioning": tenderv1.Outcome_OUTCOME_FAILED,
+	} {
+		s := statustest.New("FAILED", "CONTAINER_LAUNCH_FAILED", "Failed to launch container: Container is being destroyed during "+step)
+		s.Source = controlv1.MesosSource_MESOS_SOURCE_AGENT
+		for _, s.Executor = range []*controlv1.SharedExecutor{nil, {}} {
+			if got := mesosstatus.Outcome(s); got != want {
+				t.Errorf("%s, with executor %v: got %v, want %v", step, s.GetExecutor(), got, want)
+			}
+		}
+	}
+}

@@ -52,6 +52,14 @@ var (
 
 const tooSlow = "the agent's --executor_registration_timeout passed, which includes fetching files and pulling the image: $message"
 
+// An agent gives up on a launch at its --executor_registration_timeout. In these two steps it neither pulls nor
+// fetches, so it is the agent that was too slow.
+var agentTooSlow = Rule{
+	States: failed, Source: agent, Reasons: launchFailed,
+	Message: regexp.MustCompile(`destroyed during (?:preparing|isolating)$`),
+	Meaning: ended(tenderv1.Outcome_OUTCOME_DROPPED, "dropped before it ran: $message"),
+}
+
 func ended(outcome tenderv1.Outcome, template string) Meaning {
 	return Meaning{lifecycle.Ended, outcome, template}
 }
@@ -114,6 +122,7 @@ var Rules = []Rule{
 		Meaning: ended(tenderv1.Outcome_OUTCOME_OVER_LIMIT, "used more than it asked for: $message"),
 	},
 	ownFetchFailed,
+	agentTooSlow,
 	{
 		States: failed, Source: agent, Reasons: launchFailed,
 		Message: fetchFailed,
