@@ -72,6 +72,10 @@ func TestAHoldOutlastsASkip(t *testing.T) {
 	same(t, "what starts", r.assign(ids[1], 1), nil)
 	r.unhold(ids[0], true)
 	r.runAs(finished, ids[1])
+
+	ids = r.submitAll("name: a", "after: [a]")
+	r.hold(ids[1], true)
+	same(t, "a whole workflow", r.find("held: true"), ids[1]+" "+ids[0])
 }
 
 func TestSingleTasksAreRetried(t *testing.T) {

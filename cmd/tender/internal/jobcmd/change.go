@@ -156,14 +156,16 @@ func (o *changeOptions) changeMany(ctx context.Context, env *command.Env, c *cli
 // previewTasks lists those of the named tasks that have failed or been killed.
 func (o *changeOptions) previewTasks(ctx context.Context, env *command.Env, c *client.Client, job *tenderv1.Job) error {
 	var tasks []*tenderv1.Task
+	last := slices.Max(o.tasks)
 	for _, state := range []tenderv1.TaskState{tenderv1.TaskState_TASK_STATE_FAILED, tenderv1.TaskState_TASK_STATE_KILLED} {
 		req := &tenderv1.ListTasksRequest{Id: job.GetId(), State: state, First: slices.Min(o.tasks), View: tenderv1.TaskView_TASK_VIEW_BRIEF, PageSize: 1000}
 		for task, err := range c.ListTasks(ctx, req) {
 			if err != nil {
 				return err
-			} else if task.GetIndex() > slices.Max(o.tasks) {
+			} else if task.GetIndex() > last {
 				break
-			} else if slices.Contains(o.tasks, task.GetIndex()) {
+			}
+			if slices.Contains(o.tasks, task.GetIndex()) {
 				tasks = append(tasks, task)
 			}
 		}

@@ -71,22 +71,24 @@ func (f JobFilter) within(states ...tenderv1.JobState) bool {
 // namePatterns spell out each letter's cases, since Postgres may know only those of ASCII. exact is a regular
 // expression. like is for a name whose ASCII is in lower case, and takes any character for another letter.
 func namePatterns(part string) (like, exact string) {
+	var rough, classes strings.Builder
 	for _, char := range part {
-		cases := fmt.Sprintf(`\U%08x`, char)
+		fmt.Fprintf(&classes, `[\U%08x`, char)
 		// Unicode has a Kelvin sign for a capital k, and a long s. Those are left out.
 		for other := unicode.SimpleFold(char); other != char; other = unicode.SimpleFold(other) {
 			if (other < utf8.RuneSelf) == (char < utf8.RuneSelf) {
-				cases += fmt.Sprintf(`\U%08x`, other)
+				fmt.Fprintf(&classes, `\U%08x`, other)
 			}
 		}
-		switch exact += "[" + cases + "]"; {
+		classes.WriteByte(']')
+		switch {
 		case char < utf8.RuneSelf:
-			like += `\` + string(unicode.ToLower(char))
+			fmt.Fprintf(&rough, `\%c`, unicode.ToLower(char))
 		case unicode.SimpleFold(char) == char:
-			like += string(char)
+			rough.WriteRune(char)
 		default:
-			like += "_"
+			rough.WriteByte('_')
 		}
 	}
-	return "%" + like + "%", exact
+	return "%" + rough.String() + "%", classes.String()
 }

@@ -221,12 +221,6 @@ func (u *user) sql(statement string) {
 	testkit.Must(conn.Exec(u.t.Context(), statement))
 }
 
-// polls waits until the page has asked a few more times for a text.
-func (u *user) polls(text string) {
-	u.t.Helper()
-	u.await(requests(text) + " > 2 + " + u.value(requests(text)))
-}
-
 // requests is a script that counts the page's requests whose URL has a text.
 func requests(text string) string {
 	return "performance.getEntriesByType('resource').filter(r => r.name.includes(" + quoted(text) + ")).length"

@@ -178,7 +178,10 @@ func TestTheBrowserAsksForATokenUntilItGetsOne(t *testing.T) {
 	var answering sync.WaitGroup
 	defer func() { stop(); answering.Wait() }()
 	answering.Go(func() {
-		for request := range requests {
+		for request, err := range requests {
+			if err != nil {
+				return
+			}
 			_, _ = chromedp.Call(tab, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: request.RequestID}) // The page may have dropped it.
 		}
 	})
