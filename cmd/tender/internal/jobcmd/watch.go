@@ -75,7 +75,7 @@ func (o *eventsOptions) run(ctx context.Context, env *command.Env, c *client.Cli
 	parameters := follow.Parameters{Client: c}
 	return terminal.PrintEach(&env.Streams, c.Watch(ctx, &o.req), func(event *tenderv1.Event) error {
 		parameters.AddTo(ctx, event)
-		env.Out.Printf("%d  %s  job %s: %s\n", event.GetCursor(), describe.EventTime(event.GetTime()), describe.Title(&tenderv1.Job{Id: event.GetJobId(), Spec: &tenderv1.JobSpec{Name: event.GetName()}}), eventLine(event))
+		env.Out.Printf("%d  %s  job %s: %s\n", event.GetCursor(), describe.EventTime(event.GetTime()), event.GetJobId(), eventLine(event))
 		return nil
 	})
 }
