@@ -51,7 +51,7 @@ func TestUsageSetsQueuesAgainstTheClusterAndTheirQuotas(t *testing.T) {
 	got := testkit.Must(r.usage().GetUsage(r.ctx, &tenderv1.GetUsageRequest{}))
 	got.Usage.Time = nil
 	same(t, "usage", got.GetUsage(), fill(&tenderv1.Usage{},
-		"agents: 2, size: {cpus: 8, memory_mib: 2000}, used: {cpus: 2, memory_mib: 1000}, used_by_others: {cpus: 1}, pending: 3, running: 2"))
+		"agents: 2, size: {cpus: 8, memory_mib: 2000}, used: {cpus: 2, memory_mib: 1000}, used_by_others: {cpus: 1}, pending: 3, running: 2, shares: {film: {due: 0.75}}"))
 	film := got.GetQueues()[1]
 	same(t, "share", film.GetDominantShare(), 0.5)
 	same(t, "quotas", film.GetQuotas(), []*tenderv1.QuotaUsage{{Resource: "cpus", Used: 2, Limit: 6}, {Resource: "gpus"}})

@@ -66,7 +66,7 @@ func TestAnOwnerWhoIsNoLongerAnAdminStartsNothingAsRoot(t *testing.T) {
 
 // Unlike a spec's, these messages' fields are public unless redact names them.
 func TestEachFieldThatOthersSeeWasChosen(t *testing.T) {
-	for msg, newest := range map[proto.Message]int{&tenderv1.Job{}: 17, &tenderv1.Task{}: 5, &tenderv1.Attempt{}: 17, &tenderv1.Schedule{}: 14, &tenderv1.ScheduleRun{}: 11} {
+	for msg, newest := range map[proto.Message]int{&tenderv1.Job{}: 19, &tenderv1.Task{}: 5, &tenderv1.Attempt{}: 17, &tenderv1.Schedule{}: 15, &tenderv1.ScheduleRun{}: 11} {
 		if fields := msg.ProtoReflect().Descriptor().Fields(); fields.Len() != newest {
 			t.Errorf("decide whether other users may see %s", fields.Get(fields.Len()-1).FullName())
 		}
