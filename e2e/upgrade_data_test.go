@@ -146,8 +146,8 @@ func (s *site) everything() map[string][]string {
 	all := map[string][]string{
 		"framework": texts(s.framework()),
 		"queues":    texts(queues...),
-		"agents":    texts(testkit.Must(s.ListAgents(s.ctx)).GetAgents()...),
-		"events":    texts(s.events(&tenderv1.WatchEventsRequest{})...),
+		"agents":    texts(withoutJobs(testkit.Must(s.ListAgents(s.ctx)).GetAgents())...),
+		"events":    texts(untitled(s.events(&tenderv1.WatchEventsRequest{}))...),
 	}
 	for _, job := range collect(s.ListJobs(s.ctx, &tenderv1.ListJobsRequest{})) {
 		id, name := job.GetId(), fmt.Sprintf("job %s, %s", job.GetId(), job.GetSpec().GetName())
@@ -255,4 +255,20 @@ func (d *dataDir) finishWork() {
 	for _, left := range []string{"sweeps", "live_tasks WHERE job_id = " + d.ids["stop sweep"], "job_secrets WHERE key_id = ''"} {
 		d.awaitRows(left, false)
 	}
+}
+
+// untitled leaves out what the last release did not tell of an event's job.
+func untitled(events []*tenderv1.Event) []*tenderv1.Event {
+	for _, event := range events {
+		event.Name, event.Owner, event.Labels = "", "", nil
+	}
+	return events
+}
+
+// withoutJobs does the same for agents.
+func withoutJobs(agents []*tenderv1.Agent) []*tenderv1.Agent {
+	for _, agent := range agents {
+		agent.Jobs = nil
+	}
+	return agents
 }

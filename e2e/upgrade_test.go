@@ -71,7 +71,12 @@ func TestUpgradeKeepsRunningTasksAndRefusesMixedServices(t *testing.T) {
 	newBroker := spawn(t, "offer-broker", "--mesos", tap.URL, "--listen", anyPort)
 	refused(launcher(released(t, "launcher"), oldQueue, newBroker), oldCaller)
 	overdue := s.submit("command: sleep 600, timeout: 2s, " + onRackA)
-	s.awaitCounts(overdue, func(c *tenderv1.TaskCounts) bool { return c.GetPending() == 0 })
+	testkit.Eventually(t, func() error { // An attempt that was only assigned would be dropped with its launcher.
+		if attempts := s.tasks(overdue)[0].GetAttempts(); len(attempts) == 0 || attempts[0].GetStartedAt() == nil {
+			return fmt.Errorf("job %s has not started", overdue)
+		}
+		return nil
+	})
 	terminate(oldLauncher)
 	epoch := s.framework().GetEpoch()
 	refused(launcher("launcher", oldQueue, newBroker), oldServer)

@@ -20,6 +20,9 @@ import (
 // lookWithin is how long the server has to tell how jobs stand, however short the timeout.
 const lookWithin = 5 * time.Second
 
+// jobsNamed is how many of the jobs that go on are named at a timeout.
+const jobsNamed = 10
+
 type waitOptions struct {
 	workflow bool
 	timeout  *time.Duration
@@ -75,9 +78,11 @@ func (o *waitOptions) run(ctx context.Context, env *command.Env, c *client.Clien
 func (o *waitOptions) giveUp(ctx context.Context, env *command.Env, c *client.Client, jobs []*tenderv1.Job) error {
 	var left int32
 	for _, job := range jobs {
-		if job.GetEndedAt() == nil {
+		if !isLive(job) {
+			continue
+		}
+		if left++; left <= jobsNamed {
 			env.Err.Printf("%s\n", describe.Summary(job))
-			left++
 		}
 	}
 	if left == 0 {
