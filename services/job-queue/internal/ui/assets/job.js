@@ -13,6 +13,8 @@ import {attempts} from './task.js';
 import {neighbours, timeline} from './timeline.js';
 import {capital, word} from './format.js';
 
+const sampleInterval = 10_000;
+
 // indexOf is undefined for what cannot be a task's index.
 const indexOf = text => /^\d{1,9}$/.test(text) ? Number(text) : undefined;
 
@@ -40,6 +42,7 @@ export function jobPage(page) {
     if (error.status !== 400) throw error;
     return {text: error.message};
   }));
+  const readOpen = remembering((id, {index}, {number}) => get(`/v1/jobs/${id}/tasks/${index}/attempts/${number}`));
   let shown, chosen, log, growing, hasWaited;
   page.signal.addEventListener('abort', () => log?.close());
 
@@ -79,7 +82,12 @@ export function jobPage(page) {
       own && executor && choice && readResults(job, chosen, shown.tasks), own && outputs.length > 0 && readOutputs(job, query.getAll('outputs')),
       readFile([job.spec.priority, pool, own], job.id),
     ]);
-    const attempt = task?.attempts.find(({number}) => number === Number(query.get('attempt'))) ?? task?.attempts.at(-1);
+    const latest = task?.attempts.at(-1);
+    if (latest?.startedAt && !latest.endedAt) { // What it uses changes while its state does not.
+      const {peakMemoryBytes, cpuTime} = await readOpen([task.index, latest.number, Math.floor(Date.now() / sampleInterval)], job.id, task, latest);
+      Object.assign(latest, {peakMemoryBytes, cpuTime});
+    }
+    const attempt = task?.attempts.find(({number}) => number === Number(query.get('attempt'))) ?? latest;
     if (attempt && own) await readLog(job.id, task, attempt, query.get('stream') === 'stderr' ? 'stderr' : 'stdout');
 
     return {title: jobName(job), rest: job.endedAt && log?.answered !== false ? 5000 : 1000, around: () => log && keepPlace(log), content: [
